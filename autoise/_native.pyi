@@ -40,6 +40,12 @@ def block_cycles(
 ) -> list[float]:
     """Each block's schedule, given the nodes in software and each site's ports and latency."""
 
+class StopFlag:
+    """Once it is set, the long jobs of the threads that watch it end with an exception."""
+
+    def watch(self) -> None: ...
+    def set(self) -> None: ...
+
 class Site:
     """A place where an instruction fits. Inputs and outputs are dataflow nodes."""
 

@@ -1,24 +1,108 @@
-"""Work shared among the processor's cores."""
+"""Work shared among threads, and stopped as a whole once nobody waits for it.
 
-import os
-from collections.abc import Callable, Iterable
+Python hears Ctrl-C only on the main thread, and only between calls to native code. So that thread
+does nothing but wait, and on leaving it stops the Rust loops, solvers and programs of the others.
+"""
+
+import functools
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import ParamSpec, TypeVar
+
+import loky
+
+from autoise import _native
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+Parameters = ParamSpec("Parameters")
 
-# Maps nest, and a large search holds hundreds of megabytes.
+# Maps nest, a large search holds hundreds of megabytes, and much of the work needs Python's lock.
 _MAX_THREADS = 4
+_SECONDS_TO_TIDY_UP = 0.5
+
+
+class Stopped(BaseException):
+    """Ends a job whose answer is no longer wanted."""
+
+
+class _Work:
+    """One outermost map, and all the maps inside it."""
+
+    def __init__(self) -> None:
+        self.is_stopped = False
+        self.stoppers: list[Callable[[], None]] = []
+        self._flag = _native.StopFlag()
+        self._busy: set[int] = set()
+
+    def do(self, job: Callable[[Item], Answer], item: Item) -> Answer:
+        _work.set(self)
+        self._flag.watch()
+        self._busy.add(threading.get_ident())
+        try:
+            check()
+            return job(item)
+        finally:
+            self._busy.remove(threading.get_ident())
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        self._flag.set()
+        deadline = time.monotonic() + _SECONDS_TO_TIDY_UP
+        # Again and again, as a solver that has not quite started misses the call.
+        while self._busy and time.monotonic() < deadline:
+            for stop in self.stoppers.copy():
+                stop()
+            time.sleep(0.01)
+
+
+_work: ContextVar[_Work | None] = ContextVar("work", default=None)
+
+
+@functools.cache
+def usable_cores() -> int:
+    count: int = loky.cpu_count()
+    return count
 
 
 def parallel_map(job: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """Answers, and the first error, come in the items' order.
-
-    Threads suffice: the compiler, the solver and the Rust core all run outside Python's lock.
-    """
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    """Answers, and the first error, come in the items' order."""
+    outer = _work.get()
+    work = outer or _Work()
+    pool = ThreadPoolExecutor(min(usable_cores(), _MAX_THREADS))
     try:
-        return list(pool.map(job, items))
+        return list(pool.map(functools.partial(work.do, job), items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+        if not outer:
+            work.stop()
+
+
+def interruptible(function: Callable[Parameters, Answer]) -> Callable[Parameters, Answer]:
+    @functools.wraps(function)
+    def waiting(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Answer:
+        return parallel_map(lambda _: function(*arguments, **keywords), [None])[0]
+
+    return waiting
+
+
+def check() -> None:
+    if (work := _work.get()) and work.is_stopped:
+        raise Stopped
+
+
+@contextmanager
+def stopped_by(stop: Callable[[], None]) -> Iterator[None]:
+    """For a long call that another thread can end with `stop`. Its answer is then dropped."""
+    stoppers = work.stoppers if (work := _work.get()) else []
+    stoppers.append(stop)
+    try:
+        check()
+        yield
+    finally:
+        stoppers.remove(stop)
+    check()

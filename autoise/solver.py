@@ -1,12 +1,27 @@
-"""CP-SAT, set up so that every solve is reproducible."""
+"""CP-SAT, run so that every solve is reproducible and can be stopped."""
+
+from typing import NamedTuple
 
 from ortools.sat.python import cp_model
 
+from autoise.parallel import stopped_by
 
-def reproducible_solver(work: float) -> cp_model.CpSolver:
-    """It has one worker, and a limit on work, not on the clock."""
+
+class Minimum(NamedTuple):
+    solver: cp_model.CpSolver | None
+    """If it holds a solution."""
+    is_proven: bool
+
+
+def minimum(model: cp_model.CpModel, work: float, **parameters: int) -> Minimum:
+    """With one worker, and a limit on work, not on the clock."""
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = 1
     solver.parameters.max_deterministic_time = work
     solver.parameters.catch_sigint_signal = False
-    return solver
+    for name, value in parameters.items():
+        setattr(solver.parameters, name, value)
+    with stopped_by(solver.stop_search):
+        status = solver.solve(model)
+    is_solved = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+    return Minimum(solver if is_solved else None, status == cp_model.OPTIMAL)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from autoise import cache
+from autoise.compiler import libc, riscv
 from autoise.inputs.cores import load_core
 
 ROOT = Path(__file__).parent.parent
@@ -39,6 +41,22 @@ def write(tmp_path):
         return path
 
     return write
+
+
+def new_cache(folder):
+    """A cache with nothing in it but the C libraries, which take minutes to build."""
+    libc.runtime(riscv)
+    folder.mkdir(parents=True)
+    for library in cache.home().glob("libc-*"):
+        (folder / library.name).symlink_to(library)
+    return folder
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    folder = new_cache(tmp_path / "cache")
+    monkeypatch.setenv("AUTOISE_CACHE", str(folder))
+    return folder
 
 
 @pytest.fixture

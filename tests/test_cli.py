@@ -19,6 +19,7 @@ INSTRUCTION_KEYS = (
 )
 
 
+@pytest.mark.usefixtures("empty_cache")
 def test_json_is_all_that_is_printed_and_is_the_same_each_time(write, autoise_cli, tmp_path):
     write("mix.c", PROGRAM)
     first, second = (

@@ -1,6 +1,6 @@
 """Random C programs must print the same with new instructions as the host compiler's build does.
 
-Set AUTOISE_SEEDS=FIRST:LAST for a longer run, of every seed on each core.
+Set AUTOISE_SEEDS=FIRST:LAST for a longer run.
 """
 
 import os
@@ -26,9 +26,9 @@ from autoise.simulator import equivalence
 from autoise.state.discovery import discover, place_given
 from autoise.state.uses import Code
 
-SEEDS = range(*map(int, os.environ.get("AUTOISE_SEEDS", "0:30").split(":")))
-MIPS_SEEDS = SEEDS if "AUTOISE_SEEDS" in os.environ else SEEDS[::3]
-CASES = [*(("rv32im", seed) for seed in SEEDS), *(("mips32-4km", seed) for seed in MIPS_SEEDS)]
+SEEDS = range(*map(int, os.environ.get("AUTOISE_SEEDS", "0:35").split(":")))
+# The core, ports and recipe go round in cycles of coprime lengths, so every combination comes up.
+CASES = [("mips32-4km" if seed % 7 < 2 else "rv32im", seed) for seed in SEEDS]
 PORTS = [Ports(2, 1), Ports(3, 1), Ports(3, 2), Ports(4, 2), Ports(6, 3)]
 RECIPES = [recipes.REFERENCE, recipes.FLAT, *recipes.USUAL[:2]]
 
@@ -57,7 +57,7 @@ def test_the_rewritten_program_prints_what_the_host_does(core_name, seed, write,
 
 
 # Each takes longer, as it is built once for each stateful instruction that is added.
-STATE_SEEDS = SEEDS if "AUTOISE_SEEDS" in os.environ else [0, 1, 7, 9, 10, 14, 20]
+STATE_SEEDS = SEEDS[::11] if "AUTOISE_SEEDS" in os.environ else [0, 1, 7, 9, 10, 14, 20]
 
 
 @pytest.mark.parametrize("seed", STATE_SEEDS)

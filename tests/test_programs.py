@@ -358,6 +358,7 @@ def test_the_zbb_core_has_a_faster_baseline(write):
         ("data[0] = kernel(data, 200);", "the global 'data' ends with another value"),
     ],
 )
+@pytest.mark.usefixtures("empty_cache")
 def test_a_wrong_instruction_is_an_error(ending, cause, write, monkeypatch):
     def spoiled(draft):
         selection = honest(draft)
@@ -374,6 +375,7 @@ def test_a_wrong_instruction_is_an_error(ending, cause, write, monkeypatch):
         autoise.analyze(write("all.c", MIX + main), KERNEL)
 
 
+@pytest.mark.usefixtures("empty_cache")
 def test_an_instruction_that_is_wrong_only_on_other_inputs_is_an_error(write, monkeypatch):
     def spoiled(*arguments):
         instruction = honest(*arguments)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -137,8 +136,6 @@ def export(file: Path, to: str, out: Path) -> None:
 @flags.as_json
 def enumerate_(graph: Path, ports: str, as_json: bool) -> None:
     """Count the convex subgraphs of a graph file."""
-    # Python would see Ctrl-C only after the count, and there is nothing to clean up.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     count = autoise.count_subgraphs(graph, ports)
     click.echo(json.dumps({"format": 1, "count": count}) if as_json else count)
 

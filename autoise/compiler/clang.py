@@ -4,21 +4,36 @@ import re
 import tempfile
 from pathlib import Path
 
-from autoise.compiler import cache, ir, libc, zig
+from autoise import cache
+from autoise.compiler import ir, libc, zig
 from autoise.compiler.recipes import Recipe, Scheduler
 from autoise.compiler.target import target_of
 from autoise.errors import AutoiseError
 from autoise.model.core import Core
 from autoise.model.program import Source
 
+MAX_SOURCE_BYTES = 32 << 20
+
+_QUIET = ("-w", "-fno-caret-diagnostics", "-ferror-limit=1")
 _NO_PASSES = ("-O2", "-Xclang", "-disable-llvm-passes")
 _VERBATIM_ASSEMBLY = ("-S", "-fno-integrated-as", "-fdwarf-directory-asm")
 
 _LINK_FLAGS = ("-static", "--gc-sections", "--script", str(Path(__file__).with_name("layout.ld")))
 
 
+def preprocess(source: Source, core: Core) -> bytes:
+    """One C file with all that it includes."""
+    target = target_of(core)
+    flags = (*libc.include_flags(target), *source.flags, *target.target_flags(core.isa), "-O2")
+    file = ("-x", "c", _not_an_option(source.path))
+    try:
+        return zig.run("clang", *flags, *_QUIET, "-E", *file, max_output=MAX_SOURCE_BYTES)
+    except zig.ToolError as error:
+        raise AutoiseError(_first_error(str(error), str(source.path))) from None
+
+
 def translate(source: Source, core: Core, flags: tuple[str, ...] = ()) -> bytes:
-    """One C file as unoptimised bitcode."""
+    """One preprocessed C file as unoptimised bitcode."""
     return _front_end(source, core, *flags, "-gline-tables-only", "-c", "-emit-llvm", "-o", "-")
 
 
@@ -29,21 +44,11 @@ def declarations(source: Source, core: Core, name: str) -> str:
 
 
 def _front_end(source: Source, core: Core, *flags: str) -> bytes:
-    file = (
-        ("-include", _not_an_option(source.path), "-")
-        if source.appendix
-        else (_not_an_option(source.path),)
-    )
+    assert source.text is not None, "the program is packed"
+    target = target_of(core).target_flags(core.isa)
     try:
-        return zig.run(
-            "clang",
-            *libc.include_flags(target_of(core)),
-            *source.flags,
-            *target_of(core).target_flags(core.isa),
-            *_NO_PASSES,
-            *flags,
-            *("-w", "-fno-caret-diagnostics", "-ferror-limit=1", "-x", "c", *file),
-            stdin=source.appendix.encode(),
+        return zig.clang(
+            "cpp-output", source.text, *source.flags, *target, *_NO_PASSES, *flags, *_QUIET
         )
     except zig.ToolError as error:
         raise AutoiseError(_first_error(str(error), str(source.path))) from None
@@ -60,18 +65,22 @@ def optimise(text: str, recipe: Recipe, core: Core, place: str) -> ir.Module:
 def link(text: str, core: Core, place: str, scheduler: Scheduler | None = None) -> bytes:
     """Generates code for the IR as it stands, and links it with the C library."""
     target = target_of(core)
-    scheduler = scheduler or target.SCHEDULERS[0]
-    start, *archives = libc.runtime(target)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        try:
-            (folder / "own.o").write_bytes(_generate(text, core, scheduler, "-c"))
+
+    def linked() -> bytes:
+        start, *archives = libc.runtime(target)
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "own.o").write_bytes(own)
             (folder / "memory.o").write_bytes(libc.memory_functions(target))
             objects: tuple[str | Path, ...] = (start, "own.o", "memory.o", *archives)
             zig.run("ld.lld", *_LINK_FLAGS, "-o", "own", *objects, cwd=folder)
-        except zig.ToolError as error:
-            raise AutoiseError(_link_error(str(error), place)) from None
-        return (folder / "own").read_bytes()
+            return (folder / "own").read_bytes()
+
+    try:
+        own = _generate(text, core, scheduler or target.SCHEDULERS[0], "-c")
+        return cache.remembered(("link", cache.release(), own), linked)
+    except zig.ToolError as error:
+        raise AutoiseError(_link_error(str(error), place)) from None
 
 
 def assembly(text: str, core: Core, scheduler: Scheduler) -> bytes:
@@ -89,17 +98,11 @@ def _generate(text: str, core: Core, scheduler: Scheduler, form: str) -> bytes:
     code = scheduler.last_pass(code, text, core)
     if form == "-S":
         return code.encode()
-    return _from_text("assembler", code, *target.target_flags(core.isa), "-w", form)
+    return zig.clang("assembler", code.encode(), *target.target_flags(core.isa), "-w", form)
 
 
 def _from_ir(text: str, *flags: str) -> bytes:
-    return _from_text("ir", text, *flags)
-
-
-def _from_text(language: str, text: str, *flags: str) -> bytes:
-    """It includes no other file, so clang's answer depends on nothing but these arguments."""
-    arguments = ("clang", *flags, "-o", "-", "-x", language, "-")
-    return cache.remembered((*arguments, text), lambda: zig.run(*arguments, stdin=text.encode()))
+    return zig.clang("ir", text.encode(), *flags)
 
 
 def _not_an_option(path: Path) -> str:

@@ -25,7 +25,7 @@ _LENGTH = re.compile(
 
 # Everything is unsigned and prefixed, so that nothing clashes with the kernel's own names.
 _HELPERS = r"""
-#line 1 "generated main"
+# 1 "generated main"
 int printf(const char *, ...);
 static unsigned autoise_state = 1;
 static unsigned autoise_random(void)
@@ -71,7 +71,9 @@ def with_driver(program: Program, core: Core, values: Mapping[str, str]) -> Prog
         )
     source, declaration = _definition(program, core, name)
     driver = _Driver(declaration, values, str(source.path))
-    sources = (replace(it, appendix=driver.c()) if it is source else it for it in program.sources)
+    # After the file, it can see the file's static names.
+    text = (source.text or b"") + driver.c().encode()
+    sources = (replace(it, text=text) if it is source else it for it in program.sources)
     return replace(program, sources=tuple(sources), generated_inputs=tuple(driver.inputs))
 
 

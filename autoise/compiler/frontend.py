@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 import llvmlite.binding as llvm
 import networkx as nx
@@ -23,6 +24,19 @@ _OPAQUE = "noinline noduplicate"
 _CALLED_FROM_OUTSIDE = r"main|free|(?:m|c|re|aligned_)alloc|mem(?:cpy|move|set|cmp)|__\w+"
 
 
+def packed(program: Program, core: Core) -> Program:
+    """With its text inside, so that it builds the same on a machine without its files."""
+
+    def with_text(source: Source) -> Source:
+        if source.text is not None:
+            return source
+        if source.path.suffix in foreign.SUFFIXES:
+            return replace(source, text=foreign.read(source.path, target_of(core)))
+        return replace(source, text=clang.preprocess(source, core))
+
+    return replace(program, sources=tuple(parallel_map(with_text, program.sources)))
+
+
 def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
     module = link_sources(program, core, flags)
     if program.function is not None:
@@ -31,11 +45,11 @@ def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module
 
 
 def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
-    def bitcode(source: Source) -> bytes:
-        if source.path.suffix in foreign.SUFFIXES:
-            return foreign.read(source.path, target_of(core))
-        return clang.translate(source, core, flags)
+    def bitcode(source: Source) -> bytes | None:
+        is_bitcode = source.path.suffix in foreign.SUFFIXES
+        return source.text if is_bitcode else clang.translate(source, core, flags)
 
+    program = packed(program, core)
     context = llvm.create_context()
     first, *others = (
         llvm.parse_bitcode(it, context) for it in parallel_map(bitcode, program.sources)

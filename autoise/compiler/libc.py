@@ -9,7 +9,8 @@ import threading
 from importlib.metadata import version
 from pathlib import Path
 
-from autoise.compiler import cache, riscv, zig
+from autoise import cache
+from autoise.compiler import riscv, zig
 from autoise.compiler.target import Target
 from autoise.errors import AutoiseError
 
@@ -41,7 +42,8 @@ def runtime(target: Target) -> list[Path]:
 def memory_functions(target: Target) -> bytes:
     """`memory.c` as an object file."""
     flags = (*target.target_flags(target.BASE_ISA), "-O2", "-ffreestanding", "-ffunction-sections")
-    return zig.run("clang", *flags, "-c", "-o", "-", Path(__file__).with_name("memory.c"))
+    source = Path(__file__).with_name("memory.c").read_bytes()
+    return zig.clang("c", source, *flags, "-c")
 
 
 def _build(target: Target, folder: Path) -> None:

@@ -29,9 +29,10 @@ from autoise.model.ports import Ports
 from autoise.model.program import Program
 from autoise.model.result import Result, Run
 from autoise.options import Options
-from autoise.parallel import parallel_map
+from autoise.parallel import interruptible, parallel_map
 from autoise.search.merge import merge
-from autoise.search.select import Limits, search
+from autoise.search.remembered import search
+from autoise.search.select import Limits
 from autoise.simulator import external
 
 Paths = str | Path | Iterable[str | Path]
@@ -39,6 +40,7 @@ Paths = str | Path | Iterable[str | Path]
 COMPARED_PORTS = ("2/1", "3/1", "3/2", "6/2")
 
 
+@interruptible
 def analyze(
     sources: Paths, options: Options | None = None, *, designs: Sequence[str] = ()
 ) -> Result:
@@ -50,6 +52,7 @@ def analyze(
     return _explore(program.name, [program], core, options, _settings(options, [core.ports]))
 
 
+@interruptible
 def compare(variants: Paths, options: Options | None = None) -> Result:
     """Ranks variants of one job: one C file each, a study folder, or a bundled study's name."""
     options = options or Options()
@@ -61,6 +64,7 @@ def compare(variants: Paths, options: Options | None = None) -> Result:
     )
 
 
+@interruptible
 def share(
     programs: Paths, options: Options | None = None, *, weights: Sequence[float] = ()
 ) -> Result:
@@ -84,6 +88,7 @@ def share(
     return _result("-".join(program.name for program in loaded), baselines, runs, options)
 
 
+@interruptible
 def simulate(
     sources: Paths,
     options: Options | None = None,

@@ -7,7 +7,8 @@ from autoise.compiler.graph import graph_of
 from autoise.explore.baseline import Profiled
 from autoise.explore.trials import Proposal
 from autoise.model.core import Core
-from autoise.search.select import Limits, search
+from autoise.search.remembered import search
+from autoise.search.select import Limits
 
 _ONE_WORD = ("alu", "multiply", "load", "branch", "taken_branch", "custom")
 

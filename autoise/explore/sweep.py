@@ -15,7 +15,8 @@ from autoise.model.core import Core
 from autoise.model.result import Run
 from autoise.options import Options
 from autoise.parallel import parallel_map
-from autoise.search.select import Limits, search
+from autoise.search.remembered import search
+from autoise.search.select import Limits
 
 _ROUND_AREAS = [step * 10**power for power in range(2, 9) for step in (2, 5, 10)]
 _PARETO_POINTS = 6

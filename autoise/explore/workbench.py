@@ -76,6 +76,7 @@ def open_workbench(program: Program, core: Core, options: Options) -> "Workbench
     if options.minimize == "energy" and not core.energy:
         raise AutoiseError(f"--minimize energy needs an [energy] table in the profile {core.name}")
     options.progress(f"Compiling and running {program.name}")
+    program = frontend.packed(program, core)
     if "main" not in frontend.link_sources(program, core).functions:
         program = with_driver(program, core, options.args)
     elif options.args:

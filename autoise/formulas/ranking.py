@@ -22,7 +22,7 @@ from autoise.formulas.scalar import ScalarMultiplication
 from autoise.formulas.scheduling import best_schedule, list_schedule
 from autoise.formulas.simplify import Costs, simplified
 from autoise.model.result import file_name
-from autoise.parallel import parallel_map
+from autoise.parallel import interruptible, parallel_map
 from autoise.report.tables import as_csv
 
 _MAX_MULTIPLIERS = 1024
@@ -33,6 +33,7 @@ _SCALAR = 0xC9806898A0334916C860748880A541F093B579A9B1F32934D86C363C39800357
 _Table = Mapping[tuple[Path, int], Schedule]
 
 
+@interruptible
 def schedule(
     formulas: str | Path | Iterable[str | Path],
     multipliers: Sequence[int] = (1, 2, 4),

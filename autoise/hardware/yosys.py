@@ -3,13 +3,13 @@
 import importlib.metadata
 import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from autoise.compiler.cache import remembered
+from autoise import processes
+from autoise.cache import remembered
 from autoise.errors import AutoiseError
 from autoise.hardware.liberty import Liberty
 
@@ -73,23 +73,15 @@ def _run(files: dict[str, str], liberty: Liberty) -> bytes:
     with tempfile.TemporaryDirectory(prefix="autoise-", dir=parent) as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        done = subprocess.run(
-            [sys.executable, "-c", _RUN_SCRIPT],
-            cwd=folder,
-            env=os.environ | {"TMPDIR": folder},  # Yosys leaves files there.
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
+        env = os.environ | {"TMPDIR": folder}  # Yosys leaves files there.
+        done = processes.run([sys.executable, "-c", _RUN_SCRIPT], cwd=folder, env=env)
+    printed = (done.stdout + done.stderr).decode(errors="replace")
     if done.returncode == 0:
-        if figures := re.search(r"Area = *([\d.]+).*Delay = *([\d.]+) ps", done.stdout):
+        if figures := re.search(r"Area = *([\d.]+).*Delay = *([\d.]+) ps", printed):
             return " ".join(figures.groups()).encode()
-        if "ABC:" not in done.stdout:  # There are only wires.
+        if "ABC:" not in printed:  # There are only wires.
             return b"0 0"
-    lines = done.stdout.strip().splitlines()
+    lines = printed.strip().splitlines()
     complaints = [line for line in lines if re.search("error|fail|cannot", line, re.IGNORECASE)]
     cause = (complaints[:1] or lines[-1:] or [f"exit status {done.returncode}"])[0]
     raise AutoiseError(f"Yosys could not synthesise with {liberty.path}: {cause.strip()}")

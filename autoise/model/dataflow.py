@@ -39,7 +39,7 @@ class Node:
         return [arg for arg in self.args if isinstance(arg, int)]
 
 
-@dataclass
+@dataclass(eq=False)
 class Dataflow:
     nodes: list[Node] = field(default_factory=list)
     """In topological order, block by block."""

@@ -9,8 +9,8 @@ class Source:
     path: Path
     flags: tuple[str, ...] = ()
     """For the C front end."""
-    appendix: str = ""
-    """C to compile after the file, where it can see the file's static names."""
+    text: bytes | None = None
+    """Preprocessed C, or bitcode. Once a source has it, no file is read for it again."""
 
 
 @dataclass(frozen=True)

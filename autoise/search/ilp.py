@@ -14,9 +14,10 @@ from ortools.sat.python import cp_model
 from autoise._native import Site
 from autoise.model.dataflow import Dataflow
 from autoise.search import cover
-from autoise.solver import reproducible_solver
+from autoise.solver import minimum
 
 _MAX_ROUNDS = 12
+_TUNING = {"linearization_level": 2, "cp_model_probing_level": 0, "symmetry_level": 0}
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,7 @@ class _Model:
         self.program.minimize(objective)
         for _ in range(_MAX_ROUNDS):
             self._hint(best)
-            solver = _solver(time_limit)
-            if solver.solve(self.program) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            if not (solver := minimum(self.program, time_limit, **_TUNING).solver):
                 break
             time_limit -= solver.deterministic_time
             bound = max(bound or 0, round(solver.best_objective_bound))
@@ -138,23 +138,16 @@ class _Model:
         return best, bound
 
     def _hint(self, chosen: Sequence[Site]) -> None:
-        program = self.program
-        program.proto.clear_solution_hint()
         software = cover.software_nodes(self._problem.dataflow, chosen)
         written = {output for site in chosen for output in site.outputs}
         instructions, sites = {site.instruction for site in chosen}, set(chosen)
-        for instruction, variable in self._added.items():
-            program.add_hint(variable, instruction in instructions)
+        hints = {it.index: number in instructions for number, it in self._added.items()}
         for site, variable in zip(self._problem.sites, self._used, strict=True):
-            program.add_hint(variable, site in sites)
+            hints[variable.index] = site in sites
         for index, variable in self._software.items():
-            program.add_hint(variable, index in software)
-            program.add_hint(self._available[index], index in software or index in written)
-
-
-def _solver(time_limit: float) -> cp_model.CpSolver:
-    solver = reproducible_solver(time_limit)
-    solver.parameters.linearization_level = 2
-    solver.parameters.cp_model_probing_level = 0
-    solver.parameters.symmetry_level = 0
-    return solver
+            hints[variable.index] = index in software
+            hints[self._available[index].index] = index in software or index in written
+        proto = self.program.proto
+        proto.clear_solution_hint()
+        proto.solution_hint.vars.extend(list(hints))
+        proto.solution_hint.values.extend(list(map(int, hints.values())))

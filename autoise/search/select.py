@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 from autoise import _native
 from autoise.compiler.encoding import word_count
@@ -25,6 +26,9 @@ _DRAFT_SCHEDULING_WORK = 1_000_000
 _FINAL_SCHEDULING_WORK = 4_000_000
 _WIDE_CANDIDATES = 300
 _STEPS_IN_WIDE_CANDIDATES = 150_000
+
+# Candidates do not depend on the area budget, and where there is one budget another often follows.
+_latest_candidates: WeakKeyDictionary[Dataflow, tuple[object, _native.Search]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,12 @@ class Limits:
 def search(dataflow: Dataflow, cycles: int, core: Core, limits: Limits) -> "Draft":
     """`cycles` is the length of the measured run without new instructions."""
     technology, work = Technology(core.cycle_delay), round(_ENUMERATION_WORK * limits.effort)
-    found = _native.Search.enumerate(
-        dataflow, issue_cycles(core), technology, limits.ports, limits.max_latency, work
-    )
+    asked = (issue_cycles(core), technology, limits.ports, limits.max_latency, work)
+    earlier, found = _latest_candidates.get(dataflow, (None, None))
+    if not found or earlier != asked:
+        found = _native.Search.enumerate(dataflow, *asked)
+    if limits.max_area is not None:
+        _latest_candidates[dataflow] = asked, found
     return _draft(dataflow, found, cycles, limits, given=None)
 
 
@@ -120,21 +127,23 @@ def _draft(
     return kind(dataflow, found, cycles, limits, given)
 
 
-@dataclass(eq=False)
 class Draft(ABC):
     """A good selection, found quickly. `finish` spends more time on it."""
-
-    _dataflow: Dataflow
-    _search: _native.Search
-    _cycles: int
-    _limits: Limits
-    _given: Sequence[Instruction] | None
 
     @abstractmethod
     def as_it_is(self) -> Selection: ...
 
     @abstractmethod
     def finish(self) -> Selection: ...
+
+
+@dataclass(eq=False)
+class _NativeDraft(Draft):
+    _dataflow: Dataflow
+    _search: _native.Search
+    _cycles: int
+    _limits: Limits
+    _given: Sequence[Instruction] | None
 
     def _unproven(self, chosen: Sequence[_native.Site], savings: Counter[int]) -> Selection:
         if self._given is None:
@@ -155,7 +164,7 @@ class Draft(ABC):
 
 
 @dataclass(eq=False)
-class _SummedDraft(Draft):
+class _SummedDraft(_NativeDraft):
     """For a core on which savings add up, so that a solver can improve and bound them."""
 
     def __post_init__(self) -> None:
@@ -205,7 +214,7 @@ class _SummedDraft(Draft):
 
 
 @dataclass(eq=False)
-class _ScheduledDraft(Draft):
+class _ScheduledDraft(_NativeDraft):
     """For a multi-issue core. Its search is a heuristic, so it claims no bound."""
 
     def __post_init__(self) -> None:

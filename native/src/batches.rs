@@ -157,6 +157,7 @@ impl<'a> Cycles<'a> {
     }
 
     fn spend(&mut self) -> bool {
+        crate::stopping::check();
         self.work = self.work.saturating_sub(1);
         self.work > 0
     }

@@ -11,6 +11,8 @@
 
 use fixedbitset::FixedBitSet;
 
+use crate::stopping;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ports {
     pub inputs: usize,
@@ -382,7 +384,11 @@ impl<'a, Visit: FnMut(&Subgraph) -> u64> Walk<'a, Visit> {
     }
 
     fn charge(&mut self, work: u64) -> Result<(), OutOfWork> {
-        self.scope.work = self.scope.work.checked_sub(work).ok_or(OutOfWork)?;
+        let left = self.scope.work.checked_sub(work).ok_or(OutOfWork)?;
+        if (left ^ self.scope.work) >> 16 != 0 {
+            stopping::check();
+        }
+        self.scope.work = left;
         Ok(())
     }
 }

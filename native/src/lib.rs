@@ -7,6 +7,7 @@ pub mod instruction;
 pub mod operation;
 pub mod search;
 pub mod simulator;
+pub mod stopping;
 
 #[cfg(feature = "python")]
 mod python;

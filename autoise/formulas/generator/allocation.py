@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ortools.sat.python import cp_model
 
-from autoise.formulas.generator.solving import minimum
 from autoise.formulas.graph import Formula
+from autoise.solver import minimum
 
 Place = int | str
 """A temporary's number, or a result whose array is not yet needed."""
@@ -57,7 +57,7 @@ def allocate(
             model.add_at_most_one(rivals)
         model.add(len(live) - sum(itertools.chain(*lent)) <= count)
     model.minimize((len(spans) + 1) * count + sum(borrows.values()))
-    solver, _ = minimum(model)
+    solver, _ = minimum(model, work=5)
     borrowed = dict(it for it, chosen in borrows.items() if solver and solver.value(chosen))
     rest = temporaries_for({at: span for at, span in spans.items() if at not in borrowed})
     return {**borrowed, **rest}

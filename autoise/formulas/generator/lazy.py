@@ -8,8 +8,8 @@ from ortools.sat.python import cp_model
 
 from autoise.errors import VerificationError
 from autoise.formulas.generator.fields import Field
-from autoise.formulas.generator.solving import minimum
 from autoise.formulas.graph import Formula, Operand
+from autoise.solver import minimum
 
 Rules = Literal["paper", "subtract", "off"]
 
@@ -80,7 +80,7 @@ def place_reductions(formula: Formula, limits: Limits, rules: Rules) -> Placemen
     else:
         effort = _prime_rules(model, formula, reduces, limits, rules)
     model.minimize((2 * _MOST * len(reduces) + 1) * sum(reduces) + sum(effort))
-    solver, is_fewest = minimum(model)
+    solver, is_fewest = minimum(model, work=5)
     chosen = [at for at in everywhere if not solver or solver.value(reduces[at])]
     return checked(formula, limits, chosen, is_fewest)
 

@@ -20,6 +20,7 @@ from autoise.formulas.results import Files
 from autoise.formulas.simplify import simplified
 from autoise.inputs.cores import load_core
 from autoise.model.core import Timing
+from autoise.parallel import interruptible
 from autoise.saving import save_files
 
 _ALLOWED = {
@@ -33,6 +34,7 @@ _ALLOWED = {
 _Choice = str | Sequence[str]
 
 
+@interruptible
 def generate(
     formula: str | Path,
     field: str,

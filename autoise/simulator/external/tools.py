@@ -1,12 +1,11 @@
 """Running outside programs, and keeping what they build."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from autoise.compiler import cache
+from autoise import cache, processes
 from autoise.errors import AutoiseError
 
 HARNESS = Path(__file__).with_name("harness")
@@ -25,9 +24,7 @@ def required(program: str, debian_package: str) -> str:
 def run(command: Sequence[str | Path], folder: Path) -> str:
     """Returns what it printed."""
     try:
-        done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
+        done = processes.run(command, cwd=folder)
     except OSError as error:
         raise AutoiseError(f"cannot run {command[0]}: {error.strerror}") from None
     if done.returncode:

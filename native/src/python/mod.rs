@@ -5,12 +5,20 @@ mod instruction;
 mod netlist;
 mod search;
 mod simulator;
+mod stopping;
 mod timetable;
 
 use pyo3::prelude::*;
 
+use crate::stopping::Flag;
+
 /// Runs `job` without the interpreter's lock, and with stack for one frame per node of a graph.
 fn on_deep_stack<T: Send>(python: Python, job: impl FnOnce() -> T + Send) -> T {
+    let flag = Flag::watched();
+    let job = move || {
+        flag.watch();
+        job()
+    };
     python.detach(|| {
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(512 << 20).spawn_scoped(scope, job);
@@ -32,6 +40,8 @@ mod _native {
     use super::search::{Choice, Search, Shortlist, Site, count_convex};
     #[pymodule_export]
     use super::simulator::{Outcome, Program};
+    #[pymodule_export]
+    use super::stopping::StopFlag;
     #[pymodule_export]
     use super::timetable::block_cycles;
 }

@@ -61,6 +61,7 @@ impl<'a> Dual<'a> {
         let rounds = (2 * work / (shares + dataflow.nodes.len() + 1) as u64).clamp(5, 400);
         let (mut pace, mut stalled) = (1.0, 0);
         for _ in 0..rounds {
+            crate::stopping::check();
             let relaxation = dual.relax(&prices);
             let next = dual.step(&prices, &relaxation, pace);
             stalled += 1;

@@ -96,6 +96,7 @@ impl Catalogue {
         let mut tracer = Tracer::new(dataflow);
         let mut seen = FxHashSet::default();
         for mut boundary in candidates {
+            crate::stopping::check();
             boundary.inputs.sort_unstable();
             boundary.outputs.sort_unstable();
             if boundary.outputs.len() > 1 && !seen.insert(boundary.clone()) {
@@ -148,6 +149,7 @@ impl Catalogue {
             if class.sites.is_empty() || class.instruction.steps.len() > MAX_STEPS_WITH_IMMEDIATE {
                 continue;
             }
+            crate::stopping::check();
             for value in small_constants(&class.instruction) {
                 let form = canonicalise(&with_immediate(&class.instruction, value));
                 let family = *family_of.entry(form.instruction.clone()).or_insert(families.len());
@@ -156,6 +158,7 @@ impl Catalogue {
             }
         }
         for family in families.into_iter().filter(|family| family.len() > 1) {
+            crate::stopping::check();
             let all_bits = family.iter().fold(0, |bits, (_, value, _)| bits | value);
             let class =
                 self.class_for(family[0].2.instruction.clone(), 32 - all_bits.leading_zeros());

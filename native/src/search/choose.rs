@@ -194,6 +194,7 @@ impl<'a> Chooser<'a> {
 
     /// What `class` adds to `cover` without rearranging the rest.
     fn extra_saving(&self, cover: &mut Cover, class: u32) -> i64 {
+        crate::stopping::check();
         let (before, saving) = (cover.checkpoint(), cover.saving);
         self.catalogue.class(class).sites.iter().rev().for_each(|&site| cover.offer(site, None));
         let extra = cover.saving - saving;
@@ -247,6 +248,7 @@ impl<'a> Chooser<'a> {
         let catalogue = self.catalogue;
         let offers = self.promising_sites(classes.iter().copied());
         let mut place = |boldly: bool, lookback: Option<u32>| {
+            crate::stopping::check();
             let mut cover = self.software.clone();
             for &site in &offers {
                 match boldly && catalogue.site(site).promise > 0.0 {

@@ -117,6 +117,7 @@ impl<'a> Cuts<'a> {
     fn attempt(&mut self, block: usize, quota: usize, window: u32, mut work: u64) -> Option<()> {
         let dataflow = self.dataflow;
         for node in dataflow.block(block).filter(|&node| dataflow.node(node).op.is_some()) {
+            crate::stopping::check();
             let mut cuts = self.merge_operands(node, window, &mut work)?;
             let operands = &dataflow.operands[node as usize];
             self.truncated[node as usize] = cuts.len() > quota
@@ -147,6 +148,7 @@ impl<'a> Cuts<'a> {
             let mut places = FxHashMap::default();
             let mut next: Vec<Cut> = Vec::new();
             for first in &merged {
+                crate::stopping::check();
                 let options = as_leaf.iter().chain(inner);
                 for cut in options.filter_map(|second| first.union(second, share, self.max_leaves))
                 {

@@ -12,6 +12,7 @@ use super::dataflow::Dataflow;
 
 #[derive(Clone, Copy, Default)]
 struct Value {
+    /// What cannot join an instruction has one to spare, so it is always kept.
     references: u32,
     /// The site that writes it; otherwise software does, if it is referenced.
     provider: Option<u32>,
@@ -38,8 +39,11 @@ pub struct Checkpoint {
 
 impl<'a> Cover<'a> {
     pub fn in_software(dataflow: &'a Dataflow, catalogue: &'a Catalogue) -> Self {
-        let value = |users: &Vec<u32>| Value { references: users.len() as u32, provider: None };
-        let values = dataflow.users.iter().map(value).collect();
+        let values = dataflow.nodes.iter().zip(&dataflow.users).map(|(node, users)| Value {
+            references: users.len() as u32 + u32::from(node.op.is_none()),
+            provider: None,
+        });
+        let values = values.collect();
         Cover { dataflow, catalogue, values, saving: 0, journal: vec![], pending: vec![], work: 0 }
     }
 
@@ -139,7 +143,9 @@ impl<'a> Cover<'a> {
     /// Two sites with several results can each need a result of the other.
     pub fn is_acyclic(&mut self) -> bool {
         self.work += self.values.len() as u64;
-        self.is_acyclic_within(0..self.values.len() as u32)
+        let mut sites = self.values.iter().filter_map(|value| value.provider);
+        sites.all(|site| self.catalogue.site(site).boundary.outputs.len() == 1)
+            || self.is_acyclic_within(0..self.values.len() as u32)
     }
 
     pub fn is_acyclic_within(&self, nodes: Range<u32>) -> bool {
@@ -182,7 +188,7 @@ impl<'a> Cover<'a> {
     }
 
     pub fn is_live(&self, node: u32) -> bool {
-        self.value(node).references > 0 || self.dataflow.node(node).op.is_none()
+        self.value(node).references > 0
     }
 
     /// What `node` is computed from, as things stand.
@@ -199,47 +205,51 @@ impl<'a> Cover<'a> {
     fn install(&mut self, index: u32) {
         let site = self.catalogue.site(index);
         self.saving -= site.cost;
-        self.acquire(&site.boundary.inputs);
-        let mut replaced = Vec::new();
+        self.queue(&site.boundary.inputs);
+        self.acquire_queued();
         for &output in &site.boundary.outputs {
             if self.value(output).references > 0 {
                 self.saving += self.dataflow.node(output).cost;
-                replaced.extend(&self.dataflow.operands[output as usize]);
+                self.queue(&self.dataflow.operands[output as usize]);
             }
             self.change(output).provider = Some(index);
         }
-        self.release(&replaced);
+        self.release_queued();
     }
 
     pub fn remove(&mut self, index: u32) {
         let site = self.catalogue.site(index);
-        let mut restored = Vec::new();
         for &output in &site.boundary.outputs {
             self.change(output).provider = None;
             if self.value(output).references > 0 {
                 self.saving -= self.dataflow.node(output).cost;
-                restored.extend(&self.dataflow.operands[output as usize]);
+                self.queue(&self.dataflow.operands[output as usize]);
             }
         }
-        self.acquire(&restored);
+        self.acquire_queued();
         self.saving += site.cost;
-        self.release(&site.boundary.inputs);
+        self.queue(&site.boundary.inputs);
+        self.release_queued();
     }
 
-    fn acquire(&mut self, nodes: &[u32]) {
-        self.pending.extend(nodes);
+    /// One by one, which for so few is quicker than a call to `memcpy`.
+    #[inline(always)]
+    fn queue(&mut self, nodes: &[u32]) {
+        nodes.iter().for_each(|&node| self.pending.push(node));
+    }
+
+    fn acquire_queued(&mut self) {
         while let Some(node) = self.pending.pop() {
             let revived = !self.is_live(node) && self.value(node).provider.is_none();
             self.change(node).references += 1;
             if revived {
                 self.saving -= self.dataflow.node(node).cost;
-                self.pending.extend(&self.dataflow.operands[node as usize]);
+                self.queue(&self.dataflow.operands[node as usize]);
             }
         }
     }
 
-    fn release(&mut self, nodes: &[u32]) {
-        self.pending.extend(nodes);
+    fn release_queued(&mut self) {
         while let Some(node) = self.pending.pop() {
             self.change(node).references -= 1;
             if self.is_live(node) {
@@ -247,7 +257,7 @@ impl<'a> Cover<'a> {
             }
             let Some(site) = self.value(node).provider.map(|site| self.catalogue.site(site)) else {
                 self.saving += self.dataflow.node(node).cost;
-                self.pending.extend(&self.dataflow.operands[node as usize]);
+                self.queue(&self.dataflow.operands[node as usize]);
                 continue;
             };
             if !site.boundary.outputs.iter().any(|&output| self.is_live(output)) {
@@ -256,7 +266,7 @@ impl<'a> Cover<'a> {
                     .iter()
                     .for_each(|&output| self.change(output).provider = None);
                 self.saving += site.cost;
-                self.pending.extend(&site.boundary.inputs);
+                self.queue(&site.boundary.inputs);
             }
         }
     }

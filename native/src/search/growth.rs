@@ -29,6 +29,7 @@ pub fn grow(dataflow: &Dataflow, catalogue: &mut Catalogue, ports: Ports, work: 
             }
             grown.insert(class);
             for &site in &catalogue.class(class).sites {
+                crate::stopping::check();
                 let boundary = &catalogue.site(site).boundary;
                 let Some(members) = tracer.trace(dataflow, boundary) else { continue };
                 for node in neighbours(dataflow, boundary, members) {

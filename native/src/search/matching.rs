@@ -29,6 +29,7 @@ pub fn find(dataflow: &Dataflow, instruction: &Instruction, immediate_bits: u32)
         found: Vec::new(),
     };
     for node in 0..dataflow.nodes.len() as u32 {
+        crate::stopping::check();
         matcher.tries = TRIES_PER_STEP * instruction.steps.len();
         matcher.place(0, node);
     }

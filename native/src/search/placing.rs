@@ -143,6 +143,7 @@ impl<'a> Placer<'a> {
     }
 
     fn measure(&mut self, block: usize) -> Option<(Placing, Length)> {
+        crate::stopping::check();
         self.work += self.timetable.nodes(block).len() as u64;
         let (sites, saving) = (self.sites_in(block), self.cover.saving);
         // The rewritten code keeps all of the graph's memory order, which schedules relax.

@@ -26,6 +26,7 @@ pub fn enumerate(
     let mut seen = FxHashSet::default();
     let mut found = Vec::new();
     for seed in seeds(dataflow, cuts, block, ports) {
+        crate::stopping::check();
         let mut pending = vec![(seed, GROWTH_STEPS)];
         while let Some((twins, steps)) = pending.pop() {
             if !seen.insert(twins.clone()) || !dataflow.is_convex(&twins, &mut work) {

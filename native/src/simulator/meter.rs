@@ -53,6 +53,8 @@ pub struct Meter {
     accelerating: BTreeMap<(bool, usize, usize), u64>,
     /// Words of code that may still run.
     allowance: u64,
+    /// The allowance at which it next looks whether to go on.
+    next_look: u64,
     function: Option<u32>,
     /// Jumping here starts the measurement, or may end it.
     watched: u32,
@@ -77,6 +79,7 @@ impl Meter {
             waits: vec![[0; 2]; code.instructions.len()],
             accelerating: BTreeMap::new(),
             allowance: setup.instruction_limit,
+            next_look: setup.instruction_limit,
             function: setup.measured,
             watched: setup.measured.unwrap_or(u32::MAX),
             frame: u32::MAX,
@@ -131,6 +134,13 @@ impl Meter {
         if transfer.target == self.watched || transfer.stack > self.frame {
             self.enter_or_leave(transfer);
         }
+        if self.allowance <= self.next_look { self.go_on() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn go_on(&mut self) -> Result<(), Fault> {
+        crate::stopping::check();
+        self.next_look = self.allowance.saturating_sub(1 << 14);
         if self.allowance == 0 { Err(Fault::InstructionLimit) } else { Ok(()) }
     }
 
