@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CRATE := --manifest-path native/Cargo.toml
-NATIVE := native/Cargo.toml native/Cargo.lock $(shell find native/src -name '*.rs')
+NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs $(shell find native/src -name '*.rs')
 
 .PHONY: setup demo test lint reports papers
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from autoise.errors import AutoiseError, VerificationError
 
 if TYPE_CHECKING:
-    from autoise.explore import analyze, compare, share, simulate
+    from autoise.explore import analyze, compare, share, simulate, sweep
     from autoise.exporters import export
     from autoise.formulas.generator.results import Generated
     from autoise.formulas.generator.study import generate, save_study
@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from autoise.inputs.cores import list_cores
     from autoise.inputs.studies import list_studies
     from autoise.model.result import Result, Run
+    from autoise.model.sweep import Sweep
     from autoise.options import Options
     from autoise.report.files import load_result, save_reports
+    from autoise.report.sweeps import save_sweep
     from autoise.search.count import count_subgraphs
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "Result",
     "Run",
     "Schedules",
+    "Sweep",
     "VerificationError",
     "analyze",
     "compare",
@@ -42,9 +45,11 @@ __all__ = [
     "save_reports",
     "save_schedules",
     "save_study",
+    "save_sweep",
     "schedule",
     "share",
     "simulate",
+    "sweep",
 ]
 
 # Loaded on first use: LLVM, OR-Tools and pandas take seconds to import.
@@ -54,6 +59,7 @@ _HOMES = {
     "Result": "model.result",
     "Run": "model.result",
     "Schedules": "formulas.results",
+    "Sweep": "model.sweep",
     "analyze": "explore",
     "compare": "explore",
     "count_subgraphs": "search.count",
@@ -65,9 +71,11 @@ _HOMES = {
     "save_reports": "report.files",
     "save_schedules": "formulas.report",
     "save_study": "formulas.generator.study",
+    "save_sweep": "report.sweeps",
     "schedule": "formulas.ranking",
     "share": "explore",
     "simulate": "explore",
+    "sweep": "explore",
 }
 
 

@@ -11,6 +11,8 @@ from autoise.model.instruction import Datapath
 from autoise.model.timetable import Timetable
 from autoise.simulator.builtin import Setup
 
+SOURCE_DIGEST: str
+
 def apply(op: str, operands: Sequence[int]) -> int:
     """The result of one operation."""
 

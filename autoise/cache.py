@@ -34,16 +34,11 @@ def digest(parts: Iterable[str | bytes]) -> str:
 
 @cache
 def release() -> str:
-    """Names the Python and C of this autoise, and the packages that decide its results."""
+    """Names the sources of this autoise, and the packages that decide its results."""
     files = sorted(path for suffix in ("py", "c", "ld") for path in _PACKAGE.rglob(f"*.{suffix}"))
     own = (path for path in files if "bundled" not in path.relative_to(_PACKAGE).parts)
-    return digest([*map(Path.read_bytes, own), *map(version, ("ziglang", "llvmlite", "ortools"))])
-
-
-@cache
-def installation() -> str:
-    """The release, and this build of its Rust core."""
-    return digest([release(), Path(_native.__file__).read_bytes()])
+    packages = map(version, ("ziglang", "llvmlite", "ortools"))
+    return digest([*map(Path.read_bytes, own), _native.SOURCE_DIGEST, *packages])
 
 
 def remembered(key: Sequence[str | bytes], make: Callable[[], bytes]) -> bytes:

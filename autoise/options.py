@@ -11,6 +11,10 @@ from autoise.model.ports import Ports
 MAX_ISES = 64
 
 
+def _ignore(step: str) -> None:
+    pass
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Each field is the command-line option of the same name, unless it says otherwise."""
@@ -45,7 +49,9 @@ class Options:
 
     effort: float = 1
     run_limit: int = 500_000_000
-    progress: Callable[[str], None] = lambda step: None
+    jobs: int | None = None
+    cluster: str | None = None
+    progress: Callable[[str], None] = field(default=_ignore, repr=False)
     """Told of each step as it starts, from any thread."""
 
     def __post_init__(self) -> None:
@@ -65,6 +71,9 @@ class Options:
         _within("--max-code-size", self.max_code_size, 1, 10**9)
         _within("--effort", self.effort, 0.001, 1000)
         _within("--run-limit", self.run_limit, 1, 10**15)
+        _within("--jobs", self.jobs, 1, 4096)
+        if self.jobs and self.cluster:
+            raise AutoiseError("--jobs counts local processes, so it cannot go with --cluster")
         for budget in self.area:
             _within("--area", budget, 0, 10**12)
 

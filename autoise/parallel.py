@@ -21,6 +21,9 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 Parameters = ParamSpec("Parameters")
 
+GC_THRESHOLD = 100_000
+"""For our own processes. Graphs are many small, long-lived objects, which need no collecting."""
+
 # Maps nest, a large search holds hundreds of megabytes, and much of the work needs Python's lock.
 _MAX_THREADS = 4
 _SECONDS_TO_TIDY_UP = 0.5
@@ -69,11 +72,13 @@ def usable_cores() -> int:
     return count
 
 
-def parallel_map(job: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+def parallel_map(
+    job: Callable[[Item], Answer], items: Iterable[Item], threads: int | None = None
+) -> list[Answer]:
     """Answers, and the first error, come in the items' order."""
     outer = _work.get()
     work = outer or _Work()
-    pool = ThreadPoolExecutor(min(usable_cores(), _MAX_THREADS))
+    pool = ThreadPoolExecutor(threads or min(usable_cores(), _MAX_THREADS))
     try:
         return list(pool.map(functools.partial(work.do, job), items))
     finally:

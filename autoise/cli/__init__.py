@@ -49,7 +49,9 @@ def cli() -> None:
     help="Score this C function as an instruction, instead of searching.",
 )
 @flags.program
+@flags.core
 @flags.search
+@flags.workers
 @flags.output
 def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -> None:
     """Find instructions for one program.
@@ -64,7 +66,9 @@ def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -
 @cli.command()
 @click.argument("variants", nargs=-1, required=True, type=_PATH)
 @flags.program
+@flags.core
 @flags.search
+@flags.workers
 @flags.output
 def compare(variants: tuple[Path, ...], **given: Any) -> None:
     """Rank variants of one job, before and after new instructions.
@@ -78,6 +82,26 @@ def compare(variants: tuple[Path, ...], **given: Any) -> None:
 
 @cli.command()
 @click.argument("programs", nargs=-1, required=True, type=_PATH)
+@flags.program
+@flags.cores
+@flags.search
+@flags.workers
+@flags.synthesis
+@flags.out("the reports and finished points go", "reports/local/sweep")
+@flags.as_json
+def sweep(programs: tuple[Path, ...], **given: Any) -> None:
+    """Run programs on several cores, ports and budgets, here or on a cluster.
+
+    Each of PROGRAMS is one file, a study folder, or a bundled study's name. Run the same command
+    again to resume.
+    """
+    from autoise.cli.session import report_sweep
+
+    report_sweep(programs, **given)
+
+
+@cli.command()
+@click.argument("programs", nargs=-1, required=True, type=_PATH)
 @click.option(
     "--weights",
     type=flags.Listed(click.FLOAT),
@@ -86,6 +110,7 @@ def compare(variants: tuple[Path, ...], **given: Any) -> None:
     help="Each program's share of the processor's time.  [default: equal]",
 )
 @flags.program
+@flags.core
 @flags.search
 @flags.output
 def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) -> None:
@@ -103,11 +128,12 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
 @click.option("--ises", type=_PATH, metavar="FILE", help="A saved instruction set.")
 @click.option(
     "--on",
-    type=click.Choice(["builtin", "spike", "vexriscv", "picorv32"]),
+    type=flags.Choice(["builtin", "spike", "vexriscv", "picorv32"]),
     default="builtin",
     help="Whose counts to report. An RTL core is also the default --core.",
 )
 @flags.program
+@flags.core
 @flags.output
 def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any) -> None:
     """Run a program with a saved instruction set, wherever it matches."""
@@ -119,7 +145,7 @@ def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any
 
 @cli.command()
 @click.argument("file", type=_PATH)
-@click.option("--to", required=True, type=click.Choice(["verilog", "header", "spike", "coredsl"]))
+@click.option("--to", required=True, type=flags.Choice(["verilog", "header", "spike", "coredsl"]))
 @click.option("--out", required=True, type=_PATH, metavar="DIR", help="Where the files go.")
 def export(file: Path, to: str, out: Path) -> None:
     """Hand a saved instruction set to other tools.
@@ -164,6 +190,15 @@ def generate(formula: Path, **given: Any) -> None:
     from autoise.cli.session import report_kernels
 
     report_kernels(formula, **given)
+
+
+@cli.command()
+@click.argument("kind", type=flags.Choice(["result", "ises", "sweep", "schedules", "generated"]))
+def schema(kind: str) -> None:
+    """Print the JSON Schema of a kind of saved file."""
+    from autoise.cli.schemas import schema_of
+
+    click.echo(schema_of(kind))
 
 
 @cli.command("list")

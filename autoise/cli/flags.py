@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from autoise.errors import suggestion
 from autoise.model.ports import Ports
 
 Command = Callable[..., None]
@@ -20,6 +21,13 @@ class PortLimit(click.ParamType[str]):
             return str(Ports.parse(value))
         except ValueError as error:
             self.fail(str(error), param, ctx)
+
+
+class Choice(click.Choice[str]):
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        message = super().get_invalid_choice_message(value, ctx)
+        hint = suggestion(str(value), self.choices)
+        return message.removesuffix(".") + hint if hint else message
 
 
 class Listed(click.ParamType[Any]):
@@ -50,6 +58,12 @@ def _pairs(
         if "=" not in text:
             raise click.BadParameter(f"expected NAME=VALUE, not '{text}'")
     return dict(text.split("=", 1) for text in given)
+
+
+def _cores(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """A file's own name may have a comma."""
+    lists = ([it] if Path(it).is_file() else it.split(",") for it in given)
+    return [name for names in lists for name in names if name]
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -93,7 +107,6 @@ program = together(
         callback=_pairs,
         help="Without a main: a parameter's value, or a buffer's length.",
     ),
-    click.option("--core", metavar="NAME|FILE", help="A core profile.  [default: rv32im]"),
     click.option(
         "--max-code-size",
         type=int,
@@ -106,6 +119,28 @@ program = together(
         metavar="N",
         help="Stop a program after N instructions.  [default: 500000000]",
     ),
+)
+
+core = click.option("--core", metavar="NAME|FILE", help="A core profile.  [default: rv32im]")
+
+cores = click.option(
+    "--core",
+    "--cores",
+    "cores",
+    metavar="NAME|FILE[,...]",
+    multiple=True,
+    callback=_cores,
+    help="The core profiles.  [default: rv32im]",
+)
+
+workers = together(
+    click.option(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="Use N worker processes.  [default: for sweep, one for each processor]",
+    ),
+    click.option("--cluster", metavar="ADDRESS", help="Use the workers of this Dask scheduler."),
 )
 
 search = together(
@@ -128,7 +163,7 @@ search = together(
     click.option("--pareto", is_flag=True, help="Also run up to six smaller area budgets."),
     click.option(
         "--minimize",
-        type=click.Choice(["cycles", "energy", "size"]),
+        type=Choice(["cycles", "energy", "size"]),
         help="What to choose builds and instructions for.  [default: cycles]",
     ),
     click.option(
@@ -159,7 +194,7 @@ def out(what_goes: str, default: str) -> Callable[[Command], Command]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only the result, as JSON.")
 
-output = together(
+synthesis = together(
     click.option(
         "--synthesize", is_flag=True, help="Set Yosys's area and delay beside the model's."
     ),
@@ -169,6 +204,6 @@ output = together(
         metavar="FILE",
         help="Synthesise with this cell library.  [default: OSU 0.18 µm]",
     ),
-    out("the reports go", "reports/local/NAME"),
-    as_json,
 )
+
+output = together(synthesis, out("the reports go", "reports/local/NAME"), as_json)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from autoise.cli.flags import Command, Listed, as_json, out, together
+from autoise.cli.flags import Choice, Command, Listed, as_json, out, together
 
 
 def _hexadecimal(
@@ -20,9 +20,7 @@ def _choice(
     name: str, values: list[str], meaning: str, default: str = ""
 ) -> Callable[[Command], Command]:
     text = f"{meaning}  [default: {default or values[0]}]"
-    return click.option(
-        name, type=Listed(click.Choice(values)), metavar="|".join(values), help=text
-    )
+    return click.option(name, type=Listed(Choice(values)), metavar="|".join(values), help=text)
 
 
 _outputs = click.option(

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,12 @@ from typing import Any
 import click
 from rich.console import Console
 
+import autoise
 from autoise.errors import AutoiseError
 from autoise.inputs.files import read_bytes
 from autoise.model.result import Result, file_name
 from autoise.options import Options
+from autoise.parallel import GC_THRESHOLD
 
 # Tables are not squeezed for a pipe or a file.
 _UNLIMITED_WIDTH = 240
@@ -21,29 +23,42 @@ _UNLIMITED_WIDTH = 240
 
 def report(command: Callable[[Options], Result], given: dict[str, Any], suffix: str = "") -> None:
     """`given` holds the command-line options. `suffix` ends the default folder's name."""
-    # Graphs are many small objects that live long, so frequent collection only costs time.
-    gc.set_threshold(100_000)
-    out, as_json, stdin = given.pop("out"), given.pop("as_json"), given.pop("stdin")
-    if stdin:
-        given["stdin"] = sys.stdin.buffer.read() if str(stdin) == "-" else read_bytes(stdin)
-    with _progress() as progress:
-        try:
-            options = Options(**_chosen(given), progress=progress)
-        except AutoiseError as error:
-            raise click.UsageError(str(error)) from None
+    out, as_json = given.pop("out"), given.pop("as_json")
+    with _options(given) as options:
         result = command(options)
 
     from autoise.report import files, terminal
 
-    for warning in result.warnings:
-        click.echo(f"warning: {warning}", err=True)
-    if as_json:
-        click.echo(files.as_json(result).encode(), nl=False)
-    else:
-        terminal.show(result, _console())
     folder = out or Path("reports/local", file_name(result.name + suffix))
-    files.save_reports(result, folder)
+    with _saving(lambda: files.save_reports(result, folder)):
+        _warn(result.warnings)
+        if as_json:
+            click.echo(files.as_json(result).encode(), nl=False)
+        else:
+            terminal.show(result, _console())
     click.echo(f"Reports are in {folder}", err=True)
+
+
+def report_sweep(
+    programs: Sequence[Path], cores: Sequence[str], out: Path | None, as_json: bool, **given: Any
+) -> None:
+    folder = out or Path("reports/local/sweep")
+    with _options(given) as options:
+        sweep = autoise.sweep(programs, options, cores=cores, keep_in=folder / "points")
+
+    from autoise.report import files, sweeps
+
+    # With nothing to show, an earlier sweep's table is worth more than an empty one.
+    with _saving(lambda: sweeps.save_sweep(sweep, folder) if sweep.results else None):
+        _warn(dict.fromkeys(warning for result in sweep.results for warning in result.warnings))
+        if as_json:
+            click.echo(files.as_json(sweep).encode(), nl=False)
+        else:
+            sweeps.show(sweep, _console())
+    if sweep.results:
+        click.echo(f"Reports are in {folder}", err=True)
+    if sweep.failures:
+        raise AutoiseError(sweeps.failures_of(sweep))
 
 
 def report_schedules(
@@ -52,12 +67,12 @@ def report_schedules(
     from autoise.formulas import ranking, report
 
     result = ranking.schedule(formulas, **_chosen(given))
-    if as_json:
-        click.echo(report.as_json(result).encode(), nl=False)
-    else:
-        report.show(result, _console())
     folder = out or Path("reports/local/schedule")
-    report.save_schedules(result, folder)
+    with _saving(lambda: report.save_schedules(result, folder)):
+        if as_json:
+            click.echo(report.as_json(result).encode(), nl=False)
+        else:
+            report.show(result, _console())
     click.echo(f"Reports are in {folder}", err=True)
 
 
@@ -72,6 +87,35 @@ def report_kernels(formula: Path, out: Path | None, as_json: bool, **given: Any)
     else:
         report.show(result, _console())
     click.echo(f"The study is in {folder}; `autoise compare` ranks it", err=True)
+
+
+@contextmanager
+def _options(given: dict[str, Any]) -> Iterator[Options]:
+    gc.set_threshold(GC_THRESHOLD)
+    if stdin := given.pop("stdin"):
+        given["stdin"] = sys.stdin.buffer.read() if str(stdin) == "-" else read_bytes(stdin)
+    with _progress() as progress:
+        try:
+            options = Options(**_chosen(given), progress=progress)
+        except AutoiseError as error:
+            raise click.UsageError(str(error)) from None
+        yield options
+
+
+@contextmanager
+def _saving(save: Callable[[], None]) -> Iterator[None]:
+    """After the printing, even if that ends early because its reader left, as `head` does."""
+    try:
+        yield
+    except (BrokenPipeError, SystemExit):
+        save()
+        raise
+    save()
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"warning: {warning}", err=True)
 
 
 def _chosen(given: dict[str, Any]) -> dict[str, Any]:

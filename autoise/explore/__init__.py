@@ -6,6 +6,7 @@ C ─► IR ─► profile ─► dataflow graph ─► candidates ─► instru
 import math
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,13 @@ from autoise.compiler.designs import read_design
 from autoise.errors import AutoiseError, suggestion
 from autoise.explore import given, trials
 from autoise.explore.accelerating import with_saved
-from autoise.explore.baseline import Baseline, Profiled, establish
-from autoise.explore.results import make_result, make_run
-from autoise.explore.sweep import proposals, sweep
+from autoise.explore.baseline import Baseline, Profiled, establish_all
+from autoise.explore.executors import InProcess, OnWorkers
+from autoise.explore.grids import Grid, fill
+from autoise.explore.plans import grids_of, program_grid, settings_of, study_grid
+from autoise.explore.points import proposals
+from autoise.explore.results import make_result, make_run, summary_of
 from autoise.explore.synthesis import with_synthesis
-from autoise.explore.workbench import open_workbench
 from autoise.hardware.synthesis import Synthesiser
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.programs import load_program, load_programs
@@ -28,6 +31,7 @@ from autoise.model.dataflow import Selection
 from autoise.model.ports import Ports
 from autoise.model.program import Program
 from autoise.model.result import Result, Run
+from autoise.model.sweep import Sweep
 from autoise.options import Options
 from autoise.parallel import interruptible, parallel_map
 from autoise.search.merge import merge
@@ -36,8 +40,6 @@ from autoise.search.select import Limits
 from autoise.simulator import external
 
 Paths = str | Path | Iterable[str | Path]
-
-COMPARED_PORTS = ("2/1", "3/1", "3/2", "6/2")
 
 
 @interruptible
@@ -49,7 +51,7 @@ def analyze(
     core, program = load_core(options.core), load_program(_paths(sources), options)
     if designs:
         return _score(program, core, options, designs)
-    return _explore(program.name, [program], core, options, _settings(options, [core.ports]))
+    return _explore(program_grid(program, core, options), options)
 
 
 @interruptible
@@ -57,11 +59,34 @@ def compare(variants: Paths, options: Options | None = None) -> Result:
     """Ranks variants of one job: one C file each, a study folder, or a bundled study's name."""
     options = options or Options()
     core, study = load_core(options.core), load_study(_paths(variants))
-    options = replace(options, function=options.function or study.function)
-    programs = [load_program([path], options, name) for name, path in study.variants.items()]
-    return _explore(
-        study.name, programs, core, options, _settings(options, COMPARED_PORTS), ranked=True
+    return _explore(study_grid(study, core, options), options)
+
+
+@interruptible
+def sweep(
+    programs: Paths,
+    options: Options | None = None,
+    *,
+    cores: Sequence[str | Path] = (),
+    keep_in: str | Path | None = None,
+) -> Sweep:
+    """Analyses each program, and compares each study, on each core, in worker processes.
+
+    A point that fails is listed, and loses no other. With `keep_in`, finished points are kept in
+    that folder and never redone, so an interrupted sweep resumes.
+    """
+    options = options or Options()
+    grids = grids_of(_paths(programs), cores or [options.core], options)
+    _synthesiser(options)
+    with closing(OnWorkers(options, Path(keep_in) if keep_in else None)) as executor:
+        fill(grids, executor, options)
+    results = (
+        _synthesised(grid.result(), grid.subjects[0].core, options)
+        for grid in grids
+        if grid.has_result
     )
+    failures = (failure for grid in grids for failure in grid.listed_failures())
+    return Sweep(results=tuple(results), failures=tuple(failures))
 
 
 @interruptible
@@ -79,7 +104,7 @@ def share(
         )
     baselines = _baselines(loaded, core, options)
     runs = []
-    for limits in _settings(options, [core.ports]):
+    for limits in settings_of(options, [core.ports]):
         options.progress(f"Searching all programs at {limits.ports}")
         selection = _shared_selection(baselines, weights, limits)
         for baseline in baselines:
@@ -128,21 +153,19 @@ def simulate(
     return _result(program.name, [baseline], [run], options)
 
 
-def _explore(
-    name: str,
-    programs: Sequence[Program],
-    core: Core,
-    options: Options,
-    settings: Sequence[Limits],
-    ranked: bool = False,
-) -> Result:
-    baselines = _baselines(programs, core, options, for_state=options.state > 0)
-    return _result(name, baselines, sweep(baselines, settings, options), options, ranked)
+def _explore(grid: Grid, options: Options) -> Result:
+    _synthesiser(options)
+    elsewhere = options.jobs or options.cluster
+    with closing(OnWorkers(options) if elsewhere else InProcess(options)) as executor:
+        fill([grid], executor, options)
+    for error in grid.failures.values():
+        raise error
+    return _synthesised(grid.result(), grid.subjects[0].core, options)
 
 
 def _refuse(options: Options, command: str, advice: str) -> None:
     """For what only a search of one program can do."""
-    for name in ("state", "accelerate", "pareto"):
+    for name in ("state", "accelerate", "pareto", "jobs", "cluster"):
         if getattr(options, name):
             raise AutoiseError(f"{command} cannot take --{name}; {advice}")
 
@@ -150,10 +173,8 @@ def _refuse(options: Options, command: str, advice: str) -> None:
 def _baselines(
     programs: Sequence[Program], core: Core, options: Options, for_state: bool = False
 ) -> list[Baseline]:
-    # Every program is compiled and run once before the long work starts, so bad input fails early.
     _synthesiser(options)
-    benches = parallel_map(lambda program: open_workbench(program, core, options), programs)
-    return parallel_map(lambda bench: establish(bench, options.progress, for_state), benches)
+    return establish_all(programs, core, options, for_state)
 
 
 def _synthesiser(options: Options) -> Synthesiser | None:
@@ -163,17 +184,18 @@ def _synthesiser(options: Options) -> Synthesiser | None:
 
 
 def _result(
-    name: str,
-    baselines: Sequence[Baseline],
-    runs: Sequence[Run],
-    options: Options,
-    ranked: bool = False,
+    name: str, baselines: Sequence[Baseline], runs: Sequence[Run], options: Options
 ) -> Result:
-    result = make_result(name, baselines, runs, ranked)
-    if synthesiser := _synthesiser(options):
-        options.progress("Synthesising the instructions")
-        return with_synthesis(result, synthesiser, baselines[0].bench.core)
-    return result
+    core = baselines[0].bench.core
+    summaries = {each.bench.program: summary_of(each) for each in baselines}
+    return _synthesised(make_result(name, core, summaries, runs), core, options)
+
+
+def _synthesised(result: Result, core: Core, options: Options) -> Result:
+    if not (synthesiser := _synthesiser(options)):
+        return result
+    options.progress("Synthesising the instructions")
+    return with_synthesis(result, synthesiser, core)
 
 
 def _score(program: Program, core: Core, options: Options, names: Sequence[str]) -> Result:
@@ -184,7 +206,7 @@ def _score(program: Program, core: Core, options: Options, names: Sequence[str])
         max(1, *(each.datapath.inputs for each in instructions)),
         max(len(each.datapath.outputs) for each in instructions),
     )
-    settings = _settings(options, [str(Ports(*map(max, needed, Ports.parse(core.ports))))])
+    settings = settings_of(options, [str(Ports(*map(max, needed, Ports.parse(core.ports))))])
     for limits in settings:
         if excess := limits.exceeded_by(instructions):
             raise AutoiseError(f"{program.place}: {excess}")
@@ -214,23 +236,6 @@ def _shared_selection(
     )
     effort = limits.effort * len(baselines)
     return search(dataflow, cycles, core, replace(limits, effort=effort)).finish()
-
-
-def _settings(options: Options, default_ports: Sequence[str]) -> list[Limits]:
-    budgets: Sequence[int | None] = options.area or [None]
-    limits = (
-        Limits(
-            Ports.parse(ports),
-            options.max_ises,
-            budget,
-            options.max_latency,
-            options.effort,
-            options.state,
-        )
-        for ports in options.ports or default_ports
-        for budget in budgets
-    )
-    return list(dict.fromkeys(limits))
 
 
 def _paths(given: Paths) -> list[Path]:

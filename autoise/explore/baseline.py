@@ -1,6 +1,6 @@
 """A program under each recipe: its fastest build without new instructions, and its graphs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,9 +11,13 @@ from autoise.compiler.lowering.overflow import with_plain_carries
 from autoise.compiler.recipes import Recipe
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
-from autoise.explore.workbench import Build, Workbench, can_flatten
+from autoise.explore.listing import LineCycles, line_cycles
+from autoise.explore.workbench import Build, Workbench, can_flatten, open_workbench
+from autoise.model.core import Core
 from autoise.model.dataflow import Selection
+from autoise.model.program import Program
 from autoise.model.result import Profile
+from autoise.options import Options
 from autoise.parallel import parallel_map
 from autoise.simulator import hot_spots
 from autoise.simulator.faults import describe_fault
@@ -64,6 +68,18 @@ class Baseline:
     def profile(self) -> Profile:
         ceiling = self.fastest.cycles / max(self.floor, 1)
         return hot_spots.profile(self.fastest.execution, self.bench.program.function, ceiling)
+
+    @cached_property
+    def line_cycles(self) -> LineCycles:
+        return line_cycles(self.fastest.execution)
+
+
+def establish_all(
+    programs: Sequence[Program], core: Core, options: Options, for_state: bool = False
+) -> list[Baseline]:
+    # Every program is compiled and run once before the long work starts, so bad input fails early.
+    benches = parallel_map(lambda program: open_workbench(program, core, options), programs)
+    return parallel_map(lambda bench: establish(bench, options.progress, for_state), benches)
 
 
 def establish(

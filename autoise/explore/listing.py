@@ -5,24 +5,42 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from autoise.explore.baseline import Baseline
 from autoise.model.dataflow import SourceLine
+from autoise.model.program import Program
 from autoise.model.result import ListedLine, Run
+from autoise.simulator.builtin import Execution
 from autoise.simulator.lines import LineTable
 
 _CONTEXT = 2
 _MAX_LINES = 300
 _MAX_COLUMNS = 200
 
+LineCycles = dict[str, dict[int, int]]
+"""By path and line; the hottest file comes first."""
 
-def listings(
-    baselines: Sequence[Baseline], runs: Sequence[Run]
-) -> dict[str, tuple[ListedLine, ...]]:
-    names = [baseline.bench.program.name for baseline in baselines]
-    return {
-        name: _listing(baseline, [run for run in runs if run.variant == name])
-        for name, baseline in zip(names, baselines, strict=True)
+
+def line_cycles(execution: Execution) -> LineCycles:
+    table = LineTable(execution.elf)
+    by_path: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for tally in execution.tallies:
+        if tally.cycles and tally.address in execution.own_code and (at := table.at(tally.address)):
+            by_path[at.file][at.line] += tally.cycles
+    return {path: by_path[path] for path in sorted(by_path, key=lambda it: -by_path[it].total())}
+
+
+def listing(program: Program, by_path: LineCycles, runs: Sequence[Run]) -> tuple[ListedLine, ...]:
+    hottest_of_name: dict[str, str] = {}
+    for path in by_path:
+        hottest_of_name.setdefault(Path(path).name, path)
+    cycles = {
+        SourceLine(name, line): count
+        for name, path in hottest_of_name.items()
+        for line, count in by_path[path].items()
     }
+    places = (it.rpartition(":") for run in runs for use in run.instructions for it in use.lines)
+    feeding = {SourceLine(file, int(line)) for file, _, line in places}
+    paths = [*map(Path, hottest_of_name.values()), *(source.path for source in program.sources)]
+    return listed_lines(paths, cycles, feeding)
 
 
 def listed_lines(
@@ -52,27 +70,6 @@ def listed_lines(
         )
         for it in sorted(kept, key=lambda it: (order.index(it.file), it.line))
     )
-
-
-def _listing(baseline: Baseline, runs: Sequence[Run]) -> tuple[ListedLine, ...]:
-    execution = baseline.fastest.execution
-    table = LineTable(execution.elf)
-    by_path: defaultdict[Path, Counter[int]] = defaultdict(Counter)
-    for tally in execution.tallies:
-        if tally.cycles and tally.address in execution.own_code and (at := table.at(tally.address)):
-            by_path[Path(at.file)][at.line] += tally.cycles
-    hottest_of_name: dict[str, Path] = {}
-    for path in sorted(by_path, key=lambda path: -by_path[path].total()):
-        hottest_of_name.setdefault(path.name, path)
-    cycles = {
-        SourceLine(name, line): count
-        for name, path in hottest_of_name.items()
-        for line, count in by_path[path].items()
-    }
-    places = (it.rpartition(":") for run in runs for use in run.instructions for it in use.lines)
-    feeding = {SourceLine(file, int(line)) for file, _, line in places}
-    sources = (source.path for source in baseline.bench.program.sources)
-    return listed_lines([*hottest_of_name.values(), *sources], cycles, feeding)
 
 
 def _read_lines(path: Path) -> list[str]:

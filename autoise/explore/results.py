@@ -2,13 +2,15 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
+from autoise import cache
 from autoise.compiler import clang, zig
 from autoise.compiler.recipes import Scheduler
+from autoise.compiler.target import target_of
 from autoise.explore.baseline import Baseline
-from autoise.explore.listing import listings
+from autoise.explore.listing import LineCycles, listing
 from autoise.explore.trials import Trial
 from autoise.explore.workbench import Build
 from autoise.hardware.energy import added_area
@@ -16,6 +18,8 @@ from autoise.hardware.standard import contained_instructions
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import Accelerator, Instruction, accelerator_address
+from autoise.model.program import Program
+from autoise.model.record import Record
 from autoise.model.result import (
     BuildDetails,
     InstructionUse,
@@ -23,10 +27,29 @@ from autoise.model.result import (
     RewrittenProgram,
     Run,
     file_name,
+    numbered,
 )
 from autoise.report.c_source import c_of
 from autoise.search.select import Limits
 from autoise.simulator.external import Counts, Measured
+
+
+class Summary(Record):
+    """What a result needs to know of a baseline, besides its runs."""
+
+    warnings: tuple[str, ...]
+    line_cycles: LineCycles
+    behaviour: str
+    """A digest of its output and exit status."""
+
+
+def summary_of(baseline: Baseline) -> Summary:
+    outcome = baseline.fastest.execution.outcome
+    return Summary(
+        warnings=tuple(baseline.bench.warnings),
+        line_cycles=baseline.line_cycles,
+        behaviour=cache.digest([outcome.stdout, str(outcome.exit_code)]),
+    )
 
 
 def make_run(
@@ -123,21 +146,28 @@ def make_run(
 
 
 def make_result(
-    name: str, baselines: Sequence[Baseline], runs: Sequence[Run], ranked: bool = False
+    name: str,
+    core: Core,
+    summaries: Mapping[Program, Summary],
+    runs: Sequence[Run],
+    ranked: bool = False,
 ) -> Result:
-    warnings = [warning for each in baselines for warning in sorted(set(each.bench.warnings))]
+    warnings = [warning for each in summaries.values() for warning in sorted(set(each.warnings))]
     if ranked:
         runs = [_ranked(run, runs) for run in runs]
-        warnings += _disagreements(baselines)
+        warnings += _disagreements(summaries)
     return Result(
         name=name,
         ranked=ranked,
         compiler=zig.clang_version(),
-        target_flags=baselines[0].bench.target.target_flags(baselines[0].bench.core.isa),
+        target_flags=target_of(core).target_flags(core.isa),
         warnings=tuple(warnings),
-        energy_source=energy.source if (energy := baselines[0].bench.core.energy) else None,
+        energy_source=core.energy.source if core.energy else None,
         runs=tuple(_with_paths(runs)),
-        listings=listings(baselines, runs),
+        listings={
+            it.name: listing(it, own.line_cycles, [run for run in runs if run.variant == it.name])
+            for it, own in summaries.items()
+        },
     )
 
 
@@ -202,14 +232,13 @@ def _ranked(run: Run, runs: Sequence[Run]) -> Run:
     )
 
 
-def _disagreements(baselines: Sequence[Baseline]) -> list[str]:
-    outcomes = {each.bench.program.name: each.fastest.execution.outcome for each in baselines}
-    (first, expected), *others = outcomes.items()
+def _disagreements(summaries: Mapping[Program, Summary]) -> list[str]:
+    (first, expected), *others = summaries.items()
     return [
-        f"{name} and {first} give different results (output or exit status), so they may not be "
-        "doing the same job"
-        for name, outcome in others
-        if (outcome.stdout, outcome.exit_code) != (expected.stdout, expected.exit_code)
+        f"{program.name} and {first.name} give different results (output or exit status), so they "
+        "may not be doing the same job"
+        for program, summary in others
+        if summary.behaviour != expected.behaviour
     ]
 
 
@@ -219,7 +248,5 @@ def _with_paths(runs: Sequence[Run]) -> list[Run]:
     for run in runs:
         area = "" if run.area_budget is None else f"-{run.area_budget}ge"
         stem = f"{file_name(run.variant)}-{run.ports.replace('/', 'r')}w{area}"
-        taken[stem.lower()] += 1
-        repeat = f"-{taken[stem.lower()]}" if taken[stem.lower()] > 1 else ""
-        placed.append(run.model_copy(update={"ises": f"ises/{stem}{repeat}.json"}))
+        placed.append(run.model_copy(update={"ises": f"ises/{numbered(stem, taken)}.json"}))
     return placed

@@ -1,6 +1,7 @@
 """What a command found. It is saved as `result.json`, and every report is made from it alone."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -224,3 +225,9 @@ def program_path(ises: str, suffix: str) -> str:
 def file_name(name: str) -> str:
     """`name` as one harmless component of a path."""
     return re.sub(r"[^\w.+-]", "_", name).lstrip(".")[:100] or "_"
+
+
+def numbered(name: str, taken: Counter[str]) -> str:
+    """`name`, with a number if it was taken before. Some file systems ignore case."""
+    taken[name.lower()] += 1
+    return name if taken[name.lower()] == 1 else f"{name}-{taken[name.lower()]}"

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from autoise.inputs.records import read_saved
+from autoise.model.record import Record
 from autoise.model.result import PROGRAM_SUFFIXES, Result, Run, file_name, program_path
 from autoise.parallel import parallel_map
 from autoise.report import dataflow, latex, markdown, measures, tables
@@ -37,8 +38,8 @@ def load_result(path: str | Path) -> Result:
     return read_saved(Path(path), Result)
 
 
-def as_json(result: Result) -> str:
-    return result.model_dump_json(indent=1) + "\n"
+def as_json(record: Record) -> str:
+    return record.model_dump_json(indent=1) + "\n"
 
 
 def _for_papers(result: Result, charts: dict[str, str]) -> dict[str, str]:

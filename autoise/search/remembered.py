@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import TypeAdapter
 
-from autoise.cache import digest, installation, remembered
+from autoise.cache import digest, release, remembered
 from autoise.model.core import Core
 from autoise.model.dataflow import Dataflow, Selection
 from autoise.search import select
@@ -18,7 +18,7 @@ _digests: WeakKeyDictionary[Dataflow, str] = WeakKeyDictionary()
 def search(dataflow: Dataflow, cycles: int, core: Core, limits: select.Limits) -> select.Draft:
     if dataflow not in _digests:
         _digests[dataflow] = digest([repr(dataflow)])
-    key = (installation(), _digests[dataflow], repr((cycles, core, limits)))
+    key = (release(), _digests[dataflow], repr((cycles, core, limits)))
     return _RememberedDraft(key, partial(select.search, dataflow, cycles, core, limits))
 
 

@@ -44,4 +44,7 @@ mod _native {
     use super::stopping::StopFlag;
     #[pymodule_export]
     use super::timetable::block_cycles;
+
+    #[pymodule_export]
+    const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");
 }
