@@ -10,9 +10,10 @@ from autoise.formulas.assembler import Code
 from autoise.formulas.machine import DIGIT_BITS
 from autoise.formulas.rendering import render
 from autoise.formulas.scalar import Run, ScalarMultiplication
-from autoise.simulator.external import tools
+from autoise.simulator import tools, verilator
 
 _VERILOG = ("execution_unit.v", "orup_multiplier.v", "program_rom.v", "testbench.v")
+_FLAGS = ("--binary", "-MAKEFLAGS", "OPT_GLOBAL=-O0")
 
 
 def vhdl_rom(code: Code) -> str:
@@ -33,18 +34,10 @@ def verilog(program: ScalarMultiplication, run: Run) -> dict[str, str]:
 
 def simulate(files: Mapping[str, str]) -> tuple[int, list[int]]:
     """Under Verilator: the cycles, and the results as they lie in memory."""
-    verilator = tools.required("verilator", "verilator")
-    tools.required("g++", "g++")
-    flags = ["--binary", "--top-module", "testbench", "-MAKEFLAGS", "OPT_GLOBAL=-O0"]
-
-    def make(scratch: Path) -> Path:
-        tools.run([verilator, *flags, *files], scratch)
-        return scratch / "obj_dir/Vtestbench"
-
+    verilator.check_installed()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        version = tools.run([verilator, "--version"], folder)
-        printed = tools.run([tools.built(files, [version, *flags], make, folder / "unit")], folder)
+        printed = tools.run([verilator.build(files, "testbench", _FLAGS, folder)], folder)
     if not (passed := re.search(r"PASS: (\d+)", printed)):
         raise VerificationError("the RTL's results differ from the simulator's")
     return int(passed[1]), [int(it, 16) for it in re.findall(r"result (\w+)", printed)]

@@ -8,11 +8,12 @@ from autoise.errors import AutoiseError
 from autoise.exporters import verilog
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
-from autoise.simulator.external import tools
+from autoise.simulator import tools, verilator
+from autoise.simulator.external import harness
 from autoise.simulator.external.image import FIRMWARE, TRAPS_FINISH, Image
 
 _FLAGS = (
-    *("--cc", "--exe", "--build", "-j", "0", "--top-module", "soc", f"-GSTART=32'd{FIRMWARE}"),
+    *("--cc", "--exe", "--build", "-j", "0", f"-GSTART=32'd{FIRMWARE}"),
     *("--x-assign", "0", "--x-initial", "0", "--no-timing", "--timescale", "1ns/1ps"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-DRISCV_FORMAL"),
     *("-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0"),
@@ -27,9 +28,7 @@ class RtlCore:
     def __init__(self, core: Core, ises: InstructionSet) -> None:
         if core.isa != "rv32im":
             raise AutoiseError(f"{self.name} runs rv32im, and the core {core.name} is {core.isa}")
-        self._verilator = tools.required("verilator", "verilator")
-        tools.required("g++", "g++")
-        tools.required("make", "make")
+        verilator.check_installed()
         try:
             package = resources.files(f"pythondata_cpu_{self.name}")
         except ModuleNotFoundError:
@@ -39,19 +38,13 @@ class RtlCore:
             ) from None
         self._sources = {
             "core.v": (package / "verilog" / self._file).read_text(),
-            **tools.harness(f"{self.name}.v", "rtl.cpp", "meter.h"),
+            **harness.sources(f"{self.name}.v", "rtl.cpp", "meter.h"),
             **verilog.files(ises),
         }
         del self._sources[verilog.TESTBENCH]
 
     def build(self, folder: Path) -> None:
-        def make(scratch: Path) -> Path:
-            files = [name for name in self._sources if not name.endswith(".h")]
-            tools.run([self._verilator, *_FLAGS, *files], scratch)
-            return scratch / "obj_dir" / "Vsoc"
-
-        version = tools.run([self._verilator, "--version"], folder)
-        self._program = tools.built(self._sources, [version, *_FLAGS], make, folder / "soc")
+        self._program = verilator.build(self._sources, "soc", _FLAGS, folder)
 
     def run(self, image: Image, folder: Path) -> None:
         segments = (struct.pack("<2I", at, len(data)) + data for at, _, data in image.segments)

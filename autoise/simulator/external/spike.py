@@ -7,7 +7,8 @@ from autoise.exporters import spike
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.parallel import parallel_map
-from autoise.simulator.external import tools
+from autoise.simulator import tools
+from autoise.simulator.external import harness
 from autoise.simulator.external.image import FIRMWARE, TRAPS_FINISH, Image
 from autoise.simulator.external.spike_install import find_spike
 
@@ -24,7 +25,7 @@ class Spike:
         self._installed, self._isa = find_spike(), f"{core.isa}_zicsr"
         self._extensions = {
             "autoise": {spike.SOURCE: spike.files(ises)[spike.SOURCE]},
-            "meter": tools.harness("spike_meter.cc", "meter.h"),
+            "meter": harness.sources("spike_meter.cc", "meter.h"),
         }
 
     def build(self, folder: Path) -> None:

@@ -19,14 +19,14 @@ _STRING_FUNCTION = re.compile(rb"_ZNK14disassembler_t11disassemble(B5cxx11)?E")
 
 
 @dataclass(frozen=True)
-class Spike:
+class Installation:
     program: Path
     compiler: Path
     compile_flags: tuple[str, ...]
     """All that `compiler` needs to make an extension, but for its source and `-o`."""
 
 
-def find_spike() -> Spike:
+def find_spike() -> Installation:
     program = _program()
     prefix = program.parent.parent
     include = prefix / "include"
@@ -41,7 +41,7 @@ def find_spike() -> Spike:
             "a Spike extension needs a C++ compiler; on Debian, run `apt install g++`"
         )
     flags = ("-std=c++2a", "-O2", "-shared", "-fPIC", f"-D_GLIBCXX_USE_CXX11_ABI={abi}")
-    return Spike(program, Path(compiler), (*flags, "-isystem", str(include)))
+    return Installation(program, Path(compiler), (*flags, "-isystem", str(include)))
 
 
 def _program() -> Path:

@@ -1,24 +1,11 @@
 """Running outside programs, and keeping what they build."""
 
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from autoise import cache, processes
 from autoise.errors import AutoiseError
-
-HARNESS = Path(__file__).with_name("harness")
-
-
-def harness(*names: str) -> dict[str, str]:
-    return {name: (HARNESS / name).read_text() for name in names}
-
-
-def required(program: str, debian_package: str) -> str:
-    if found := shutil.which(program):
-        return found
-    raise AutoiseError(f"{program} is not installed; on Debian, run `apt install {debian_package}`")
 
 
 def run(command: Sequence[str | Path], folder: Path) -> str:
