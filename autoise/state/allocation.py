@@ -97,6 +97,10 @@ class Allocation:
         self._homes = dict(self._only_in_state())
         self._request_reads()
 
+    @property
+    def all_transitions(self) -> list[Transition]:
+        return [each for group in self.transitions.values() for each in group]
+
     def source_of(self, word: Word, block: ir.Block) -> Transition | None:
         """Where `word` is copied out for code in `block`, if it is born in the state."""
         if not isinstance(word, Value) or word not in self._homes:
@@ -202,7 +206,7 @@ class Allocation:
                     needs.append((value, function.block_of(user)))
         for use in self.uses:
             needs += [(word, use.block) for word in use.inputs[: use.instruction.ports.inputs]]
-        transitions = [each for group in self.transitions.values() for each in group]
+        transitions = self.all_transitions
         needs += [(word, each.block) for each in transitions for word in each.loads]
         for word, block in needs:
             source = self.source_of(word, block)

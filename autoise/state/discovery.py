@@ -6,7 +6,7 @@ from autoise.model.instruction import Instruction, StateRegister, state_register
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.search.select import Limits, wide_candidates
 from autoise.state.binding import Bound, bind
-from autoise.state.moves import moves_of, shortest_way
+from autoise.state.moves import all_moves, moves_of, shortest_way
 from autoise.state.patterns import find_uses, whole_use
 from autoise.state.placement import Placement, place
 from autoise.state.plan import Plan, Planner, tasks_of
@@ -55,7 +55,7 @@ def place_given(code: Code, instructions: Sequence[Instruction], ports: Ports) -
     """Uses the stateful ones wherever they pay, and their own moves can serve them."""
     stateful = [each for each in instructions if each.state]
     state = state_registers(stateful)
-    moves = tuple(move for each in stateful for move in moves_of(each))
+    moves = all_moves(stateful)
     found = (use for each in stateful if not moves_of(each) for use in _fitting_uses(code, each))
     planner = Planner(code, ports)
     plan = planner.plan(compatible(found))

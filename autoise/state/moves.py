@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
@@ -76,7 +76,11 @@ def moves_of(instruction: Instruction) -> list[Move]:
         numbers = (register.number for register in instruction.state_writes)
         writes = tuple(zip(numbers, results[outputs:], strict=True))
         found.append(Move(tuple(results[:outputs]), writes, inputs, instruction.name, immediate))
-    return found if instruction.state_reads or instruction.state_writes else []
+    return found if instruction.state else []
+
+
+def all_moves(instructions: Iterable[Instruction]) -> tuple[Move, ...]:
+    return tuple(move for each in instructions for move in moves_of(each))
 
 
 def tailored(task: Task, ports: Ports) -> list[Move]:

@@ -13,7 +13,7 @@ from autoise.compiler.rewrite import call_with_results
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction, state_registers
 from autoise.state.allocation import Allocation, Transition
-from autoise.state.moves import Move, moves_of, shortest_way
+from autoise.state.moves import all_moves, shortest_way
 from autoise.state.plan import Plan, tasks_of
 from autoise.state.uses import Use
 
@@ -61,7 +61,7 @@ class _Writer:
         self._executions = executions
         self._instructions = {each.name: each for each in instructions}
         self._state = state_registers(instructions)
-        self._moves: tuple[Move, ...] = tuple(m for each in instructions for m in moves_of(each))
+        self._moves = all_moves(instructions)
         values = self._function.lowered.values
         self._numbers = itertools.count(max(value.number for value in values) + 1)
         self._results: dict[Value, Value] = {}
@@ -112,19 +112,18 @@ class _Writer:
         events = [each.next or terminator for each in transitions]
         self._latest = None
         for index, (transition, event) in enumerate(zip(transitions, events, strict=True)):
-            # The compiler moves no load across these instructions. Placing each as late as the next
-            # puts the next one's loads before it, where they do not stall.
-            position = events[min(index + 1, len(events) - 1)].position
-            beside = event.results[0] if isinstance(event, Use) else event
             if isinstance(event, Use):
-                place = dataclasses.replace(beside, position=max(position, event.position))
+                # The compiler moves no load across these instructions. Placing each as late as the
+                # next puts the next one's loads before it, where they do not stall.
+                position = max(it.position for it in events[index : index + 2])
+                place = dataclasses.replace(event.results[0], position=position)
                 self._write_transition(transition, place)
                 self._write_use(event, place)
-                continue
-            self._write_transition(transition, beside)
-            if self._latest:
-                self._must_follow[event] = self._latest
-            self._latest = event
+            else:
+                self._write_transition(transition, event)
+                if self._latest:
+                    self._must_follow[event] = self._latest
+                self._latest = event
 
     def _write_use(self, use: Use, place: Value) -> None:
         inputs, outputs = use.instruction.ports

@@ -16,9 +16,9 @@ from autoise.state.moves import (
     ZERO,
     Move,
     Task,
+    all_moves,
     general_moves,
     instruction_for,
-    moves_of,
     shortest_way,
     tailored,
 )
@@ -58,8 +58,7 @@ class Plan:
     def __init__(self, code: Code, ports: Ports, allocations: Sequence[Allocation]) -> None:
         self.code, self._ports, self.allocations = code, ports, allocations
         self.uses = [use for allocation in allocations for use in allocation.uses]
-        groups = (group for each in allocations for group in each.transitions.values())
-        self.transitions = [transition for group in groups for transition in group]
+        self.transitions = [it for each in allocations for it in each.all_transitions]
         self._move_costs = {
             each: self.weight(each) * core_cycles
             for each in self.transitions
@@ -108,7 +107,7 @@ class Plan:
         ]
 
         def cost(instructions: Sequence[Instruction]) -> tuple[float, int]:
-            moves = tuple(move for each in instructions for move in moves_of(each))
+            moves = all_moves(instructions)
             total = 0
             for task, weight in weights.items():
                 if (way := shortest_way(task, moves)) is None:
