@@ -21,7 +21,7 @@ def beside(builtin, measured):
     return f"{measured:,} ({builtin / measured - 1:+.1%})"
 
 
-def rows(name, simulator, folder):
+def row_for(name, simulator, folder):
     study = load_study([Path(name)])
     source = study.variants[VARIANTS[name]]
     core = None if simulator == "spike" else simulator
@@ -43,7 +43,7 @@ def rows(name, simulator, folder):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         table = [
-            rows(name, simulator, Path(folder))
+            row_for(name, simulator, Path(folder))
             for simulator in ("picorv32", "vexriscv", "spike")
             for name in VARIANTS
         ]

@@ -13,7 +13,8 @@ from autoise.state.moves import general_moves
 ROOT = Path(__file__).parent.parent
 CORE = load_core("mips32-4km")
 WORDS = [StateRegister(number) for number in range(3)]
-LO, HI, GUARD = ACCUMULATOR = [*WORDS[:2], StateRegister(2, bits=8)]
+LO, HI = WORDS[:2]
+ACCUMULATOR = [LO, HI, StateRegister(2, bits=8)]
 
 
 def priced(name, datapath, latency=1, reads=(), writes=()):

@@ -64,13 +64,11 @@ def _asm_statement(run: Run, results: list[str], inputs: list[str]) -> list[str]
 
     No output needs an early clobber, because the words read every input before they write.
     """
-    instruction = run.instruction
     operands = [f'"r"({value})' for value in inputs]
     operands += [f'"i"({value})' for value in _function_fields(run)]
-    has_state = instruction.state_reads or instruction.state_writes
     words = [f'    "{_insn(word)}\\n\\t"' for word in run.words[:-1]]
     return [
-        "__asm__ __volatile__(" if has_state else "__asm__(",
+        "__asm__ __volatile__(" if run.instruction.state else "__asm__(",
         *words,
         f'    "{_insn(run.words[-1])}"',
         *_operand_lines([f'"=r"({result})' for result in results]),

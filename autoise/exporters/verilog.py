@@ -22,7 +22,7 @@ TESTBENCH = "ise_testbench.v"
 
 def files(ises: InstructionSet) -> dict[str, str]:
     runs = runs_of(ises.instructions)
-    values = {"origin": origin(ises), "has_cfu": fits_cfu(ises.instructions)}
+    has_cfu = fits_cfu(ises.instructions)
     made = {
         f"{run.name}.v": datapath_module(run.name, each.datapath, each.latency)
         for run, each in zip(runs, ises.instructions, strict=True)
@@ -30,7 +30,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
     longest = max((each.latency for each in ises.instructions), default=1)
     made["ise_unit.v"] = render(
         "ise_unit.v",
-        **values,
+        origin=origin(ises),
         runs=runs,
         state=state_of(runs),
         staging=staging_of(runs),
@@ -39,16 +39,16 @@ def files(ises: InstructionSet) -> dict[str, str]:
         assignments=_assignments,
         pattern=_pattern,
     )
-    made["ise_pcpi.v"] = render("ise_pcpi.v", **values)
-    if values["has_cfu"]:
-        made["Cfu.v"] = render("Cfu.v", **values)
+    made["ise_pcpi.v"] = render("ise_pcpi.v")
+    if has_cfu:
+        made["Cfu.v"] = render("Cfu.v")
     buses = {}
     for number, each in enumerate(ises.accelerators):
         name, module = f"autoise_{each.name}", f"ise_bus_{each.name}"
         made[f"{name}.v"] = datapath_module(name, each.datapath, each.latency)
         made[f"{module}.v"] = _on_a_bus(module, each, accelerator_address(number))
         buses[module] = list(transfers(each))
-    made[TESTBENCH] = render(TESTBENCH, **values, vectors=vectors(runs), buses=buses)
+    made[TESTBENCH] = render(TESTBENCH, has_cfu=has_cfu, vectors=vectors(runs), buses=buses)
     return made
 
 

@@ -42,15 +42,15 @@ class Code:
         return (1 << self.field_bits) - 1
 
 
-def assemble(text: str, place: str = "assembly") -> Code:
+def assemble(text: str) -> Code:
     labels: dict[str, int] = {}
     statements: list[tuple[str, str, list[str]]] = []
     for number, line in enumerate(text.splitlines(), 1):
         if not (match := _LINE.fullmatch(line.partition(";")[0].strip())):
-            raise AutoiseError(f"{place}:{number}: not an instruction: {line.strip()!r}")
+            raise AutoiseError(f"assembly:{number}: not an instruction: {line.strip()!r}")
         labels |= {match[1]: len(statements)} if match[1] else {}
         if match[2]:
-            statements.append((f"{place}:{number}", match[2], match[3].replace(",", " ").split()))
+            statements.append((f"assembly:{number}", match[2], match[3].replace(",", " ").split()))
     parsed = [(it, _operands(where, it, words, labels)) for where, it, words in statements]
     fields = [value for it, values in parsed if OPERANDS[it] != "a" for value in values]
     bits = max(max(fields, default=1).bit_length(), -(-len(parsed).bit_length() // 3), 1)

@@ -1,5 +1,6 @@
 """A formula's operation tree, and a schedule as a table and a timeline."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,13 +44,13 @@ def tasks(schedule: Schedule, locations: Locations) -> Iterator[Task]:
 def timeline(schedule: Schedule, locations: Locations) -> str:
     listed = list(tasks(schedule, locations))
     used = max((len(batch.products) for batch in schedule.batches), default=0)
-    starts = {min(it.start for it in listed if it.batch == each.batch) for each in listed}
+    batch_cycles = (schedule.coprocessor.cycles(*map(len, it)) for it in schedule.batches)
     return render(
         "timeline.svg",
         name=schedule.formula.name,
         units=[*(f"multiplier {n}" for n in range(1, used + 1)), "adder"],
         tasks=listed,
-        starts=sorted({*starts, schedule.cycles}),
+        starts=list(itertools.accumulate(batch_cycles, initial=0)),
         cycles=schedule.cycles,
         scale=_SUM / schedule.coprocessor.add,
         column=round(_CHARACTER * max([12, *(len(it.operation) for it in listed)])),
