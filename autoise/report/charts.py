@@ -94,9 +94,8 @@ def ranks(result: Result, width: float = _WIDTH, margin: float = _MARGIN) -> str
         axes.set_yticks(range(1, len(variants) + 1))
         axes.set(xlim=(-0.45, len(columns) - 0.7), ylim=(len(variants) + 0.35, highest - 0.5))
         axes.set(xlabel=varied, ylabel="Rank")
-        noun = measures.measure_of(result.runs[0]).noun
-        unit = {"energy": " (pJ)", "size": " (bytes)"}.get(result.runs[0].objective, "")
-        axes.set_title(f"By {noun}{unit}", loc="left", size=10, color=_MUTED)
+        heading = measures.measure_of(result.runs[0]).heading
+        axes.set_title(f"By {heading}", loc="left", size=10, color=_MUTED)
         return _svg(axes)
 
 

@@ -12,6 +12,7 @@ from autoise.model.operations import OPERATIONS
 from autoise.model.result import InstructionUse
 from autoise.report.layers import Layout, lay_out
 from autoise.report.rendering import render
+from autoise.report.text import count_of
 
 _MAX_STEPS, _MAX_WIDTH, _MAX_ROWS = 48, 620, 20
 _MAX_STAGES = 6
@@ -122,9 +123,9 @@ def _in_stages(use: InstructionUse) -> Drawing:
     path = use.datapath
     noun = "word" if use.address is not None else "value"
     texts = [
-        [f"{path.inputs} {noun}{'s' * (path.inputs != 1)} in"],
+        [f"{count_of(path.inputs, noun)} in"],
         *_stages(path),
-        [f"{len(path.outputs)} {noun}{'s' * (len(path.outputs) != 1)} out"],
+        [f"{count_of(len(path.outputs), noun)} out"],
     ]
     width = max(map(_width, texts))
     boxes: list[_Box] = []

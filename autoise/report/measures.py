@@ -16,6 +16,11 @@ class Measure:
     gain: str
     """The name of the ratio of before to after."""
 
+    @property
+    def heading(self) -> str:
+        """The noun, with the unit unless that only repeats it."""
+        return self.noun if "cycles" in self.unit else f"{self.noun} ({self.unit})"
+
     def amount(self, cost: float) -> str:
         return f"{cost:,.0f} {self.unit}"
 

@@ -18,6 +18,7 @@ from autoise.report.measures import (
     setting,
 )
 from autoise.report.pareto import Fronts
+from autoise.report.text import count_of
 
 ONLY_SETS_FOUND = (
     "Only the sets that were found are compared, so other area budgets may give other points."
@@ -238,28 +239,31 @@ def _returns(among: str, variant: str, fronts: Fronts, gain_name: str) -> str:
 
 
 def additions_title(run: Run) -> str:
-    kinds = {use.address is None for use in run.instructions}
-    if False not in kinds:
+    if not _has_accelerator(run):
         return "Instructions"
-    return "Instructions and accelerators" if True in kinds else "Accelerators"
+    has_instruction = any(use.address is None for use in run.instructions)
+    return "Instructions and accelerators" if has_instruction else "Accelerators"
+
+
+def _has_accelerator(run: Run) -> bool:
+    return any(use.address is not None for use in run.instructions)
 
 
 def about(use: InstructionUse) -> list[str]:
     if use.address is None:
-        kind = f"{_count(use.inputs, 'register')} in, {use.outputs} out"
+        kind = f"{count_of(use.inputs, 'register')} in, {use.outputs} out"
     else:
-        kind = (
-            f"accelerator at {use.address:#x}, {_count(use.inputs, 'word')} in, {use.outputs:,} out"
-        )
+        words = count_of(use.inputs, "word")
+        kind = f"accelerator at {use.address:#x}, {words} in, {use.outputs:,} out"
     effect = "saves" if use.cycles_saved > 0 else "loses"
-    saving = f"{effect} about {_count(abs(use.cycles_saved), 'cycle')}"
+    saving = f"{effect} about {count_of(abs(use.cycles_saved), 'cycle')}"
     return [
         kind,
         *([f"{use.state_bits} bits of state"] if use.state_bits else []),
-        _count(use.operations, "operation"),
-        f"{_count(use.latency, 'cycle')} and {use.area:,} GE, modelled",
+        count_of(use.operations, "operation"),
+        f"{count_of(use.latency, 'cycle')} and {use.area:,} GE, modelled",
         *([f"{use.synthesis.area:,} GE synthesised"] if use.synthesis else []),
-        _count(use.uses, "use"),
+        count_of(use.uses, "use"),
         *([saving] if use.cycles_saved else []),
         *([f"contains {_and(use.contains)}"] if use.contains else []),
         *([f"from {source_lines(use.lines)}"] if use.lines else []),
@@ -275,10 +279,6 @@ def executed(run: Run) -> str:
     before = sum(run.base_build.mix.values()) or run.base_retired
     after = sum(run.build.mix.values()) or run.measured_retired
     return f"{before:,} instructions are executed in software, and {after:,} afterwards."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def why_little_helps(run: Run) -> str:
@@ -305,8 +305,7 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
 
     profile = run.profile
     mix = (f"{name} {cycles / profile.cycles:.0%}" for name, cycles in profile.categories.items())
-    has_accelerators = any(use.address is not None for use in run.instructions)
-    scope = "; this bounds new instructions only, not accelerators" if has_accelerators else ""
+    scope = "; this bounds new instructions only, not accelerators" if _has_accelerator(run) else ""
     return [
         *([f"Generated inputs: {'; '.join(run.generated_inputs)}"] if run.generated_inputs else []),
         f"Hot functions: {spots(profile.functions)}",
@@ -325,8 +324,7 @@ def builds_of(run: Run) -> list[str]:
             f"{details.code_size:,} bytes of code"
         )
 
-    has_accelerator = any(use.address is not None for use in run.instructions)
-    additions = additions_title(run).lower() if has_accelerator else "new instructions"
+    additions = additions_title(run).lower() if _has_accelerator(run) else "new instructions"
     return [
         f"Baseline, the {measure_of(run).best} of {_and(run.base_recipes)}: "
         f"{build(run.base_build)}",

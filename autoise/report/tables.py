@@ -153,7 +153,6 @@ def rounded(figure: float) -> str:
 def fronts(result: Result) -> pd.DataFrame:
     """The points of the Pareto fronts."""
     measure = measure_of(result.runs[0])
-    heading = measure.noun if "cycles" in measure.unit else f"{measure.noun} ({measure.unit})"
     rows = []
     for each in pareto.fronts(result):
         for variant, front in each.points.items():
@@ -162,7 +161,7 @@ def fronts(result: Result) -> pd.DataFrame:
                     "variant": variant,
                     "setting": setting(run) if run else "software",
                     "area (GE)": f"{area:,}",
-                    heading: f"{cost:,.0f}",
+                    measure.heading: f"{cost:,.0f}",
                     measure.gain: f"{front[0].cost / cost:.2f}×",
                 }
                 if result.ranked:

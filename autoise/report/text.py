@@ -1,4 +1,4 @@
-"""Text from the user's files, made fit to show."""
+"""Names, counts and code, made fit to show."""
 
 import re
 
@@ -15,6 +15,10 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def abridged_c(use: InstructionUse, max_lines: int) -> str:
