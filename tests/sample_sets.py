@@ -78,6 +78,10 @@ def instruction(name, inputs, *steps, outputs=None, latency=1, reads=(), writes=
     )
 
 
+# Together they need more function numbers than one custom opcode has.
+IMMEDIATES = [instruction(f"i{n}", 1, ("add", "x0", "imm"), immediate_bits=7) for n in range(9)]
+
+
 def sample_set(seed=0):
     source = random.Random(seed)
     return set_of(

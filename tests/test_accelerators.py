@@ -1,9 +1,8 @@
 """Functions as memory-mapped accelerators."""
 
-import subprocess
-
 import pytest
-from conftest import ROOT, tool
+from conftest import ROOT
+from export_tools import right_and_wrong_testbench, verilator
 from test_studies import check_output
 
 import autoise
@@ -80,20 +79,12 @@ def test_a_saved_accelerator_serves_only_its_own_function(core, mixed, write):
 
 def test_its_verilog_is_clean_and_its_testbench_can_fail(mixed, tmp_path):
     folder, result = mixed
-    paths = autoise.export(folder / result.runs[1].ises, "verilog", tmp_path)
+    autoise.export(folder / result.runs[1].ises, "verilog", tmp_path)
     assert "0x80000800" in (tmp_path / "instructions.md").read_text()
-
-    def run(*command):
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-
-    files = [path.name for path in paths if path.suffix == ".v"]
-    assert not run(tool("verilator"), "--lint-only", "-Wall", *files).stderr
-    bus = tmp_path / "ise_bus_mix.v"
-    faulty = 'rdata = y0 ^ {31\'d0, $test$plusargs("wrong") != 0};'
-    bus.write_text(bus.read_text().replace("rdata = y0;", faulty))
-    run("verilator", "--binary", "--top-module", "ise_testbench", "-CFLAGS", "-O0", *files)
-    assert run("obj_dir/Vise_testbench").stdout.startswith("PASS")
-    assert "FAIL: ise_bus_mix" in run("obj_dir/Vise_testbench", "+wrong").stdout
+    assert not verilator(tmp_path, "--lint-only", "-Wall").stderr
+    right, wrong = right_and_wrong_testbench(tmp_path / "ise_bus_mix.v", "rdata = y0")
+    assert right.stdout.startswith("PASS")
+    assert "FAIL: ise_bus_mix" in wrong.stdout
 
 
 @pytest.mark.parametrize(

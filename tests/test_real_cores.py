@@ -1,14 +1,13 @@
 """Rewritten programs on Spike and on two RTL cores, which also hold our cycles to account."""
 
 import json
-import subprocess
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 
 import pytest
 from conftest import ROOT, tool, unavailable
-from sample_sets import instruction, sample_set, set_of
+from sample_sets import IMMEDIATES, instruction, set_of
 
 import autoise
 from autoise import AutoiseError, Options, VerificationError
@@ -16,7 +15,6 @@ from autoise.compiler import clang, frontend, recipes
 from autoise.compiler.rewrite import rewrite
 from autoise.explore.baseline import profile
 from autoise.explore.workbench import open_workbench
-from autoise.exporters import verilog
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.inputs.studies import load_study
@@ -203,41 +201,6 @@ def test_three_commands_lead_from_c_to_vexriscv(autoise_cli, tmp_path):
         [run["base_cycles"], run["measured_cycles"]], 0.05
     )
     assert (tmp_path / "rtl/Cfu.v").is_file()
-
-
-def verilator(folder, *flags):
-    command = [tool("verilator"), *flags, *sorted(path.name for path in folder.glob("*.v"))]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-
-
-IMMEDIATES = [instruction(f"i{n}", 1, ("add", "x0", "imm"), immediate_bits=7) for n in range(9)]
-
-
-@pytest.mark.parametrize("ises", [sample_set(), set_of(), set_of(*IMMEDIATES)])
-@pytest.mark.parametrize("timing", [[], ["--timing"]])
-def test_the_verilog_is_lint_clean(ises, timing, write, tmp_path):
-    autoise.export(write("set.json", ises.model_dump_json()), "verilog", tmp_path)
-    done = verilator(tmp_path, "--lint-only", "-Wall", *timing)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_the_testbench_passes_the_right_unit_and_fails_a_wrong_one(write, tmp_path):
-    for name, text in verilog.files(sample_set()).items():
-        write(name, text)
-    unit = (tmp_path / "ise_unit.v").read_text()
-    faulty = 'rd = y0_0 ^ {31\'d0, $test$plusargs("wrong") != 0};'
-    write("ise_unit.v", unit.replace("rd = y0_0;", faulty))
-    built = verilator(tmp_path, "--binary", "--top-module", "ise_testbench", "-CFLAGS", "-O0")
-    assert built.returncode == 0, built.stderr
-
-    def run(*arguments):
-        command = [tmp_path / "obj_dir/Vise_testbench", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=False)
-
-    right, wrong = run(), run("+wrong")
-    assert (right.returncode, right.stdout[:4]) == (0, "PASS")
-    assert wrong.returncode
-    assert "FAIL" in wrong.stdout
 
 
 def test_a_set_that_overflows_the_cfu_port_is_refused():

@@ -1,0 +1,127 @@
+"""The Spike extension, running machine words and the header's intrinsics."""
+
+import re
+
+import pytest
+from conftest import tool, unavailable
+from export_tools import (
+    LANGUAGES,
+    STRICT,
+    check,
+    riscv_clang,
+    riscv_gcc,
+    save,
+)
+from sample_program import (
+    CALLS,
+    EXPECTED,
+    INCLUDE,
+    SAMPLE,
+    c_calls,
+    words_of,
+)
+from sample_sets import set_of
+
+from autoise.compiler.encoding import encode
+from autoise.errors import AutoiseError
+from autoise.exporters import header, spike
+from autoise.simulator.external.spike_install import find_spike
+
+# Spike saves what lies between the two signature symbols once the program has written `tohost`.
+BARE_METAL = f"""
+    .globl _start, tohost, fromhost, begin_signature, end_signature
+    .text
+_start:
+    la sp, stack
+    la a0, begin_signature
+    call run
+    li t0, 1
+    sw t0, tohost, t1
+1:  j 1b
+    .data
+    .balign 64
+tohost: .dword 0
+fromhost: .dword 0
+begin_signature: .space {4 * len(EXPECTED)}
+end_signature: .space 65536
+    .balign 16
+stack:
+"""
+
+
+@pytest.fixture(scope="module")
+def installed_spike():
+    try:
+        return find_spike()
+    except AutoiseError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="module")
+def on_spike(installed_spike, tmp_path_factory):
+    """Builds the sample's extension with its Makefile. Runs a `run(uint32_t *results)` on it."""
+    folder = save(spike.files(SAMPLE), tmp_path_factory.mktemp("spike"))
+    check(tool("make"), "CXXFLAGS=-O0", cwd=folder)
+    start, program, results = (folder / name for name in ("start.s", "program", "results"))
+    start.write_text(BARE_METAL)
+
+    def run(source, *flags):
+        riscv_gcc("-Wl,-Ttext=0x80001000,--no-relax", start, source, "-o", program)
+        done = check(
+            installed_spike.program,
+            *("--isa=rv32im", "--extlib=./libautoise.so", "--extension=autoise", *flags),
+            # A trap has no handler, and would otherwise loop for ever.
+            *("--instructions=200000", f"+signature={results}", "+signature-granularity=4"),
+            program,
+            cwd=folder,
+        )
+        return [int(line, 16) for line in results.read_text().split()], done.stderr
+
+    return run
+
+
+@pytest.fixture
+def calls_in_assembly(write):
+    encoded, lines = encode(SAMPLE.instructions), [".globl run", "run:"]
+    for call in CALLS:
+        lines += [f"li x{16 + index}, {value}" for index, value in enumerate(call.inputs)]
+        for (opcode, funct3, funct7), rd, rs1, rs2 in words_of(call, encoded):
+            lines.append(f".insn r {opcode}, {funct3}, {funct7}, x{rd}, x{rs1}, x{rs2}")
+        for index in range(len(call.outputs)):
+            # The branch hangs unless the register is sign-extended, as Spike expects.
+            lines += [f"sw x{16 + index}, 0(a0)", "lw t0, 0(a0)", f"bne t0, x{16 + index}, ."]
+            lines.append("addi a0, a0, 4")
+    return write("calls.s", "\n".join([*lines, "ret\n"]))
+
+
+def test_spike_executes_every_word(on_spike, calls_in_assembly):
+    assert on_spike(calls_in_assembly)[0] == EXPECTED
+
+
+def test_spike_disassembles_and_logs_the_words(on_spike, calls_in_assembly):
+    results, log = on_spike(calls_in_assembly, "-l", "--log-commits")
+    assert results == EXPECTED
+    assert "unknown" not in log
+    assert "autoise.INT a6, a6, 31\n" in log
+    assert "autoise.accumulate.0 a6, a7, 15\n" in log
+    assert re.search(r"autoise.module a6\n.* x16 +0xdeadbeef\n", log)
+
+
+def test_the_flags_that_are_found_build_an_empty_extension(installed_spike, tmp_path):
+    save(spike.files(set_of()), tmp_path)
+    planned = check(tool("make"), "-n", cwd=tmp_path).stdout.split()
+    assert set(installed_spike.compile_flags) <= set(planned)
+    flags = [*installed_spike.compile_flags, "-fsyntax-only"]
+    check(installed_spike.compiler, *flags, tmp_path / spike.SOURCE)
+
+
+@pytest.mark.parametrize("compiler", [riscv_gcc, riscv_clang])
+@pytest.mark.parametrize(("language", "level"), [("c", "-O0"), ("c", "-O2"), ("c++", "-O0")])
+def test_the_intrinsics_run_on_spike(on_spike, write, tmp_path, compiler, language, level):
+    save(header.files(SAMPLE), tmp_path)
+    linkage = 'extern "C" ' if language == "c++" else ""
+    source, built = write("use.c", INCLUDE + linkage + c_calls(CALLS)), tmp_path / "use.o"
+    compiler(*LANGUAGES[language], *STRICT, level, "-fno-exceptions", "-c", source, "-o", built)
+    results, log = on_spike(built, "-l")
+    assert results == EXPECTED
+    assert "autoise.INT" in log

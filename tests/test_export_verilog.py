@@ -1,0 +1,24 @@
+"""The hardware unit, its wrappers and its testbench, under Verilator."""
+
+import pytest
+from export_tools import right_and_wrong_testbench, save, verilator
+from sample_program import SAMPLE
+from sample_sets import IMMEDIATES, set_of
+
+import autoise
+from autoise.exporters import verilog
+
+
+@pytest.mark.parametrize("ises", [SAMPLE, set_of(), set_of(*IMMEDIATES)])
+@pytest.mark.parametrize("timing", [[], ["--timing"]])
+def test_the_verilog_is_lint_clean(ises, timing, write, tmp_path):
+    autoise.export(write("set.json", ises.model_dump_json()), "verilog", tmp_path)
+    assert not verilator(tmp_path, "--lint-only", "-Wall", *timing).stderr
+
+
+def test_the_testbench_passes_the_right_unit_and_fails_a_wrong_one(tmp_path):
+    save(verilog.files(SAMPLE), tmp_path)
+    right, wrong = right_and_wrong_testbench(tmp_path / "ise_unit.v", "rd = y0_0")
+    assert right.stdout.startswith("PASS")
+    assert wrong.returncode
+    assert "FAIL" in wrong.stdout
