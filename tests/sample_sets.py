@@ -4,8 +4,10 @@ import random
 from collections import defaultdict
 from typing import NamedTuple
 
+from sample_datapaths import datapath
+
 from autoise import _native
-from autoise.model.instruction import Datapath, Instruction, InstructionSet, StateRegister, Step
+from autoise.model.instruction import Instruction, InstructionSet, StateRegister
 from autoise.model.operations import OPERATIONS
 
 CORNERS = [0, 1, 2, 5, 31, 32, 39, 40, 2**31 - 1, 2**31, 2**32 - 7, 2**32 - 1]
@@ -61,18 +63,13 @@ def set_of(*instructions):
     )
 
 
-def instruction(name, inputs, *steps, outputs=None, latency=1, reads=(), writes=(), **datapath):
+def instruction(name, inputs, *steps, latency=1, reads=(), writes=(), **rest):
     """`inputs` and `outputs` include the state. The default output is the last step."""
     return Instruction(
         name=name,
         latency=latency,
         area=100 * len(steps),
-        datapath=Datapath(
-            inputs=inputs,
-            steps=[Step(op, tuple(args)) for op, *args in steps],
-            outputs=outputs or [len(steps) - 1],
-            **datapath,
-        ),
+        datapath=datapath(inputs, *steps, **rest),
         state_reads=reads,
         state_writes=writes,
     )

@@ -4,6 +4,8 @@ import hashlib
 import struct
 import zlib
 
+from curve_oracles import CURVES, GF2M, GFP, OEF, digest_bits, multiple
+
 # FIPS 197 (2001), appendix C.1.
 _AES = "69c4e0d86a7b0430d8cdb78070b4c55a"
 
@@ -60,7 +62,7 @@ def _ntt():
     return _lines(*(" ".join(cells[i : i + 16]) for i in range(0, 256, 16)))
 
 
-EXPECTED_OUTPUT = {
+_EXPECTED_OUTPUT = {
     "aes": _lines(_AES),
     "ascon": _lines(_ASCON),
     "chacha20": _lines(*_CHACHA20),
@@ -71,3 +73,49 @@ EXPECTED_OUTPUT = {
     "ntt": _ntt(),
     "sha256": _lines(hashlib.sha256(b"abc").hexdigest()),
 }
+
+_FIELD_RESULTS = {
+    "gfp": lambda a, b: [GFP.mul(a, b)],
+    "gf2m": lambda a, b: [GF2M.mul(a, b)],
+    "oef": lambda a, b: [OEF.mul(a, b), OEF.mul(a, a), OEF.div(1, a) if a else 0],
+}
+
+
+# d, Qx and Qy: the first for B-233 in NIST's FIPS 186-3 test vectors, KeyPair.rsp.
+_B233_KEY_PAIR = [
+    0x1E0DA3DCA621AAB89A54E9528937CA7567464E6E783357878C1ECEF15C,
+    0xBF1E4D6AD911B7D4CFDFC990132B1E23BD279F4692BBAC82E9E8B80DD4,
+    0x6C2A7599C395B8CC01B29B33AD6808361A7417D0DD7BD478A4A4783446,
+]
+
+
+def curve_output(curve, cases):
+    def number(value):
+        return f"{value:0{8 * curve.field.words}x}"
+
+    def coordinates(point):
+        return ",".join(map(number, point)) if point else "infinity"
+
+    return "".join(
+        f"{number(scalar)} {coordinates(point)} {coordinates(multiple(curve, scalar, point))}\n"
+        for scalar, point in cases
+    )
+
+
+def check_output(study, printed):
+    if study in _FIELD_RESULTS:
+        rows = [[int(number, 16) for number in line.split()] for line in printed.splitlines()]
+        assert rows
+        for a, b, *results in rows:
+            assert results == _FIELD_RESULTS[study](a, b), (a, b, results)
+    elif study == "gf233":
+        scalar, _, point = printed.split()
+        assert [int(number, 16) for number in (scalar, *point.split(","))] == _B233_KEY_PAIR, (
+            printed
+        )
+    elif curve := CURVES.get(study):
+        assert printed == curve_output(
+            curve, [(digest_bits("k", curve.scalar_bits), curve.base)]
+        ), printed
+    else:
+        assert printed == _EXPECTED_OUTPUT[study], printed

@@ -3,7 +3,7 @@
 import pytest
 from conftest import ROOT
 from export_tools import right_and_wrong_testbench, verilator
-from test_studies import check_output
+from study_oracles import check_output
 
 import autoise
 from autoise import AutoiseError, Options

@@ -3,26 +3,24 @@
 import random
 
 import pytest
+from sample_datapaths import (
+    CORNERS,
+    FOUR_ADDS,
+    MULTIPLY_ADD_ADD,
+    SIGMA0,
+    THREE_WORD_ACCUMULATE,
+    WIDE_MULTIPLY,
+    carryless_multiply,
+    datapath,
+    priced,
+)
 
 from autoise import _native
 from autoise.hardware.netlist import modelled_delay, modelled_set_area, netlist
 from autoise.hardware.standard import contained_instructions
 from autoise.hardware.technology import Technology
-from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.operations import OPERATIONS
 from autoise.report.c_source import c_function
-
-CORNERS = [0, 1, 5, 31, 32, 2**31 - 1, 2**31, 2**32 - 1, 2**32 - 7]
-
-
-def datapath(inputs, *steps, outputs=None, **rest):
-    made = [Step(op, tuple(args)) for op, *args in steps]
-    return Datapath(inputs=inputs, steps=made, outputs=outputs or [len(made) - 1], **rest)
-
-
-def instruction(made):
-    latency, area = _native.price(made, Technology(cycle_delay=3.5))
-    return Instruction(name="ise", latency=latency, area=area, datapath=made)
 
 
 def random_datapath(source):
@@ -69,39 +67,6 @@ def test_the_native_core_agrees_on_which_operations_commute():
             assert (results == swapped) == operation.commutes, operation.name
 
 
-def carryless_multiply():
-    steps, totals = [], {}
-
-    def step(*made):
-        steps.append(made)
-        return f"t{len(steps) - 1}"
-
-    for bit in range(32):
-        mask = step("ashr", step("shl", "x1", 31 - bit), 31)
-        for op, amount in [("shl", bit), ("lshr", 32 - bit)][: 1 + bool(bit)]:
-            term = step("and", step(op, "x0", amount), mask)
-            totals[op] = step("xor", totals[op], term) if op in totals else term
-    return datapath(2, *steps, outputs=[int(name[1:]) for name in totals.values()])
-
-
-WIDE_MULTIPLY = datapath(2, ("mul", "x0", "x1"), ("mulhu", "x0", "x1"), outputs=[0, 1])
-THREE_WORD_ACCUMULATE = datapath(
-    5,
-    *[("mul", "x0", "x1"), ("mulhu", "x0", "x1")],
-    *[("add", "t0", "x2"), ("ult", "t2", "t0"), ("add", "t1", "x3"), ("add", "t4", "t3")],
-    *[("eq", "t5", "t1"), ("ult", "t5", "t1"), ("select", "t6", "t3", "t7"), ("add", "t8", "x4")],
-    outputs=[2, 5, 9],
-)
-MULTIPLY_ADD_ADD = datapath(
-    4,
-    *[("mul", "x0", "x1"), ("mulhu", "x0", "x1")],
-    *[("add", "t0", "x2"), ("ult", "t2", "x2"), ("add", "t1", "t3")],
-    *[("add", "t2", "x3"), ("ult", "t5", "x3"), ("add", "t4", "t6")],
-    outputs=[5, 7],
-)
-FOUR_ADDS = datapath(5, ("add", "x0", "x1"), *[("add", f"t{n}", f"x{n + 2}") for n in range(3)])
-
-
 @pytest.mark.parametrize("made", [WIDE_MULTIPLY, MULTIPLY_ADD_ADD, THREE_WORD_ACCUMULATE])
 def test_a_multiply_and_its_addends_take_one_cycle_of_the_default_core(made, core):
     assert _native.price(made, Technology(core.cycle_delay))[0] == 1
@@ -115,9 +80,9 @@ def test_a_register_cannot_cut_an_operator():
 
 
 def test_a_set_pays_once_for_logic_on_the_same_wires():
-    alone = instruction(datapath(3, ("add", "x0", "x1"), ("xor", "t0", "x2")))
-    same_wires = instruction(datapath(3, ("add", "x0", "x1"), ("and", "t0", "x2")))
-    other_wires = instruction(datapath(3, ("add", "x0", "x2"), ("and", "t0", "x1")))
+    alone = priced(datapath(3, ("add", "x0", "x1"), ("xor", "t0", "x2")))
+    same_wires = priced(datapath(3, ("add", "x0", "x1"), ("and", "t0", "x2")))
+    other_wires = priced(datapath(3, ("add", "x0", "x2"), ("and", "t0", "x1")))
     assert modelled_set_area([]) == 0
     assert modelled_set_area([alone]) == alone.area
     apart = modelled_set_area([alone, other_wires])
@@ -136,9 +101,6 @@ def test_rotates_between_adds_keep_their_delays_apart():
     for at in range(0, 6, 2):
         steps += [("funnel", f"t{at}", f"t{at}", 7), ("add", f"t{at + 1}", "x1")]
     assert _native.price(datapath(2, *steps), Technology(cycle_delay=3.5))[0] == 2
-
-
-SIGMA0 = [("funnel", "x0", "x0", 25), ("funnel", "x0", "x0", 14), ("lshr", "x0", 3)]
 
 
 @pytest.mark.parametrize(

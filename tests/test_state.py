@@ -6,7 +6,7 @@ import random
 import pytest
 from conftest import ROOT
 from sample_sets import Reference
-from test_studies import check_output
+from study_oracles import check_output
 
 import autoise
 from autoise import AutoiseError, Options

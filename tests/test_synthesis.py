@@ -7,13 +7,13 @@ import re
 
 import pytest
 from conftest import unavailable
-from test_instructions import (
+from sample_datapaths import (
     FOUR_ADDS,
     SIGMA0,
     THREE_WORD_ACCUMULATE,
     carryless_multiply,
     datapath,
-    instruction,
+    priced,
 )
 
 from autoise import AutoiseError
@@ -60,7 +60,7 @@ def synthesiser():
     ],
 )
 def test_the_model_agrees_with_synthesis(made, synthesiser):
-    modelled, synthesised = instruction(made), synthesiser.instruction(made)
+    modelled, synthesised = priced(made), synthesiser.instruction(made)
     assert modelled.area == pytest.approx(synthesised.area, rel=0.25)
     assert modelled_delay(made) == pytest.approx(synthesised.delay, rel=0.25)
     assert math.ceil(synthesised.delay / 3.5) <= modelled.latency
@@ -68,7 +68,7 @@ def test_the_model_agrees_with_synthesis(made, synthesiser):
 
 def test_wires_cost_only_their_multiplexer_leg(synthesiser):
     made = datapath(1, ("bswap", "x0"))
-    assert synthesiser.instruction(made) == (instruction(made).area, 0)
+    assert synthesiser.instruction(made) == (priced(made).area, 0)
 
 
 def test_each_stage_of_a_pipeline_meets_the_clock(synthesiser):
@@ -77,14 +77,14 @@ def test_each_stage_of_a_pipeline_meets_the_clock(synthesiser):
         steps += [("funnel", f"t{at}", f"t{at}", 7), ("add", f"t{at + 1}", "x1")]
     made = datapath(2, *steps)
     assert synthesiser.instruction(made).delay > 3.5
-    assert synthesiser.instruction(made, instruction(made).latency).delay <= 3.5
+    assert synthesiser.instruction(made, priced(made).latency).delay <= 3.5
 
 
 def test_synthesis_shares_what_the_model_shares(synthesiser):
     made = [datapath(3, *SIGMA, ("add", "t4", "x1"), (op, "t5", "x2")) for op in ("xor", "and")]
     together = synthesiser.set_area(made)
     assert together < 0.7 * sum(synthesiser.instruction(each).area for each in made)
-    assert modelled_set_area(list(map(instruction, made))) == pytest.approx(together, rel=0.25)
+    assert modelled_set_area(list(map(priced, made))) == pytest.approx(together, rel=0.25)
 
 
 def test_figures_are_relative_to_the_library_wherever_it_is(synthesiser, write, capfd):

@@ -4,7 +4,7 @@ import random
 import subprocess
 
 from conftest import tool
-from test_instructions import CORNERS, datapath
+from sample_datapaths import CORNERS, datapath
 
 from autoise import _native
 from autoise.hardware.verilog import datapath_module
