@@ -4,6 +4,7 @@ import random
 import subprocess
 
 import pytest
+from builds import profile_text
 from conftest import ROOT, tool
 
 import autoise
@@ -166,7 +167,9 @@ def small_formula(write, source):
 def test_the_order_is_that_of_brute_force(write):
     source = random.Random(1)
     formulas = [small_formula(write, source) for _ in range(60)]
-    for formula in [it for it in formulas if len(it.operations) <= 7]:
+    short = [it for it in formulas if len(it.operations) <= 7]
+    assert len(short) >= 10
+    for formula in short:
         costs = [
             ordering.locality_cost(formula, order)
             for order in itertools.permutations(range(len(formula.operations)))
@@ -207,7 +210,7 @@ def test_a_slow_multiplier_favours_additions(write):
     formula = write("f.cao", "f(x : gfp) : gfp { return 1000001 * x; }")
     slow = write(
         "slow.toml",
-        (ROOT / "profiles/rv32im.toml").read_text().replace("multiply = 1\n", "multiply = 32\n"),
+        profile_text("rv32im").replace("multiply = 1\n", "multiply = 32\n"),
     )
     assert autoise.generate(formula, "secp256r1").operations == 1
     assert autoise.generate(formula, "secp256r1", core=slow).operations > 20

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from builds import profile_text
 from conftest import ROOT
 
 import autoise
@@ -204,7 +205,7 @@ def test_an_impossible_design_is_refused(design, ports, message, write):
 
 
 def test_a_set_is_priced_again_when_its_profile_gets_another_clock(write, tmp_path, core):
-    profile = (ROOT / "profiles/rv32im.toml").read_text()
+    profile = profile_text("rv32im")
     quick = write("rv32im.toml", profile.replace("cycle_delay = 3.5", "cycle_delay = 0.2"))
     sample = SAMPLES / "ises-1.json"
     result = autoise.simulate(write("c.c", SUM_OF_THREE), Options(core=quick), ises=sample)

@@ -4,6 +4,7 @@ import random
 import re
 
 import pytest
+from builds import assembled, built, profile_text, workbench
 from conftest import ROOT
 from test_programs import EVERYTHING, MAIN, MIX
 
@@ -13,9 +14,7 @@ from autoise.compiler import libc, recipes, zig
 from autoise.compiler import mips as target
 from autoise.compiler.mips import assembly
 from autoise.compiler.recipes import Scheduler
-from autoise.explore.workbench import open_workbench
 from autoise.inputs.cores import load_core
-from autoise.inputs.programs import load_program
 from autoise.simulator.builtin import Setup
 
 CORE = "mips32-4km"
@@ -35,17 +34,9 @@ def assemble(tmp_path):
     def assemble(body, isa="mips32"):
         text = f".set noreorder\n.set noat\n.globl __start\n__start:\n{body}\n"
         text += ".bss\n.align 2\nbuffer: .zero 512\n"
-        flags = (*target.target_flags(isa), "-c", "-x", "assembler", "-")
-        zig.run("clang", *flags, "-o", tmp_path / "a.o", stdin=text.encode())
-        zig.run("ld.lld", "-o", tmp_path / "a", tmp_path / "a.o")
-        return (tmp_path / "a").read_bytes()
+        return assembled(text, target.target_flags(isa), tmp_path)
 
     return assemble
-
-
-def workbench(source, **options):
-    options = Options(core=CORE, **options)
-    return open_workbench(load_program([source], options), load_core(CORE), options)
 
 
 def random_instruction(source, may_branch=True):
@@ -114,10 +105,10 @@ def test_random_instructions_do_what_qemu_does(seed, assemble, on_qemu, mips):
 
 
 @pytest.mark.parametrize("name", STUDIED)
-def test_bundled_kernels_do_what_they_do_on_qemu_and_the_host(name, on_qemu, on_host):
+def test_bundled_kernels_do_what_they_do_on_qemu_and_the_host(name, on_qemu, on_host, mips):
     source = ROOT / "kernels" / f"{name}.c"
-    bench = workbench(source)
-    execution = bench.build(recipes.USUAL[1], bench.optimise(recipes.USUAL[1])).execution
+    bench = workbench(source, mips)
+    execution = built(bench, recipes.USUAL[1]).execution
     assert execution.outcome.stdout == on_qemu(execution.elf, "-cpu", "4Km").stdout
     assert execution.outcome.stdout.decode() == on_host(source).stdout
 
@@ -168,15 +159,14 @@ def test_cycles_follow_the_published_rules(code, cycles, assemble, mips):
 
 
 def test_a_profile_can_charge_for_taken_branches_and_cache_misses(assemble, write):
-    profile = (ROOT / "profiles" / f"{CORE}.toml").read_text()
-    profile = profile.replace("taken_branch = 1", "taken_branch = 3")
+    profile = profile_text(CORE).replace("taken_branch = 1", "taken_branch = 3")
     core = load_core(write("slow.toml", f"{profile}[data_cache]\nsize = 64\nline = 16\nmiss = 10"))
     code = f"li $8, 9\n1: addiu $8, $8, -1\nbgez $8, 1b\nlw $9, 0($sp)\n{EXIT}"
     assert _native.Program(assemble(code)).run(Setup(core)).total_cycles == 1 + 30 + 9 * 2 + 10 + 3
 
 
 def test_a_risc_v_profile_may_not_describe_the_mips_multiplier(write):
-    profile = (ROOT / "profiles" / "rv32im.toml").read_text()
+    profile = profile_text("rv32im")
     with pytest.raises(AutoiseError, match="only for mips32"):
         load_core(write("mixed.toml", f"{profile}[multiplier]\nshort_multiply = 1"))
 
@@ -282,8 +272,8 @@ def test_too_many_function_numbers_are_refused():
 
 
 @pytest.mark.parametrize("name", ["gfp/schoolbook", "gf2m/shift_xor"])
-def test_the_last_pass_beats_llvm_alone(name):
-    bench = workbench(ROOT / "kernels" / f"{name}.c", function="field_mul")
+def test_the_last_pass_beats_llvm_alone(name, mips):
+    bench = workbench(ROOT / "kernels" / f"{name}.c", mips, function="field_mul")
     tuned = bench.reference.execution
     flags = bench.reference.scheduler.flags
     plain = bench.run(bench.reference.text, tuned.module, (), Scheduler(target.CPU, flags))
@@ -291,10 +281,10 @@ def test_the_last_pass_beats_llvm_alone(name):
     assert tuned.cycles < 0.9 * plain.cycles
 
 
-def test_a_sum_of_products_with_carries_stays_in_the_multiplier(on_host):
+def test_a_sum_of_products_with_carries_stays_in_the_multiplier(on_host, mips):
     source = ROOT / "kernels" / "gfp" / "comba.c"
-    bench = workbench(source, function="field_mul", defines=["PRODUCTS=200"])
-    execution = bench.build(recipes.FLAT, bench.optimise(recipes.FLAT)).execution
+    bench = workbench(source, mips, function="field_mul", defines=["PRODUCTS=200"])
+    execution = built(bench, recipes.FLAT).execution
     maddu = sum(it.executions for it in execution.tallies if it.word & 0xFC00FFFF == 0x70000001)
     assert maddu >= 200 * 35
     assert execution.outcome.stdout.decode() == on_host(source, "-DPRODUCTS=200").stdout
@@ -319,3 +309,13 @@ def test_a_source_file_is_declared_before_a_delay_slot_can_name_it():
     first.slot = last.operations.pop()
     text = assembly.render(blocks)
     assert text.index(".file") < text.index(".loc")
+
+
+def test_what_exists_only_for_riscv_refuses_mips(tmp_path):
+    ises = ROOT / "designs/mulgf2.json"
+    for to in ("verilog", "header", "spike", "coredsl"):
+        with pytest.raises(AutoiseError, match="for RISC-V, and this set is for mips32"):
+            autoise.export(ises, to, tmp_path)
+    with pytest.raises(AutoiseError, match="runs RISC-V"):
+        autoise.simulate(ROOT / "kernels/gfp/comba.c", Options(core=CORE), ises=ises, on="spike")
+    assert not any(tmp_path.iterdir())

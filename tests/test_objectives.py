@@ -1,6 +1,7 @@
 """Area budgets, energy and code size."""
 
 import pytest
+from builds import profile_text
 from conftest import ROOT
 
 import autoise
@@ -38,7 +39,7 @@ def test_energy_follows_from_the_mix_and_the_added_logic():
 
 def test_each_objective_wins_on_its_own_measure(write):
     # Logic that leaks this much makes a multiplier in a new instruction cost more than it saves.
-    leaky = (ROOT / "profiles/rv32im.toml").read_text().replace("= 0.0001 ", "= 0.002 ")
+    leaky = profile_text("rv32im").replace("= 0.0001 ", "= 0.002 ")
     common = {"function": "kernel", "core": write("leaky.toml", leaky), "effort": 0.3}
     runs = {
         objective: autoise.analyze(MURMUR, Options(minimize=objective, **common)).runs[0]
@@ -53,7 +54,7 @@ def test_each_objective_wins_on_its_own_measure(write):
 
 
 def test_energy_needs_its_figures(write):
-    plain = (ROOT / "profiles/rv32im.toml").read_text().partition("[energy]")[0]
+    plain = profile_text("rv32im").partition("[energy]")[0]
     with pytest.raises(AutoiseError, match=r"needs an \[energy\] table"):
         autoise.analyze(MURMUR, Options(core=write("plain.toml", plain), minimize="energy"))
 

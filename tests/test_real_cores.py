@@ -6,6 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 
 import pytest
+from builds import built, workbench
 from conftest import ROOT, tool, unavailable
 from sample_sets import IMMEDIATES, instruction, set_of
 
@@ -14,7 +15,6 @@ from autoise import AutoiseError, Options, VerificationError
 from autoise.compiler import clang, frontend, recipes
 from autoise.compiler.rewrite import rewrite
 from autoise.explore.baseline import profile
-from autoise.explore.workbench import open_workbench
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.inputs.studies import load_study
@@ -44,10 +44,9 @@ def study_builds():
     """The instructions of all, as one set that is built once; the base builds; the rewritten."""
     core, instructions, found = load_core("rv32im"), [], []
     for variant in VARIANTS:
-        options = Options(function=load_study([ROOT / "kernels" / variant.split("/")[0]]).function)
-        program = load_program([ROOT / "kernels" / f"{variant}.c"], options)
-        bench = open_workbench(program, core, options)
-        code = profile(bench, bench.build(recipes.USUAL[1], bench.optimise(recipes.USUAL[1])))
+        source = ROOT / "kernels" / f"{variant}.c"
+        bench = workbench(source, core, function=load_study([source.parent]).function)
+        code = profile(bench, built(bench, recipes.USUAL[1]))
         for ports in (Ports(2, 1), Ports(4, 2)):
             limits = Limits(ports, max_instructions=4, effort=0.3)
             selection = search(code.graph.dataflow, code.lowered.cycles, core, limits).as_it_is()

@@ -3,15 +3,11 @@
 import random
 
 import pytest
-from conftest import ROOT
+from builds import assembled, built, each_kernel, workbench
 
-from autoise import Options, _native
-from autoise.compiler import recipes, zig
-from autoise.explore.workbench import open_workbench
-from autoise.inputs.programs import load_program
+from autoise import _native
+from autoise.compiler import recipes
 from autoise.simulator.builtin import Setup
-
-KERNELS = sorted([*ROOT.glob("kernels/*/*.c"), *ROOT.glob("benchmarks/kernels/*.c")])
 
 REGISTER_OPS = "add sub sll slt sltu xor srl sra or and mul mulh mulhsu mulhu div divu rem remu"
 REGISTER_OPS += " andn orn xnor min minu max maxu rol ror"
@@ -27,10 +23,7 @@ EXIT = "li a0, 0\nli a7, 93\necall\n"
 def assemble(tmp_path):
     def assemble(body):
         text = f".option norelax\n.globl _start\n_start:\n{body}\n.bss\nbuffer: .zero 512\n"
-        flags = ("--target=riscv32", "-march=rv32ima_zbb", "-c", "-x", "assembler", "-")
-        zig.run("clang", *flags, "-o", tmp_path / "a.o", stdin=text.encode())
-        zig.run("ld.lld", "-o", tmp_path / "a", tmp_path / "a.o")
-        return (tmp_path / "a").read_bytes()
+        return assembled(text, ("--target=riscv32", "-march=rv32ima_zbb"), tmp_path)
 
     return assemble
 
@@ -76,10 +69,10 @@ def test_random_instructions_do_what_qemu_does(seed, assemble, on_qemu, core):
     assert outcome.total_retired == traced.stderr.count(b"Trace ")
 
 
-@pytest.mark.parametrize("kernel", KERNELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@each_kernel()
 def test_every_bundled_kernel_does_what_it_does_on_qemu(kernel, on_qemu, core):
-    bench = open_workbench(load_program([kernel], Options()), core, Options())
-    execution = bench.build(recipes.USUAL[0], bench.optimise(recipes.USUAL[0])).execution
+    bench = workbench(kernel, core)
+    execution = built(bench, recipes.USUAL[0]).execution
     expected = on_qemu(execution.elf)
     assert expected.stdout
     assert execution.outcome.stdout == expected.stdout

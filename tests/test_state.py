@@ -9,7 +9,7 @@ from sample_sets import Reference
 from study_oracles import check_output
 
 import autoise
-from autoise import AutoiseError, Options
+from autoise import Options
 from autoise.model.instruction import StateRegister, state_registers
 from autoise.model.ports import Ports
 from autoise.state import moves
@@ -131,13 +131,3 @@ def test_the_planned_moves_do_their_task(seed, core):
             read.update(reference.execute(named[move.name], inputs, move.immediate))
         assert task.reads <= read
         assert all(token in (None, reference.state[number]) for number, token in enumerate(after))
-
-
-def test_what_exists_only_for_riscv_refuses_mips(tmp_path):
-    ises = ROOT / "designs/mulgf2.json"
-    for to in ("verilog", "header", "spike", "coredsl"):
-        with pytest.raises(AutoiseError, match="for RISC-V, and this set is for mips32"):
-            autoise.export(ises, to, tmp_path)
-    with pytest.raises(AutoiseError, match="runs RISC-V"):
-        autoise.simulate(COMBA, Options(core="mips32-4km"), ises=ises, on="spike")
-    assert not any(tmp_path.iterdir())

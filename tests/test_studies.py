@@ -1,33 +1,21 @@
 """The bundled studies compute the right answers, and the search finds what experts design."""
 
 import pytest
-from conftest import ROOT
+from builds import each_kernel, workbench
 from curve_oracles import CURVES, GFP, multiple, to_words
 from study_oracles import check_output, curve_output
 
 import autoise
 from autoise import Options
-from autoise.explore.workbench import open_workbench
-from autoise.inputs.programs import load_program
 
 
-def each_variant(studies):
-    return pytest.mark.parametrize(
-        "variant",
-        sorted(ROOT.glob(f"kernels/{studies}/*.c")),
-        ids=lambda path: f"{path.parent.name}/{path.stem}",
-    )
+def output_of(kernel, core, *defines):
+    return workbench(kernel, core, defines=defines).reference.execution.outcome.stdout.decode()
 
 
-def output_of(variant, core, *defines):
-    options = Options(defines=list(defines))
-    bench = open_workbench(load_program([variant], options), core, options)
-    return bench.reference.execution.outcome.stdout.decode()
-
-
-@each_variant("*")
-def test_each_variant_computes_the_right_answer(variant, core):
-    check_output(variant.parent.name, output_of(variant, core, "PRODUCTS=300"))
+@each_kernel("kernels/*/*.c")
+def test_each_variant_computes_the_right_answer(kernel, core):
+    check_output(kernel.parent.name, output_of(kernel, core, "PRODUCTS=300"))
 
 
 @pytest.mark.parametrize("study", ["ec_p192", "ec_gf2m", "gf233"])
@@ -54,9 +42,9 @@ def edge_cases(curve):
     return cases
 
 
-@each_variant("ec_*")
-def test_scalar_multiplication_handles_edge_cases(variant, core):
-    curve = CURVES[variant.parent.name]
+@each_kernel("kernels/ec_*/*.c")
+def test_scalar_multiplication_handles_edge_cases(kernel, core):
+    curve = CURVES[kernel.parent.name]
 
     def words(number):
         return braced(to_words(number, curve.field.words))
@@ -66,7 +54,7 @@ def test_scalar_multiplication_handles_edge_cases(variant, core):
         braced([words(scalar), braced(map(words, point) if point else [".is_infinity=1"])])
         for scalar, point in cases
     )
-    assert output_of(variant, core, f"CASES={initialisers}") == curve_output(curve, cases)
+    assert output_of(kernel, core, f"CASES={initialisers}") == curve_output(curve, cases)
 
 
 _P192_FIELD_DRIVER = r"""
@@ -94,8 +82,8 @@ int main(void)
 """
 
 
-@each_variant("ec_p192")
-def test_p192_arithmetic_takes_the_carries_that_points_rarely_reach(variant, core, write):
+@each_kernel("kernels/ec_p192/*.c")
+def test_p192_arithmetic_takes_the_carries_that_points_rarely_reach(kernel, core, write):
     small = [1, 2, 2**32 - 1, 2**64, 2**64 + 1, 2**96 - 1, 2**160, 2**191 - 1, GFP.prime // 2]
     operands = [0, *small, *(GFP.prime - each for each in small)]
     expected = []
@@ -105,7 +93,7 @@ def test_p192_arithmetic_takes_the_carries_that_points_rarely_reach(variant, cor
             expected += [GFP.add(a, b), GFP.sub(a, b)]
     initialisers = ",".join(braced(to_words(each, GFP.words)) for each in operands)
     driver = write("driver.c", _P192_FIELD_DRIVER)
-    printed = output_of(driver, core, f'VARIANT="{variant}"', f"OPERANDS={initialisers}")
+    printed = output_of(driver, core, f'VARIANT="{kernel}"', f"OPERANDS={initialisers}")
     assert [int(number, 16) for number in printed.split()] == expected
 
 

@@ -6,41 +6,39 @@ import random
 from dataclasses import replace
 
 import pytest
+from builds import assembled, each_kernel, profile_text, workbench
 from conftest import ROOT
 from program_generator import generate
+from sample_sets import instruction
 
 import autoise
 from autoise import Options, _native
-from autoise.compiler import riscv, zig
+from autoise.compiler import riscv
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
 from autoise.explore.baseline import profile
-from autoise.explore.workbench import open_workbench
 from autoise.inputs.cores import load_core
-from autoise.inputs.programs import load_program
 from autoise.model.core import Issue
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
-from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
+from autoise.model.instruction import StateRegister
 from autoise.model.ports import Ports
 from autoise.search.scheduled import scheduled_cycles
 from autoise.search.select import Limits, search
 from autoise.simulator.builtin import Setup
 
 VLIW = load_core("vliw4")
-KERNELS = sorted([*ROOT.glob("kernels/*/*.c"), *ROOT.glob("benchmarks/kernels/*.c")])
 
 
-def adder(name, latency=1, **state):
-    datapath = Datapath(inputs=2, steps=(Step("add", ("x0", "x1")),), outputs=(0,))
-    return Instruction(name=name, latency=latency, area=1, datapath=datapath, **state)
+def adder(name, **traits):
+    return instruction(name, 2, ("add", "x0", "x1"), **traits)
 
 
-STATE = (StateRegister(number=0, bits=32),)
+STATE = [StateRegister(0)]
 EXTENSIONS = (
     adder("quick"),
     adder("slow", latency=3),
-    adder("put", state_writes=STATE),
-    adder("get", state_reads=STATE),
+    adder("put", writes=STATE),
+    adder("get", reads=STATE),
 )
 
 
@@ -68,10 +66,7 @@ def run_cases(folder, cases, core=VLIW):
         _start: {pointers}; {bodies} li a0, 0; li a7, 93; ecall
         .bss; first: .zero 64; second: .zero 64
     """
-    flags = ("--target=riscv32", "-march=rv32im", "-c", "-x", "assembler", "-")
-    zig.run("clang", *flags, "-o", folder / "a.o", stdin=text.encode())
-    zig.run("ld.lld", "-o", folder / "a", folder / "a.o")
-    program = _native.Program((folder / "a").read_bytes())
+    program = _native.Program(assembled(text, ("--target=riscv32", "-march=rv32im"), folder))
     extensions = [(each, [number]) for number, each in enumerate(EXTENSIONS)]
     outcome = program.run(Setup(core, extensions, [adder("accelerator", latency=10)]))
     assert outcome.exit_code == 0
@@ -191,9 +186,9 @@ def test_schedules_are_never_shorter_than_brute_force_finds_and_seldom_longer(co
     assert sum(excess) <= len(blocks) // 50
 
 
-@pytest.mark.parametrize("kernel", KERNELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@each_kernel()
 def test_issue_width_1_agrees_with_the_simulator(kernel, core):
-    build = open_workbench(load_program([kernel], Options()), core, Options()).reference.execution
+    build = workbench(kernel, core).reference.execution
     program = _native.Program(build.elf)
 
     def tallies(core):
@@ -226,7 +221,7 @@ def test_issue_width_1_agrees_with_the_simulator(kernel, core):
     ],
 )
 def test_a_profile_that_cannot_be_scheduled_is_refused(old, new, complaint, write):
-    text = (ROOT / "profiles/vliw4.toml").read_text().replace(old, new)
+    text = profile_text("vliw4").replace(old, new)
     with pytest.raises(AutoiseError, match=complaint):
         load_core(write("core.toml", text))
 
@@ -255,8 +250,7 @@ COPIES = "".join(f"out[{i}] = (in[{i}] >> 5) + 77;" for i in range(32))
 
 def searched(source, core, **limits):
     """The reference recipe's code on `core`, and what is chosen for it."""
-    options = Options(function="kernel")
-    bench = open_workbench(load_program([source], options), core, options)
+    bench = workbench(source, core, function="kernel")
     code = profile(bench, bench.reference)
     draft = search(code.graph.dataflow, code.lowered.cycles, core, Limits(Ports(2, 1), **limits))
     return code, draft.finish()
@@ -311,8 +305,7 @@ def test_sites_stay_in_software_where_the_unit_for_them_is_the_bottleneck(write)
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_generated_program_is_rewritten_with_wide_instructions(seed, write):
-    options = Options(function="kernel")
-    bench = open_workbench(load_program([write("a.c", generate(seed))], options), VLIW, options)
+    bench = workbench(write("a.c", generate(seed)), VLIW, function="kernel")
     code, limits = profile(bench, bench.reference), Limits(Ports(4, 3), effort=0.1)
     selection = search(code.graph.dataflow, code.lowered.cycles, VLIW, limits).finish()
     build = bench.rebuild(code.original, rewrite(code.graph, selection), selection.instructions)
