@@ -47,9 +47,8 @@ def host_gcc(*arguments):
 
 
 def verilator(folder, *flags):
-    return check(
-        tool("verilator"), *flags, *sorted(it.name for it in folder.glob("*.v")), cwd=folder
-    )
+    files = sorted(path.name for path in folder.glob("*.v"))
+    return check(tool("verilator"), *flags, *files, cwd=folder)
 
 
 def right_and_wrong_testbench(file, result):

@@ -110,12 +110,10 @@ def check_output(study, printed):
             assert results == _FIELD_RESULTS[study](a, b), (a, b, results)
     elif study == "gf233":
         scalar, _, point = printed.split()
-        assert [int(number, 16) for number in (scalar, *point.split(","))] == _B233_KEY_PAIR, (
-            printed
-        )
+        numbers = [int(number, 16) for number in (scalar, *point.split(","))]
+        assert numbers == _B233_KEY_PAIR, printed
     elif curve := CURVES.get(study):
-        assert printed == curve_output(
-            curve, [(digest_bits("k", curve.scalar_bits), curve.base)]
-        ), printed
+        case = digest_bits("k", curve.scalar_bits), curve.base
+        assert printed == curve_output(curve, [case]), printed
     else:
         assert printed == _EXPECTED_OUTPUT[study], printed

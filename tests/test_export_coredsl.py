@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pytest
 from conftest import tool
-from export_tools import (
-    check,
-    host_gcc,
-    printed,
-    save,
-)
-from sample_program import (
+from export_calls import (
     CALLS,
     EXPECTED,
     PRINTING_MAIN,
     SAMPLE,
     machine_code,
     words_of,
+)
+from export_tools import (
+    check,
+    host_gcc,
+    printed,
+    save,
 )
 from sample_sets import instruction, set_of
 

@@ -1,8 +1,8 @@
 """The C header, under GCC and Clang."""
 
 import pytest
+from export_calls import CALLS, EXPECTED, INCLUDE, PRINTING_MAIN, SAMPLE, c_calls
 from export_tools import LANGUAGES, STRICT, clang, host_gcc, printed, riscv_clang, riscv_gcc, save
-from sample_program import CALLS, EXPECTED, INCLUDE, PRINTING_MAIN, SAMPLE, c_calls
 from sample_sets import set_of
 
 from autoise.exporters import header

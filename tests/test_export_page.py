@@ -3,12 +3,7 @@
 import re
 
 import pytest
-from export_tools import (
-    host_gcc,
-    printed,
-    riscv_gcc,
-)
-from sample_program import (
+from export_calls import (
     CALLS,
     EXPECTED,
     PRINTING_MAIN,
@@ -16,6 +11,11 @@ from sample_program import (
     c_calls,
     machine_code,
     words_of,
+)
+from export_tools import (
+    host_gcc,
+    printed,
+    riscv_gcc,
 )
 from sample_sets import instruction, set_of
 

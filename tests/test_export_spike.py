@@ -4,6 +4,14 @@ import re
 
 import pytest
 from conftest import tool, unavailable
+from export_calls import (
+    CALLS,
+    EXPECTED,
+    INCLUDE,
+    SAMPLE,
+    c_calls,
+    words_of,
+)
 from export_tools import (
     LANGUAGES,
     STRICT,
@@ -11,14 +19,6 @@ from export_tools import (
     riscv_clang,
     riscv_gcc,
     save,
-)
-from sample_program import (
-    CALLS,
-    EXPECTED,
-    INCLUDE,
-    SAMPLE,
-    c_calls,
-    words_of,
 )
 from sample_sets import set_of
 

@@ -1,8 +1,8 @@
 """The hardware unit, its wrappers and its testbench, under Verilator."""
 
 import pytest
+from export_calls import SAMPLE
 from export_tools import right_and_wrong_testbench, save, verilator
-from sample_program import SAMPLE
 from sample_sets import IMMEDIATES, set_of
 
 import autoise
