@@ -3,7 +3,7 @@ BIN := .venv/bin
 CRATE := --manifest-path native/Cargo.toml
 NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs $(shell find native/src -name '*.rs')
 
-.PHONY: setup demo test lint reports papers
+.PHONY: setup demo test lint reports papers schemas
 
 setup: .venv/installed
 	@$(BIN)/python -c 'from autoise.compiler import libc, riscv; libc.runtime(riscv)'
@@ -29,6 +29,11 @@ lint: setup
 
 reports: setup
 	$(BIN)/python benchmarks/studies.py
+
+schemas: setup
+	for kind in result ises sweep schedules generated; do \
+	    $(BIN)/autoise schema $$kind > docs/schemas/$$kind.json; \
+	done
 
 papers: setup
 	$(BIN)/python benchmarks/papers.py

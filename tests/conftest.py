@@ -11,6 +11,7 @@ from autoise.compiler import libc, riscv
 from autoise.inputs.cores import load_core
 
 ROOT = Path(__file__).parent.parent
+AUTOISE = Path(sys.executable).with_name("autoise")
 
 
 def unavailable(reason):
@@ -64,7 +65,7 @@ def autoise_cli(tmp_path):
     """Runs the installed command in the test's own folder."""
 
     def run(*arguments, stdin=None):
-        command = [Path(sys.executable).with_name("autoise"), *map(str, arguments)]
+        command = [AUTOISE, *map(str, arguments)]
         return subprocess.run(
             command, cwd=tmp_path, input=stdin, capture_output=True, text=True, check=False
         )

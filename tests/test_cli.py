@@ -2,9 +2,10 @@
 
 import csv
 import json
+import subprocess
 
 import pytest
-from conftest import ROOT
+from conftest import AUTOISE, ROOT
 from test_programs import MAIN, MIX
 
 from autoise import load_result
@@ -193,6 +194,29 @@ def test_a_bad_profile_is_refused_with_its_line(old, new, message, write, autois
 )
 def test_wrong_usage_has_status_2(arguments, autoise_cli):
     assert autoise_cli("compare", "gfp", *arguments).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "nearest"),
+    [
+        (["analyse", "a.c"], "analyze"),
+        (["compare", "gfp", "--prots", "2/1"], "--ports"),
+        (["sweep", "gfp", "--clustre", "x"], "--cluster"),
+        (["compare", "gfp", "--minimize", "enrgy"], "energy"),
+        (["generate", "a.cao", "--field", "x", "--lazy", "off,substract"], "subtract"),
+    ],
+)
+def test_a_misspelt_word_names_the_nearest(arguments, nearest, autoise_cli):
+    done = autoise_cli(*arguments)
+    assert done.returncode == 2
+    assert nearest in done.stderr.lower().partition("did you mean")[2]
+
+
+def test_reports_are_saved_even_if_nobody_reads_the_output(write, tmp_path):
+    command = [AUTOISE, "analyze", write("mix.c", PROGRAM), "--out", tmp_path / "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert load_result(tmp_path / "out/result.json").name == "mix"
 
 
 def test_an_unusable_output_folder_is_reported(write, autoise_cli):

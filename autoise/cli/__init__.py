@@ -21,10 +21,6 @@ def main() -> None:
     except AutoiseError as error:
         click.echo(f"error: {error}", err=True)
         _leave(1)
-    except SystemExit as leaving:
-        if isinstance(leaving.__context__, click.Abort):
-            _leave(130)
-        raise
 
 
 def _leave(status: int) -> None:
@@ -33,7 +29,19 @@ def _leave(status: int) -> None:
     os._exit(status)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted", err=True)
+            _leave(130)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="autoise")
 def cli() -> None:
     """Find the custom instructions worth adding to a processor, and measure what they gain."""

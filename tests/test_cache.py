@@ -1,0 +1,81 @@
+"""The cache changes how long a command takes, and nothing else."""
+
+import os
+import subprocess
+
+from conftest import AUTOISE, ROOT
+
+import autoise
+from autoise import cache
+
+HASH = ROOT / "examples/hash.c"
+COMMAND = [AUTOISE, "analyze", HASH, "--function", "hash_block", "--json"]
+
+
+def entries(folder):
+    return list(folder.glob("objects-*/*"))
+
+
+def test_runs_at_once_and_a_damaged_cache_all_give_one_result(empty_cache, tmp_path):
+    def printed(count):
+        started = [
+            subprocess.Popen(COMMAND, cwd=tmp_path, stdout=subprocess.PIPE) for _ in range(count)
+        ]
+        return {(process.communicate()[0], process.returncode) for process in started}
+
+    (first,) = printed(3)
+    assert first[1] == 0
+    stored = {path: path.read_bytes() for path in entries(empty_cache)}
+    inodes = {path: path.stat().st_ino for path in stored}
+    assert printed(1) == {first}
+    assert {path: path.stat().st_ino for path in entries(empty_cache)} == inodes
+
+    for number, (path, data) in enumerate(stored.items()):
+        path.write_bytes([b"", data[:-1], data[:40] + b"?" + data[40:]][number % 3])
+    assert printed(1) == {first}
+
+
+def test_a_changed_header_or_input_is_never_answered_from_the_cache(write):
+    source = write(
+        "a.c",
+        '#include <stdio.h>\n#include "a.h"\n'
+        "int main(void) { unsigned x = 1; for (int n = getchar(); n--;) x += x << SHIFT ^ n; "
+        'printf("%u", x); }\n',
+    )
+    for shift, count in ((3, 50), (4, 50), (4, 99)):
+        write("a.h", f"#define SHIFT {shift}\n")
+        expected = 1
+        for n in reversed(range(count)):
+            expected = (expected + (expected << shift ^ n)) % 2**32
+        (run,) = autoise.analyze(source, autoise.Options(stdin=bytes([count]))).runs
+        assert run.stdout == str(expected)
+
+
+def test_a_file_that_assembly_includes_is_read_each_time(write):
+    data = write("data.bin", b"")
+    source = write(
+        "a.c",
+        f'__asm__(".section .rodata\\ndata: .incbin \\"{data}\\"");\n'
+        "extern const char data[];\nint main(void) { return data[0]; }\n",
+    )
+    for value in (5, 6):
+        data.write_bytes(bytes([value]))
+        assert autoise.simulate(source).runs[0].exit_code == value
+
+
+def test_the_entries_used_longest_ago_make_room(empty_cache, monkeypatch):
+    monkeypatch.setattr(cache, "_MAX_BYTES", 3500)
+    monkeypatch.setattr(cache, "_evictor", cache._Evictor())
+    for key in "abc":
+        cache.remembered([key], lambda: b"old" * 333)
+        for path in entries(empty_cache):
+            os.utime(path, (0, path.stat().st_mtime - 10))
+    for key in "ad":
+        cache.remembered([key], lambda: b"new" * 333)
+    kept = {key: cache.remembered([key], lambda: b"gone")[:3] for key in "acdb"}
+    assert kept == {"a": b"old", "b": b"gon", "c": b"old", "d": b"new"}
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(write, monkeypatch):
+    monkeypatch.setenv("AUTOISE_CACHE", str(write("a file", "")))
+    assert cache.remembered(["key"], lambda: b"made") == b"made"

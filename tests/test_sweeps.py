@@ -1,0 +1,204 @@
+"""Sweeps: the same results wherever they run, whatever dies on the way."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from conftest import AUTOISE, ROOT, new_cache
+
+import autoise
+from autoise import AutoiseError, Options
+from autoise.workers import Group
+from autoise.workers.local import Processes
+
+CORES = ["rv32im", "picorv32"]
+GRID = {"ports": ["2/1", "3/1"], "area": [400, 5000]}
+HASH = (ROOT / "examples/hash.c").read_text()
+CRASHES = "int main(void) { return *(volatile int *)0; }\n"
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sources")
+    (folder / "seed.h").write_text("#define SEED 0x9e3779b9\n")
+    (folder / "hash.c").write_text('#include "seed.h"\n' + HASH.replace("0x9e3779b9", "SEED"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def local(sources):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(sources)
+        return autoise.sweep("hash.c", Options(**GRID), cores=CORES)
+
+
+def files_in(folder):
+    return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+
+
+def test_a_sweep_gives_what_analyze_gives_on_each_core(local, sources, monkeypatch, tmp_path):
+    monkeypatch.chdir(sources)
+    alone = [autoise.analyze("hash.c", Options(core=core, **GRID)) for core in CORES]
+    assert list(local.results) == alone
+    assert not local.failures
+    assert len({run.measured_cycles for run in local.runs}) > 2
+
+    autoise.save_sweep(local, tmp_path / "sweep")
+    autoise.save_reports(alone[1], tmp_path / "alone")
+    assert files_in(tmp_path / "sweep/hash-on-picorv32") == files_in(tmp_path / "alone")
+    with (tmp_path / "sweep/runs.csv").open() as table:
+        rows = list(csv.DictReader(table))
+    assert [int(it["measured_cycles"]) for it in rows] == [it.measured_cycles for it in local.runs]
+    assert all((tmp_path / "sweep" / row["ises"]).is_file() for row in rows)
+
+
+def test_workers_also_serve_pareto_fronts_and_raise_errors(write):
+    source, options = write("hash.c", HASH), {"function": "hash_block", "pareto": True}
+    here = autoise.analyze(source, Options(**options))
+    assert len(here.runs) > 1
+    assert autoise.analyze(source, Options(**options, jobs=1)) == here
+    with pytest.raises(AutoiseError, match=r"bad\.c:1: the program crashed"):
+        autoise.analyze(write("bad.c", CRASHES), Options(jobs=1))
+
+
+def test_failed_points_lose_no_other(write, autoise_cli, tmp_path):
+    write("study/good.c", HASH)
+    write("study/bad.c", CRASHES)
+    write("unread.c", '#include "gone.h"\n')
+    done = autoise_cli("sweep", "study", "unread.c", "--ports", "2/1", "--out", "out", "--json")
+    assert done.returncode == 1
+    assert "2 of 3 points failed" in done.stderr
+    assert done.stdout == (tmp_path / "out/sweep.json").read_text()
+    sweep = json.loads(done.stdout)
+    assert [(it["variant"], it["error"].split(": ")[0]) for it in sweep["failures"]] == [
+        ("bad", "study/bad.c:1"),
+        ("unread", "unread.c:1"),
+    ]
+    (result,) = sweep["results"]
+    assert [run["variant"] for run in result["runs"]] == ["good"]
+    assert not result["ranked"]
+    assert "bad on rv32im at 2/1 failed" in (tmp_path / "out/study-on-rv32im/report.md").read_text()
+
+
+def test_a_result_with_a_point_missing_can_be_reported(local, tmp_path):
+    first = local.results[0]
+    rival = [run.model_copy(update={"variant": "rival"}) for run in first.runs[1:3]]
+    holed = first.model_copy(update={"runs": (*first.runs[:-1], *rival)})
+    autoise.save_reports(holed, tmp_path)
+    assert "rival" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_sweep_resumes(how, local, sources, tmp_path):
+    grid = ("--core", ",".join(CORES), "--ports", "2/1,3/1", "--area", "400,5000")
+    command = [AUTOISE, "sweep", "hash.c", *grid, "--out", tmp_path, "--jobs", "1", "--json"]
+    with subprocess.Popen(command, cwd=sources, stderr=subprocess.PIPE, text=True) as first:
+        next(line for line in first.stderr if line.startswith("[2/8]"))
+        workers = psutil.Process(first.pid).children()
+        first.send_signal(how)
+        assert "Traceback" not in first.stderr.read()
+    assert workers
+    assert not any(map(is_running, workers))
+    damaged, *whole = tmp_path.glob("points/*.json")
+    damaged.write_bytes(damaged.read_bytes()[:1000])
+
+    second = subprocess.run(command, cwd=sources, capture_output=True, text=True, check=True)
+    assert f"Resuming: {len(whole)} of 8 points are done" in second.stderr
+    assert second.stderr.count("Measured") == 8 - len(whole)
+    assert second.stdout == local.model_dump_json(indent=1) + "\n"
+
+
+def is_running(process):
+    for _ in range(300):
+        try:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+        except psutil.NoSuchProcess:
+            return False
+        time.sleep(0.1)
+    return True
+
+
+def test_a_kept_point_is_redone_when_a_header_changes(write, tmp_path):
+    source = write("a.c", '#include "a.h"\nint main(void) { return STATUS; }\n')
+    for status in (3, 4):
+        write("a.h", f"#define STATUS {status}\n")
+        (run,) = autoise.sweep(source, keep_in=tmp_path / "points").runs
+        assert run.exit_code == status
+
+
+JOB = """
+import os, pathlib
+def job(folder, item):
+    mark = pathlib.Path(folder.decode(), item.decode())
+    if item == b"always" or item == b"once" and not mark.exists():
+        mark.touch()
+        os.kill(os.getpid(), 9)
+    return str(1 // len(item)).encode() + item
+"""
+
+
+def test_a_local_worker_that_dies_is_replaced(write, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(write("dying.py", JOB).parent)
+    items, answers, workers = [b"once", b"always", b"", b"never"], {}, Processes(2)
+    group = Group(bytes(tmp_path), items)
+    workers.run(__import__("dying").job, [group], lambda _, at, it: answers.update({items[at]: it}))
+    workers.close()
+    assert (answers[b"once"], answers[b"never"]) == (b"0once", b"0never")
+    assert "its worker died twice (Killed)" in str(answers[b"always"])
+    assert isinstance(answers[b""], ZeroDivisionError)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address and its two workers. Each has its own folder and cache."""
+    dask, started = [sys.executable, "-m", "dask"], []
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    def start(name, *arguments):
+        env = os.environ | {"AUTOISE_CACHE": str(new_cache(tmp_path / name / "cache"))}
+        command = [*dask, *arguments, *loopback]
+        started.append(subprocess.Popen(command, cwd=tmp_path / name, env=env))
+
+    try:
+        note = tmp_path / "scheduler.json"
+        start("scheduler", "scheduler", "--port", "0", "--scheduler-file", note)
+        for name in ("first", "second"):
+            start(name, "worker", "--scheduler-file", note, "--nthreads", "1", "--no-nanny")
+        with pytest.importorskip("distributed").Client(scheduler_file=str(note)) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(
+    cluster, local, sources, monkeypatch, tmp_path
+):
+    killed, pids = [], cluster.run(os.getpid)
+
+    def kill_a_busy_worker(step):
+        if step.startswith("[1/8]"):
+            killed.append(next(worker for worker, jobs in cluster.processing().items() if jobs))
+            os.kill(pids[killed[0]], signal.SIGKILL)
+
+    # The workers cannot find the sources, whose paths are relative to this folder.
+    monkeypatch.chdir(sources)
+    options = Options(**GRID, cluster=cluster.scheduler.address, progress=kill_a_busy_worker)
+    remote = autoise.sweep("hash.c", options, cores=CORES)
+    assert list(cluster.nthreads()) == [worker for worker in pids if worker != killed[0]]
+    assert remote == local
+    assert [it.program.write() for it in remote.runs] == [it.program.write() for it in local.runs]
+
+
+def test_a_cluster_address_of_no_known_kind_is_refused(write):
+    with pytest.raises(AutoiseError, match="cannot reach a Dask scheduler"):
+        autoise.sweep(write("hash.c", HASH), Options(cluster="nonsense://127.0.0.1:1"))
