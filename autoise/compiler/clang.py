@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from autoise import cache
-from autoise.compiler import ir, libc, zig
+from autoise.compiler import ir, libc, pragmas, zig
+from autoise.compiler.confinement import Allowance
 from autoise.compiler.recipes import Recipe, Scheduler
 from autoise.compiler.target import target_of
 from autoise.errors import AutoiseError
@@ -13,10 +14,14 @@ from autoise.model.core import Core
 from autoise.model.program import Source
 
 MAX_SOURCE_BYTES = 32 << 20
+PREPROCESSING = Allowance(mebibytes=2048, seconds=60)
+TRANSLATING = Allowance(mebibytes=4096, seconds=300)
 
 _QUIET = ("-w", "-fno-caret-diagnostics", "-ferror-limit=1")
 _NO_PASSES = ("-O2", "-Xclang", "-disable-llvm-passes")
 _VERBATIM_ASSEMBLY = ("-S", "-fno-integrated-as", "-fdwarf-directory-asm")
+# LLVM leaves out the quotes that its own assembler needs here, as for a name with an accent.
+_ODD_ENTRY = re.compile(r"^(\t\.en[td]\t)(?![A-Za-z_.$][\w.$]*$)(.+)$", re.MULTILINE | re.ASCII)
 
 _LINK_FLAGS = ("-static", "--gc-sections", "--script", str(Path(__file__).with_name("layout.ld")))
 
@@ -26,8 +31,15 @@ def preprocess(source: Source, core: Core) -> bytes:
     target = target_of(core)
     flags = (*libc.include_flags(target), *source.flags, *target.target_flags(core.isa), "-O2")
     file = ("-x", "c", _not_an_option(source.path))
+
+    def expanded(*more: str) -> bytes:
+        arguments = (*flags, *_QUIET, "-E", *more, *file)
+        return zig.run("clang", *arguments, max_output=MAX_SOURCE_BYTES, allowance=PREPROCESSING)
+
     try:
-        return zig.run("clang", *flags, *_QUIET, "-E", *file, max_output=MAX_SOURCE_BYTES)
+        text = expanded()
+        has_pragmas = pragmas.TAKES_MACROS.search(text)
+        return pragmas.with_their_macros(expanded("-dD")) if has_pragmas else text
     except zig.ToolError as error:
         raise AutoiseError(_first_error(str(error), str(source.path))) from None
 
@@ -46,10 +58,10 @@ def declarations(source: Source, core: Core, name: str) -> str:
 def _front_end(source: Source, core: Core, *flags: str) -> bytes:
     assert source.text is not None, "the program is packed"
     target = target_of(core).target_flags(core.isa)
+    # The preprocessor has replaced the trigraphs, and may have joined lines into new ones.
+    flags = (*source.flags, "-fno-trigraphs", *target, *_NO_PASSES, *flags, *_QUIET)
     try:
-        return zig.clang(
-            "cpp-output", source.text, *source.flags, *target, *_NO_PASSES, *flags, *_QUIET
-        )
+        return zig.clang("cpp-output", source.text, *flags, allowance=TRANSLATING)
     except zig.ToolError as error:
         raise AutoiseError(_first_error(str(error), str(source.path))) from None
 
@@ -95,7 +107,7 @@ def _generate(text: str, core: Core, scheduler: Scheduler, form: str) -> bytes:
     if not scheduler.last_pass:
         return _from_ir(text, *flags, form)
     code = _from_ir(text, *flags, *_VERBATIM_ASSEMBLY).decode(errors="replace")
-    code = scheduler.last_pass(code, text, core)
+    code = _ODD_ENTRY.sub(r'\1"\2"', scheduler.last_pass(code, text, core))
     if form == "-S":
         return code.encode()
     return zig.clang("assembler", code.encode(), *target.target_flags(core.isa), "-w", form)
@@ -112,11 +124,15 @@ def _not_an_option(path: Path) -> str:
 def _first_error(printed: str, place: str) -> str:
     if located := re.search(r"^([^<\n].*:\d+):\d+: (?:fatal )?error: (.*)$", printed, re.MULTILINE):
         return f"{located[1]}: {located[2]}"
-    cause = re.search(r"error: (.*)", printed)
+    cause = re.search(r"(?:error|LLVM ERROR): (.*)", printed)
     return f"{place}: {cause[1] if cause else printed.strip()}"
 
 
 def _link_error(printed: str, place: str) -> str:
+    if re.search(r"unable to move location counter|section \S+ .*range overlaps", printed):
+        return f"{place}: its code and constants need over 128 MiB"
+    if "exceeds available address space" in printed:
+        return f"{place}: its code and globals need over 512 MiB"
     undefined = re.search(r"undefined symbol: (.*)\n>>> referenced by (.*)", printed)
     if not undefined:
         return _first_error(printed, place)

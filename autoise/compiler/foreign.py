@@ -1,27 +1,23 @@
 """LLVM IR that the user compiled, made fit to link with ours."""
 
 import re
+import sys
 from pathlib import Path
 
+from autoise import cache, processes
 from autoise.compiler import ir
+from autoise.compiler.confinement import Allowance
 from autoise.compiler.target import Target
 from autoise.errors import AutoiseError
-from autoise.inputs.files import read_bytes, read_text
+from autoise.inputs.files import MAX_BYTES, read_bytes, read_text
 
 SUFFIXES = (".ll", ".bc")
+READING = Allowance(mebibytes=4096, seconds=300)
 
 
 def read(path: Path, target: Target) -> bytes:
     """The file as bitcode."""
-    try:
-        module = ir.parse(read_bytes(path) if path.suffix == ".bc" else read_text(path))
-        module.verify()
-    except RuntimeError as error:
-        if located := re.search(r"<string>:(\d+):\d+: error: (.*)", str(error)):
-            raise AutoiseError(f"{path}:{located[1]}: {located[2]}") from None
-        raise AutoiseError(
-            f"{path}: not valid LLVM IR: {' '.join(str(error).split())[:200]}"
-        ) from None
+    module = ir.parse(_with_plain_names(_checked_text(path)))
     architecture = target.TRIPLE.partition("-")[0]
     if module.triple and not module.triple.startswith((architecture, "unknown")):
         raise AutoiseError(
@@ -39,6 +35,35 @@ def read(path: Path, target: Target) -> bytes:
     text = re.sub(r'!"(riscv-isa|PIC Level|PIE Level|frame-pointer)"', r'!"original \1"', text)
     bitcode: bytes = ir.parse(text).as_bitcode()
     return bitcode
+
+
+def _checked_text(path: Path) -> str:
+    data = read_bytes(path) if path.suffix == ".bc" else read_text(path).encode()
+    trial = (sys.executable, "-P", Path(__file__).with_name("ir_trial.py"), path.suffix)
+    done = processes.run(READING.imposed_on(trial), data, max_output=4 * MAX_BYTES)
+    said = done.stderr.decode(errors="replace")
+    if not done.returncode:
+        return done.stdout.decode()
+    if excess := READING.exceeded_by(done):
+        raise AutoiseError(f"{path}: LLVM needs {excess} to read it")
+    if located := re.search(r"<string>:(\d+):\d+: error: (.*)", said):
+        line = f":{located[1]}" if path.suffix == ".ll" else ""
+        raise AutoiseError(f"{path}{line}: {located[2]}")
+    cause = " ".join(said.split())[:200] or "it is damaged, or nests too deeply for LLVM"
+    raise AutoiseError(f"{path}: not valid LLVM IR: {cause}")
+
+
+def _with_plain_names(text: str) -> str:
+    """Later stages take IR apart at its punctuation, so no name may hold any."""
+
+    def plain(quoted: re.Match[str]) -> str:
+        sigil, name, colon = quoted.groups()
+        is_local = sigil == "%" or (colon and not sigil)
+        if is_local or (sigil and re.search(r"[;@%(){}=,!#]|\\(22|0A|0D|\\)", name)):
+            return f"{sigil}quoted.{cache.digest([name])[:16]}{colon}"
+        return quoted[0]
+
+    return re.sub(r'([%@$]?)"([^"\n]*)"(:?)', plain, text)
 
 
 def _neutral(group: str, target: Target) -> str:

@@ -17,6 +17,10 @@ from autoise.parallel import parallel_map
 MEASURED = "autoise.measured"
 """What the measured function is called in every build, lest its name clash with libc's."""
 
+# In IR instructions, before optimisation. LLVM's time grows faster than a function does.
+MAX_FUNCTION_SIZE = 500_000
+MAX_PROGRAM_SIZE = 5_000_000
+
 # Without the second, LLVM may call a copy that it has specialised for constant arguments.
 _OPAQUE = "noinline noduplicate"
 
@@ -66,7 +70,25 @@ def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> i
             twice = re.search(r"named '(.*)': symbol multiply defined", str(error))
             cause = f"an earlier file also defines '{twice[1]}'" if twice else str(error).strip()
             raise AutoiseError(f"{source.path}: {cause}") from None
-    return ir.Module.from_llvm(first)
+    linked = ir.Module.from_llvm(first)
+    _check_size(linked, program.place)
+    return linked
+
+
+def _check_size(module: ir.Module, place: str) -> None:
+    for function in module.functions.values():
+        if function.size > MAX_FUNCTION_SIZE:
+            location = re.search(r"!dbg !(\d+)", function.body)
+            raise AutoiseError(
+                f"{(location and module.source_line(location[1])) or place}: "
+                f"'{ir.symbol(function.name)}' has {function.size:,} IR instructions, "
+                f"and the limit for one function is {MAX_FUNCTION_SIZE:,}"
+            )
+    if module.size > MAX_PROGRAM_SIZE:
+        raise AutoiseError(
+            f"{place}: the program has {module.size:,} IR instructions, and the limit is "
+            f"{MAX_PROGRAM_SIZE:,}; leave out the files that it does not need"
+        )
 
 
 def find_function(module: ir.Module, name: str, place: str) -> ir.Function:
@@ -113,13 +135,26 @@ def isolate(module: ir.Module, function: ir.Function) -> ir.Module:
         text += f"\nattributes #{number} = {{ {_OPAQUE} {kept} }}\n"
         header = f"{header[: group.start()]} #{number}{header[group.end() :]}"
     else:
-        header = re.sub(r"( !dbg !\d+)?$", rf" {_OPAQUE}\1", header, count=1)
+        at = _place_for_attributes(header)
+        header = f"{header[:at]} {_OPAQUE}{header[at:]}"
     text = text.replace(function.header, header)
 
     renamed = ir.parse(text)
     renamed.get_function(ir.symbol(function.name)).name = MEASURED
     alias = f"\n@main = alias i32 (), ptr @{MEASURED}\n" if function.name == "main" else ""
     return ir.Module(str(renamed) + alias)
+
+
+def _place_for_attributes(header: str) -> int:
+    """After the parameters, and before any section, alignment or metadata."""
+    depth = 0
+    for bracket in re.compile(r'"[^"]*"|(\()|(\))(?: \w*unnamed_addr)?').finditer(
+        header, header.index("@")
+    ):
+        depth += bool(bracket[1]) - bool(bracket[2])
+        if bracket[2] and not depth:
+            return bracket.end()
+    return len(header)
 
 
 def _never_called_from(module: ir.Module, root: ir.Function) -> list[ir.Function]:

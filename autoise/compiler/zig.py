@@ -1,12 +1,15 @@
 """The clang, lld and C library inside the `ziglang` wheel."""
 
 import re
+import signal
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import ziglang
 
 from autoise import cache, processes
+from autoise.compiler.confinement import Allowance
 
 HOME = Path(ziglang.__file__).parent
 
@@ -24,21 +27,29 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     max_output: int | None = None,
+    allowance: Allowance | None = None,
 ) -> bytes:
-    done = processes.run([HOME / "zig", *arguments], stdin, cwd, env, max_output)
+    command = [HOME / "zig", *arguments]
+    command = allowance.imposed_on(command) if allowance else command
+    done = processes.run(command, stdin, cwd, env, max_output)
     if max_output is not None and len(done.stdout) > max_output:
         raise ToolError(f"error: the compiler makes more than {max_output >> 20} MiB of it")
+    if allowance and (excess := allowance.exceeded_by(done)):
+        raise ToolError(f"error: the compiler needs {excess} for it")
+    if done.returncode in (-signal.SIGSEGV, -signal.SIGBUS) and b"error: " not in done.stderr:
+        raise ToolError("error: the compiler crashed, as it does on code that nests too deeply")
     if done.returncode:
         raise ToolError(done.stderr.decode(errors="replace") or f"status {done.returncode}")
     return done.stdout
 
 
-def clang(language: str, text: bytes, *flags: str) -> bytes:
+def clang(language: str, text: bytes, *flags: str, allowance: Allowance | None = None) -> bytes:
     """Of text that includes no header, so that the answer can be kept."""
     arguments = ("clang", *flags, "-fdebug-compilation-dir=.", "-o", "-", "-x", language, "-")
+    compiled = partial(run, *arguments, stdin=text, allowance=allowance)
     if _READS_A_FILE.search(text):
-        return run(*arguments, stdin=text)
-    return cache.remembered((*arguments, text), lambda: run(*arguments, stdin=text))
+        return compiled()
+    return cache.remembered((*arguments, text), compiled)
 
 
 def clang_version() -> str:

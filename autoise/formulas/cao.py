@@ -1,7 +1,8 @@
 """CAO, a typed notation for field formulas. Calls are expanded in place."""
 
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 import lark
 
 from autoise.errors import AutoiseError, suggestion
-from autoise.formulas.graph import Builder, Formula, Kind, Operand
-from autoise.inputs.files import read_text
+from autoise.formulas.graph import Builder, Formula, Kind, Operand, check_chains
+from autoise.inputs.files import MAX_TYPED_BYTES, read_text
 
 _TYPES = ("gfp", "gf2n")
 _MAX_STEPS = 200_000
+# Every function is expanded, to check it, and so is each call.
+_MAX_WORK_IN_FILE = 1_000_000
 _MAX_CONSTANT_BITS = 8192
 
 # A lark tree or token; which one follows from the grammar.
@@ -38,12 +41,15 @@ class _Fault(Exception):
 def read_cao(path: Path, function: str | None = None) -> Formula:
     """By default, the last function that no other calls."""
     try:
-        tree = _parser().parse("\n".join(read_text(path).splitlines()))
+        tree = _parser().parse("\n".join(read_text(path, MAX_TYPED_BYTES).splitlines()))
         functions: dict[str, _Node] = {}
         for each in tree.children:
             if functions.setdefault(each.children[0], each) is not each:
                 raise _Fault(each, f"'{each.children[0]}' is defined twice")
-        formulas = {str(name): _Lowering(functions).formula(name, path.stem) for name in functions}
+        work = itertools.count()
+        formulas = {
+            str(name): _Lowering(functions, work).formula(name, path.stem) for name in functions
+        }
     except lark.UnexpectedInput as error:
         raise AutoiseError(f"{path}:{_syntax_fault(error)}") from None
     except _Fault as fault:
@@ -54,6 +60,7 @@ def read_cao(path: Path, function: str | None = None) -> Formula:
     function = function or [name for name in formulas if name not in called][-1]
     if function not in formulas:
         raise AutoiseError(f"{path}: no function is '{function}'{suggestion(function, formulas)}")
+    check_chains(formulas[function].operations, path)
     return formulas[function]
 
 
@@ -78,8 +85,8 @@ def _syntax_fault(error: lark.UnexpectedInput) -> str:
 
 
 class _Lowering:
-    def __init__(self, functions: dict[str, _Node]) -> None:
-        self._functions, self._made = functions, Builder()
+    def __init__(self, functions: dict[str, _Node], work: Iterator[int]) -> None:
+        self._functions, self._made, self._work = functions, Builder(), work
         self._callers: list[str] = []
         self._steps = 0
 
@@ -109,6 +116,7 @@ class _Lowering:
         name, _, result_types, *statements, returned = definition.children
         if name in self._callers:
             raise _Fault(call, f"'{name}' calls itself, so it would never end")
+        self._count(call)
         parameters = _parameters(definition)
         types = dict(parameters)
         typed = _typed(arguments, [*types.values()], call, f"'{name}' takes")
@@ -124,6 +132,7 @@ class _Lowering:
         has_values = statement.data == "statement"
         targets = [it.children for it in statement.children[: -1 if has_values else None]]
         for name, kind in targets:
+            self._count(name)
             if kind and name in types:
                 raise _Fault(name, f"'{name}' is already declared")
             if not kind and name not in types:
@@ -153,7 +162,14 @@ class _Lowering:
             raise _Fault(name, f"no function is '{name}'{suggestion(name, self._functions)}")
         return self._expanded(self._functions[name], self._list(arguments, scope), call)
 
+    def _count(self, node: _Node) -> None:
+        if next(self._work) > _MAX_WORK_IN_FILE:
+            raise _Fault(
+                node, f"with its calls expanded, the file has over {_MAX_WORK_IN_FILE:,} terms"
+            )
+
     def _value(self, node: _Node, scope: dict[str, _Value]) -> _Value:
+        self._count(node)
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise _Fault(

@@ -6,9 +6,8 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from autoise.errors import AutoiseError
 from autoise.formulas.graph import Formula
-from autoise.inputs.files import BUNDLED
+from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
 from autoise.model.record import Record
 
@@ -36,9 +35,7 @@ class Coprocessor(Record):
 
 def load_coprocessor(name_or_path: str | Path) -> Coprocessor:
     bundled = {it.stem: it for it in sorted((BUNDLED / "profiles/coprocessors").glob("*.toml"))}
-    path = bundled.get(str(name_or_path), Path(name_or_path))
-    if not path.exists():
-        raise AutoiseError(f"{path}: no such file or coprocessor (there are {', '.join(bundled)})")
+    path = bundled_or_own(name_or_path, bundled, "coprocessor")
     return read_toml(path, Coprocessor, name=path.stem)
 
 

@@ -1,14 +1,15 @@
 """A formula with the database's metadata: its curve, its coordinates and its assumptions."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autoise.errors import AutoiseError
+from autoise.errors import AutoiseError, suggestion
 from autoise.formulas.equations import Expression
 from autoise.formulas.graph import Formula
 from autoise.formulas.op3 import read_op3
-from autoise.inputs.files import BUNDLED, read_text
+from autoise.inputs.files import BUNDLED, MAX_TYPED_BYTES, read_text
 
 JOBS = ("doubling", "addition", "tripling", "negation", "scaling", "diffadd", "ladder")
 
@@ -22,7 +23,7 @@ class Facts:
 
     @classmethod
     def read(cls, path: Path) -> "Facts":
-        lines = read_text(path).splitlines() if path.is_file() else []
+        lines = read_text(path, MAX_TYPED_BYTES).splitlines() if os.path.isfile(path) else []
         parts = ((number, line.split(maxsplit=1)) for number, line in enumerate(lines, 1))
         return cls(path, tuple((at, it[0], it[1].strip()) for at, it in parts if len(it) == 2))
 
@@ -89,7 +90,10 @@ def list_formulas() -> dict[str, str]:
 
 def read_entry(path: Path, outputs: Sequence[str] = ()) -> Entry:
     """The raw layout keeps the metadata under `data`, and the code under `auto-code`."""
-    sibling = path.resolve().with_suffix("")
+    if not path.suffix and not os.path.exists(path):
+        hint = suggestion(str(path), bundled_formulas())
+        raise AutoiseError(f"{path}: no such file, folder or bundled set of formulas{hint}")
+    sibling = Path(os.path.splitext(os.path.realpath(path))[0])
     if sibling.parts[-5:-4] == ("auto-code",):
         sibling = Path(*sibling.parts[:-5], "data", *sibling.parts[-4:])
     system = sibling.parent.parent

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 _TOKEN = re.compile(r"\w+|\S")
+# Expressions are evaluated by recursion, and a sum is as deep as it is long.
+_MAX_DEPTH = 500
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,16 @@ class Expression:
         python = []
         for previous, token in zip(["(", *tokens], tokens, strict=False):
             if not re.fullmatch(r"[A-Za-z0-9_]+|[-+*/^()]", token):
-                raise ValueError(f"cannot read {text!r}")
+                raise ValueError(f"cannot read {text[:200]!r}")
             # Two values side by side are multiplied, and a name may start with a digit.
             python += ["*"] if re.match(r"\w|\)", previous) and re.match(r"\w|\(", token) else []
             python.append(f"_{token}" if _is_name(token) else token.replace("^", "**"))
         try:
             tree = ast.parse(" ".join(python), mode="eval").body
         except (SyntaxError, RecursionError, MemoryError):
-            raise ValueError(f"cannot read {text!r}") from None
+            raise ValueError(f"cannot read {text[:200]!r}") from None
+        if _depth(tree) > _MAX_DEPTH:
+            raise ValueError(f"an equation may nest or chain at most {_MAX_DEPTH} operations")
         return cls(tree, frozenset(filter(_is_name, tokens)))
 
     def value(self, known: Mapping[str, int], prime: int) -> int:
@@ -105,6 +109,13 @@ def _square_root(square: int, prime: int) -> int:
         return pow(square, (prime + 1) // 4, prime)
     root = pow(square, (prime + 3) // 8, prime)
     return root * (1 if (root * root - square) % prime == 0 else pow(2, (prime - 1) // 4, prime))
+
+
+def _depth(tree: ast.AST) -> int:
+    depth, level = 0, [tree]
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
 
 
 def _is_name(token: str) -> bool:

@@ -1,7 +1,8 @@
 """A straight-line formula over a field, whichever notation it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from autoise.errors import AutoiseError
@@ -12,6 +13,7 @@ Operand = int | str
 Kind = Literal["add", "sub", "mul", "scale", "power"]
 SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "scale": "*", "power": "^"}
 _MAX_OPERATIONS = 2000
+_MAX_CHAIN_BITS = 100_000
 
 
 def is_constant(operand: Operand) -> bool:
@@ -83,6 +85,15 @@ class Formula:
 def check_size(basic: Formula) -> None:
     if len(basic.operations) > _MAX_OPERATIONS:
         raise AutoiseError(f"{basic.name}: it has more than {_MAX_OPERATIONS:,} operations")
+
+
+def check_chains(operations: Iterable[Operation], path: Path) -> None:
+    """Each bit of a multiple or an exponent becomes an operation before `check_size` can count."""
+    counts = (int(it.right) for it in operations if it.kind in ("scale", "power"))
+    if sum(count.bit_length() for count in counts) > _MAX_CHAIN_BITS:
+        raise AutoiseError(
+            f"{path}: its multiples and exponents have more than {_MAX_CHAIN_BITS:,} bits in all"
+        )
 
 
 class Builder:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from autoise.errors import AutoiseError, suggestion
-from autoise.formulas.graph import Builder, Formula, Kind, Operand
-from autoise.inputs.files import read_text
+from autoise.formulas.graph import Builder, Formula, Kind, Operand, check_chains
+from autoise.inputs.files import MAX_TYPED_BYTES, read_text
 
 _WORD = r"[A-Za-z0-9_]+"
 _STATEMENT = re.compile(rf"({_WORD})\s*=\s*(?:(-)\s*)?({_WORD})(?:\s*([-+*/^])\s*({_WORD}))?")
@@ -27,7 +27,8 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
             free.add(word)
         return values.get(word, word)
 
-    for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
+    lines = read_text(path, MAX_TYPED_BYTES).splitlines()
+    for number, line in enumerate(map(str.strip, lines), 1):
         if not line:
             continue
         match = _STATEMENT.fullmatch(line)
@@ -46,6 +47,8 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
             values[name] = made.add(name, kind, operand(first), operand(second))
     if not values:
         raise AutoiseError(f"{path}: there is no statement")
+
+    check_chains(made.operations, path)
 
     # A parameter may end in 3 as well, as b3 does.
     is_ladder = any(name.endswith("3") and f"{name[:-1]}5" in values for name in free)

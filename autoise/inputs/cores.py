@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from autoise.errors import AutoiseError
-from autoise.inputs.files import BUNDLED
+from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
 from autoise.model.core import Core
 
@@ -18,9 +17,5 @@ def list_cores() -> dict[str, str]:
 
 
 def load_core(name_or_path: str | Path | None) -> Core:
-    name_or_path = name_or_path or "rv32im"
-    bundled = bundled_cores()
-    path = bundled.get(str(name_or_path), Path(name_or_path))
-    if not path.exists():
-        raise AutoiseError(f"{path}: no such file or bundled core (there are {', '.join(bundled)})")
+    path = bundled_or_own(name_or_path or "rv32im", bundled_cores(), "bundled core")
     return read_toml(path, Core, name=path.stem)

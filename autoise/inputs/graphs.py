@@ -11,6 +11,7 @@ from autoise.inputs.files import read_text
 
 # Enumeration keeps each node's ancestors, which takes memory in the square of this.
 MAX_NODES = 100_000
+MAX_BYTES = 32 << 20
 
 _FORMS = {
     "p": "p convex NODES EDGES NAME FREQUENCY",
@@ -28,7 +29,7 @@ class GraphFile(NamedTuple):
 
 def read_graph(path: Path) -> GraphFile:
     reader = _Reader()
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), 1):
         try:
             reader.read(line.split(), number)
         except ValueError as error:
@@ -121,7 +122,9 @@ class _Reader:
 
 def _integer(text: str, field: str, least: int, most: int) -> int:
     if not text.isdecimal() or len(text) > 18 or not least <= int(text) <= most:
-        raise ValueError(f"{field} must be a whole number from {least} to {most}, not '{text}'")
+        raise ValueError(
+            f"{field} must be a whole number from {least} to {most}, not '{text[:40]}'"
+        )
     return int(text)
 
 
@@ -131,4 +134,4 @@ def _number(text: str, field: str) -> None:
             return
     except ValueError:
         pass
-    raise ValueError(f"{field} must be a number, not '{text}'")
+    raise ValueError(f"{field} must be a number, not '{text[:40]}'")

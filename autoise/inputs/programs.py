@@ -1,12 +1,13 @@
 """A program's sources: C files, LLVM IR, or a `compile_commands.json`."""
 
+import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from autoise.errors import AutoiseError
+from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.files import read_bytes
 from autoise.inputs.records import read_json
 from autoise.inputs.studies import name_programs
@@ -23,6 +24,8 @@ _SEMANTIC = (
 
 
 class _Command(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
     directory: Path
     file: Path
     arguments: list[str] = []
@@ -66,8 +69,11 @@ def _database(path: Path) -> list[Source]:
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"])) or "the top level"
-        raise AutoiseError(f"{path}: not a compilation database: {where}: {fault['msg']}") from None
-    sources: dict[Path, Source] = {}
+        hint = _misspelt(fault["input"]) if fault["type"] == "missing" else ""
+        raise AutoiseError(
+            f"{path}: not a compilation database: {where}: {fault['msg']}{hint}"
+        ) from None
+    sources: dict[str, Source] = {}
     for command in commands:
         folder = path.parent / command.directory
         try:
@@ -75,13 +81,36 @@ def _database(path: Path) -> list[Source]:
         except ValueError as error:
             raise AutoiseError(f"{path}: the command for {command.file}: {error}") from None
         if not words:
-            raise AutoiseError(f"{path}: {command.file} has neither 'command' nor 'arguments'")
+            hint = _misspelt(command.model_extra or {})
+            raise AutoiseError(
+                f"{path}: {command.file} has neither 'command' nor 'arguments'{hint}"
+            )
         file = folder / command.file
+        if not all(map(_can_be_passed, (str(folder), str(file), *words))):
+            raise AutoiseError(
+                f"{path}: the entry for {str(command.file)!r} has an invalid character"
+            )
         if file.suffix == ".c":
-            sources.setdefault(file.resolve(), Source(file, tuple(_portable_flags(words, folder))))
+            sources.setdefault(
+                os.path.realpath(file), Source(file, tuple(_portable_flags(words, folder)))
+            )
     if not sources:
         raise AutoiseError(f"{path}: it lists no C file")
     return list(sources.values())
+
+
+def _misspelt(keys: Iterable[str]) -> str:
+    """Other keys are allowed, so one is only remarked on once something is missing."""
+    known = _Command.model_fields
+    hints = ((key, suggestion(key.lower(), known)) for key in keys if key not in known)
+    return next((f"; '{key}' is unknown{hint}" for key, hint in hints if hint), "")
+
+
+def _can_be_passed(word: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(word)
+    except UnicodeEncodeError:
+        return False
 
 
 def _portable_flags(command: list[str], folder: Path) -> Iterator[str]:
@@ -91,7 +120,7 @@ def _portable_flags(command: list[str], folder: Path) -> Iterator[str]:
         if flag:
             value = word.removeprefix(flag) or next(words, "")
             # `-include` also searches the include path.
-            is_path = flag in _WITH_PATH and (folder / value).exists()
+            is_path = flag in _WITH_PATH and os.path.exists(folder / value)
             yield from (flag, str(folder / value) if is_path else value)
         elif word.startswith(_SEMANTIC):
             yield word

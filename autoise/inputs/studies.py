@@ -1,5 +1,6 @@
 """Studies: several C variants of one job."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,15 +40,15 @@ def load_study(given: Sequence[Path]) -> Study:
     """`given` is a folder, a bundled study's name, or one file for each variant."""
     if len(given) == 1:
         path, bundled = given[0], bundled_studies()
-        if any(path.glob("*.c")) or (path / "study.toml").exists():
+        if os.path.isdir(path) and (any(path.glob("*.c")) or os.path.exists(path / "study.toml")):
             return _read_folder(path)
-        if path.name == "study.toml" and path.exists():
+        if path.name == "study.toml" and os.path.exists(path):
             return _read_folder(path.parent)
         if str(path) in bundled:
             return _read_folder(bundled[str(path)])
-        if path.is_dir():
+        if os.path.isdir(path):
             raise AutoiseError(f"{path}: the folder has no C files")
-        if not path.exists():
+        if not os.path.exists(path):
             hint = suggestion(str(path), bundled)
             raise AutoiseError(f"{path}: no such file, folder or bundled study{hint}")
     if not given:

@@ -68,7 +68,7 @@ class Instruction(Record):
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
     latency: Annotated[int, Field(ge=1, le=1_000_000)]
     """Modelled, in cycles."""
-    area: Annotated[int, Field(ge=0)]
+    area: Annotated[int, Field(ge=0, le=10**15)]
     """Modelled, in gate equivalents."""
     datapath: Datapath
     state_reads: tuple[StateRegister, ...] = ()

@@ -388,6 +388,10 @@ impl<'a> Hart<'a> {
         }
     }
 
+    pub fn stack_pointer(&self) -> u32 {
+        self.registers[self.code.isa.stack as usize]
+    }
+
     #[inline(always)]
     fn operands(&self, it: &Decoded) -> (u32, u32, u32) {
         (self.registers[it.rs1 as usize], self.registers[it.rs2 as usize], it.immediate)

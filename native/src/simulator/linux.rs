@@ -5,6 +5,9 @@ use super::memory::{Memory, PAGE, STACK};
 use super::{Fault, Program, Stop};
 
 pub const OUTPUT_LIMIT: usize = 64 << 20;
+// One call can take millions of steps, so the instruction limit would not end a loop of them.
+pub const UNMAPPING_LIMIT: u64 = 256 << 30;
+pub const RANDOM_LIMIT: u64 = 1 << 30;
 pub const SIGABRT: u32 = 6;
 
 const ENOENT: i32 = 2;
@@ -59,6 +62,8 @@ pub struct Process {
     stdin: std::vec::IntoIter<u8>,
     milliseconds: u64,
     random: u32,
+    random_bytes: u64,
+    unmapped_bytes: u64,
 }
 
 impl Process {
@@ -71,6 +76,8 @@ impl Process {
             stdin: stdin.into_iter(),
             milliseconds: 0,
             random: 1,
+            random_bytes: 0,
+            unmapped_bytes: 0,
         }
     }
 
@@ -101,6 +108,7 @@ impl Process {
 
     /// The call's result, or its negated error number.
     pub fn call(&mut self, memory: &mut Memory, number: u32, args: [u32; 4]) -> Result<i32, Stop> {
+        crate::stopping::check();
         let result = self.answer(memory, number, args)?;
         self.record(memory, number, result as u32);
         Ok(result)
@@ -128,7 +136,10 @@ impl Process {
                 memory.map(second).map_or(-ENOMEM, |address| address as i32)
             }
             call::MUNMAP => {
-                memory.unmap(first, second);
+                self.unmapped_bytes += memory.unmap(first, second);
+                if self.unmapped_bytes > UNMAPPING_LIMIT {
+                    return Err(Fault::UnmappingLimit.into());
+                }
                 0
             }
             call::CLOCK_GETTIME => {
@@ -140,7 +151,12 @@ impl Process {
                 0
             }
             call::GETRANDOM => {
-                memory.slice_mut(first, second)?.fill_with(|| self.random_byte());
+                let buffer = memory.slice_mut(first, second)?;
+                self.random_bytes += u64::from(second);
+                if self.random_bytes > RANDOM_LIMIT {
+                    return Err(Fault::RandomLimit.into());
+                }
+                buffer.fill_with(|| self.random_byte());
                 self.stored.push((first, second));
                 second as i32
             }
@@ -162,6 +178,7 @@ impl Process {
         if file != 0 {
             return Ok(-EBADF);
         }
+        let length = self.stdin.len().min(length as usize) as u32;
         let buffer = memory.slice_mut(at, length)?.iter_mut();
         let count = buffer.zip(&mut self.stdin).map(|(slot, byte)| *slot = byte).count();
         self.stored.push((at, count as u32));

@@ -7,6 +7,8 @@ use super::Fault;
 pub const PAGE: u32 = 4096;
 pub const HEAP: Range<u32> = 0x2000_0000..0x3800_0000;
 pub const STACK: Range<u32> = 0x3f00_0000..0x4000_0000;
+/// Below the program's image, where a null pointer and a small offset lead.
+const NEAR_NULL: Range<u32> = 0..0x1_0000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -19,6 +21,9 @@ pub struct Memory {
     /// The host commits these pages only once they are touched.
     bytes: Vec<u8>,
     access: Box<[Access; 1 << 20]>,
+    /// No heap page below this one is free.
+    first_free: usize,
+    has_refused: bool,
 }
 
 fn pages(range: Range<u32>) -> Range<usize> {
@@ -28,7 +33,9 @@ fn pages(range: Range<u32>) -> Range<usize> {
 impl Memory {
     pub fn new() -> Self {
         let access = vec![Access::None; 1 << 20].try_into().ok().expect("the lengths agree");
-        let mut memory = Memory { bytes: vec![0; STACK.end as usize], access };
+        let bytes = vec![0; STACK.end as usize];
+        let mut memory =
+            Memory { bytes, access, first_free: pages(HEAP).start, has_refused: false };
         memory.protect(STACK, Access::Write);
         memory
     }
@@ -45,25 +52,45 @@ impl Memory {
     /// Maps zeroed heap pages at the lowest place where they fit.
     pub fn map(&mut self, length: u32) -> Option<u32> {
         let wanted = length.div_ceil(PAGE) as usize;
+        let (end, is_free) = (pages(HEAP).end, |page: usize| self.access[page] == Access::None);
+        self.first_free = (self.first_free..end).find(|&page| is_free(page)).unwrap_or(end);
+        let fits = wanted <= end - self.first_free;
         let mut free = 0;
-        let last = pages(HEAP).find(|&page| {
-            free = if self.access[page] == Access::None { free + 1 } else { 0 };
+        let last = (self.first_free..end).take_while(|_| fits).find(|&page| {
+            free = if is_free(page) { free + 1 } else { 0 };
             free >= wanted
-        })?;
-        let start = (last + 1 - wanted) as u32 * PAGE;
+        });
+        self.has_refused |= last.is_none();
+        let start = (last? + 1 - wanted) as u32 * PAGE;
         self.protect(start..start + length, Access::Write);
         Some(start)
     }
 
-    pub fn unmap(&mut self, address: u32, length: u32) {
-        let range = address.max(HEAP.start)..address.saturating_add(length).min(HEAP.end);
-        for page in pages(range) {
+    /// Returns how many bytes of the heap that covered.
+    pub fn unmap(&mut self, address: u32, length: u32) -> u64 {
+        let freed = pages(address.max(HEAP.start)..address.saturating_add(length).min(HEAP.end));
+        for page in freed.clone() {
+            self.first_free = self.first_free.min(page);
             self.access[page] = Access::None;
             let bytes = &mut self.bytes[page * PAGE as usize..][..PAGE as usize];
             // Reading first keeps pages that were never touched uncommitted.
-            if bytes.iter().any(|&byte| byte != 0) {
+            if *bytes != [0; PAGE as usize] {
                 bytes.fill(0);
             }
+        }
+        freed.len() as u64 * u64::from(PAGE)
+    }
+
+    /// Tells an invalid access that comes of running out of heap or stack from any other.
+    pub fn cause_of(&self, fault: Fault, stack_pointer: u32) -> Fault {
+        let (Fault::Read(address) | Fault::Write(address)) = fault else { return fault };
+        let has_left_stack = !self.allows::<1>(stack_pointer, Access::Write);
+        if self.has_refused && NEAR_NULL.contains(&address) {
+            Fault::HeapOverflow
+        } else if has_left_stack && (stack_pointer..STACK.start).contains(&address) {
+            Fault::StackOverflow
+        } else {
+            fault
         }
     }
 

@@ -34,7 +34,7 @@ use std::ops::Range;
 use code::Code;
 use hart::Hart;
 use linux::Process;
-use memory::Memory;
+use memory::{HEAP, Memory, STACK};
 use meter::Meter;
 
 /// Why a program stopped without exiting.
@@ -43,12 +43,16 @@ pub enum Fault {
     Read(u32),
     Write(u32),
     StackOverflow,
+    /// A null pointer was used after a request for memory had been refused.
+    HeapOverflow,
     Jump(u32),
     IllegalInstruction(u32),
     Trap,
     Signal(u32),
     InstructionLimit,
     OutputLimit,
+    UnmappingLimit,
+    RandomLimit,
 }
 
 impl fmt::Display for Fault {
@@ -56,7 +60,14 @@ impl fmt::Display for Fault {
         match self {
             Fault::Read(address) => write!(out, "invalid read at address {address:#x}"),
             Fault::Write(address) => write!(out, "invalid write at address {address:#x}"),
-            Fault::StackOverflow => write!(out, "stack overflow"),
+            Fault::StackOverflow => {
+                write!(out, "stack overflow; the stack holds {} MiB", STACK.len() >> 20)
+            }
+            Fault::HeapOverflow => write!(
+                out,
+                "it used a null pointer after an allocation failed; the heap holds {} MiB",
+                HEAP.len() >> 20
+            ),
             Fault::Jump(address) => write!(out, "jump to invalid address {address:#x}"),
             Fault::IllegalInstruction(word) if word & 0x7f == 0x73 => {
                 write!(out, "the core has no counters or other control registers ({word:#010x})")
@@ -68,6 +79,16 @@ impl fmt::Display for Fault {
             Fault::InstructionLimit => write!(out, "it reached the instruction limit"),
             Fault::OutputLimit => {
                 write!(out, "it printed more than {} MiB", linux::OUTPUT_LIMIT >> 20)
+            }
+            Fault::UnmappingLimit => {
+                write!(out, "it allocated and freed more than {} GiB", linux::UNMAPPING_LIMIT >> 30)
+            }
+            Fault::RandomLimit => {
+                write!(
+                    out,
+                    "it asked for more than {} GiB of random bytes",
+                    linux::RANDOM_LIMIT >> 30
+                )
             }
         }
     }
@@ -130,7 +151,10 @@ pub fn run(program: &Program, mut setup: Setup) -> Outcome {
     let mut meter = Meter::new(&code, &setup);
     let mut hart = Hart::new(&code, memory, process, setup.extensions);
     hart.bus.accelerators = setup.accelerators;
-    let stop = hart.run(program.entry, stack_pointer, &mut meter);
+    let stop = match hart.run(program.entry, stack_pointer, &mut meter) {
+        Stop::Fault(fault) => hart.memory.cause_of(fault, hart.stack_pointer()).into(),
+        exit => exit,
+    };
     let tallies = |measured| meter.tallies(&code, &hart.footprints, measured);
     let (others, tallies) = (tallies(false), tallies(true));
     Outcome {
