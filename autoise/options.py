@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from autoise.errors import AutoiseError
 from autoise.model.ports import Ports
+from autoise.model.result import Objective
 
 MAX_ISES = 64
 
@@ -38,7 +38,7 @@ class Options:
     area: Sequence[int] = ()
     state: int = 0
     accelerate: Sequence[str] = ()
-    minimize: Literal["cycles", "energy", "size"] = "cycles"
+    minimize: Objective = "cycles"
     pareto: bool = False
     max_latency: int | None = None
     max_code_size: int | None = None

@@ -1,10 +1,15 @@
-"""Writes a folder of files."""
+"""Writes records, and folders of files."""
 
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from autoise.errors import AutoiseError
+from autoise.model.record import Record
+
+
+def as_json(record: Record) -> str:
+    return record.model_dump_json(indent=1) + "\n"
 
 
 def save_files(files: Mapping[str, str | bytes], folder: Path, what: str) -> None:

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 
 from autoise import cache
 from autoise.compiler import libc, riscv
+from autoise.hardware import liberty
 from autoise.inputs.cores import load_core
 
 ROOT = Path(__file__).parent.parent
@@ -21,6 +23,11 @@ def unavailable(reason):
 
 def tool(name):
     return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+def require_synthesis():
+    if not importlib.util.find_spec("pyosys") or not liberty.DEFAULT_LIBERTY.exists():
+        unavailable("pyosys or qflow-tech-osu018 is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,11 @@ def generate(seed):
     return _Program(random.Random(seed)).text()
 
 
+VARIABLE_KINDS = ["", "weak", "internal", "thread_local"]
+ATTRIBUTES = ["", "nounwind", "align 8", 'section ".text.k"', "unnamed_addr", "comdat"]
+ATTRIBUTES += ["alwaysinline", "prefix i32 7", "!note !0"]
+
+
 class _Program:
     def __init__(self, source):
         self.source, self.lines, self.count = source, [], 0
@@ -108,18 +113,21 @@ class _Program:
             self.step()
         entries = (f"{self.pair} {{i8 1, i16 {self.source.getrandbits(15)}}}" for _ in range(4))
         body = "\n".join(self.lines)
+        choice = self.source.choice
+        table, sink = choice(["", "private", "internal"]), choice(VARIABLE_KINDS)
+        helper, attribute = choice(["", "internal", "weak", "dso_local"]), choice(ATTRIBUTES)
         return f"""
 {self.pair} = type {{i8, i16}}
-{self.table} = {self.source.choice(["", "private", "internal"])} constant [4 x {self.pair}] [{", ".join(entries)}]
-{self.sink} = {self.source.choice(["", "weak", "internal", "thread_local"])} global i32 0
+{self.table} = {table} constant [4 x {self.pair}] [{", ".join(entries)}]
+{self.sink} = {sink} global i32 0
 @result = global i32 0
-define {self.source.choice(["", "internal", "weak", "dso_local"])} fastcc i32 {self.helper}(ptr, i8 signext) noinline {{
+define {helper} fastcc i32 {self.helper}(ptr, i8 signext) noinline {{
   %3 = load i32, ptr %0
   %4 = sext i8 %1 to i32
   %5 = xor i32 %3, %4
   ret i32 %5
 }}
-define i32 @kernel(i32 {first}, i64 {second}) {self.source.choice(["", "nounwind", "align 8", 'section ".text.k"', "unnamed_addr", "comdat", "alwaysinline", "prefix i32 7", "!note !0"])} {{
+define i32 @kernel(i32 {first}, i64 {second}) {attribute} {{
 {body}
 ret i32 {self.total}
 }}

@@ -1,8 +1,13 @@
-"""Calls that would take hours, each in another kind of work that Python cannot interrupt."""
+"""Calls that would take hours, each in work that Python cannot interrupt, and a Ctrl-C for them."""
 
 import random
+import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
+
+import psutil
 
 import autoise
 from autoise.parallel import interruptible
@@ -58,6 +63,34 @@ def solver():
 
 
 JOBS = {job.__name__: job for job in (simulator, compiler, enumeration, search, scheduler, solver)}
+
+# Only so that a failure ends: the jobs would go on for hours.
+PATIENCE = 60
+
+
+def interrupt(command, folder, after_cpu_seconds=3.5):
+    """Signals the process alone, so its children end only if it ends them. Gives the delay too."""
+    with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            while process.poll() is None and cpu_seconds(process) < after_cpu_seconds:
+                time.sleep(0.1)
+            assert process.poll() is None
+            children, start = process.children(), time.monotonic()
+            process.send_signal(signal.SIGINT)
+            printed, _ = process.communicate(timeout=PATIENCE)
+        finally:
+            if process.poll() is None:
+                process.kill()
+    assert not any(child.is_running() for child in children)
+    return process.returncode, printed, time.monotonic() - start
+
+
+def cpu_seconds(process):
+    try:
+        return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
+    except psutil.NoSuchProcess:
+        return 0
+
 
 if __name__ == "__main__":
     try:

@@ -21,7 +21,7 @@ from sample_sets import instruction, set_of
 
 from autoise.compiler.encoding import encode
 from autoise.exporters import page
-from autoise.report.c_source import c_function, c_of
+from autoise.hardware.c_source import c_function, c_of
 
 
 def test_the_c_of_a_stateless_instruction_is_its_datapath_s():

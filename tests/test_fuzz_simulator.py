@@ -1,4 +1,4 @@
-"""Any code ends in an exit or a fault, with counts that add up. See `mutations.py` to run longer."""
+"""Any code ends in an exit or a fault, with counts that add up. `mutations.py` has the seeds."""
 
 import random
 import struct

@@ -8,6 +8,7 @@ import os
 import pytest
 from accumulator_generator import generate as generate_accumulators
 from checker import check_selection
+from mutations import seeds
 from program_generator import generate
 
 from autoise import Options
@@ -26,7 +27,7 @@ from autoise.simulator import equivalence
 from autoise.state.discovery import discover, place_given
 from autoise.state.uses import Code
 
-SEEDS = range(*map(int, os.environ.get("AUTOISE_SEEDS", "0:35").split(":")))
+SEEDS = seeds(35)
 # The core, ports and recipe go round in cycles of coprime lengths, so every combination comes up.
 CASES = [("mips32-4km" if seed % 7 < 2 else "rv32im", seed) for seed in SEEDS]
 PORTS = [Ports(2, 1), Ports(3, 1), Ports(3, 2), Ports(4, 2), Ports(6, 3)]

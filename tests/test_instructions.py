@@ -16,11 +16,11 @@ from sample_datapaths import (
 )
 
 from autoise import _native
+from autoise.hardware.c_source import c_function
 from autoise.hardware.netlist import modelled_delay, modelled_set_area, netlist
 from autoise.hardware.standard import contained_instructions
 from autoise.hardware.technology import Technology
 from autoise.model.operations import OPERATIONS
-from autoise.report.c_source import c_function
 
 
 def random_datapath(source):

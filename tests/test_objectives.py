@@ -53,6 +53,26 @@ def test_each_objective_wins_on_its_own_measure(write):
     assert [run.objective for run in runs.values()] == list(runs)
 
 
+def test_a_shared_set_follows_the_objective_too(write):
+    # One program's time is in a short loop, and its size in a long run of another operation.
+    once = "".join(f"v[{i}] = (v[{i}] | v[{i + 1}]) - (v[{i}] >> 3) * 5;\n" for i in range(40))
+    source = f"""unsigned v[41] = {{9, 8, 7}};
+    __attribute__((noinline)) void once(void) {{ {once} }}
+    int main(void) {{
+        for (volatile int i = 0; i < 9000; i++) v[0] = (v[0] << 7 ^ v[0] >> 9) + (v[0] >> 2 ^ 77);
+        once();
+        return v[5] & 1;
+    }}"""
+    programs = [write("first.c", source), write("second.c", source.replace("9000", "8000"))]
+    quick, small = (
+        autoise.share(programs, Options(minimize=objective, max_ises=1, effort=0.2)).runs[0]
+        for objective in ("cycles", "size")
+    )
+    assert quick.measured_cycles < small.measured_cycles
+    assert small.build.code_size < min(quick.build.code_size, small.base_build.code_size)
+    assert not small.optimal
+
+
 def test_energy_needs_its_figures(write):
     plain = profile_text("rv32im").partition("[energy]")[0]
     with pytest.raises(AutoiseError, match=r"needs an \[energy\] table"):

@@ -15,11 +15,12 @@ from test_programs import KERNEL, MAIN, MIX
 
 import autoise
 from autoise.explore.listing import listed_lines
+from autoise.hardware.c_source import c_function
+from autoise.markup import latex
 from autoise.model.dataflow import SourceLine
 from autoise.model.instruction import Datapath, Step
 from autoise.model.result import ListedLine
-from autoise.report import dataflow, latex, pareto, sentences, terminal
-from autoise.report.c_source import c_function
+from autoise.report import dataflow, pareto, sentences, terminal
 
 OLD = autoise.load_result(ROOT / "tests" / "samples" / "result-1.json")
 (OLD_RUN,) = OLD.runs

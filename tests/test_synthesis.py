@@ -6,7 +6,7 @@ import math
 import re
 
 import pytest
-from conftest import unavailable
+from conftest import require_synthesis
 from sample_datapaths import (
     FOUR_ADDS,
     SIGMA0,
@@ -42,8 +42,7 @@ SIGMA = [*SIGMA0, ("xor", "t0", "t1"), ("xor", "t3", "t2")]
 
 @pytest.fixture(scope="module")
 def synthesiser():
-    if not importlib.util.find_spec("pyosys") or not liberty.DEFAULT_LIBERTY.exists():
-        unavailable("pyosys or qflow-tech-osu018 is not installed")
+    require_synthesis()
     return Synthesiser()
 
 

@@ -11,8 +11,10 @@ import click
 from rich.console import Console
 
 import autoise
+from autoise import saving
 from autoise.errors import AutoiseError
-from autoise.inputs.files import read_bytes
+from autoise.inputs.files import read_bytes, read_stream
+from autoise.model.record import Record
 from autoise.model.result import Result, file_name
 from autoise.options import Options
 from autoise.parallel import GC_THRESHOLD
@@ -33,7 +35,7 @@ def report(command: Callable[[Options], Result], given: dict[str, Any], suffix: 
     with _saving(lambda: files.save_reports(result, folder)):
         _warn(result.warnings)
         if as_json:
-            click.echo(files.as_json(result).encode(), nl=False)
+            _print_json(result)
         else:
             terminal.show(result, _console())
     click.echo(f"Reports are in {folder}", err=True)
@@ -46,13 +48,13 @@ def report_sweep(
     with _options(given) as options:
         sweep = autoise.sweep(programs, options, cores=cores, keep_in=folder / "points")
 
-    from autoise.report import files, sweeps
+    from autoise.report import sweeps
 
     # With nothing to show, an earlier sweep's table is worth more than an empty one.
     with _saving(lambda: sweeps.save_sweep(sweep, folder) if sweep.results else None):
         _warn(dict.fromkeys(warning for result in sweep.results for warning in result.warnings))
         if as_json:
-            click.echo(files.as_json(sweep).encode(), nl=False)
+            _print_json(sweep)
         else:
             sweeps.show(sweep, _console())
     if sweep.results:
@@ -70,7 +72,7 @@ def report_schedules(
     folder = out or Path("reports/local/schedule")
     with _saving(lambda: report.save_schedules(result, folder)):
         if as_json:
-            click.echo(report.as_json(result).encode(), nl=False)
+            _print_json(result)
         else:
             report.show(result, _console())
     click.echo(f"Reports are in {folder}", err=True)
@@ -83,7 +85,7 @@ def report_kernels(formula: Path, out: Path | None, as_json: bool, **given: Any)
     folder = out or Path("reports/local", file_name(f"{result.formula}-kernels"))
     study.save_study(result, folder)
     if as_json:
-        click.echo(result.model_dump_json(indent=1).encode())
+        _print_json(result)
     else:
         report.show(result, _console())
     click.echo(f"The study is in {folder}; `autoise compare` ranks it", err=True)
@@ -93,7 +95,8 @@ def report_kernels(formula: Path, out: Path | None, as_json: bool, **given: Any)
 def _options(given: dict[str, Any]) -> Iterator[Options]:
     gc.set_threshold(GC_THRESHOLD)
     if stdin := given.pop("stdin"):
-        given["stdin"] = sys.stdin.buffer.read() if str(stdin) == "-" else read_bytes(stdin)
+        is_ours = str(stdin) == "-"
+        given["stdin"] = read_stream(sys.stdin.buffer, "--stdin") if is_ours else read_bytes(stdin)
     with _progress() as progress:
         try:
             options = Options(**_chosen(given), progress=progress)
@@ -111,6 +114,10 @@ def _saving(save: Callable[[], None]) -> Iterator[None]:
         save()
         raise
     save()
+
+
+def _print_json(record: Record) -> None:
+    click.echo(saving.as_json(record).encode(), nl=False)
 
 
 def _warn(warnings: Iterable[str]) -> None:

@@ -39,7 +39,7 @@ def instruction_cycles(instruction: ir.Instruction, block_loops: bool, timing: T
         case "store":
             return accessed_words(instruction) * timing.store
         case "br" if block_loops:
-            return timing.taken_branch
+            return timing.taken_backward_branch or timing.taken_branch
         case "br" if instruction.body.startswith("br i1"):
             return (timing.branch + timing.taken_branch) / 2
         case "ret" | "switch" | "indirectbr":

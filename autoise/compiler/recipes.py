@@ -19,8 +19,15 @@ def llvm_flags(*options: str) -> tuple[str, ...]:
     return tuple(flag for option in options for flag in ("-mllvm", option))
 
 
-_SELECTS = llvm_flags("-phi-node-folding-threshold=16", "-two-entry-phi-node-folding-threshold=32")
+def _selects(one_arm: int, two_arms: int) -> tuple[str, ...]:
+    """Branches around up to this many instructions become selects."""
+    return llvm_flags(
+        f"-phi-node-folding-threshold={one_arm}",
+        f"-two-entry-phi-node-folding-threshold={two_arms}",
+    )
 
+
+_SELECTS = _selects(16, 32)
 
 # A loop that copies or clears words is quicker unrolled than as a call; one over bytes may not be.
 _KEEP_LOOPS = llvm_flags("-disable-loop-idiom-all")
@@ -67,27 +74,12 @@ AS_WRITTEN = Recipe(
 
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(
-    "branch-free",
-    (
-        "-O3",
-        *_unrolled(whole=8000, in_part=0),
-        *llvm_flags(
-            "-phi-node-folding-threshold=1000", "-two-entry-phi-node-folding-threshold=1000"
-        ),
-    ),
+    "branch-free", ("-O3", *_unrolled(whole=8000, in_part=0), *_selects(1000, 1000))
 )
 
 # The same for a whole accelerator.
 ONE_BLOCK = Recipe(
-    "one-block",
-    (
-        "-O3",
-        *_unrolled(whole=200_000, in_part=0),
-        *_KEEP_LOOPS,
-        *llvm_flags(
-            "-phi-node-folding-threshold=1000", "-two-entry-phi-node-folding-threshold=1000"
-        ),
-    ),
+    "one-block", ("-O3", *_unrolled(whole=200_000, in_part=0), *_KEEP_LOOPS, *_selects(1000, 1000))
 )
 
 # For when code size is limited, or costs cache misses.

@@ -77,8 +77,10 @@ def software_cycles(op: str, args: Sequence[object], core: Core) -> float:
     cycles = core.cycles
     if has_zbb(core) and op in _ZBB:
         return _ZBB[op] * cycles.alu
-    if op in ("mul", "mulhu", "mulhs"):
+    if op == "mul":
         return cycles.multiply
+    if op in ("mulhu", "mulhs"):
+        return cycles.multiply_high or cycles.multiply
     if op == "lookup":
         return 2 * cycles.alu + cycles.load + cycles.load_use_stall / 4
     if op in _BRANCHING:

@@ -7,35 +7,29 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from autoise.compiler.designs import read_design
 from autoise.errors import AutoiseError, suggestion
 from autoise.explore import given, trials
 from autoise.explore.accelerating import with_saved
-from autoise.explore.baseline import Baseline, Profiled, establish_all
+from autoise.explore.baseline import Baseline, establish_all
 from autoise.explore.executors import InProcess, OnWorkers
 from autoise.explore.grids import Grid, fill
 from autoise.explore.plans import grids_of, program_grid, settings_of, study_grid
-from autoise.explore.points import proposals
 from autoise.explore.results import make_result, make_run, summary_of
-from autoise.explore.synthesis import with_synthesis
-from autoise.hardware.synthesis import Synthesiser
+from autoise.explore.sharing import shared_runs
+from autoise.explore.synthesis import synthesised, synthesiser_for
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.programs import load_program, load_programs
 from autoise.inputs.studies import load_study
 from autoise.model.core import Core
-from autoise.model.dataflow import Selection
 from autoise.model.ports import Ports
 from autoise.model.program import Program
 from autoise.model.result import Result, Run
 from autoise.model.sweep import Sweep
 from autoise.options import Options
-from autoise.parallel import interruptible, parallel_map
-from autoise.search.merge import merge
-from autoise.search.remembered import search
+from autoise.parallel import interruptible
 from autoise.search.select import Limits
 from autoise.simulator import external
 
@@ -77,11 +71,11 @@ def sweep(
     """
     options = options or Options()
     grids = grids_of(_paths(programs), cores or [options.core], options)
-    _synthesiser(options)
+    synthesiser_for(options)
     with closing(OnWorkers(options, Path(keep_in) if keep_in else None)) as executor:
         fill(grids, executor, options)
     results = (
-        _synthesised(grid.result(), grid.subjects[0].core, options)
+        synthesised(grid.result(), grid.subjects[0].core, options)
         for grid in grids
         if grid.has_result
     )
@@ -106,10 +100,7 @@ def share(
     runs = []
     for limits in settings_of(options, [core.ports]):
         options.progress(f"Searching all programs at {limits.ports}")
-        selection = _shared_selection(baselines, weights, limits)
-        for baseline in baselines:
-            trial = given.by_matching(baseline, selection.instructions).with_status_of(selection)
-            runs.append(make_run(baseline, limits, trial, selection.instructions))
+        runs += shared_runs(baselines, weights, limits)
     return _result("-".join(program.name for program in loaded), baselines, runs, options)
 
 
@@ -154,13 +145,13 @@ def simulate(
 
 
 def _explore(grid: Grid, options: Options) -> Result:
-    _synthesiser(options)
+    synthesiser_for(options)
     elsewhere = options.jobs or options.cluster
     with closing(OnWorkers(options) if elsewhere else InProcess(options)) as executor:
         fill([grid], executor, options)
     for error in grid.failures.values():
         raise error
-    return _synthesised(grid.result(), grid.subjects[0].core, options)
+    return synthesised(grid.result(), grid.subjects[0].core, options)
 
 
 def _refuse(options: Options, command: str, advice: str) -> None:
@@ -173,14 +164,8 @@ def _refuse(options: Options, command: str, advice: str) -> None:
 def _baselines(
     programs: Sequence[Program], core: Core, options: Options, for_state: bool = False
 ) -> list[Baseline]:
-    _synthesiser(options)
+    synthesiser_for(options)
     return establish_all(programs, core, options, for_state)
-
-
-def _synthesiser(options: Options) -> Synthesiser | None:
-    if options.liberty:
-        return Synthesiser(Path(options.liberty))
-    return Synthesiser() if options.synthesize else None
 
 
 def _result(
@@ -188,14 +173,7 @@ def _result(
 ) -> Result:
     core = baselines[0].bench.core
     summaries = {each.bench.program: summary_of(each) for each in baselines}
-    return _synthesised(make_result(name, core, summaries, runs), core, options)
-
-
-def _synthesised(result: Result, core: Core, options: Options) -> Result:
-    if not (synthesiser := _synthesiser(options)):
-        return result
-    options.progress("Synthesising the instructions")
-    return with_synthesis(result, synthesiser, core)
+    return synthesised(make_result(name, core, summaries, runs), core, options)
 
 
 def _score(program: Program, core: Core, options: Options, names: Sequence[str]) -> Result:
@@ -217,25 +195,6 @@ def _score(program: Program, core: Core, options: Options, names: Sequence[str])
     )
     runs = [make_run(baseline, limits, trial, instructions) for limits in settings]
     return _result(program.name, [baseline], runs, options)
-
-
-def _shared_selection(
-    baselines: Sequence[Baseline], weights: Sequence[float], limits: Limits
-) -> Selection:
-    """Searches one graph made of each program's code under the recipe that suits it best."""
-    core = baselines[0].bench.core
-
-    def best_code(baseline: Baseline) -> Profiled:
-        best = trials.best_attempt(baseline, partial(proposals, core=core, limits=limits))
-        assert best, "the reference recipe is always profiled"
-        return best.proposal.profiled
-
-    codes = parallel_map(best_code, baselines)
-    dataflow, cycles = merge(
-        [(code.graph.dataflow, code.lowered.cycles) for code in codes], weights
-    )
-    effort = limits.effort * len(baselines)
-    return search(dataflow, cycles, core, replace(limits, effort=effort)).finish()
 
 
 def _paths(given: Paths) -> list[Path]:

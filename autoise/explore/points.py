@@ -91,7 +91,7 @@ class Explorer:
         trial = self._searched(self._start(len(fitting)), replace(limits, max_area=left))
         if self._options.minimize != "cycles" or fitting:
             # Any proof was about cycles, and about instructions alone.
-            trial = trial.with_status_of(replace(trial.selection, optimal=False, gap=None))
+            trial = trial.with_status_of(trial.selection.unproven())
         return Finding(
             run=make_run(self._baseline, limits, trial),
             merit=trial.merit,

@@ -13,6 +13,7 @@ from autoise.explore.baseline import Baseline
 from autoise.explore.listing import LineCycles, listing
 from autoise.explore.trials import Trial
 from autoise.explore.workbench import Build
+from autoise.hardware.c_source import c_of
 from autoise.hardware.energy import added_area
 from autoise.hardware.standard import contained_instructions
 from autoise.model.core import Core
@@ -29,7 +30,6 @@ from autoise.model.result import (
     file_name,
     numbered,
 )
-from autoise.report.c_source import c_of
 from autoise.search.select import Limits
 from autoise.simulator.external import Counts, Measured
 

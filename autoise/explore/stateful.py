@@ -39,7 +39,7 @@ def search_with_state(baseline: Baseline, limits: Limits) -> Trial:
             yield Proposal(profiled, draft, placement)
 
     trial = trials.best_trial(baseline, proposals)
-    return trial.with_status_of(replace(trial.selection, optimal=False, gap=None))
+    return trial.with_status_of(trial.selection.unproven())
 
 
 def match_with_state(baseline: Baseline, instructions: Sequence[Instruction]) -> Trial:
@@ -59,7 +59,7 @@ def match_with_state(baseline: Baseline, instructions: Sequence[Instruction]) ->
             yield Proposal(profiled, draft, placement, instructions)
 
     trial = trials.best_trial(baseline, proposals)
-    return trial.with_status_of(replace(trial.selection, optimal=False, gap=None))
+    return trial.with_status_of(trial.selection.unproven())
 
 
 def with_edge_blocks(bench: Workbench, profiled: Profiled) -> Profiled:

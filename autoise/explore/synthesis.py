@@ -1,16 +1,32 @@
 """Sets Yosys's figures beside the model's."""
 
 import math
+from pathlib import Path
 
 from autoise.hardware.netlist import modelled_delay
 from autoise.hardware.state import input_register_area, state_area
 from autoise.hardware.synthesis import Synthesiser
 from autoise.model.core import Core
 from autoise.model.result import InstructionUse, Result, Run, Synthesis
+from autoise.options import Options
 from autoise.parallel import parallel_map
 
 
-def with_synthesis(result: Result, synthesiser: Synthesiser, core: Core) -> Result:
+def synthesiser_for(options: Options) -> Synthesiser | None:
+    """Called before the long work too, so that a missing tool or library is reported at once."""
+    if options.liberty:
+        return Synthesiser(Path(options.liberty))
+    return Synthesiser() if options.synthesize else None
+
+
+def synthesised(result: Result, core: Core, options: Options) -> Result:
+    if not (synthesiser := synthesiser_for(options)):
+        return result
+    options.progress("Synthesising the instructions")
+    return _with_synthesis(result, synthesiser, core)
+
+
+def _with_synthesis(result: Result, synthesiser: Synthesiser, core: Core) -> Result:
     datapaths = list({use.datapath: 0 for run in result.runs for use in run.instructions})
     figures = dict(zip(datapaths, parallel_map(synthesiser.instruction, datapaths), strict=True))
 

@@ -2,8 +2,8 @@
 
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import MachineWord, Run, runs_of, state_of
+from autoise.hardware.c_source import c_definition, c_helpers, c_signature
 from autoise.model.instruction import InstructionSet
-from autoise.report.c_source import c_definition, c_helpers, c_signature
 
 HEADER = "autoise.h"
 

@@ -12,14 +12,14 @@ from autoise.exporters.words import (
     staging_of,
     state_of,
 )
+from autoise.hardware.c_source import c_of
+from autoise.markup import markdown
 from autoise.model.instruction import (
     ACCELERATOR_OUTPUTS,
     Accelerator,
     InstructionSet,
     accelerator_address,
 )
-from autoise.report import markdown
-from autoise.report.c_source import c_of
 
 _FIELDS = ("funct7", "rs2", "rs1", "funct3", "rd", "opcode")
 

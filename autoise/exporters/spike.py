@@ -2,8 +2,8 @@
 
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import MachineWord, Place, Register, runs_of, staging_of, state_of
+from autoise.hardware.c_source import c_function
 from autoise.model.instruction import InstructionSet
-from autoise.report.c_source import c_function
 
 SOURCE = "autoise_extension.cc"
 

@@ -8,7 +8,7 @@ from autoise.formulas.coprocessor import Schedule
 from autoise.formulas.graph import SYMBOLS, Formula
 from autoise.formulas.locations import Locations
 from autoise.formulas.rendering import render
-from autoise.report.layers import lay_out
+from autoise.markup.layers import lay_out
 
 # In pixels.
 _CHARACTER, _PADDING, _BOX, _ROW, _SUM = 7.3, 16, 24, 50, 15

@@ -21,9 +21,9 @@ from autoise.formulas.results import Files, Pair, Remark, Scheduled, Schedules, 
 from autoise.formulas.scalar import ScalarMultiplication
 from autoise.formulas.scheduling import best_schedule, list_schedule
 from autoise.formulas.simplify import Costs, simplified
+from autoise.markup.csv import as_csv
 from autoise.model.result import file_name
 from autoise.parallel import interruptible, parallel_map
-from autoise.report.tables import as_csv
 
 _MAX_MULTIPLIERS = 1024
 _MAX_EFFORT = 1000

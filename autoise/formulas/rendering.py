@@ -2,7 +2,7 @@
 
 import jinja2
 
-from autoise.report.text import printable
+from autoise.markup.text import printable
 from autoise.templating import templates_of
 
 _TEMPLATES = templates_of("autoise.formulas", jinja2.select_autoescape(["svg.j2"]))

@@ -8,15 +8,11 @@ import pandas as pd
 from rich.console import Console
 
 from autoise.formulas.results import Pair, Scheduled, Schedules
-from autoise.report import latex, markdown, terminal
-from autoise.report.tables import as_csv
-from autoise.saving import save_files
+from autoise.markup import latex, markdown, terminal
+from autoise.markup.csv import as_csv
+from autoise.saving import as_json, save_files
 
 _SHOWN_PAIRS = 5
-
-
-def as_json(result: Schedules) -> str:
-    return result.model_dump_json(indent=1) + "\n"
 
 
 def save_schedules(result: Schedules, folder: str | Path) -> None:

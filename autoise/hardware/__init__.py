@@ -1,1 +1,1 @@
-"""What an instruction costs in silicon."""
+"""An instruction as a circuit and as C, and what it costs in silicon."""

@@ -89,6 +89,10 @@ class Selection:
     cut_short: tuple[str, ...] = ()
     """The blocks whose candidates were not all enumerated."""
 
+    def unproven(self) -> "Selection":
+        """The same selection, for a problem that its proof was not about."""
+        return replace(self, optimal=False, gap=None)
+
     def among(self, instructions: Sequence[Instruction], savings: Mapping[str, int]) -> "Selection":
         """The same sites, in a set that has further instructions, with these `savings`."""
         names, own = [it.name for it in instructions], [it.name for it in self.instructions]

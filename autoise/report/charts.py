@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from autoise.markup.text import one_line
 from autoise.model.result import Result, Run
 from autoise.report import measures, pareto
-from autoise.report.text import one_line
 
 _INK, _MUTED, _RULE = "#1f2933", "#59636e", "#e4e6e9"
 # Okabe and Ito's colours, which stay distinct with colour-blindness. Shape and dash vary too.

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from autoise.markup.layers import Layout, lay_out
+from autoise.markup.text import count_of
 from autoise.model.instruction import Datapath, Step
 from autoise.model.operations import OPERATIONS
 from autoise.model.result import InstructionUse
-from autoise.report.layers import Layout, lay_out
 from autoise.report.rendering import render
-from autoise.report.text import count_of
 
 _MAX_STEPS, _MAX_WIDTH, _MAX_ROWS = 48, 620, 20
 _MAX_STAGES = 6

@@ -4,11 +4,12 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from autoise.inputs.records import read_saved
-from autoise.model.record import Record
+from autoise.markup import latex
+from autoise.markup.csv import as_csv
 from autoise.model.result import PROGRAM_SUFFIXES, Result, Run, file_name, program_path
 from autoise.parallel import parallel_map
-from autoise.report import dataflow, latex, markdown, measures, tables
-from autoise.saving import save_files
+from autoise.report import dataflow, markdown, measures, tables
+from autoise.saving import as_json, save_files
 
 _SIGNATURE = "Written by autoise, which replaces or removes it with the next report."
 
@@ -24,9 +25,9 @@ def save_reports(result: Result, folder: str | Path) -> None:
     drawn = charts.draw_all(result)
     files |= _for_papers(result, drawn)
     files["report.html"] = html.render(result, drawn)
-    files["pareto.csv"] = tables.as_csv(tables.pareto_table(result))
-    files["runs.csv"] = tables.as_csv(tables.runs_table(result))
-    files["instructions.csv"] = tables.as_csv(tables.instructions_table(result))
+    files["pareto.csv"] = as_csv(tables.pareto_table(result))
+    files["runs.csv"] = as_csv(tables.runs_table(result))
+    files["instructions.csv"] = as_csv(tables.instructions_table(result))
     files["report.md"] = markdown.render(result)
     files["result.json"] = as_json(result)
     save_files(files, Path(folder), "the reports")
@@ -36,10 +37,6 @@ def save_reports(result: Result, folder: str | Path) -> None:
 def load_result(path: str | Path) -> Result:
     """Reads a `result.json`."""
     return read_saved(Path(path), Result)
-
-
-def as_json(record: Record) -> str:
-    return record.model_dump_json(indent=1) + "\n"
 
 
 def _for_papers(result: Result, charts: dict[str, str]) -> dict[str, str]:

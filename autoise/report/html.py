@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autoise.model.result import ListedLine, Result, Run
 from autoise.report import charts, dataflow, measures, pareto, rendering, sentences, tables
-from autoise.report.text import abridged_c
+from autoise.report.code import abridged_c
 
 _MAX_LINES_OF_C = 24
 _WORTH_OPENING = 0.1

@@ -1,13 +1,11 @@
 """The full report, as Markdown."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import pandas as pd
-
+from autoise.markup.markdown import bullets, table, text
 from autoise.model.result import Result, Run
 from autoise.report import measures, pareto, sentences, tables
-from autoise.report.text import one_line, saved_c
+from autoise.report.code import saved_c
 
 
 def render(result: Result) -> str:
@@ -48,19 +46,3 @@ def _run(run: Run) -> Iterator[str]:
         lines = f", from {text(sentences.source_lines(use.lines))}" if use.lines else ""
         yield f"**{text(use.name)}**{lines}:"
         yield f"```c\n{saved_c(use)}\n```"
-
-
-def table(frame: pd.DataFrame) -> str:
-    alignment = ["left"] + ["right"] * (len(frame.columns) - 1)
-    return frame.map(text).to_markdown(index=False, disable_numparse=True, colalign=alignment)
-
-
-def bullets(items: Sequence[str]) -> str:
-    return "\n".join(f"- {text(item)}" for item in items)
-
-
-def text(plain: str) -> str:
-    """Keeps names from acting as markup. An underscore inside a word is none."""
-    markup = r"[\\`*\[\]<>|&#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+]"
-    escaped = re.sub(markup, r"\\\g<0>", one_line(plain))
-    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)

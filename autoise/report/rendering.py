@@ -1,6 +1,6 @@
 """Fills the files in `templates/`, escaping every value that is not marked as markup."""
 
-from autoise.report.text import printable
+from autoise.markup.text import printable
 from autoise.templating import templates_of
 
 _TEMPLATES = templates_of("autoise.report", autoescape=True)

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
+from autoise.markup.text import count_of
 from autoise.model.result import BuildDetails, HotSpot, InstructionUse, Result, Run
 from autoise.report.measures import (
     best_run,
@@ -18,7 +19,6 @@ from autoise.report.measures import (
     setting,
 )
 from autoise.report.pareto import Fronts
-from autoise.report.text import count_of
 
 ONLY_SETS_FOUND = (
     "Only the sets that were found are compared, so other area budgets may give other points."

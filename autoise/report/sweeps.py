@@ -6,11 +6,13 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
+from autoise.markup import terminal
+from autoise.markup.csv import as_csv
 from autoise.model.result import file_name, numbered
 from autoise.model.sweep import Sweep
-from autoise.report import sentences, tables, terminal
-from autoise.report.files import as_json, save_reports
-from autoise.saving import save_files
+from autoise.report import sentences, tables
+from autoise.report.files import save_reports
+from autoise.saving import as_json, save_files
 
 
 def save_sweep(sweep: Sweep, folder: str | Path) -> None:
@@ -21,7 +23,7 @@ def save_sweep(sweep: Sweep, folder: str | Path) -> None:
         table = tables.runs_table(result)
         table.insert(0, "name", result.name)
         rows.append(table.assign(ises=own + "/" + table["ises"]))
-    runs = tables.as_csv(pd.concat(rows)) if rows else ""
+    runs = as_csv(pd.concat(rows)) if rows else ""
     save_files({"runs.csv": runs, "sweep.json": as_json(sweep)}, Path(folder), "the sweep")
 
 

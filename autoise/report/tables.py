@@ -6,8 +6,8 @@ import pandas as pd
 
 from autoise.model.result import InstructionUse, Result, Run, Synthesis
 from autoise.report import pareto
+from autoise.report.code import saved_c
 from autoise.report.measures import cost_after, cost_before, counted, gain, measure_of, setting
-from autoise.report.text import saved_c
 
 _MAX_SETTINGS_ACROSS = 4
 _ENERGY_UNITS = (("mJ", 1e9), ("µJ", 1e6), ("nJ", 1e3), ("pJ", 1.0))
@@ -215,11 +215,6 @@ def instructions_of(run: Run) -> pd.DataFrame:
         }
         for use in run.instructions
     ).fillna("")
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    """A spreadsheet would run a cell that starts like a formula, so those get an apostrophe."""
-    return table.replace(r"^([-=+@\t\r])", r"'\1", regex=True).to_csv(index=False)
 
 
 def _ports(use: InstructionUse) -> str:

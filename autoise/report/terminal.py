@@ -1,21 +1,14 @@
 """The report as it is printed."""
 
-import re
-import textwrap
-
-import pandas as pd
-from rich import box
 from rich.console import Console
 from rich.syntax import Syntax
-from rich.table import Table
-from rich.text import Text
 
+from autoise.markup.terminal import heading, say, table
 from autoise.model.result import Result, Run
 from autoise.report import measures, pareto, sentences, tables
-from autoise.report.text import abridged_c
+from autoise.report.code import abridged_c
 
 _MAX_LINES_OF_C = 14
-_HEADING_WIDTH = 12
 
 
 def show(result: Result, console: Console) -> None:
@@ -65,31 +58,3 @@ def _show_run(run: Run, console: Console) -> None:
     console.print()
     say(console, *sentences.state_of(run))
     say(console, *sentences.builds_of(run), style="dim")
-
-
-def heading(console: Console, text: str) -> None:
-    console.print()
-    say(console, text, style="bold underline")
-
-
-def say(console: Console, *lines: str, style: str = "") -> None:
-    for line in lines:
-        console.print(plain(line), style=style, soft_wrap=True)
-
-
-def table(frame: pd.DataFrame) -> Table:
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, column in enumerate(frame.columns):
-        # A long heading wraps, so that the figures below it need not.
-        width = max([_HEADING_WIDTH, *map(len, frame.iloc[:, index])])
-        lines = textwrap.wrap(column, width, break_long_words=False)
-        title = Text("\n").join(map(plain, lines))
-        made.add_column(title, justify="right" if index else "left", overflow="fold")
-    for row in frame.itertuples(index=False):
-        made.add_row(*map(plain, row))
-    return made
-
-
-def plain(text: str) -> Text:
-    """Text that is neither markup nor a terminal command."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text))

@@ -4,6 +4,7 @@ pub mod batches;
 pub mod convex;
 pub mod datapath;
 pub mod instruction;
+pub mod issue;
 pub mod operation;
 pub mod search;
 pub mod simulator;

@@ -4,7 +4,7 @@ import pandas as pd
 from rich.console import Console
 
 from autoise.formulas.generator.results import Generated
-from autoise.report import terminal
+from autoise.markup import terminal
 
 
 def show(result: Generated, console: Console) -> None:

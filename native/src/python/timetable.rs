@@ -1,8 +1,8 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::issue::{Issue, Task};
 use crate::search::{Timetable, Way, Work};
-use crate::simulator::schedule::{Issue, Task};
 
 #[derive(FromPyObject)]
 struct PyStage {

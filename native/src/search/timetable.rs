@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::simulator::schedule::{Block, Dependence, Issue, Task, Unit};
+use crate::issue::{Block, Dependence, Issue, Task, Unit};
 
 /// The machine instructions for one node in software.
 pub struct Work {

@@ -5,8 +5,8 @@ use super::code::{Code, Kind};
 use super::dependences;
 use super::footprint::Footprint;
 use super::meter::{Ends, Tally};
-use super::schedule::Issue;
 use super::timing::{Category, Price};
+use crate::issue::Issue;
 
 pub struct Bundles<'a> {
     code: &'a Code,

@@ -18,6 +18,8 @@ pub struct Isa {
     pub function_number: fn(u32) -> Option<u32>,
     /// Such a word's destination and two sources.
     pub registers: fn(u32) -> (u8, u8, u8),
+    /// Whether a word that does not decode uses a counter or another control register.
+    pub is_control: fn(u32) -> bool,
     pub system_call: fn(&mut [u32; 256], &mut Process, &mut Memory) -> Result<(), Stop>,
 }
 

@@ -5,8 +5,8 @@
 
 use super::code::{Code, DISCARD, FIRST_STATE, Kind};
 use super::footprint::Footprint;
-use super::schedule::{Block, Dependence, Task, Unit};
 use super::timing::{Category, Price};
+use crate::issue::{Block, Dependence, Task, Unit};
 
 /// A register's contents, as an unknown value plus a constant. The unknown numbered 0 is zero.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,9 +13,9 @@ use super::bundles::Bundles;
 use super::code::Code;
 use super::footprint::Footprint;
 use super::pipeline::Pipeline;
-use super::schedule::Issue;
 use super::timing::{Category, Price};
 use super::{Fault, Setup};
+use crate::issue::Issue;
 
 /// What one instruction contributed to the measurement.
 pub struct Tally {

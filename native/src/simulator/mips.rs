@@ -18,11 +18,13 @@ pub const MIPS32: Isa = Isa {
     decode,
     function_number,
     registers,
+    is_control: |word| field(word, 26, 6) == COP0,
     system_call,
 };
 
 const SPECIAL: u32 = 0;
 const REGIMM: u32 = 1;
+const COP0: u32 = 0x10;
 const SPECIAL2: u32 = 0x1c;
 const SPECIAL3: u32 = 0x1f;
 

@@ -18,7 +18,6 @@ mod multiplier;
 mod pipeline;
 mod program;
 mod riscv;
-pub mod schedule;
 mod timing;
 
 pub use accelerator::Accelerator;
@@ -47,6 +46,7 @@ pub enum Fault {
     HeapOverflow,
     Jump(u32),
     IllegalInstruction(u32),
+    ControlRegister(u32),
     Trap,
     Signal(u32),
     InstructionLimit,
@@ -69,7 +69,7 @@ impl fmt::Display for Fault {
                 HEAP.len() >> 20
             ),
             Fault::Jump(address) => write!(out, "jump to invalid address {address:#x}"),
-            Fault::IllegalInstruction(word) if word & 0x7f == 0x73 => {
+            Fault::ControlRegister(word) => {
                 write!(out, "the core has no counters or other control registers ({word:#010x})")
             }
             Fault::IllegalInstruction(word) => write!(out, "illegal instruction {word:#010x}"),
@@ -152,6 +152,9 @@ pub fn run(program: &Program, mut setup: Setup) -> Outcome {
     let mut hart = Hart::new(&code, memory, process, setup.extensions);
     hart.bus.accelerators = setup.accelerators;
     let stop = match hart.run(program.entry, stack_pointer, &mut meter) {
+        Stop::Fault(Fault::IllegalInstruction(word)) if (code.isa.is_control)(word) => {
+            Fault::ControlRegister(word).into()
+        }
         Stop::Fault(fault) => hart.memory.cause_of(fault, hart.stack_pointer()).into(),
         exit => exit,
     };

@@ -15,6 +15,7 @@ pub const RV32: Isa = Isa {
     decode,
     function_number,
     registers,
+    is_control: |word| field(word, 0, 7) == 0x73,
     system_call,
 };
 

@@ -3,7 +3,7 @@
 use super::cache::Geometry;
 use super::code::{Code, Extension, Kind};
 use super::multiplier::{Job, Multiplier};
-use super::schedule::Issue;
+use crate::issue::Issue;
 
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from autoise.report.text import one_line
+from autoise.markup.text import one_line
 
 _SPELLED = {
     **{symbol: "\\" + symbol for symbol in "#$%&_{}"},

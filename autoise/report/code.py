@@ -1,4 +1,4 @@
-"""Names, counts and code, made fit to show."""
+"""An instruction's C, cut to fit a report."""
 
 import re
 
@@ -6,19 +6,6 @@ from autoise.model.result import InstructionUse
 
 _KEPT_AT_THE_END = 4
 _MAX_ACCELERATOR_LINES = 120
-
-
-def printable(text: str) -> str:
-    """Without control characters, which XML forbids and a terminal would obey."""
-    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", "?", text)
-
-
-def one_line(text: str) -> str:
-    return printable(" ".join(text.split()))
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def abridged_c(use: InstructionUse, max_lines: int) -> str:

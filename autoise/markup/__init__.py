@@ -1,0 +1,1 @@
+"""The notations that every kind of report is written in. Users' text stays text in each."""

@@ -1,0 +1,45 @@
+"""Runs the installed command as a user would, and takes its time and memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from autoise import cache
+from autoise.compiler import libc, riscv
+
+AUTOISE = Path(sys.executable).with_name("autoise")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """Of the largest process."""
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+class Desk(tempfile.TemporaryDirectory):
+    """A working folder, with a cache that at first holds only the C library."""
+
+    def __enter__(self):
+        self.folder = Path(self.name)
+        library = libc.runtime(riscv)[0].parent
+        (self.folder / "cache").mkdir()
+        (self.folder / "cache" / library.relative_to(cache.home())).symlink_to(library)
+        return self
+
+    def run(self, *arguments):
+        env = os.environ | {"AUTOISE_CACHE": str(self.folder / "cache")}
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        start = time.monotonic()
+        with subprocess.Popen([AUTOISE, *arguments], cwd=self.folder, env=env, **quiet) as process:
+            said = process.stderr.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(said)
+        return Cost(time.monotonic() - start, usage.ru_maxrss / 1024)
