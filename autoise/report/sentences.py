@@ -346,9 +346,11 @@ def state_of(run: Run) -> list[str]:
 def cut_short(run: Run) -> list[str]:
     if not run.cut_short:
         return []
+    named, others = run.cut_short[:8], run.cut_short[8:]
+    more = f" and {len(others):,} more" if others else ""
     return [
         f"For {run.variant} at {setting(run)} the search was cut short in the blocks at "
-        f"{', '.join(run.cut_short)}; --effort extends it."
+        f"{', '.join(named)}{more}; --effort extends it."
     ]
 
 
