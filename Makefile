@@ -6,6 +6,7 @@ NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs $(shell find nativ
 .PHONY: setup demo test lint reports papers schemas
 
 setup: .venv/installed
+	@$(BIN)/python -m compileall -q autoise
 	@$(BIN)/python -c 'from autoise.compiler import libc, riscv; libc.runtime(riscv)'
 
 .venv/installed: pyproject.toml $(NATIVE)
@@ -18,7 +19,7 @@ demo: setup
 	$(BIN)/autoise compare gf2m
 
 test: setup
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check

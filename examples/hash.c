@@ -18,9 +18,9 @@ uint32_t hash_block(const uint32_t *words, int count)
 
 int main(void)
 {
-    static uint32_t words[1000];
-    for (int i = 0; i < 1000; i++)
+    static uint32_t words[4096];
+    for (int i = 0; i < 4096; i++)
         words[i] = i * 2654435761u;
-    printf("%08x\n", hash_block(words, 1000));
+    printf("%08x\n", hash_block(words, 4096));
     return 0;
 }

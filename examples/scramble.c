@@ -14,8 +14,8 @@ void scramble(uint32_t *words, int count, uint32_t key)
 
 int main(void)
 {
-    static uint32_t words[1000];
-    scramble(words, 1000, 2463534242u);
-    printf("%08x\n", words[999]);
+    static uint32_t words[4096];
+    scramble(words, 4096, 2463534242u);
+    printf("%08x\n", words[4095]);
     return 0;
 }

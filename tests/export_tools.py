@@ -46,6 +46,9 @@ def host_gcc(*arguments):
     return check(tool("gcc"), *arguments)
 
 
+QUICK_BUILD = ("-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0")
+
+
 def verilator(folder, *flags):
     files = sorted(path.name for path in folder.glob("*.v"))
     return check(tool("verilator"), *flags, *files, cwd=folder)
@@ -55,6 +58,6 @@ def right_and_wrong_testbench(file, result):
     """What the testbench beside `file` gives, and what it gives with a wrong bit in `result`."""
     faulty = f'{result} ^ {{31\'d0, $test$plusargs("wrong") != 0}};'
     file.write_text(file.read_text().replace(f"{result};", faulty))
-    verilator(file.parent, "--binary", "--top-module", "ise_testbench", "-CFLAGS", "-O0")
+    verilator(file.parent, "--binary", "--top-module", "ise_testbench", *QUICK_BUILD)
     program = file.parent / "obj_dir/Vise_testbench"
     return check(program), subprocess.run([program, "+wrong"], capture_output=True, text=True)

@@ -4,6 +4,7 @@ import random
 import subprocess
 
 from conftest import tool
+from export_tools import QUICK_BUILD
 from sample_datapaths import CORNERS, datapath
 
 from autoise import _native
@@ -119,7 +120,7 @@ def test_the_verilog_is_clean_and_computes_what_the_simulator_does(write, tmp_pa
         }}""",
     )
     build = [tool("verilator"), "-Wall", "--cc", "--exe", "--build", "bench.v", "main.cpp"]
-    build += ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0"]
+    build += QUICK_BUILD
     built = subprocess.run(build, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert built.returncode == 0, built.stderr
 
