@@ -28,8 +28,9 @@ from autoise.state.discovery import discover, place_given
 from autoise.state.uses import Code
 
 SEEDS = seeds(35)
+ONCE_FAILED = [] if "AUTOISE_SEEDS" in os.environ else [726]
 # The core, ports and recipe go round in cycles of coprime lengths, so every combination comes up.
-CASES = [("mips32-4km" if seed % 7 < 2 else "rv32im", seed) for seed in SEEDS]
+CASES = [("mips32-4km" if seed % 7 < 2 else "rv32im", seed) for seed in [*SEEDS, *ONCE_FAILED]]
 PORTS = [Ports(2, 1), Ports(3, 1), Ports(3, 2), Ports(4, 2), Ports(6, 3)]
 RECIPES = [recipes.REFERENCE, recipes.FLAT, *recipes.USUAL[:2]]
 

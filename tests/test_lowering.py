@@ -85,6 +85,10 @@ OPERATIONS = {
     "bitreverse": (intrinsic("bitreverse", "T %a"), lambda a, b, w: reverse(a, w, 1)),
     "bswap": (intrinsic("bswap", "T %a"), lambda a, b, w: reverse(a, w, 8)),
     "rotl": (intrinsic("fshl", "T %a, T %a, T B"), lambda a, b, w: (a << w | a) << b % w >> w),
+    "fshl": (
+        "%n = xor T %a, -1\n" + intrinsic("fshl", "T %n, T %a, T B"),
+        lambda a, b, w: (~a << w | a) << b % w >> w,
+    ),
     "fshr": (
         "%n = xor T %a, -1\n" + intrinsic("fshr", "T %n, T %a, T B"),
         lambda a, b, w: (~a << w | a) >> b % w,

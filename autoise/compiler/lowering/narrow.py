@@ -50,7 +50,7 @@ def _unmasked(
         case "bswap" | "bitreverse", [value]:
             return make("lshr", make(op, value), spare)
         case "fshl" | "fshr", [high, low, amount] if width.bit_count() == 1:
-            return _funnel(make, op == "fshl", width, high, low, amount)
+            return funnel(make, op == "fshl", width, high, low, amount)
         case "usub.sat", [first, second]:
             # With a mask, as LLVM does it: `umax` would add a branch.
             keep = make("add", make("ult", first, second), WORD_MASK)
@@ -69,7 +69,7 @@ def _unmasked(
     return None
 
 
-def _funnel(make: Builder, left: bool, width: int, high: Word, low: Word, amount: Word) -> Word:
+def funnel(make: Builder, left: bool, width: int, high: Word, low: Word, amount: Word) -> Word:
     if width < 32:
         both = make("or", make("shl", high, width), low)
         amount = make("and", amount, width - 1)

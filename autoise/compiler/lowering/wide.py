@@ -33,6 +33,8 @@ def lower(make: Builder, op: str, args: Sequence[Pair]) -> Pair | None:
             left = (amount if op == "fshl" else -amount) % 64
             words = [a.high, a.low, b.high, b.low][left // 32 :]
             return Pair(make("funnel", *words[1:3], left), make("funnel", *words[:2], left))
+        case "fshl" | "fshr", [a, b, amount]:
+            return _funnel_by_variable(make, op == "fshl", a, b, amount.low)
         case "umin" | "smin", [a, b]:
             return select(make, compare(make, f"{op[0]}lt", a, b), a, b)
         case "umax" | "smax", [a, b]:
@@ -125,6 +127,18 @@ def _shift_by_variable(make: Builder, op: str, a: Pair, amount: Word) -> Pair:
         near = Pair(make("or", make("lshr", a.low, amount), spilled), make(op, a.high, amount))
         far = Pair(near.high, _fill(make, op, a))
     return select(make, make("ne", make("and", amount, 32), 0), far, near)
+
+
+def _funnel_by_variable(make: Builder, left: bool, a: Pair, b: Pair, amount: Word) -> Pair:
+    """One bit of the amount picks three of the four words, and the rest shifts within them."""
+    words = [a.high, a.low, b.high, b.low]
+    is_far = make("ne", make("and", amount, 32), 0)
+    far, near = (words[1:], words[:3]) if left else (words[:3], words[1:])
+    top, middle, bottom = (make("select", is_far, *arms) for arms in zip(far, near, strict=True))
+    return Pair(
+        narrow.funnel(make, left, 32, middle, bottom, amount),
+        narrow.funnel(make, left, 32, top, middle, amount),
+    )
 
 
 def _fill(make: Builder, op: str, a: Pair) -> Word:
