@@ -1,6 +1,7 @@
 """Files as people save and type them."""
 
 import json
+import os
 
 import pytest
 from conftest import ROOT
@@ -69,6 +70,15 @@ def test_c_and_ir_from_windows_run(write, core):
     assert exit_code(c, core) == exit_code(ll, core) == 7
 
 
+def test_a_file_with_a_latin_1_name_is_reported_on(write, tmp_path):
+    source = write(os.fsdecode(b"caf\xe9.c"), (ROOT / "examples/hash.c").read_text())
+    (result,) = autoise.sweep(source, Options(function="hash_block")).results
+    autoise.save_reports(result, tmp_path / "out")
+    assert autoise.load_result(tmp_path / "out/result.json").name == "caf\ufffd"
+    (listing,) = result.listings.values()
+    assert result.runs[0].instructions[0].lines[0] in {f"{it.file}:{it.line}" for it in listing}
+
+
 def test_a_name_with_an_accent_assembles_on_mips(write, mips):
     text = (
         "__attribute__((noinline)) int é(int n) { return n * 7; } int main(int n) { return é(n); }"
@@ -129,6 +139,15 @@ def test_a_misspelt_key_names_the_right_one(name, right, wrong, write):
     read, text = (FILES | {"result.json": (autoise.load_result, RESULT)})[name]
     with pytest.raises(AutoiseError, match=f"{wrong}'.*; did you mean '{right}'"):
         read(write(name, text.replace(right, wrong)))
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"), [("core.toml", "rv32im", "RV32MI"), ("ises.json", "xor", "xorr")]
+)
+def test_a_misspelt_value_names_the_right_one(name, right, wrong, write):
+    read, text = FILES[name]
+    with pytest.raises(AutoiseError, match=f"did you mean '{right}'"):
+        read(write(name, text.replace(f'"{right}"', f'"{wrong}"')))
 
 
 @pytest.mark.parametrize(

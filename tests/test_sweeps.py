@@ -86,6 +86,16 @@ def test_failed_points_lose_no_other(write, autoise_cli, tmp_path):
     assert "bad on rv32im at 2/1 failed" in (tmp_path / "out/study-on-rv32im/report.md").read_text()
 
 
+def test_a_sweep_that_fails_everywhere_replaces_no_earlier_one(write, autoise_cli, tmp_path):
+    for folder in ("one/study", "two/study"):
+        write(f"{folder}/unread.c", '#include "gone.h"\n')
+    assert autoise_cli("sweep", "one/study", "two/study", "--out", "out").returncode == 1
+    first = (tmp_path / "out/sweep.json").read_text()
+    assert {it["name"] for it in json.loads(first)["failures"]} == {"one/study", "two/study"}
+    assert "still holds the earlier" in autoise_cli("sweep", "one/study", "--out", "out").stderr
+    assert (tmp_path / "out/sweep.json").read_text() == first
+
+
 def test_a_result_with_a_point_missing_can_be_reported(local, tmp_path):
     first = local.results[0]
     rival = [run.model_copy(update={"variant": "rival"}) for run in first.runs[1:3]]
@@ -125,10 +135,17 @@ def is_running(process):
     return True
 
 
-def test_a_kept_point_is_redone_when_a_header_changes(write, tmp_path):
-    source = write("a.c", '#include "a.h"\nint main(void) { return STATUS; }\n')
+@pytest.mark.parametrize(
+    "program",
+    [
+        'int main(void) {{ return\n#include "{}"\n; }}',
+        r'__asm__(".data\nd: .incbin \"{}\""); extern char d; int main() {{ return d - 48; }}',
+    ],
+)
+def test_a_kept_point_is_redone_when_an_included_file_changes(program, write, tmp_path):
+    source = write("a.c", program.format(tmp_path / "status"))
     for status in (3, 4):
-        write("a.h", f"#define STATUS {status}\n")
+        write("status", str(status))
         (run,) = autoise.sweep(source, keep_in=tmp_path / "points").runs
         assert run.exit_code == status
 

@@ -63,7 +63,10 @@ def _pairs(
 def _cores(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
     """A file's own name may have a comma."""
     lists = ([it] if Path(it).is_file() else it.split(",") for it in given)
-    return [name for names in lists for name in names if name]
+    cores = [name for names in lists for name in names]
+    if not all(cores):
+        raise click.BadParameter("a core's name is empty")
+    return cores
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

@@ -51,14 +51,15 @@ def report_sweep(
     from autoise.report import sweeps
 
     # With nothing to show, an earlier sweep's table is worth more than an empty one.
-    with _saving(lambda: sweeps.save_sweep(sweep, folder) if sweep.results else None):
+    is_saved = bool(sweep.results) or not (folder / "sweep.json").exists()
+    with _saving(lambda: sweeps.save_sweep(sweep, folder) if is_saved else None):
         _warn(dict.fromkeys(warning for result in sweep.results for warning in result.warnings))
         if as_json:
             _print_json(sweep)
         else:
             sweeps.show(sweep, _console())
-    if sweep.results:
-        click.echo(f"Reports are in {folder}", err=True)
+    where = f"Reports are in {folder}" if is_saved else f"{folder} still holds the earlier sweep"
+    click.echo(where, err=True)
     if sweep.failures:
         raise AutoiseError(sweeps.failures_of(sweep))
 

@@ -13,8 +13,8 @@ from autoise.compiler.confinement import Allowance
 
 HOME = Path(ziglang.__file__).parent
 
-# As inline assembly can.
-_READS_A_FILE = re.compile(rb"\.inc(bin|lude)\b")
+READS_A_FILE = re.compile(rb"\.inc(bin|lude)\b")
+"""As inline assembly can. What is made from such text cannot be kept."""
 
 
 class ToolError(Exception):
@@ -47,7 +47,7 @@ def clang(language: str, text: bytes, *flags: str, allowance: Allowance | None =
     """Of text that includes no header, so that the answer can be kept."""
     arguments = ("clang", *flags, "-fdebug-compilation-dir=.", "-o", "-", "-x", language, "-")
     compiled = partial(run, *arguments, stdin=text, allowance=allowance)
-    if _READS_A_FILE.search(text):
+    if READS_A_FILE.search(text):
         return compiled()
     return cache.remembered((*arguments, text), compiled)
 

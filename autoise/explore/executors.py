@@ -76,7 +76,7 @@ class OnWorkers:
                 continue
             key = cache.digest([cache.release(), subject.digest, repr(point.limits)])
             files[point] = f"{key[:32]}.json"
-            if kept := self._kept(files[point]):
+            if not subject.reads_files and (kept := self._kept(files[point])):
                 outcomes[point] = kept
             else:
                 wanted.setdefault(subject, []).append(point)

@@ -7,6 +7,7 @@ from autoise.errors import AutoiseError
 from autoise.explore.executors import Executor, Outcomes
 from autoise.explore.points import Finding, Point, Subject
 from autoise.explore.results import make_result
+from autoise.model.record import legible
 from autoise.model.result import Result, Run
 from autoise.model.sweep import Failure
 from autoise.options import Options
@@ -53,7 +54,7 @@ class Grid:
         is_ranked = self.ranked and not self.failures
         result = make_result(self.name, self.subjects[0].core, summaries, runs, is_ranked)
         failed = (f"{point} failed, and is left out: {why}" for point, why in self.failures.items())
-        return result.model_copy(update={"warnings": (*result.warnings, *failed)})
+        return result.model_copy(update={"warnings": (*result.warnings, *map(legible, failed))})
 
     def listed_failures(self) -> list[Failure]:
         return [

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autoise.model.dataflow import SourceLine
 from autoise.model.program import Program
+from autoise.model.record import legible
 from autoise.model.result import ListedLine, Run
 from autoise.simulator.builtin import Execution
 from autoise.simulator.lines import LineTable
@@ -24,7 +25,7 @@ def line_cycles(execution: Execution) -> LineCycles:
     by_path: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for tally in execution.tallies:
         if tally.cycles and tally.address in execution.own_code and (at := table.at(tally.address)):
-            by_path[at.file][at.line] += tally.cycles
+            by_path[legible(at.file)][at.line] += tally.cycles
     return {path: by_path[path] for path in sorted(by_path, key=lambda it: -by_path[it].total())}
 
 
@@ -46,13 +47,13 @@ def listing(program: Program, by_path: LineCycles, runs: Sequence[Run]) -> tuple
 def listed_lines(
     paths: Iterable[Path], cycles: Mapping[SourceLine, int], feeding: set[SourceLine]
 ) -> tuple[ListedLine, ...]:
-    """Lines name their file alone, so of several paths with one name the first is read."""
+    """Lines name their file alone, so of several files with one name the first is read."""
     files: dict[str, list[str]] = {}
     wanted = {*cycles, *feeding}
     names = {line.file for line in wanted}
     for path in paths:
-        if path.name in names and path.name not in files:
-            files[path.name] = _read_lines(path)
+        if (name := legible(path.name)) in names and not files.get(name):
+            files[name] = _read_lines(path)
     kept: set[SourceLine] = set()
     for file, line in sorted(wanted, key=lambda it: (-cycles.get(it, 0), it)):
         length = len(files.get(file, ()))

@@ -1,5 +1,6 @@
 """Which points a command asks for."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from autoise.inputs.studies import Study, load_study, name_programs
 from autoise.model.core import Core
 from autoise.model.ports import Ports
 from autoise.model.program import Program
+from autoise.model.record import legible
 from autoise.options import Options
 from autoise.search.select import Limits
 
@@ -57,13 +59,17 @@ def grids_of(
     paths, loaded = list(dict.fromkeys(paths)), _distinct_cores(cores)
     files = [it for it in paths if it.is_file() and it.name != "study.toml"]
     names = {path: name for name, path in name_programs(files).items()}
+    studies = {path: load_study([path]) for path in paths if path not in names}
+    namesakes = Counter(study.name for study in studies.values())
     grids = []
     for path in paths:
         if path in names:
             program = load_program([path], options, names[path])
             grids += [program_grid(program, core, options) for core in loaded]
         else:
-            study = load_study([path])
+            study = studies[path]
+            if namesakes[study.name] > 1:
+                study = replace(study, name=legible(str(path)))
             grids += [study_grid(study, core, options) for core in loaded]
     return grids
 

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from threading import Lock
 
 from autoise import cache
+from autoise.compiler.zig import READS_A_FILE
 from autoise.explore import trials
 from autoise.explore.accelerating import accelerated, read_accelerators
 from autoise.explore.baseline import Baseline, Profiled
@@ -32,6 +33,11 @@ class Subject:
     @cached_property
     def digest(self) -> str:
         return cache.digest([repr(self)])
+
+    @cached_property
+    def reads_files(self) -> bool:
+        """Then the digest does not cover all of it."""
+        return any(READS_A_FILE.search(source.text or b"") for source in self.program.sources)
 
 
 def subject_of(program: Program, core: Core, options: Options) -> Subject:

@@ -20,7 +20,7 @@ from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import Accelerator, Instruction, accelerator_address
 from autoise.model.program import Program
-from autoise.model.record import Record
+from autoise.model.record import Message, Record
 from autoise.model.result import (
     BuildDetails,
     InstructionUse,
@@ -37,7 +37,7 @@ from autoise.simulator.external import Counts, Measured
 class Summary(Record):
     """What a result needs to know of a baseline, besides its runs."""
 
-    warnings: tuple[str, ...]
+    warnings: tuple[Message, ...]
     line_cycles: LineCycles
     behaviour: str
     """A digest of its output and exit status."""

@@ -12,6 +12,7 @@ import lark
 from autoise.errors import AutoiseError, suggestion
 from autoise.formulas.graph import Builder, Formula, Kind, Operand, check_chains
 from autoise.inputs.files import MAX_TYPED_BYTES, read_text
+from autoise.model.record import legible
 
 _TYPES = ("gfp", "gf2n")
 _MAX_STEPS = 200_000
@@ -48,7 +49,8 @@ def read_cao(path: Path, function: str | None = None) -> Formula:
                 raise _Fault(each, f"'{each.children[0]}' is defined twice")
         work = itertools.count()
         formulas = {
-            str(name): _Lowering(functions, work).formula(name, path.stem) for name in functions
+            str(name): _Lowering(functions, work).formula(name, legible(path.stem))
+            for name in functions
         }
     except lark.UnexpectedInput as error:
         raise AutoiseError(f"{path}:{_syntax_fault(error)}") from None

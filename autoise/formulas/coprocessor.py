@@ -9,7 +9,7 @@ from pydantic import Field
 from autoise.formulas.graph import Formula
 from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
-from autoise.model.record import Record
+from autoise.model.record import Record, legible
 
 _Count = Annotated[int, Field(strict=True, ge=1, le=100_000)]
 
@@ -36,7 +36,7 @@ class Coprocessor(Record):
 def load_coprocessor(name_or_path: str | Path) -> Coprocessor:
     bundled = {it.stem: it for it in sorted((BUNDLED / "profiles/coprocessors").glob("*.toml"))}
     path = bundled_or_own(name_or_path, bundled, "coprocessor")
-    return read_toml(path, Coprocessor, name=path.stem)
+    return read_toml(path, Coprocessor, name=legible(path.stem))
 
 
 class Batch(NamedTuple):

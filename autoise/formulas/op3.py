@@ -7,6 +7,7 @@ from pathlib import Path
 from autoise.errors import AutoiseError, suggestion
 from autoise.formulas.graph import Builder, Formula, Kind, Operand, check_chains
 from autoise.inputs.files import MAX_TYPED_BYTES, read_text
+from autoise.model.record import legible
 
 _WORD = r"[A-Za-z0-9_]+"
 _STATEMENT = re.compile(rf"({_WORD})\s*=\s*(?:(-)\s*)?({_WORD})(?:\s*([-+*/^])\s*({_WORD}))?")
@@ -67,7 +68,7 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
     # The points in turn, and then the rest.
     parameters = sorted(free, key=lambda it: (it[-1] if it[-1] in "123" else "_", it))
     results = {it: values[it] for it in names}
-    return Formula(path.stem, tuple(made.operations), results, homes, tuple(parameters))
+    return Formula(legible(path.stem), tuple(made.operations), results, homes, tuple(parameters))
 
 
 def _fault(line: str, match: re.Match[str] | None) -> str | None:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
-from autoise.model.record import Record
+from autoise.model.record import Message, Record
 
 
 class Scheduled(Record):
@@ -29,8 +29,8 @@ class Scheduled(Record):
 
 
 class Remark(Record):
-    path: str
-    reason: str
+    path: Message
+    reason: Message
 
 
 class Pair(Record):

@@ -5,6 +5,7 @@ from pathlib import Path
 from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
 from autoise.model.core import Core
+from autoise.model.record import legible
 
 
 def bundled_cores() -> dict[str, Path]:
@@ -18,4 +19,4 @@ def list_cores() -> dict[str, str]:
 
 def load_core(name_or_path: str | Path | None) -> Core:
     path = bundled_or_own(name_or_path or "rv32im", bundled_cores(), "bundled core")
-    return read_toml(path, Core, name=path.stem)
+    return read_toml(path, Core, name=legible(path.stem))

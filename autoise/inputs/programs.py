@@ -12,6 +12,7 @@ from autoise.inputs.files import read_bytes
 from autoise.inputs.records import read_json
 from autoise.inputs.studies import name_programs
 from autoise.model.program import Program, Source
+from autoise.model.record import legible
 from autoise.options import Options
 
 _WITH_PATH = ("-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros")
@@ -48,7 +49,7 @@ def load_program(paths: Sequence[Path], options: Options, name: str | None = Non
     for source in listed:
         read_bytes(source.path)
     return Program(
-        name=name or listed[0].path.stem,
+        name=name or legible(listed[0].path.stem),
         sources=tuple(Source(source.path, source.flags + flags) for source in listed),
         function=options.function,
         arguments=tuple(options.argv),

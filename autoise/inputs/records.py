@@ -112,6 +112,8 @@ def _schema_error(
         cause = f"the key '{key}' is missing"
     else:
         cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "literal_error":
+            cause += suggestion(str(fault["input"]).lower(), re.findall("'(.*?)'", cause))
         cause = f"{key}: {cause}" if key else cause
     # Each key is sought after its table's heading, as two tables may have the same keys.
     end = 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.files import BUNDLED
 from autoise.inputs.records import read_toml
-from autoise.model.record import Record
+from autoise.model.record import Record, legible
 
 
 class _StudyFile(Record):
@@ -66,7 +66,7 @@ def _read_folder(folder: Path) -> Study:
         variants = {name: folder / file for name, file in listed.variants.items()}
     if not variants:
         raise AutoiseError(f"{path}: the study has no variants")
-    return Study(folder.resolve().name, variants, listed.description, listed.function)
+    return Study(legible(folder.resolve().name), variants, listed.description, listed.function)
 
 
 def name_programs(paths: Sequence[Path]) -> dict[str, Path]:
@@ -75,6 +75,7 @@ def name_programs(paths: Sequence[Path]) -> dict[str, Path]:
     variants: dict[str, Path] = {}
     for path in paths:
         name = path.stem if stems[path.stem] == 1 else f"{path.absolute().parent.name}/{path.stem}"
+        name = legible(name)
         if name in variants:
             raise AutoiseError(f"{path}: another variant is already called '{name}'")
         variants[name] = path

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from autoise.errors import suggestion
 from autoise.model.operations import OPERATIONS, WORD_MASK
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
@@ -40,8 +41,11 @@ class Datapath(Record):
         known = {f"x{index}" for index in range(self.inputs)}
         known |= {"imm"} if self.immediate_bits else set()
         for index, (op, args) in enumerate(self.steps):
-            if op not in OPERATIONS or len(args) != OPERATIONS[op].arity:
-                raise ValueError(f"step {index}: no operation {op!r} takes {len(args)} arguments")
+            if op not in OPERATIONS:
+                hint = suggestion(op, OPERATIONS)
+                raise ValueError(f"step {index}: there is no operation {op!r}{hint}")
+            if len(args) != (arity := OPERATIONS[op].arity):
+                raise ValueError(f"step {index}: {op!r} has {len(args)} arguments, not {arity}")
             for arg in args:
                 if isinstance(arg, str) and arg not in known:
                     raise ValueError(f"step {index} reads {arg!r}, which nothing before it defines")

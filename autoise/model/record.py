@@ -1,6 +1,17 @@
 """The base of everything that is read from or saved to a file."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+
+def legible(text: str) -> str:
+    """A file's name may hold bytes that are no characters, which JSON cannot."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+Message = Annotated[str, AfterValidator(legible)]
+"""Text that may name a file."""
 
 
 class Record(BaseModel):

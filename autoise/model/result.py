@@ -17,7 +17,7 @@ from autoise.model.instruction import (
     InstructionSet,
     StateRegister,
 )
-from autoise.model.record import Record
+from autoise.model.record import Message, Record
 
 Objective = Literal["cycles", "energy", "size"]
 
@@ -66,7 +66,7 @@ class InstructionUse(Record):
 
 
 class HotSpot(Record):
-    name: str
+    name: Message
     cycles: int
 
 
@@ -210,7 +210,7 @@ class Result(Record):
     compiler: str
     target_flags: tuple[str, ...]
     synthesiser: str | None = None
-    warnings: tuple[str, ...]
+    warnings: tuple[Message, ...]
     runs: tuple[Run, ...]
     energy_source: str | None = None
     listings: dict[str, tuple[ListedLine, ...]] = Field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from autoise.model.record import Record
+from autoise.model.record import Message, Record
 from autoise.model.result import Result, Run
 
 
@@ -15,7 +15,7 @@ class Failure(Record):
     core: str
     ports: str
     area_budget: int | None
-    error: str
+    error: Message
 
 
 class Sweep(Record):
