@@ -342,6 +342,21 @@ def test_limits_on_area_latency_and_code_size_hold(write):
         assert max(run.build.code_size, run.base_build.code_size) <= 400
 
 
+@pytest.mark.parametrize("value", ['""', '"a"', '"finished"', "table + 40"])
+def test_a_pointer_to_where_two_constants_meet_rules_out_no_build(value, write):
+    # Unrolling removes the table, so a string follows it in some builds only.
+    source = f"""const void *last;
+    const int table[40] = {{3, 1, 4, 1, 5, 9, 2, 6, [39] = 7}};
+    volatile unsigned seed = 5;
+    int main(void) {{
+        unsigned x = seed;
+        for (int i = 0; i < 40; i++) x = (x << 3 ^ x >> 5) + table[i] + seed;
+        last = {value};
+        return x & 1;
+    }}"""
+    assert not autoise.simulate(write("a.c", source)).warnings
+
+
 def test_the_zbb_core_has_a_faster_baseline(write):
     source = write("all.c", MIX + MAIN)
     plain = autoise.simulate(source, KERNEL).runs[0]

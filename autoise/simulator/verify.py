@@ -45,9 +45,9 @@ def differing_bytes(first: Execution, second: Execution) -> dict[str, set[int]]:
 
 def _point_alike(name: str, offset: int, *executions: Execution) -> bool:
     old, new = (
-        _pointee(it, (_contents(it, name) or b"")[offset : offset + 4]) for it in executions
+        _pointees(it, (_contents(it, name) or b"")[offset : offset + 4]) for it in executions
     )
-    return old is not None and old == new
+    return bool(old & new)
 
 
 def _contents(execution: Execution, name: str) -> bytes | None:
@@ -55,18 +55,19 @@ def _contents(execution: Execution, name: str) -> bytes | None:
     return execution.outcome.read(symbol.address, symbol.size) if symbol else None
 
 
-def _pointee(execution: Execution, word: bytes) -> object:
-    """What a word points at, in terms that do not depend on the build; None if nothing."""
+def _pointees(execution: Execution, word: bytes) -> set[object]:
+    """What a word may point at, in terms that do not depend on the build.
+
+    The end of one object is often the start of another.
+    """
     address = int.from_bytes(word, "little")
     if address in _STACK:
-        return "stack"
-    inside = [s for s in execution.symbols if 0 <= address - s.address < s.size]
-    just_past = [s for s in execution.symbols if address - s.address == s.size]
-    if inside:
-        return min((symbol.name, address - symbol.address) for symbol in inside)
-    if address in _READ_ONLY and not just_past:
-        return _string_at(execution, address)
-    return min(((symbol.name, symbol.size) for symbol in just_past), default=None)
+        return {"stack"}
+    near = [it for it in execution.symbols if 0 <= address - it.address <= it.size]
+    found: set[object] = {(symbol.name, address - symbol.address) for symbol in near}
+    if address in _READ_ONLY and all(address == it.address + it.size for it in near):
+        found.add(_string_at(execution, address))
+    return found - {None}
 
 
 def _string_at(execution: Execution, address: int) -> bytes | None:
