@@ -28,7 +28,7 @@ from autoise.state.discovery import discover, place_given
 from autoise.state.uses import Code
 
 SEEDS = seeds(35)
-ONCE_FAILED = [] if "AUTOISE_SEEDS" in os.environ else [726]
+ONCE_FAILED = [] if "AUTOISE_SEEDS" in os.environ else [726, 2036, 3929]
 # The core, ports and recipe go round in cycles of coprime lengths, so every combination comes up.
 CASES = [("mips32-4km" if seed % 7 < 2 else "rv32im", seed) for seed in [*SEEDS, *ONCE_FAILED]]
 PORTS = [Ports(2, 1), Ports(3, 1), Ports(3, 2), Ports(4, 2), Ports(6, 3)]
@@ -59,7 +59,7 @@ def test_the_rewritten_program_prints_what_the_host_does(core_name, seed, write,
 
 
 # Each takes longer, as it is built once for each stateful instruction that is added.
-STATE_SEEDS = SEEDS[::11] if "AUTOISE_SEEDS" in os.environ else [0, 1, 7, 9, 10, 14, 20]
+STATE_SEEDS = SEEDS[::11] if "AUTOISE_SEEDS" in os.environ else [0, 1, 7, 9, 10, 14, 20, 4992]
 
 
 @pytest.mark.parametrize("seed", STATE_SEEDS)

@@ -357,6 +357,16 @@ def test_a_pointer_to_where_two_constants_meet_rules_out_no_build(value, write):
     assert not autoise.simulate(write("a.c", source)).warnings
 
 
+@pytest.mark.parametrize("factor", [0xFFFFFF80_12345678, 0x12345678_FFFFFF80])
+def test_a_wide_product_with_a_hoisted_constant_is_right(factor, write):
+    source = f"""#include <stdio.h>
+    volatile unsigned long long a = 0x123456789, b = 77;
+    int main(void) {{ printf("%llu", a * {factor}ull + (b ^ {factor}ull)); return 0; }}"""
+    result = autoise.simulate(write("a.c", source))
+    assert int(result.runs[0].stdout) == (0x123456789 * factor + (77 ^ factor)) % 2**64
+    assert not result.warnings
+
+
 def test_the_zbb_core_has_a_faster_baseline(write):
     source = write("all.c", MIX + MAIN)
     plain = autoise.simulate(source, KERNEL).runs[0]

@@ -1,5 +1,6 @@
 """All that is particular to RISC-V: flags, the cost of software, and the new encodings."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,10 @@ SCHEDULERS: tuple[Scheduler, ...] = (
     Scheduler(CPU, llvm_flags("-enable-post-misched")),
 )
 
+_WIDE_PRODUCT = re.compile(r"= mul [a-z ]*i64 ")
+# Shorter constants fit an immediate, and are not hoisted.
+_WIDE_CONSTANT = re.compile(r"= (?:mul|add|sub|or|xor) [a-z ]*i64 (?:%\S+ )?(-?\d{4,})")
+
 
 def target_flags(isa: str) -> tuple[str, ...]:
     return (
@@ -43,7 +48,15 @@ def target_flags(isa: str) -> tuple[str, ...]:
 
 def code_generation(text: str, scheduler: Scheduler) -> tuple[str, tuple[str, ...]]:
     text = text.replace('"target-cpu"=', f'"tune-cpu"="{scheduler.tuning}" "target-cpu"=')
-    return text, (f"-mtune={scheduler.tuning}", *scheduler.flags)
+    guard = llvm_flags("-disable-constant-hoisting") if _risks_a_wrong_product(text) else ()
+    return text, (f"-mtune={scheduler.tuning}", *scheduler.flags, *guard)
+
+
+def _risks_a_wrong_product(text: str) -> bool:
+    """LLVM 22 miscompiles a multiplication by -4, -8, ... if that is half of a hoisted constant."""
+    constants = map(int, _WIDE_CONSTANT.findall(text)) if _WIDE_PRODUCT.search(text) else ()
+    negated = (-(it >> half) & WORD_MASK for it in constants for half in (0, 32))
+    return any(word > 2 and word.bit_count() == 1 for word in negated)
 
 
 # Instructions in LLVM's expansion of each operation that RV32IM lacks.

@@ -227,5 +227,5 @@ class Workbench:
                 raise VerificationError(
                     f"{self.program.place}: the rewritten program does not behave like the "
                     f"original: {difference}. Either the program relies on undefined behaviour or "
-                    "on the addresses of its code or stack, or this is a fault in autoise"
+                    "on the addresses of its code or stack, or this is a fault in autoise or LLVM"
                 )

@@ -57,7 +57,9 @@ def drop_idle_masks(values: list[Value]) -> list[Value]:
 
     Lowering masks every narrow result, and most of those masks go here.
     """
-    wanted = _wanted_bits([value for value in values if value.original])
+    # Other kept IR may have lost its users, as an address does when its load becomes a lookup.
+    roots = [value for value in values if value.original and value.effect is not Effect.NONE]
+    wanted = _wanted_bits(roots)
 
     def unmasked(word: Word) -> Word:
         while isinstance(word, Value) and word.op == "and":
@@ -69,7 +71,7 @@ def drop_idle_masks(values: list[Value]) -> list[Value]:
 
     for value in wanted:
         value.args = [unmasked(arg) for arg in value.args]
-    used = _wanted_bits([value for value in values if value.original])
+    used = _wanted_bits(roots)
     return [value for value in values if value in used]
 
 

@@ -174,6 +174,10 @@ impl Matcher<'_> {
         let steps =
             (0..instruction.steps.len() as u32).map(|step| self.node_of(Operand::Step(step)));
         let mut members: Vec<u32> = steps.collect();
+        // A site's nodes are traced back to its inputs, so none of those may be a step too.
+        if members.iter().any(|member| boundary.inputs.contains(member)) {
+            return;
+        }
         let operands = members.iter().flat_map(|&node| &dataflow.operands[node as usize]).copied();
         let constants =
             operands.filter(|&it| dataflow.is_constant(it) && !boundary.inputs.contains(&it));
