@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import shutil
@@ -11,9 +12,17 @@ from autoise import cache
 from autoise.compiler import libc, riscv
 from autoise.hardware import liberty
 from autoise.inputs.cores import load_core
+from autoise.parallel import GC_THRESHOLD
 
 ROOT = Path(__file__).parent.parent
 AUTOISE = Path(sys.executable).with_name("autoise")
+
+
+def pytest_configure():
+    gc.set_threshold(GC_THRESHOLD)
+    # Most of a small Verilator build is its runtime library, which is the same each time.
+    if shutil.which("ccache"):
+        os.environ.setdefault("OBJCACHE", "ccache")
 
 
 def unavailable(reason):
