@@ -158,7 +158,7 @@ def test_an_accelerator_that_fits_but_is_left_out_is_warned_of(write):
     [
         ("give", "give", "takes or returns a struct by value"),
         ("take", "take", "takes or returns a struct by value"),
-        ("take", "outer", "the accelerator for 'outer' takes over calls to it"),
+        ("take", "outer", "the accelerator for 'outer' takes over calls to 'take'"),
     ],
 )
 def test_a_refusal_gives_the_real_cause(measured, accelerated, message, write):
@@ -169,3 +169,15 @@ def test_a_refusal_gives_the_real_cause(measured, accelerated, message, write):
         int main(int n, char **v) { return outer(n); }"""
     with pytest.raises(AutoiseError, match=message):
         autoise.analyze(write("a.c", text), Options(function=measured, accelerate=[accelerated]))
+
+
+def test_a_part_of_a_saved_accelerator_is_measured_in_software(write, tmp_path):
+    text = """unsigned part(unsigned x) { return x * x ^ x >> 3; }
+        unsigned whole(unsigned x) { for (int i = 0; i < 16; i++) x = part(x) + i; return x; }
+        int main(int n, char **v) { return whole(n) & 63; }"""
+    source = write("a.c", text)
+    result = autoise.analyze(source, Options(function="whole", accelerate=["whole"], max_ises=0))
+    autoise.save_reports(result, tmp_path)
+    again = autoise.simulate(source, Options(function="part"), ises=tmp_path / result.runs[0].ises)
+    assert again.runs[0].measured_cycles == again.runs[0].base_cycles
+    assert any("takes over calls to 'part'" in warning for warning in again.warnings)

@@ -39,7 +39,13 @@ class Accelerated:
 
 def read_accelerator(program: Program, core: Core, name: str) -> Accelerated:
     linked = frontend.link_sources(program, core)
-    isolated = frontend.isolate(linked, frontend.find_function(linked, name, program.place))
+    function = frontend.find_function(linked, name, program.place)
+    if program.function in map(ir.symbol, nx.descendants(linked.call_graph, function.name)):
+        raise AutoiseError(
+            f"{program.place}: the accelerator for '{name}' takes over calls to "
+            f"'{program.function}', so it needs '{name}' or one of its callers to be measured"
+        )
+    isolated = frontend.isolate(linked, function)
     module = clang.optimise(_alone(isolated), recipes.ONE_BLOCK, core, program.place)
     try:
         free = without_memory(module.functions[frontend.MEASURED], module)
@@ -66,12 +72,6 @@ def with_drivers(module: ir.Module, program: Program, used: Mapping[int, Acceler
     for number, each in used.items():
         name = frontend.MEASURED if each.function == program.function else each.function
         function = frontend.find_function(module, name, program.place)
-        if frontend.MEASURED in nx.descendants(module.call_graph, function.name):
-            raise AutoiseError(
-                f"{program.place}: '{program.function}' cannot be measured, because the "
-                f"accelerator for '{each.function}' takes over calls to it; measure "
-                f"'{each.function}' or one of its callers"
-            )
         lines = _driver(each, function.parameters, accelerator_address(number))
         bodies[function.name] = "start:\n" + "".join(f"  {line}\n" for line in lines)
     return ir.Module(module.with_bodies(bodies))
