@@ -40,7 +40,7 @@ class Accelerated:
 def read_accelerator(program: Program, core: Core, name: str) -> Accelerated:
     linked = frontend.link_sources(program, core)
     function = frontend.find_function(linked, name, program.place)
-    if program.function in map(ir.symbol, nx.descendants(linked.call_graph, function.name)):
+    if program.function in {*map(ir.symbol, nx.descendants(linked.call_graph, function.name))}:
         raise AutoiseError(
             f"{program.place}: the accelerator for '{name}' takes over calls to "
             f"'{program.function}', so it needs '{name}' or one of its callers to be measured"
