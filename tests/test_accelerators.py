@@ -171,11 +171,20 @@ def test_a_refusal_gives_the_real_cause(measured, accelerated, message, write):
         autoise.analyze(write("a.c", text), Options(function=measured, accelerate=[accelerated]))
 
 
+NESTED = """unsigned part(unsigned x) { return x * x ^ x >> 3; }
+unsigned whole(unsigned x) { for (int i = 0; i < 16; i++) x = part(x) + i; return x; }
+int main(int n, char **v) { return whole(n) & 63; }"""
+
+
+def test_an_accelerator_beyond_the_budget_does_not_stop_its_part_being_measured(write):
+    options = Options(function="part", accelerate=["whole"], area=[100])
+    (run,) = autoise.analyze(write("a.c", NESTED), options).runs
+    assert run.verified
+    assert all(use.address is None for use in run.instructions)
+
+
 def test_a_part_of_a_saved_accelerator_is_measured_in_software(write, tmp_path):
-    text = """unsigned part(unsigned x) { return x * x ^ x >> 3; }
-        unsigned whole(unsigned x) { for (int i = 0; i < 16; i++) x = part(x) + i; return x; }
-        int main(int n, char **v) { return whole(n) & 63; }"""
-    source = write("a.c", text)
+    source = write("a.c", NESTED)
     result = autoise.analyze(source, Options(function="whole", accelerate=["whole"], max_ises=0))
     autoise.save_reports(result, tmp_path)
     again = autoise.simulate(source, Options(function="part"), ises=tmp_path / result.runs[0].ises)

@@ -39,13 +39,7 @@ class Accelerated:
 
 def read_accelerator(program: Program, core: Core, name: str) -> Accelerated:
     linked = frontend.link_sources(program, core)
-    function = frontend.find_function(linked, name, program.place)
-    if program.function in {*map(ir.symbol, nx.descendants(linked.call_graph, function.name))}:
-        raise AutoiseError(
-            f"{program.place}: the accelerator for '{name}' takes over calls to "
-            f"'{program.function}', so it needs '{name}' or one of its callers to be measured"
-        )
-    isolated = frontend.isolate(linked, function)
+    isolated = frontend.isolate(linked, frontend.find_function(linked, name, program.place))
     module = clang.optimise(_alone(isolated), recipes.ONE_BLOCK, core, program.place)
     try:
         free = without_memory(module.functions[frontend.MEASURED], module)
@@ -66,12 +60,23 @@ def read_accelerator(program: Program, core: Core, name: str) -> Accelerated:
     )
 
 
+def function_to_replace(module: ir.Module, program: Program, name: str) -> ir.Function:
+    """Refuses one that calls the measured function, whose runs would vanish with its body."""
+    symbol = frontend.MEASURED if name == program.function else name
+    function = frontend.find_function(module, symbol, program.place)
+    if frontend.MEASURED in nx.descendants(module.call_graph, function.name):
+        raise AutoiseError(
+            f"{program.place}: the accelerator for '{name}' takes over calls to "
+            f"'{program.function}', so it needs '{name}' or one of its callers to be measured"
+        )
+    return function
+
+
 def with_drivers(module: ir.Module, program: Program, used: Mapping[int, Accelerated]) -> ir.Module:
     """The unoptimised `module`, in which each function drives the accelerator so numbered."""
     bodies = {}
     for number, each in used.items():
-        name = frontend.MEASURED if each.function == program.function else each.function
-        function = frontend.find_function(module, name, program.place)
+        function = function_to_replace(module, program, each.function)
         lines = _driver(each, function.parameters, accelerator_address(number))
         bodies[function.name] = "start:\n" + "".join(f"  {line}\n" for line in lines)
     return ir.Module(module.with_bodies(bodies))

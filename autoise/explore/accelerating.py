@@ -4,7 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 
 from autoise.compiler import recipes
-from autoise.compiler.accelerators import Accelerated, read_accelerator, with_drivers
+from autoise.compiler.accelerators import (
+    Accelerated,
+    function_to_replace,
+    read_accelerator,
+    with_drivers,
+)
 from autoise.errors import AutoiseError, VerificationError
 from autoise.explore.baseline import Baseline, establish
 from autoise.explore.workbench import Workbench
@@ -61,9 +66,11 @@ def accelerated(
 def with_saved(baseline: Baseline, saved: Sequence[Accelerator], options: Options) -> Baseline:
     """Each accelerator serves the function of its name, if that still computes the same."""
     bench, used = baseline.bench, {}
+    source = bench.source(recipes.REFERENCE.source_flags)
     for number, accelerator in enumerate(saved):
         try:
             found = read_accelerator(bench.program, bench.core, accelerator.name)
+            function_to_replace(source, bench.program, accelerator.name)
         except AutoiseError as error:
             bench.warnings.append(f"{error}; so that accelerator is not used")
             continue
