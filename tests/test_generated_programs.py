@@ -55,7 +55,7 @@ def test_the_rewritten_program_prints_what_the_host_does(core_name, seed, write,
     assert all(execution.uses(selection.instructions))
     assert execution.outcome.stdout.decode() == on_host(source).stdout
     assert code.original.execution.outcome.stdout == execution.outcome.stdout
-    equivalence.check(dataflow, selection, "generated.c")
+    equivalence.check(code.graph, selection, "generated.c")
 
 
 # Each takes longer, as it is built once for each stateful instruction that is added.
@@ -89,4 +89,4 @@ def test_a_program_with_state_prints_what_the_host_does(seed, write, on_host):
         execution = bench.run(text, code.original.execution.module, selection.instructions)
         assert any(execution.uses(selection.instructions)[: len(placed)])
         assert execution.outcome.stdout.decode() == expected
-        equivalence.check(code.graph.dataflow, placement.as_matched, "generated.c")
+        equivalence.check(code.graph, placement.as_matched, "generated.c")

@@ -107,7 +107,7 @@ def by_calls(baseline: Baseline, designs: dict[str, Design]) -> Trial:
         return trials.unchanged(baseline)
     for design in designs.values():
         alone = Selection((design.instruction,), (design.site,))
-        equivalence.check(design.graph.dataflow, alone, bench.program.place)
+        equivalence.check(design.graph, alone, bench.program.place)
     savings = tuple(
         round(calls * (design.software_cycles - design.instruction.latency) * COST_PER_CYCLE)
         for calls, design in zip(uses, designs.values(), strict=True)

@@ -100,11 +100,12 @@ def best_trial(baseline: Baseline, propose: Proposer) -> Trial:
     if not build or build.cost[0] * _MIN_GAIN > baseline.best.cost[0]:
         return unchanged(baseline).with_status_of(solved)
     lines: dict[str, set[SourceLine]] = {each.name: set() for each in selection.instructions}
-    parts = [(proposal.graph.dataflow, selection)]
+    parts = [(proposal.graph, selection)]
     if proposal.placement:
-        parts.append((proposal.profiled.graph.dataflow, proposal.placement.as_matched))
-    for dataflow, part in parts:
-        equivalence.check(dataflow, part, bench.program.place)
+        parts.append((proposal.profiled.graph, proposal.placement.as_matched))
+    for graph, part in parts:
+        equivalence.check(graph, part, bench.program.place)
+        dataflow = graph.dataflow
         for site in part.sites:
             members = (dataflow.nodes[member] for member in dataflow.members(site))
             lines[part.instructions[site.instruction].name].update(

@@ -18,8 +18,8 @@ from autoise.model.result import Objective
 from autoise.options import Options
 from autoise.parallel import parallel_map
 from autoise.simulator import verify
-from autoise.simulator.builtin import Execution, execute, never_called
-from autoise.simulator.faults import describe_fault
+from autoise.simulator.builtin import Execution, execute
+from autoise.simulator.faults import check_first_run
 
 # The flat recipe can multiply the size of what it is given, in IR instructions, and LLVM's time
 # grows faster still.
@@ -107,17 +107,8 @@ class Workbench:
         """The unoptimised module, given the front end's flags."""
         self._run_limit = run_limit
         self.reference = self.build(recipes.REFERENCE, self.optimise(recipes.REFERENCE))
-        outcome = self.reference.execution.outcome
-        if outcome.fault:
-            raise AutoiseError(describe_fault(self.reference.execution, program))
-        if not self.reference.cycles:
-            raise never_called(program)
-        if outcome.exit_code and (said := outcome.stderr.decode(errors="replace").strip()):
-            self.warnings.append(
-                f"{program.place}: the program exited with status {outcome.exit_code}, "
-                f"saying {said.splitlines()[-1][:200]!r}"
-            )
-        self._run_limit = 10 * outcome.total_retired + 1_000_000
+        self.warnings += check_first_run(self.reference.execution, program)
+        self._run_limit = 10 * self.reference.execution.outcome.total_retired + 1_000_000
 
     def edited(
         self, edit: Callable[[ir.Module], ir.Module], accelerators: Sequence[Accelerator]

@@ -14,6 +14,7 @@ import llvmlite.binding as llvm
 
 from autoise import _native
 from autoise.compiler import ir
+from autoise.compiler.graph import Graph
 from autoise.compiler.rewrite import operation_template
 from autoise.errors import VerificationError
 from autoise.model.dataflow import Constant, Dataflow, Selection, Site
@@ -24,7 +25,8 @@ _RANDOM_CASES = 300
 _SITES_PER_FORM = 2
 
 
-def check(dataflow: Dataflow, selection: Selection, place: str) -> None:
+def check(graph: Graph, selection: Selection, place: str) -> None:
+    dataflow = graph.dataflow
     forms: dict[tuple[int, int], list[Site]] = {}
     for site in selection.sites:
         forms.setdefault((site.instruction, site.immediate), []).append(site)

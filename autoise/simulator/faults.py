@@ -1,8 +1,24 @@
 """Says where and why a program stopped without exiting."""
 
+from autoise.errors import AutoiseError
 from autoise.model.program import Program
-from autoise.simulator.builtin import Execution
+from autoise.simulator.builtin import Execution, never_called
 from autoise.simulator.lines import LineTable
+
+
+def check_first_run(execution: Execution, program: Program) -> list[str]:
+    """Refuses a run that gives nothing to measure, and returns the warnings about any other."""
+    outcome = execution.outcome
+    if outcome.fault:
+        raise AutoiseError(describe_fault(execution, program))
+    if not execution.cycles:
+        raise never_called(program)
+    if outcome.exit_code and (said := outcome.stderr.decode(errors="replace").strip()):
+        return [
+            f"{program.place}: the program exited with status {outcome.exit_code}, "
+            f"saying {said.splitlines()[-1][:200]!r}"
+        ]
+    return []
 
 
 def describe_fault(execution: Execution, program: Program) -> str:
