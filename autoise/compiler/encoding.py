@@ -4,7 +4,7 @@ A word is known by its function number, which each target places in its own opco
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from autoise.model.instruction import Instruction
@@ -23,21 +23,34 @@ class Word:
     computes: bool
     """Words before this one only hand over inputs, and words after it only fetch outputs."""
 
+    @property
+    def functions(self) -> range:
+        """Its function numbers, one for each value of the immediate."""
+        return range(self.function, self.function + 2**self.immediate_bits)
+
 
 def word_count(ports: Ports) -> int:
     return _reading_words(ports) + max(ports.outputs - 1, 0)
 
 
-def encode(instructions: Sequence[Instruction]) -> list[tuple[Word, ...]]:
-    """Each instruction's words. No register is written before all are read."""
-    firsts, free = {}, 0
+def encode(
+    instructions: Sequence[Instruction], reserved: Collection[int] = ()
+) -> list[tuple[Word, ...]]:
+    """Each instruction's words, clear of the `reserved` function numbers.
+
+    No register is written before all are read.
+    """
+    firsts, taken = {}, set(reserved)
     # The widest immediates come first, so that each range is aligned and none is wasted.
     for index in sorted(
         range(len(instructions)), key=lambda at: -instructions[at].datapath.immediate_bits
     ):
-        firsts[index] = free
-        free += 2 ** instructions[index].datapath.immediate_bits
-    later = itertools.count(free)
+        size = 2 ** instructions[index].datapath.immediate_bits
+        ranges = (range(start, start + size) for start in itertools.count(0, size))
+        free = next(filter(taken.isdisjoint, ranges))
+        firsts[index] = free.start
+        taken.update(free)
+    later = _all_but(taken)
 
     def word(index: int, place: int) -> Word:
         ports = instructions[index].ports
@@ -57,7 +70,21 @@ def encode(instructions: Sequence[Instruction]) -> list[tuple[Word, ...]]:
 
 
 def functions_needed(encoded: Sequence[Sequence[Word]]) -> int:
-    return sum(2**word.immediate_bits for words in encoded for word in words)
+    """One more than the highest function number."""
+    return max((word.functions.stop for words in encoded for word in words), default=0)
+
+
+def free_functions(
+    encoded: Sequence[Sequence[Word]], reserved: Collection[int] = ()
+) -> Iterator[int]:
+    """The function numbers that neither the words nor the program use, lowest first."""
+    return _all_but(
+        {*reserved, *(n for words in encoded for word in words for n in word.functions)}
+    )
+
+
+def _all_but(taken: Set[int]) -> Iterator[int]:
+    return (function for function in itertools.count() if function not in taken)
 
 
 def _reading_words(ports: Ports) -> int:

@@ -11,6 +11,7 @@ from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
 
 Word = Annotated[int, Field(ge=0, le=WORD_MASK)]
+FunctionNumbers = tuple[Annotated[int, Field(ge=0, lt=4096)], ...]
 
 MAX_STATE_REGISTERS = 8
 MAX_WORDS = 512
@@ -139,6 +140,8 @@ class InstructionSet(Record):
     """How the program was compiled when the set was found."""
     instructions: tuple[Instruction, ...]
     accelerators: tuple[Accelerator, ...] = ()
+    reserved: FunctionNumbers = ()
+    """The function numbers that the program already uses, which the instructions keep clear of."""
 
     @model_validator(mode="after")
     def _within_its_ports(self) -> Self:
