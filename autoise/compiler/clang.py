@@ -88,11 +88,18 @@ def link(text: str, core: Core, place: str, scheduler: Scheduler | None = None) 
             zig.run("ld.lld", *_LINK_FLAGS, "-o", "own", *objects, cwd=folder)
             return (folder / "own").read_bytes()
 
+    own = object_file(text, core, place, scheduler)
     try:
-        own = _generate(text, core, scheduler or target.SCHEDULERS[0], "-c")
         return cache.remembered(("link", cache.release(), own), linked)
     except zig.ToolError as error:
         raise AutoiseError(_link_error(str(error), place)) from None
+
+
+def object_file(text: str, core: Core, place: str, scheduler: Scheduler | None = None) -> bytes:
+    try:
+        return _generate(text, core, scheduler or target_of(core).SCHEDULERS[0], "-c")
+    except zig.ToolError as error:
+        raise AutoiseError(_first_error(str(error), place)) from None
 
 
 def assembly(text: str, core: Core, scheduler: Scheduler) -> bytes:

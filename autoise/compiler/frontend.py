@@ -109,7 +109,7 @@ def _internalise(module: ir.Module) -> ir.Module:
         is_shared = re.fullmatch(_CALLED_FROM_OUTSIDE, match[2]) or match[2] in assembly
         return match[0] if is_shared else f"define internal {match[1]}@{match[2]}("
 
-    assembly = " ".join(re.findall(r'\basm (?:\w+ )*("[^"]*")', module.text))
+    assembly = module.inline_assembly
     external = rf"^define dso_local (?:hidden |protected )?([^@]*)@({ir.NAME})\("
     return ir.Module(re.sub(external, internal, module.text, flags=re.MULTILINE))
 

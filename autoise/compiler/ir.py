@@ -146,6 +146,11 @@ class Module:
         return self.from_llvm(parse(_after_pass(parse(self.text), "break_critical_edges")))
 
     @cached_property
+    def inline_assembly(self) -> str:
+        """All of it, inside functions and outside, as LLVM quotes it."""
+        return " ".join(re.findall(r'\basm (?:\w+ )*("[^"]*")', self.text))
+
+    @cached_property
     def size(self) -> int:
         return sum(function.size for function in self.functions.values())
 

@@ -139,6 +139,7 @@ def marker_number(word: int) -> int | None:
 
 _CUSTOM_OPCODES = (0x0B, 0x2B, 0x5B, 0x7B)
 FUNCTIONS_PER_OPCODE = 1024
+_UNKNOWN_FORMAT = re.compile(r"\.(?:word|long|int|\d?byte|half|short)\b|\.insn(?!(?: |\\09)+r\b)")
 
 
 class Fields(NamedTuple):
@@ -161,6 +162,17 @@ def function_number(word: int) -> int:
     """Of a machine word in a custom opcode."""
     function = word >> 25 << 3 | word >> 12 & 7
     return _CUSTOM_OPCODES.index(word & 0x7F) * FUNCTIONS_PER_OPCODE + function
+
+
+def functions_taken(word: int, assembly: str) -> Sequence[int]:
+    """In any format but R, the bits that number a function may be an operand."""
+    if word & 0x7F not in _CUSTOM_OPCODES:
+        return ()
+    function = function_number(word)
+    if not _UNKNOWN_FORMAT.search(assembly):
+        return (function,)
+    first = function - function % FUNCTIONS_PER_OPCODE
+    return range(first, first + FUNCTIONS_PER_OPCODE)
 
 
 def custom_word(function: int, destination: str | None, sources: Sequence[str]) -> str:

@@ -59,6 +59,9 @@ class Target(Protocol):
     def function_number(self, word: int) -> int:
         """Of a machine word that `custom_word` made."""
 
+    def functions_taken(self, word: int, assembly: str) -> Sequence[int]:
+        """The function numbers that a machine word of a program's own `assembly` may stand for."""
+
 
 def target_of(core: Core) -> Target:
     return mips if core.is_mips else riscv

@@ -75,8 +75,13 @@ class Baseline:
 
 
 def establish_all(
-    programs: Sequence[Program], core: Core, options: Options, for_state: bool = False
+    programs: Sequence[Program],
+    core: Core,
+    options: Options,
+    for_state: bool = False,
+    keeps_encodings: bool = False,
 ) -> list[Baseline]:
+    """New instructions avoid the programs' own encodings, unless a saved set has fixed them."""
     # Every program is compiled and run once before the long work starts, so bad input fails early.
     benches = parallel_map(lambda program: open_workbench(program, core, options), programs)
     return parallel_map(lambda bench: establish(bench, options.progress, for_state), benches)

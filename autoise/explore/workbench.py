@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 
 from autoise.compiler import clang, frontend, ir, recipes
 from autoise.compiler.driver import with_driver
+from autoise.compiler.own_words import own_functions
 from autoise.compiler.recipes import Recipe, Scheduler
 from autoise.compiler.target import target_of
 from autoise.errors import AutoiseError, VerificationError
@@ -101,6 +102,10 @@ class Workbench:
         self.program, self.core, self.max_code_size = program, core, max_code_size
         self.target = target_of(core)
         self.warnings: list[str] = []
+        self.opaque: list[str] = []
+        """Where the optimiser is kept from removing work that the source asks for."""
+        self.own_functions = own_functions(program, core)
+        """The function numbers of the program's own custom words."""
         self.source: Callable[[tuple[str, ...]], ir.Module] = cache(
             partial(frontend.load, program, core)
         )

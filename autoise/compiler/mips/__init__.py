@@ -148,6 +148,11 @@ def function_number(word: int) -> int:
     return (word >> 6 & 31) << 4 | word & 15
 
 
+def functions_taken(word: int, assembly: str) -> Sequence[int]:
+    is_user_defined = word & 0xFC000030 == _FIRST_USER_DEFINED
+    return (function_number(word),) if is_user_defined else ()
+
+
 def custom_word(function: int, destination: str | None, sources: Sequence[str]) -> str:
     if function >= FUNCTIONS:
         raise AutoiseError(
