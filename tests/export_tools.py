@@ -42,6 +42,10 @@ def riscv_clang(*arguments):
     return clang("--target=riscv32", "-march=rv32im", "-mabi=ilp32", *arguments)
 
 
+def mips_clang(*arguments):
+    return clang("--target=mipsel-unknown-elf", "-march=mips32", *arguments)
+
+
 def host_gcc(*arguments):
     return check(tool("gcc"), *arguments)
 

@@ -8,9 +8,12 @@ import pytest
 from conftest import tool
 from export_calls import (
     CALLS,
+    ENCODED,
     EXPECTED,
     PRINTING_MAIN,
+    REGISTERS,
     SAMPLE,
+    handler_words,
     machine_code,
     words_of,
 )
@@ -22,7 +25,6 @@ from export_tools import (
 )
 from sample_sets import instruction, set_of
 
-from autoise.compiler.encoding import encode
 from autoise.exporters import coredsl
 
 # As much of ETISS as M2-ISA-R's output uses. Each definition turns a word into C, which ETISS
@@ -100,10 +102,14 @@ def etiss_code(ises, folder):
     return folder / "gen_output" / "top" / "RV32Autoise"
 
 
-def test_the_etiss_code_from_coredsl_executes_every_word(write, tmp_path):
-    generated, encoded = etiss_code(SAMPLE, tmp_path), encode(SAMPLE.instructions)
+def test_the_etiss_code_from_coredsl_executes_every_word_and_keeps_a_context(
+    write, tmp_path, monkeypatch
+):
+    generated = etiss_code(SAMPLE, tmp_path)
     definitions = generated / "RV32Autoise_XAutoiseInstr.cpp"
-    assert definitions.read_text().count("static InstructionDefinition") == sum(map(len, encoded))
+    assert definitions.read_text().count("static InstructionDefinition") == sum(
+        map(len, ENCODED)
+    ) + 2 * len(REGISTERS)
 
     write("etiss/jit/CPU.h", ETISS_TYPES + ETISS_CPU)
     write("etiss/jit/System.h", "")
@@ -113,18 +119,32 @@ def test_the_etiss_code_from_coredsl_executes_every_word(write, tmp_path):
     host_gcc(*flags, "-c", generated / "RV32AutoiseFuncs.c", "-o", functions)
     check(tool("g++"), *flags, definitions, functions, "-o", tmp_path / "translate")
 
+    saves, uses, restores = (
+        [str(machine_code(*word)) for word in each] for each in handler_words()
+    )
     lines = [
+        "#include <stdlib.h>",
         '#include "RV32AutoiseFuncs.h"',
         "static RV32Autoise core; static ETISS_CPU *cpu = &core.cpu;",
-        "static void run(uint32_t *out) { ETISS_System *system = 0; void **plugin_pointers = 0;",
+        "#define START ETISS_System *system = 0; void **plugin_pointers = 0;",
+        f"static void handler(void) {{ START uint32_t saved[{len(saves)}];",
+        *(f"{word}\nsaved[{slot}] = core.X[5];" for slot, word in enumerate(saves)),
+        "core.X[5] = 0x89abcdef; core.X[6] = -5;",
+        *uses,
+        'if (getenv("FORGETS")) return;',
+        *(f"core.X[5] = saved[{slot}];\n{word}" for slot, word in enumerate(restores)),
+        "}",
+        "static void run(uint32_t *out) { START",
     ]
     for call in CALLS:
         lines += [f"core.X[{16 + index}] = {value}u;" for index, value in enumerate(call.inputs)]
-        lines += [str(machine_code(*word)) for word in words_of(call, encoded)]
+        lines += [f"{machine_code(*word)}\nhandler();" for word in words_of(call)]
         lines += [f"*out++ = core.X[{16 + index}];" for index in range(len(call.outputs))]
     program = check(tmp_path / "translate", stdin="\n".join([*lines, "}", PRINTING_MAIN])).stdout
     host_gcc(*flags, write("program.c", program), functions, "-o", tmp_path / "program")
     assert printed(tmp_path / "program") == EXPECTED
+    monkeypatch.setenv("FORGETS", "1")
+    assert printed(tmp_path / "program") != EXPECTED
 
 
 @pytest.mark.parametrize("op", [None, "clz", "ctz", "bitreverse"])

@@ -7,8 +7,10 @@ from export_calls import (
     CALLS,
     EXPECTED,
     PRINTING_MAIN,
+    REGISTERS,
     SAMPLE,
     c_calls,
+    handler_words,
     machine_code,
     words_of,
 )
@@ -17,9 +19,8 @@ from export_tools import (
     printed,
     riscv_gcc,
 )
-from sample_sets import instruction, set_of
+from sample_sets import IMMEDIATES, instruction, set_of
 
-from autoise.compiler.encoding import encode
 from autoise.exporters import page
 from autoise.hardware.c_source import c_function, c_of
 
@@ -43,11 +44,11 @@ def test_the_c_on_the_page_computes_with_state(sample_page, write, tmp_path):
 
 
 def test_the_encodings_on_the_page_are_the_compiler_s(sample_page, write, tmp_path):
-    sections, encoded = sample_page.split("\n## ")[2:], encode(SAMPLE.instructions)
+    sections = sample_page.split("\n## ")[3:]
     numbers = {"rd": 16, "rs1": 17, "rs2": 18}
     expected, from_tables, assembly = [], [], []
     for call in CALLS:
-        for fields, *used in words_of(call, encoded):
+        for fields, *used in words_of(call):
             registers = [n if it else 0 for n, it in zip(numbers.values(), used, strict=True)]
             expected.append(machine_code(fields, *registers))
         for row in re.findall(r"^\| autoise[^|]*\|(.*)", sections[call.index], re.MULTILINE):
@@ -70,6 +71,42 @@ def test_the_page_says_what_a_context_switch_must_save(sample_page):
     plain = page.files(set_of(instruction("plain", 2, ("add", "x0", "x1"))))["instructions.md"]
     assert "nothing more to save" in plain
     assert "nothing more to save" not in sample_page
+
+
+def test_the_page_has_the_words_that_save_and_restore_and_their_area(sample_page):
+    rows = re.findall(r"^\| (\S+) +\| +(\d+) \| +(\.insn.*?) \| +(\.insn.*?) \|", sample_page, re.M)
+    assert {name.replace("\\", ""): int(bits) for name, bits, *_ in rows} == REGISTERS
+    saves, _, restores = handler_words()
+    for (*_, save, restore), (saving, *_), (restoring, *_) in zip(
+        rows, saves, restores, strict=True
+    ):
+        assert save == ".insn r {:#04x}, {}, {}, rd, zero, zero".format(*saving)
+        assert restore == ".insn r {:#04x}, {}, {}, zero, rs1, zero".format(*restoring)
+    area = re.search(r"\| Saving and restoring +\| +([\d,]+) \| +no", sample_page)[1]
+    assert int(area.replace(",", "")) >= 3 * sum(REGISTERS.values())
+
+
+def test_the_page_says_what_was_kept_clear_and_which_cores_the_set_suits():
+    def page_of(*instructions, reserved=()):
+        ises = set_of(*instructions).model_copy(update={"reserved": tuple(reserved)})
+        return page.files(ises)["instructions.md"]
+
+    wide = instruction("wide", 3, ("select", "x0", "x1", "x2"))
+    listed = page_of(wide, reserved=[1023, 9, 1024, 17, 18, 19])
+    rows = re.findall(r"^\| (\d.*?) +\| +(0x..) \| +(.*?) \|", listed, re.MULTILINE)
+    assert rows == [
+        ("9", "0x0b", "(1, 1)"),
+        ("17 to 19", "0x0b", "(2, 1) to (2, 3)"),
+        ("1023", "0x0b", "(127, 7)"),
+        ("1024", "0x2b", "(0, 0)"),
+    ]
+    assert "kept clear" not in page_of(wide)
+    assert "leave `ENABLE_IRQ` off" in page_of(wide, reserved=range(47))
+    assert "**" not in page_of(wide, reserved=range(48))
+    assert "**" not in page_of(wide, reserved=range(1018))
+    assert "context cannot be saved on VexRiscv" in page_of(wide, reserved=range(1019))
+    assert "cannot run on VexRiscv" in page_of(wide, reserved=range(1023))
+    assert "cannot run on VexRiscv" in page_of(*IMMEDIATES)
 
 
 def test_the_user_s_text_stays_text_on_the_page():

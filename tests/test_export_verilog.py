@@ -3,13 +3,18 @@
 import pytest
 from export_calls import SAMPLE
 from export_tools import right_and_wrong_testbench, save, verilator
-from sample_sets import IMMEDIATES, set_of
+from sample_sets import IMMEDIATES, instruction, set_of
 
 import autoise
 from autoise.exporters import verilog
 
+# Its instruction fits custom-0, and the words that save its context do not.
+ALMOST_TOO_MANY = set_of(instruction("wide", 3, ("select", "x0", "x1", "x2"))).model_copy(
+    update={"reserved": tuple(range(1021))}
+)
 
-@pytest.mark.parametrize("ises", [SAMPLE, set_of(), set_of(*IMMEDIATES)])
+
+@pytest.mark.parametrize("ises", [SAMPLE, set_of(), set_of(*IMMEDIATES), ALMOST_TOO_MANY])
 @pytest.mark.parametrize("timing", [[], ["--timing"]])
 def test_the_verilog_is_lint_clean(ises, timing, write, tmp_path):
     autoise.export(write("set.json", ises.model_dump_json()), "verilog", tmp_path)

@@ -1,9 +1,10 @@
 """Programs that call new instructions themselves, through the exported header."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from autoise.compiler import ir
+from autoise.compiler.context import Access, accesses
 from autoise.compiler.encoding import Word, encode
 from autoise.compiler.rewrite import inline_assembly, result_type
 from autoise.compiler.target import Target
@@ -12,31 +13,55 @@ from autoise.model.instruction import Instruction
 
 
 def called_intrinsics(module: ir.Module, instructions: Sequence[Instruction]) -> list[Instruction]:
-    return [each for each in instructions if _copies(module, each)]
+    return [each for each in instructions if _copies(module, f"autoise_{each.name}")]
 
 
 def with_intrinsics(
-    module: ir.Module, instructions: Sequence[Instruction], target: Target, place: str
+    module: ir.Module,
+    instructions: Sequence[Instruction],
+    target: Target,
+    place: str,
+    reserved: Collection[int] = (),
 ) -> str:
     """The unoptimised `module`, with the instruction in place of each portable function's body."""
     bodies = {}
-    for instruction, words in zip(instructions, encode(instructions), strict=True):
+    for instruction, words in zip(instructions, encode(instructions, reserved), strict=True):
         inputs, outputs = instruction.ports
         expected = inputs + bool(instruction.datapath.immediate_bits) + outputs * (outputs > 1)
-        for function in _copies(module, instruction):
+        for function in _copies(module, f"autoise_{instruction.name}"):
             if len(function.parameters) != expected:
                 raise AutoiseError(
                     f"{place}: 'autoise_{instruction.name}' has other operands than the set's "
                     f"{instruction.name}; export the header again"
                 )
             bodies[function.name] = "".join(_body(function, instruction, words, target))
+    for access in accesses(instructions, reserved):
+        for function in _copies(module, access.c_name):
+            bodies[function.name] = _access_body(function, access, target)
     return module.with_bodies(bodies)
 
 
-def _copies(module: ir.Module, instruction: Instruction) -> list[ir.Function]:
+def _copies(module: ir.Module, c_name: str) -> list[ir.Function]:
     """Each file that calls an intrinsic has its own, and the linker numbers them."""
-    name = re.compile(rf"autoise_{instruction.name}(\.\d+)?")
+    name = re.compile(rf"{c_name}(\.\d+)?")
     return [each for each in module.functions.values() if name.fullmatch(each.name)]
+
+
+def _access_body(function: ir.Function, access: Access, target: Target) -> str:
+    """A staging register is read, but saved as zero, as it is by the portable C.
+
+    No run of words is interrupted in a simulation, so it holds only what an earlier one left.
+    """
+    effects = "nounwind willreturn memory(inaccessiblemem: readwrite)"
+    if access.saves:
+        code = target.custom_word(access.word.function, "$0", [])
+        call = f'%saved = call i32 asm sideeffect "{code}", "=r"()'
+        result = "i32 %saved" if access.instruction.state else "i32 0"
+    else:
+        code = target.custom_word(access.word.function, None, ["$0"])
+        call = f'call void asm sideeffect "{code}", "r"(i32 {function.parameters[0]})'
+        result = "void"
+    return f"start:\n  {call} {effects}\n  ret {result}\n"
 
 
 def _body(

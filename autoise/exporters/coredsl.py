@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from autoise.compiler.context import Register, staging_of, state_of
 from autoise.exporters.rendering import origin, render
-from autoise.exporters.words import MachineWord, Place, Register, runs_of, staging_of, state_of
+from autoise.exporters.words import MachineWord, Place, context_words, runs_of
 from autoise.model.instruction import Instruction, InstructionSet, Step
 from autoise.model.operations import OPERATIONS
 
@@ -17,7 +18,7 @@ _FUNCTIONS = ("popcount", "clz", "ctz", "bswap", "bitreverse")
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
-    runs = runs_of(ises.instructions)
+    runs = runs_of(ises)
     used = {step.op for each in ises.instructions for step in each.datapath.steps}
     if used & {"clz", "ctz"}:
         used.add("popcount")
@@ -27,8 +28,9 @@ def files(ises: InstructionSet) -> dict[str, str]:
         "XAutoise.core_desc",
         origin=origin(ises),
         runs=runs,
-        state=state_of(runs),
-        staging=staging_of(runs),
+        state=state_of(ises.instructions),
+        staging=staging_of(ises.instructions),
+        context_words=context_words(ises),
         functions=used.intersection(_FUNCTIONS),
         tables=[
             (_table_function(each, number), table)

@@ -1,25 +1,26 @@
 """The instruction set as a page for people."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
 
-from autoise.exporters.words import (
-    MachineWord,
-    Register,
-    Run,
-    runs_of,
-    staging_of,
-    state_of,
-)
+from autoise.compiler import riscv
+from autoise.compiler.context import Register, staging_of, state_of
+from autoise.exporters import cores
+from autoise.exporters.header import context_names
+from autoise.exporters.words import MachineWord, Run, context_of, runs_of
 from autoise.hardware.c_source import c_of
+from autoise.hardware.state import input_register_area, state_area
 from autoise.markup import markdown
 from autoise.model.instruction import (
     ACCELERATOR_OUTPUTS,
     Accelerator,
+    Instruction,
     InstructionSet,
     accelerator_address,
 )
+from autoise.model.operations import OPERATIONS
 
 _FIELDS = ("funct7", "rs2", "rs1", "funct3", "rd", "opcode")
 
@@ -33,11 +34,11 @@ for the other words. Area is in gate equivalents. Both are modelled, not synthes
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
-    runs = runs_of(ises.instructions)
+    runs = runs_of(ises)
     core, ports, recipe = map(markdown.text, (ises.core, ises.ports, ises.recipe))
     parts = ["# New instructions", f"For core {core}, ports {ports} and recipe {recipe}."]
     if runs:
-        parts += [_summary(runs), _READING, *_registers(runs)]
+        parts += [_summary(runs), _READING, *_encodings(ises), *_registers(ises, runs)]
         parts += [part for run in runs for part in _section(run)]
     else:
         parts.append("This set has no instructions.")
@@ -80,29 +81,118 @@ def _summary(runs: Sequence[Run]) -> str:
     )
 
 
-def _registers(runs: Sequence[Run]) -> Iterator[str]:
-    state, staging = state_of(runs), staging_of(runs)
+def _encodings(ises: InstructionSet) -> Iterator[str]:
+    yield "## Encodings and cores"
+    yield (
+        "A word's function number is 1,024 × *n* for the opcode custom-*n*, plus 8 × funct7, plus "
+        "funct3. The unit takes only the numbers on this page. PCPI and Spike leave any other word "
+        "to another unit, or trap. VexRiscv's CFU port cannot refuse a word, so there any other "
+        "word of custom-0 gives zero and changes nothing."
+    )
+    if ises.reserved:
+        yield "These are kept clear, because the program or its core already uses them:"
+        yield _table([_kept_clear(span) for span in _spans(ises.reserved)])
+    if not cores.fits_cfu(ises):
+        yield (
+            "**This set cannot run on VexRiscv**, whose CFU port takes only custom-0. There is no "
+            "`Cfu.v` for it."
+        )
+    elif not cores.context_fits_cfu(ises):
+        yield (
+            "**The context cannot be saved on VexRiscv.** Some of the words that save and restore "
+            "it lie beyond custom-0, and trap there. One instruction or immediate bit fewer makes "
+            "room."
+        )
+    if cores.meets_picorv32_interrupts(ises):
+        yield (
+            "**On PicoRV32, leave `ENABLE_IRQ` off.** Its interrupt instructions take function "
+            "numbers 0 to 47, and this set has some of them. To move the set, add those numbers to "
+            "`reserved` in its file and export it again."
+        )
+
+
+def _spans(functions: Collection[int]) -> Iterator[range]:
+    """Consecutive numbers within one opcode."""
+    for _, group in itertools.groupby(
+        enumerate(sorted(set(functions))),
+        key=lambda pair: (pair[1] - pair[0], riscv.fields(pair[1]).opcode),
+    ):
+        numbers = [function for _, function in group]
+        yield range(numbers[0], numbers[-1] + 1)
+
+
+def _kept_clear(span: range) -> dict[str, object]:
+    ends = dict.fromkeys((span[0], span[-1]))
+    return {
+        "Function numbers": " to ".join(map(str, ends)),
+        "opcode": f"{riscv.fields(span[0]).opcode:#04x}",
+        "(funct7, funct3)": " to ".join(
+            f"({fields.funct7}, {fields.funct3})" for fields in map(riscv.fields, ends)
+        ),
+    }
+
+
+def _registers(ises: InstructionSet, runs: Sequence[Run]) -> Iterator[str]:
+    state, staging = state_of(ises.instructions), staging_of(ises.instructions)
     yield "## Registers and context switches"
     if not state and not staging:
         yield "The set adds no registers, so a context switch has nothing more to save."
         return
     if state:
-        yield (
-            "State registers start as zero, and keep their values from one instruction to the "
-            "next. A context switch must save and restore all of them:"
-        )
+        yield "State registers start as zero, and keep their values between instructions:"
         yield _state_table(state, runs)
     if staging:
         yield (
             "Staging registers carry values between the words of one run, and all instructions "
-            "share them. If a run can be interrupted between its words, and the handler or another "
-            "thread also executes a run, these must be saved and restored: "
-            f"{', '.join(f'`{register.name}`' for register in staging)}. Keeping interrupts off "
-            "during each run avoids that."
+            f"share them: {', '.join(f'`{register.name}`' for register in staging)}. They have no "
+            "reset, and an interrupt can come between any two words."
         )
+    names = context_names(ises.instructions)
     yield (
-        "autoise adds no instructions for saving and restoring registers. Unless you add a way, "
-        "keep the instructions that use them to one thread, and out of interrupt handlers."
+        "An interrupt handler that uses the instructions must save all of these registers first, "
+        "and restore them last. So must a switch between threads. In the header, "
+        f"`{names.save}` and `{names.restore}` do that with an `{names.context}`. Each word below "
+        "takes one cycle and touches only its own register, so the order is free and a handler "
+        "may itself be interrupted. A narrow register is saved with zeros in its high bits."
+    )
+    yield _table(
+        [
+            {
+                "Register": register.name,
+                "Bits": register.bits,
+                "Save": _insn(save),
+                "Restore": _insn(restore),
+            }
+            for register, save, restore in context_of(ises)
+        ]
+    )
+    yield (
+        "The registers add to the instructions' areas. Saving and restoring is modelled as one "
+        "multiplexer for each bit."
+    )
+    yield _added_area(ises.instructions)
+
+
+def _added_area(instructions: Sequence[Instruction]) -> str:
+    state, staging = (
+        sum(register.bits for register in registers) / 32
+        for registers in (state_of(instructions), staging_of(instructions))
+    )
+    areas = {
+        "State": state_area(instructions),
+        "Staging": round(staging * input_register_area(1)),
+        "Saving and restoring": round((state + staging) * OPERATIONS["select"].area),
+    }
+    return _table(
+        [
+            {
+                "Part": part,
+                "Area": f"{area:,}",
+                "In a report's area": "yes" if part == "State" else "no",
+            }
+            for part, area in areas.items()
+            if area
+        ]
     )
 
 

@@ -1,7 +1,8 @@
 """An extension for Spike, the RISC-V reference simulator."""
 
+from autoise.compiler.context import Register, staging_of, state_of
 from autoise.exporters.rendering import origin, render
-from autoise.exporters.words import MachineWord, Place, Register, runs_of, staging_of, state_of
+from autoise.exporters.words import MachineWord, Place, context_words, runs_of
 from autoise.hardware.c_source import c_function
 from autoise.model.instruction import InstructionSet
 
@@ -9,13 +10,14 @@ SOURCE = "autoise_extension.cc"
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
-    runs = runs_of(ises.instructions)
+    runs = runs_of(ises)
     source = render(
         SOURCE,
         origin=origin(ises),
         runs=runs,
-        state=state_of(runs),
-        staging=staging_of(runs),
+        state=state_of(ises.instructions),
+        staging=staging_of(ises.instructions),
+        context_words=context_words(ises),
         c_function=c_function,
         statements=_statements,
     )

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from autoise import _native
-from autoise.exporters.words import Run
+from autoise.compiler.context import Register, state
+from autoise.exporters.words import Run, Saved
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, Accelerator
 
 _ROUNDS = 48
@@ -42,15 +43,43 @@ def transfers(accelerator: Accelerator) -> Iterator[Transfer]:
             yield Transfer(False, word, steps[step], 1)
 
 
-def vectors(runs: Sequence[Run]) -> list[Vector]:
+def vectors(runs: Sequence[Run], context: Sequence[Saved]) -> list[Vector]:
     """Every instruction once in each round. The results hold in this order, from reset."""
-    source, state = random.Random(0), defaultdict[int, int](int)
-    return [
-        vector
-        for number in range(_ROUNDS)
-        for run in source.sample(runs, len(runs))
-        for vector in _execute(run, state, source, share_of_corners=number % 3 / 2)
-    ]
+    source, held = random.Random(0), defaultdict[Register, int](int)
+    made: list[Vector] = []
+    for number in range(_ROUNDS):
+        # Staging registers have no reset, and the first round gives each a value.
+        interrupted = source.choice(runs) if context and number % 4 == 1 else None
+        for run in source.sample(runs, len(runs)):
+            gap = source.randrange(len(run.words)) if run is interrupted else None
+            for place, vector in enumerate(_execute(run, held, source, number % 3 / 2)):
+                made.append(vector)
+                if place == gap:
+                    made += _interruption(source.choice(runs), context, held, source)
+    return made
+
+
+def _interruption(
+    run: Run, context: Sequence[Saved], held: dict[Register, int], source: random.Random
+) -> Iterator[Vector]:
+    """A handler that executes `run` on a context of its own, whose words have stray high bits."""
+    own = {saved.register: source.getrandbits(32) for saved in context}
+    kept = {register: _cut(value, register) for register, value in own.items()}
+    yield from _switch(context, held, own)
+    yield from _execute(run, kept, source, share_of_corners=0)
+    yield from _switch(context, kept, held)
+
+
+def _switch(
+    context: Sequence[Saved], old: dict[Register, int], new: dict[Register, int]
+) -> Iterator[Vector]:
+    for register, save, restore in context:
+        yield Vector(save.mnemonic, save.match, rs1=0, rs2=0, rd=old[register], cycles=1)
+        yield Vector(restore.mnemonic, restore.match, rs1=new[register], rs2=0, rd=0, cycles=1)
+
+
+def _cut(value: int, register: Register) -> int:
+    return value % (1 << register.bits)
 
 
 def _operands(count: int, source: random.Random, share_of_corners: float) -> list[int]:
@@ -61,20 +90,23 @@ def _operands(count: int, source: random.Random, share_of_corners: float) -> lis
 
 
 def _execute(
-    run: Run, state: dict[int, int], source: random.Random, share_of_corners: float
+    run: Run, held: dict[Register, int], source: random.Random, share_of_corners: float
 ) -> Iterator[Vector]:
+    """After each word, `held` is what the unit's registers then hold."""
     instruction, datapath = run.instruction, run.instruction.datapath
     inputs = _operands(instruction.ports.inputs, source, share_of_corners)
     immediate = source.getrandbits(datapath.immediate_bits)
-    held = [state[register.number] for register in instruction.state_reads]
-    (steps,) = _native.evaluate(datapath, [inputs + held], immediate)
+    kept = [held[state(register)] for register in instruction.state_reads]
+    (steps,) = _native.evaluate(datapath, [inputs + kept], immediate)
     results = [steps[output] for output in datapath.outputs]
-    written = zip(instruction.state_writes, results[instruction.ports.outputs :], strict=True)
-    state.update((register.number, value & register.mask) for register, value in written)
     for each in run.words:
         word = each.word
         rs1, rs2, *_ = *(inputs[index] for index in word.inputs), 0, 0
         field = immediate if word.immediate_bits else 0
+        values = results if word.computes else [rs1, rs2, field]
+        for place, value in zip(each.writes, values, strict=False):
+            if isinstance(place, Register):
+                held[place] = _cut(value, place)
         yield Vector(
             mnemonic=each.mnemonic,
             bits=each.match | field >> 3 << 25 | (field & 7) << 12,

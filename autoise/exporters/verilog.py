@@ -1,18 +1,16 @@
 """The instructions as a hardware unit, with wrappers for two cores and a testbench."""
 
 import json
-from collections.abc import Sequence
 
-from autoise.compiler import riscv
-from autoise.compiler.encoding import encode, functions_needed
+from autoise.compiler.context import Register, staging_of, state_of
+from autoise.exporters.cores import context_fits_cfu, fits_cfu, meets_picorv32_interrupts
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.vectors import transfers, vectors
-from autoise.exporters.words import MachineWord, Place, Register, runs_of, staging_of, state_of
+from autoise.exporters.words import MachineWord, Place, context_of, context_words, runs_of
 from autoise.hardware.verilog import datapath_module
 from autoise.model.instruction import (
     ACCELERATOR_OUTPUTS,
     Accelerator,
-    Instruction,
     InstructionSet,
     accelerator_address,
 )
@@ -21,8 +19,8 @@ TESTBENCH = "ise_testbench.v"
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
-    runs = runs_of(ises.instructions)
-    has_cfu = fits_cfu(ises.instructions)
+    runs = runs_of(ises)
+    has_cfu = fits_cfu(ises)
     made = {
         f"{run.name}.v": datapath_module(run.name, each.datapath, each.latency)
         for run, each in zip(runs, ises.instructions, strict=True)
@@ -32,23 +30,28 @@ def files(ises: InstructionSet) -> dict[str, str]:
         "ise_unit.v",
         origin=origin(ises),
         runs=runs,
-        state=state_of(runs),
-        staging=staging_of(runs),
+        state=state_of(ises.instructions),
+        staging=staging_of(ises.instructions),
+        context_words=context_words(ises),
         counter_bits=max(1, (longest - 1).bit_length()),
         connections=_connections,
         assignments=_assignments,
         pattern=_pattern,
     )
-    made["ise_pcpi.v"] = render("ise_pcpi.v")
+    made["ise_pcpi.v"] = render("ise_pcpi.v", meets_interrupts=meets_picorv32_interrupts(ises))
     if has_cfu:
-        made["Cfu.v"] = render("Cfu.v")
+        made["Cfu.v"] = render("Cfu.v", saves=context_fits_cfu(ises))
     buses = {}
     for number, each in enumerate(ises.accelerators):
         name, module = f"autoise_{each.name}", f"ise_bus_{each.name}"
         made[f"{name}.v"] = datapath_module(name, each.datapath, each.latency)
         made[f"{module}.v"] = _on_a_bus(module, each, accelerator_address(number))
         buses[module] = list(transfers(each))
-    made[TESTBENCH] = render(TESTBENCH, has_cfu=has_cfu, vectors=vectors(runs), buses=buses)
+    # Both wrappers take the same words.
+    context = [] if has_cfu and not context_fits_cfu(ises) else context_of(ises)
+    made[TESTBENCH] = render(
+        TESTBENCH, has_cfu=has_cfu, vectors=vectors(runs, context), buses=buses
+    )
     return made
 
 
@@ -67,11 +70,6 @@ def _on_a_bus(module: str, accelerator: Accelerator, address: int) -> str:
     )
 
 
-def fits_cfu(instructions: Sequence[Instruction]) -> bool:
-    """VexRiscv passes only the first custom opcode to its CFU port."""
-    return functions_needed(encode(instructions)) <= riscv.FUNCTIONS_PER_OPCODE
-
-
 def _connections(word: MachineWord, number: int) -> list[str]:
     """Of the datapath that `word` starts."""
     datapath = word.instruction.datapath
@@ -85,12 +83,13 @@ def _connections(word: MachineWord, number: int) -> list[str]:
     return ports + [f".y{at}(y{number}_{at})" for at in range(len(datapath.outputs))]
 
 
-def _assignments(word: MachineWord, number: int) -> dict[str, str]:
-    """The value for each place that the word writes."""
+def _assignments(word: MachineWord, number: int | None = None) -> dict[str, str]:
+    """The value for each place that the word writes. One that computes uses datapath `number`."""
     if word.word.computes:
         values = [f"y{number}_{at}{_low_bits(it)}" for at, it in enumerate(word.writes)]
     else:
-        values = [_read(place, word) for place in word.reads]
+        widths = (place.bits if isinstance(place, Register) else 32 for place in word.writes)
+        values = [_read(place, word, bits) for place, bits in zip(word.reads, widths, strict=True)]
     names = (place.name if isinstance(place, Register) else place for place in word.writes)
     return dict(zip(names, values, strict=True))
 
@@ -99,13 +98,14 @@ def _low_bits(place: Place) -> str:
     return f"[{place.bits - 1}:0]" if isinstance(place, Register) and place.bits < 32 else ""
 
 
-def _read(place: Place, word: MachineWord) -> str:
-    """As 32 bits."""
+def _read(place: Place, word: MachineWord, width: int = 32) -> str:
     if place == "imm":
         text, bits = f"func[{word.word.immediate_bits - 1}:0]", word.word.immediate_bits
     else:
         text, bits = place if isinstance(place, Register) else (place, 32)
-    return text if bits == 32 else f"{{{32 - bits}'d0, {text}}}"
+    if bits > width:
+        return f"{text}[{width - 1}:0]"
+    return text if bits == width else f"{{{width - bits}'d0, {text}}}"
 
 
 def _pattern(word: MachineWord) -> str:

@@ -1,26 +1,18 @@
 """What each machine word does on a core that executes an instruction's words one at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from autoise.compiler import riscv
+from autoise.compiler import context, riscv
+from autoise.compiler.context import Register
 from autoise.compiler.encoding import Word, encode
-from autoise.model.instruction import Instruction, StateRegister, state_registers
-
-
-class Register(NamedTuple):
-    """A new register: state, or a staging register, which all instructions share."""
-
-    name: str
-    bits: int = 32
-
+from autoise.model.instruction import Instruction, InstructionSet
 
 Field = Literal["rd", "rs1", "rs2", "imm"]
 Place = Field | Register
 
 _SOURCES: tuple[Field, ...] = ("rs1", "rs2")
-_STAGED_IMMEDIATE = Register("staged_imm")
 _REGISTER_FIELD_SHIFTS = {"rd": 7, "rs1": 15, "rs2": 20}
 
 
@@ -91,41 +83,63 @@ class Run(NamedTuple):
         return f"autoise_{self.instruction.name}"
 
 
-def runs_of(instructions: Sequence[Instruction]) -> list[Run]:
+class Saved(NamedTuple):
+    """One register of the unit's context, and the words that copy it."""
+
+    register: Register
+    save: MachineWord
+    restore: MachineWord
+
+
+def runs_of(ises: InstructionSet) -> list[Run]:
+    immediate = context.staged_immediate(ises.instructions)
+    encoded = encode(ises.instructions, ises.reserved)
     return [
-        Run(instruction, [_machine_word(instruction, words, place) for place in range(len(words))])
-        for instruction, words in zip(instructions, encode(instructions), strict=True)
+        Run(each, [_machine_word(each, words, place, immediate) for place in range(len(words))])
+        for each, words in zip(ises.instructions, encoded, strict=True)
     ]
 
 
-def state_of(runs: Iterable[Run]) -> list[Register]:
-    return [_state(each) for each in state_registers(run.instruction for run in runs)]
+def context_of(ises: InstructionSet) -> list[Saved]:
+    accesses = context.accesses(ises.instructions, ises.reserved)
+    return [
+        Saved(save.register, _context_word(save), _context_word(restore))
+        for save, restore in zip(accesses[::2], accesses[1::2], strict=True)
+    ]
 
 
-def staging_of(runs: Sequence[Run]) -> list[Register]:
-    written = {place for run in runs for word in run.words for place in word.writes}
-    staging = {place for place in written if isinstance(place, Register)} - set(state_of(runs))
-    return sorted(staging)
+def context_words(ises: InstructionSet) -> list[MachineWord]:
+    return [_context_word(each) for each in context.accesses(ises.instructions, ises.reserved)]
 
 
-def _machine_word(instruction: Instruction, words: Sequence[Word], place: int) -> MachineWord:
+def _context_word(access: context.Access) -> MachineWord:
+    register = access.register
+    source: Place = register if access.saves else "rs1"
+    destination: Place = "rd" if access.saves else register
+    mnemonic = f"autoise.{'save' if access.saves else 'restore'}.{register.name}"
+    return MachineWord(access.instruction, access.word, mnemonic, (source,), (destination,))
+
+
+def _machine_word(
+    instruction: Instruction, words: Sequence[Word], place: int, staged_immediate: Register
+) -> MachineWord:
     word = words[place]
     reads: list[Place]
     writes: list[Place]
     if word.computes:
-        reads = [_staged(index) for earlier in words[:place] for index in earlier.inputs]
-        reads += [*_SOURCES[: len(word.inputs)], *map(_state, instruction.state_reads)]
+        reads = [context.staged(index) for earlier in words[:place] for index in earlier.inputs]
+        reads += [*_SOURCES[: len(word.inputs)], *map(context.state, instruction.state_reads)]
         if instruction.datapath.immediate_bits:
-            reads.append("imm" if word.immediate_bits else _STAGED_IMMEDIATE)
-        writes = [_pending(index) if index else "rd" for index in range(instruction.ports.outputs)]
-        writes += map(_state, instruction.state_writes)
+            reads.append("imm" if word.immediate_bits else staged_immediate)
+        writes = [context.pending(at) if at else "rd" for at in range(instruction.ports.outputs)]
+        writes += map(context.state, instruction.state_writes)
     elif word.output is not None:
-        reads, writes = [_pending(word.output)], ["rd"]
+        reads, writes = [context.pending(word.output)], ["rd"]
     else:
-        reads, writes = [*_SOURCES], [_staged(index) for index in word.inputs]
+        reads, writes = [*_SOURCES], [context.staged(index) for index in word.inputs]
         if word.immediate_bits:
             reads.append("imm")
-            writes.append(_STAGED_IMMEDIATE)
+            writes.append(staged_immediate)
     mnemonic = f"autoise.{instruction.name}" + (f".{place}" if len(words) > 1 else "")
     return MachineWord(instruction, word, mnemonic, tuple(reads), tuple(writes))
 
@@ -133,15 +147,3 @@ def _machine_word(instruction: Instruction, words: Sequence[Word], place: int) -
 def _function_bits(function: int) -> int:
     _, funct3, funct7 = riscv.fields(function)
     return funct7 << 25 | funct3 << 12
-
-
-def _state(register: StateRegister) -> Register:
-    return Register(f"state{register.number}", register.bits)
-
-
-def _staged(index: int) -> Register:
-    return Register(f"staged_x{index}")
-
-
-def _pending(index: int) -> Register:
-    return Register(f"pending_y{index}")

@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 
 from autoise.errors import AutoiseError
-from autoise.exporters import verilog
+from autoise.exporters import cores, verilog
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.simulator import tools, verilator
@@ -58,7 +58,13 @@ class VexRiscv(RtlCore):
     _file = "VexRiscv_FullCfu.v"
 
     def __init__(self, core: Core, ises: InstructionSet) -> None:
-        if not verilog.fits_cfu(ises.instructions):
+        if not cores.fits_cfu(ises):
+            if cores.fits_cfu(ises.model_copy(update={"reserved": ()})):
+                raise AutoiseError(
+                    "VexRiscv's CFU port takes only custom-0, and the set's `reserved` encodings "
+                    "leave too little of it for the instructions; if those are the program's own "
+                    "words, write them as `.insn r` or move them to another opcode"
+                )
             raise AutoiseError(
                 "the instructions and their immediates need more than the 1,024 function numbers "
                 "of VexRiscv's CFU port; choose fewer with --max-ises"
