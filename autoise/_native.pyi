@@ -145,7 +145,7 @@ class Outcome:
         """The start, whose result is the stack pointer, and then each system call."""
 
     def read(self, address: int, length: int) -> bytes | None:
-        """Memory as the program left it, if it is mapped."""
+        """Constants and globals as the program left them, if they are mapped."""
 
 class Program:
     def __init__(self, elf: bytes) -> None: ...

@@ -7,6 +7,7 @@ from builds import assembled, built, each_kernel, workbench
 
 from autoise import _native
 from autoise.compiler import recipes
+from autoise.inputs.cores import load_core
 from autoise.simulator.builtin import Setup
 
 REGISTER_OPS = "add sub sll slt sltu xor srl sra or and mul mulh mulhsu mulhu div divu rem remu"
@@ -53,7 +54,7 @@ def random_instruction(source):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_random_instructions_do_what_qemu_does(seed, assemble, on_qemu, core):
+def test_random_instructions_do_what_qemu_does(seed, assemble, on_qemu):
     source = random.Random(seed)
     lines = [f"li x{register}, {source.getrandbits(32)}" for register in range(1, 31)]
     lines += ["la x31, buffer + 128", *(random_instruction(source) for _ in range(1000))]
@@ -61,7 +62,7 @@ def test_random_instructions_do_what_qemu_does(seed, assemble, on_qemu, core):
     lines += ["li a0, 1", "la a1, buffer", "li a2, 512", "li a7, 64", "ecall", EXIT]
     elf = assemble("\n".join(lines))
 
-    outcome = _native.Program(elf).run(Setup(core))
+    outcome = _native.Program(elf).run(Setup(load_core("rv32im-zbb")))
     traced = on_qemu(elf, "-singlestep", "-d", "exec,nochain")
 
     assert len(outcome.stdout) == 512

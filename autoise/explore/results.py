@@ -1,5 +1,6 @@
 """Turns trials into a `Result`."""
 
+import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -32,6 +33,9 @@ from autoise.model.result import (
 )
 from autoise.search.select import Limits
 from autoise.simulator.external import Counts, Measured
+
+# In bytes. A sweep repeats it in every run.
+_KEPT_OUTPUT = 64 << 10
 
 
 class Summary(Record):
@@ -104,6 +108,7 @@ def make_run(
         scaled = max(1, round(estimate * before.cycles / base.cycles))
         estimate = scaled if selection.savings else after.cycles
     outcome = build.execution.outcome
+    printed = outcome.stdout
     assert outcome.exit_code is not None, "a build that faults is never chosen"
     return Run(
         variant=bench.program.name,
@@ -121,7 +126,9 @@ def make_run(
         measured_retired=after.retired,
         # Any difference has raised `VerificationError` by now.
         verified=True,
-        stdout=outcome.stdout.decode(errors="replace"),
+        stdout=printed[:_KEPT_OUTPUT].decode(errors="replace"),
+        stdout_size=len(printed),
+        stdout_sha256=hashlib.sha256(printed).hexdigest(),
         exit_code=outcome.exit_code,
         optimal=selection.optimal,
         gap=selection.gap,
@@ -136,6 +143,8 @@ def make_run(
         build=_details(build, after),
         base_recipes=baseline.recipes,
         profile=baseline.profile,
+        opaque=tuple(bench.opaque),
+        reserved=bench.core.reserved,
         generated_inputs=bench.program.generated_inputs,
         simulator=external.simulator if external else "builtin",
         builtin_cycles=(base.cycles, build.cycles) if external else None,

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from autoise.model.instruction import FunctionNumbers
 from autoise.model.ports import Ports
 from autoise.model.record import Record
 
@@ -133,6 +134,12 @@ class Core(Record):
     """The port limit to use when none is asked for."""
     fixed_ports: Annotated[bool, Field(strict=True)] = False
     """Whether the core has just 2/1, and so issues a wider instruction word by word."""
+    traps_misaligned: Annotated[bool, Field(strict=True)] = False
+    """Whether a load or store traps unless its address is a multiple of its size."""
+    traps_fence_i: Annotated[bool, Field(strict=True)] = False
+    """Whether the core lacks RISC-V's `fence.i`."""
+    reserved: FunctionNumbers = ()
+    """Function numbers of the custom opcodes that are taken, which new instructions avoid."""
     cycle_delay: Annotated[float, Field(strict=True, ge=0.1, le=1000)]
     """The clock period, in delays of a 32-bit adder."""
     area: Annotated[int, Field(strict=True, ge=1)] | None = None
@@ -148,6 +155,13 @@ class Core(Record):
     @property
     def is_mips(self) -> bool:
         return self.isa == "mips32"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mips_traps_by_default(cls, keys: object) -> object:
+        if isinstance(keys, dict) and keys.get("isa") == "mips32":
+            return {"traps_misaligned": True} | keys
+        return keys
 
     @model_validator(mode="after")
     def _keys_suit_the_isa(self) -> Self:

@@ -13,6 +13,7 @@ from pydantic.json_schema import SkipJsonSchema
 from autoise.model.instruction import (
     Accelerator,
     Datapath,
+    FunctionNumbers,
     Instruction,
     InstructionSet,
     StateRegister,
@@ -130,6 +131,11 @@ class Run(Record):
     measured_retired: int
     verified: bool
     stdout: str
+    """What the program printed, up to 64 KiB."""
+    stdout_size: int | None = None
+    """Of all that it printed, in bytes."""
+    stdout_sha256: str | None = None
+    """Of all that it printed."""
     exit_code: int
     optimal: bool
     gap: float | None
@@ -152,6 +158,12 @@ class Run(Record):
     profile: Profile
     generated_inputs: tuple[str, ...] = ()
     """What the function was called with, if the program had no `main`."""
+    opaque: tuple[Message, ...] = ()
+    """Where the optimiser was kept from removing work that the source asks for."""
+    refused_calls: tuple[Message, ...] = ()
+    """What the program asked of the system, and the simulator could not serve."""
+    reserved: FunctionNumbers = ()
+    """Function numbers that the core or the program has taken, and the instructions avoid."""
     objective: Objective = "cycles"
     """What both builds minimise. Even so, `base_cycles` are those of the fastest software."""
     timing: Literal["simulated", "scheduled"] = "simulated"
@@ -188,6 +200,7 @@ class Run(Record):
             recipe=self.build.recipe,
             instructions=instructions,
             accelerators=accelerators,
+            reserved=self.reserved,
         )
 
 

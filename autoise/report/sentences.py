@@ -308,6 +308,7 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
     scope = "; this bounds new instructions only, not accelerators" if _has_accelerator(run) else ""
     return [
         *([f"Generated inputs: {'; '.join(run.generated_inputs)}"] if run.generated_inputs else []),
+        *([f"Kept from being optimised away: {'; '.join(run.opaque)}"] if run.opaque else []),
         f"Hot functions: {spots(profile.functions)}",
         *([f"Hot lines: {spots(profile.lines)}"] if profile.lines and with_lines else []),
         f"Cycles: {', '.join(mix)}",

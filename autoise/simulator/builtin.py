@@ -79,7 +79,7 @@ class Execution:
                 counts[target_of(self.setup.core).function_number(tally.word)] += tally.executions
         return [
             sum(counts[first.function + value] for value in range(2**first.immediate_bits))
-            for first, *_ in encode(instructions)
+            for first, *_ in encode(instructions, self.setup.core.reserved)
         ]
 
     @property
@@ -127,7 +127,9 @@ def execute(
         core=core,
         extensions=[
             (instruction, [word.function for word in words])
-            for instruction, words in zip(instructions, encode(instructions), strict=True)
+            for instruction, words in zip(
+                instructions, encode(instructions, core.reserved), strict=True
+            )
         ],
         accelerators=accelerators,
         arguments=[os.fsencode(argument) for argument in ("program", *program.arguments)],

@@ -141,7 +141,7 @@ impl Outcome {
         self.0.journal.as_deref().unwrap_or_default()
     }
 
-    fn read(&self, address: u32, length: u32) -> Option<&[u8]> {
+    fn read(&self, address: u32, length: u32) -> Option<Vec<u8>> {
         self.0.read(address, length)
     }
 }

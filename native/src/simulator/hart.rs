@@ -58,6 +58,16 @@ fn after_slot(hart: &mut Hart, target: u32, rest: &[Threaded]) -> RunEnd {
     RunEnd { following: rest.len() - 1, target }
 }
 
+/// Apart from the handlers, so that they need no stack frame.
+#[inline(never)]
+fn access_slowly(hart: &mut Hart, threaded: &Threaded, rest: &[Threaded]) -> RunEnd {
+    if hart.access(&threaded.decoded) {
+        proceed(hart, rest)
+    } else {
+        RunEnd { following: rest.len(), target: 0 }
+    }
+}
+
 /// Notes what an instruction's timing depends on, and then executes it.
 fn noting_handler(kind: Kind) -> Handler {
     use Kind::*;
@@ -126,15 +136,26 @@ fn handler(kind: Kind) -> Handler {
     }
     macro_rules! load {
         ($type:ty) => {
-            writes!(|hart, a, _, offset| <$type>::from_le_bytes(
-                hart.memory.load(a.wrapping_add(offset))?
-            ) as u32)
+            |hart, threaded, rest| {
+                let (base, _, offset) = hart.operands(&threaded.decoded);
+                let Some(bytes) = hart.memory.try_load(base.wrapping_add(offset)) else {
+                    return access_slowly(hart, threaded, rest);
+                };
+                hart.registers[threaded.decoded.rd as usize] = <$type>::from_le_bytes(bytes) as u32;
+                proceed(hart, rest)
+            }
         };
     }
     macro_rules! store {
         ($type:ty) => {
-            writes!(|hart, a, b, offset| hart
-                .store(a.wrapping_add(offset), (b as $type).to_le_bytes())?)
+            |hart, threaded, rest| {
+                let (base, value, offset) = hart.operands(&threaded.decoded);
+                let bytes = (value as $type).to_le_bytes();
+                match hart.memory.try_store(base.wrapping_add(offset), bytes) {
+                    Some(()) => proceed(hart, rest),
+                    None => access_slowly(hart, threaded, rest),
+                }
+            }
         };
     }
     macro_rules! branch {
@@ -248,20 +269,12 @@ fn handler(kind: Kind) -> Handler {
 
         Lb => load!(i8),
         Lh => load!(i16),
-        Lw => writes!(|hart, a, _, offset| {
-            let address = a.wrapping_add(offset);
-            hart.memory.load_word(address).or_else(|fault| hart.bus.load(address).ok_or(fault))?
-        }),
+        Lw => load!(u32),
         Lbu => load!(u8),
         Lhu => load!(u16),
         Sb => store!(u8),
         Sh => store!(u16),
-        Sw => writes!(|hart, a, b, offset| {
-            let address = a.wrapping_add(offset);
-            let stored = hart.memory.store(address, b.to_le_bytes());
-            stored.or_else(|fault| hart.bus.store(address, b).ok_or(fault))?;
-            0
-        }),
+        Sw => store!(u32),
         Atomic => writes!(|hart, a, b, word| hart.atomic(word, a, b)?),
         SystemCall => writes!(|hart, _, _, _| hart.system_call()?),
 
@@ -410,6 +423,31 @@ impl<'a> Hart<'a> {
         address
     }
 
+    /// Any plain load or store. Returns whether the program goes on.
+    #[inline(never)]
+    fn access(&mut self, decoded: &Decoded) -> bool {
+        let (base, value, offset) = self.operands(decoded);
+        let (address, memory, bus) = (base.wrapping_add(offset), &mut self.memory, &mut self.bus);
+        let loaded = match decoded.kind {
+            Kind::Lb => memory.load(address).map(|bytes| i8::from_le_bytes(bytes) as u32),
+            Kind::Lh => memory.load(address).map(|bytes| i16::from_le_bytes(bytes) as u32),
+            Kind::Lbu => memory.load(address).map(|bytes| u8::from_le_bytes(bytes).into()),
+            Kind::Lhu => memory.load(address).map(|bytes| u16::from_le_bytes(bytes).into()),
+            Kind::Lw => memory.load_word(address).or_else(|fault| bus.load(address).ok_or(fault)),
+            Kind::Sb => self.store(address, [value as u8]),
+            Kind::Sh => self.store(address, (value as u16).to_le_bytes()),
+            _ => memory
+                .store(address, value.to_le_bytes())
+                .or_else(|fault| bus.store(address, value).ok_or(fault))
+                .map(|()| 0),
+        };
+        match loaded {
+            Ok(value) => self.registers[decoded.rd as usize] = value,
+            Err(fault) => self.stop = Some(fault.into()),
+        }
+        loaded.is_ok()
+    }
+
     /// Moves the bytes between an address and one end of its aligned word.
     fn part_of_word(&mut self, it: &Decoded) -> Result<(), Fault> {
         let (base, stored, offset) = self.operands(it);
@@ -460,6 +498,9 @@ impl<'a> Hart<'a> {
 
     #[cold]
     fn atomic(&mut self, word: u32, address: u32, value: u32) -> Result<u32, Fault> {
+        if !address.is_multiple_of(4) {
+            return Err(Fault::Misaligned { address, bytes: 4 });
+        }
         let old = self.memory.load_word(address)?;
         let new = match word >> 27 {
             0x00 => old.wrapping_add(value),

@@ -117,7 +117,7 @@ impl Process {
     fn record(&mut self, memory: &Memory, number: u32, result: u32) {
         let stored = self.stored.drain(..);
         if let Some(journal) = &mut self.journal {
-            let bytes = |(at, length)| (at, memory.slice(at, length).unwrap_or_default().to_vec());
+            let bytes = |(at, length)| (at, memory.read(at, length).unwrap_or_default());
             journal.push(Answer { number, result, stores: stored.map(bytes).collect() });
         }
     }
@@ -151,12 +151,12 @@ impl Process {
                 0
             }
             call::GETRANDOM => {
-                let buffer = memory.slice_mut(first, second)?;
                 self.random_bytes += u64::from(second);
                 if self.random_bytes > RANDOM_LIMIT {
                     return Err(Fault::RandomLimit.into());
                 }
-                buffer.fill_with(|| self.random_byte());
+                let bytes: Vec<u8> = (0..second).map(|_| self.random_byte()).collect();
+                memory.write(first, &bytes)?;
                 self.stored.push((first, second));
                 second as i32
             }
@@ -179,10 +179,9 @@ impl Process {
             return Ok(-EBADF);
         }
         let length = self.stdin.len().min(length as usize) as u32;
-        let buffer = memory.slice_mut(at, length)?.iter_mut();
-        let count = buffer.zip(&mut self.stdin).map(|(slot, byte)| *slot = byte).count();
-        self.stored.push((at, count as u32));
-        Ok(count as i32)
+        memory.write(at, &self.stdin.by_ref().take(length as usize).collect::<Vec<u8>>())?;
+        self.stored.push((at, length));
+        Ok(length as i32)
     }
 
     fn write(
@@ -200,7 +199,7 @@ impl Process {
         if stream.len() + length as usize > OUTPUT_LIMIT {
             return Err(Fault::OutputLimit);
         }
-        stream.extend_from_slice(memory.slice(at, length)?);
+        stream.extend(memory.read(at, length)?);
         Ok(length as i32)
     }
 

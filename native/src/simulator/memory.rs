@@ -1,5 +1,8 @@
 //! The program's address space: its image, then the heap, then the stack.
+//!
+//! A page takes room on the host only once it is written.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Fault;
@@ -12,47 +15,109 @@ const NEAR_NULL: Range<u32> = 0..0x1_0000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
+    Unmapped,
     None,
     Read,
     Write,
 }
 
+type Frame = [u8; PAGE as usize];
+/// The frame that stands for every page that has not been written.
+const ZEROS: u32 = 0;
+
+/// For each page, its frame's number plus one, or zero if an access must take the slow way.
+struct Shortcuts(Box<[u32; 1 << 20]>);
+
+impl Shortcuts {
+    fn new() -> Self {
+        Shortcuts(vec![0; 1 << 20].try_into().expect("the lengths agree"))
+    }
+
+    /// An aligned access stays within its page.
+    #[inline(always)]
+    fn frame<const N: usize>(&self, address: u32) -> Option<usize> {
+        let frame = (self.0[page_of(address)] as usize).wrapping_sub(1);
+        address.is_multiple_of(N as u32).then_some(frame)
+    }
+}
+
 pub struct Memory {
-    /// The host commits these pages only once they are touched.
-    bytes: Vec<u8>,
-    access: Box<[Access; 1 << 20]>,
+    frames: Vec<Frame>,
+    spare_frames: Vec<u32>,
+    /// For each page below the stack's end, as is `access`.
+    frame_of: Vec<u32>,
+    access: Vec<Access>,
+    readable: Shortcuts,
+    writable: Shortcuts,
+    traps_misaligned: bool,
     /// No heap page below this one is free.
     first_free: usize,
     has_refused: bool,
 }
 
+#[inline(always)]
+fn page_of(address: u32) -> usize {
+    (address / PAGE) as usize
+}
+
 fn pages(range: Range<u32>) -> Range<usize> {
-    (range.start / PAGE) as usize..range.end.div_ceil(PAGE) as usize
+    page_of(range.start)..range.end.div_ceil(PAGE) as usize
+}
+
+/// A span as its parts in each page: the page, and the offsets there.
+fn pieces(address: u32, length: u32) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let (start, end, size) = (address as usize, address as usize + length as usize, PAGE as usize);
+    (start / size..end.div_ceil(size))
+        .map(move |page| (page, start.saturating_sub(page * size)..size.min(end - page * size)))
+        .filter(|(_, offsets)| !offsets.is_empty())
 }
 
 impl Memory {
-    pub fn new() -> Self {
-        let access = vec![Access::None; 1 << 20].try_into().ok().expect("the lengths agree");
-        let bytes = vec![0; STACK.end as usize];
-        let mut memory =
-            Memory { bytes, access, first_free: pages(HEAP).start, has_refused: false };
+    pub fn new(traps_misaligned: bool) -> Self {
+        let mut memory = Memory {
+            frames: vec![[0; PAGE as usize]],
+            spare_frames: Vec::new(),
+            frame_of: vec![ZEROS; page_of(STACK.end)],
+            access: vec![Access::Unmapped; page_of(STACK.end)],
+            readable: Shortcuts::new(),
+            writable: Shortcuts::new(),
+            traps_misaligned,
+            first_free: pages(HEAP).start,
+            has_refused: false,
+        };
         memory.protect(STACK, Access::Write);
         memory
     }
 
     pub fn protect(&mut self, range: Range<u32>, access: Access) {
-        self.access[pages(range)].fill(access);
+        self.access[pages(range.clone())].fill(access);
+        self.readable.0[pages(range.clone())].fill(0);
+        self.writable.0[pages(range)].fill(0);
     }
 
     /// Writes whatever the pages' protection.
-    pub fn initialise(&mut self, address: u32, data: &[u8]) {
-        self.bytes[address as usize..][..data.len()].copy_from_slice(data);
+    pub fn initialise(&mut self, address: u32, mut data: &[u8]) {
+        for (page, offsets) in pieces(address, data.len() as u32) {
+            let piece = data.split_off(..offsets.len()).expect("the pieces add up");
+            self.frame_to_write(page)[offsets].copy_from_slice(piece);
+        }
+    }
+
+    fn frame_to_write(&mut self, page: usize) -> &mut Frame {
+        if self.frame_of[page] == ZEROS {
+            self.frame_of[page] = self.spare_frames.pop().unwrap_or_else(|| {
+                self.frames.push([0; PAGE as usize]);
+                self.frames.len() as u32 - 1
+            });
+            self.readable.0[page] = 0;
+        }
+        &mut self.frames[self.frame_of[page] as usize]
     }
 
     /// Maps zeroed heap pages at the lowest place where they fit.
     pub fn map(&mut self, length: u32) -> Option<u32> {
-        let wanted = length.div_ceil(PAGE) as usize;
-        let (end, is_free) = (pages(HEAP).end, |page: usize| self.access[page] == Access::None);
+        let (wanted, end) = (length.div_ceil(PAGE) as usize, pages(HEAP).end);
+        let is_free = |page: usize| self.access[page] == Access::Unmapped;
         self.first_free = (self.first_free..end).find(|&page| is_free(page)).unwrap_or(end);
         let fits = wanted <= end - self.first_free;
         let mut free = 0;
@@ -71,11 +136,11 @@ impl Memory {
         let freed = pages(address.max(HEAP.start)..address.saturating_add(length).min(HEAP.end));
         for page in freed.clone() {
             self.first_free = self.first_free.min(page);
-            self.access[page] = Access::None;
-            let bytes = &mut self.bytes[page * PAGE as usize..][..PAGE as usize];
-            // Reading first keeps pages that were never touched uncommitted.
-            if *bytes != [0; PAGE as usize] {
-                bytes.fill(0);
+            self.protect(page as u32 * PAGE..(page as u32 + 1) * PAGE, Access::Unmapped);
+            let frame = std::mem::replace(&mut self.frame_of[page], ZEROS);
+            if frame != ZEROS {
+                self.frames[frame as usize].fill(0);
+                self.spare_frames.push(frame);
             }
         }
         freed.len() as u64 * u64::from(PAGE)
@@ -84,7 +149,7 @@ impl Memory {
     /// Tells an invalid access that comes of running out of heap or stack from any other.
     pub fn cause_of(&self, fault: Fault, stack_pointer: u32) -> Fault {
         let (Fault::Read(address) | Fault::Write(address)) = fault else { return fault };
-        let has_left_stack = !self.allows::<1>(stack_pointer, Access::Write);
+        let has_left_stack = !self.allows(stack_pointer, 1, Access::Write);
         if self.has_refused && NEAR_NULL.contains(&address) {
             Fault::HeapOverflow
         } else if has_left_stack && (stack_pointer..STACK.start).contains(&address) {
@@ -94,50 +159,110 @@ impl Memory {
         }
     }
 
-    #[inline(always)]
-    fn allows<const N: usize>(&self, address: u32, needed: Access) -> bool {
-        let page = |address: u32| self.access[(address / PAGE) as usize];
-        page(address) >= needed && page(address.wrapping_add(N as u32 - 1)) >= needed
+    pub fn allows(&self, address: u32, length: u32, needed: Access) -> bool {
+        pieces(address, length).all(|(page, _)| self.access.get(page) >= Some(&needed))
     }
 
+    /// The quick way to `load`, where that is open.
     #[inline(always)]
-    pub fn load<const N: usize>(&self, address: u32) -> Result<[u8; N], Fault> {
-        match self.bytes.get(address as usize..).and_then(<[u8]>::first_chunk) {
-            Some(bytes) if self.allows::<N>(address, Access::Read) => Ok(*bytes),
-            _ => Err(fault(address, Fault::Read)),
-        }
+    pub fn try_load<const N: usize>(&self, address: u32) -> Option<[u8; N]> {
+        let frame = self.frames.get(self.readable.frame::<N>(address)?)?;
+        Some(frame.as_chunks().0[(address % PAGE) as usize / N])
     }
 
+    /// The quick way to `store`, where that is open.
     #[inline(always)]
+    pub fn try_store<const N: usize>(&mut self, address: u32, value: [u8; N]) -> Option<()> {
+        let frame = self.frames.get_mut(self.writable.frame::<N>(address)?)?;
+        frame.as_chunks_mut().0[(address % PAGE) as usize / N] = value;
+        Some(())
+    }
+
+    /// As one instruction does.
+    pub fn load<const N: usize>(&mut self, address: u32) -> Result<[u8; N], Fault> {
+        self.check::<N>(address, Access::Read, Fault::Read)?;
+        let page = page_of(address);
+        self.readable.0[page] = self.frame_of[page] + 1;
+        Ok(std::array::from_fn(|index| self.byte(address + index as u32)))
+    }
+
+    /// As one instruction does.
     pub fn store<const N: usize>(&mut self, address: u32, value: [u8; N]) -> Result<(), Fault> {
-        let allowed = self.allows::<N>(address, Access::Write);
-        match self.bytes.get_mut(address as usize..).and_then(<[u8]>::first_chunk_mut) {
-            Some(bytes) if allowed => *bytes = value,
-            _ => return Err(fault(address, Fault::Write)),
-        }
+        self.check::<N>(address, Access::Write, Fault::Write)?;
+        self.initialise(address, &value);
+        let page = page_of(address);
+        self.writable.0[page] = self.frame_of[page] + 1;
         Ok(())
     }
 
-    pub fn load_word(&self, address: u32) -> Result<u32, Fault> {
+    #[inline(always)]
+    fn check<const N: usize>(
+        &self,
+        address: u32,
+        needed: Access,
+        invalid: fn(u32) -> Fault,
+    ) -> Result<(), Fault> {
+        let allows = |address| self.access.get(page_of(address)) >= Some(&needed);
+        if !allows(address) || !allows(address + (N as u32 - 1)) {
+            Err(fault(address, invalid))
+        } else if self.traps_misaligned && !address.is_multiple_of(N as u32) {
+            Err(Fault::Misaligned { address, bytes: N as u8 })
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn load_word(&mut self, address: u32) -> Result<u32, Fault> {
         self.load(address).map(u32::from_le_bytes)
     }
 
-    fn span(&self, address: u32, length: u32, needed: Access) -> Option<Range<usize>> {
-        if length == 0 {
-            return Some(0..0);
+    /// Whatever the page's protection; zero if there is no page.
+    #[inline(always)]
+    pub fn byte(&self, address: u32) -> u8 {
+        let frame = self.frame_of.get(page_of(address)).copied().unwrap_or(ZEROS);
+        self.frames[frame as usize][(address % PAGE) as usize]
+    }
+
+    /// As the system does, at any alignment.
+    pub fn read(&self, address: u32, length: u32) -> Result<Vec<u8>, Fault> {
+        if !self.allows(address, length, Access::Read) {
+            return Err(Fault::Read(address));
         }
-        let end = address.checked_add(length)?;
-        let allowed = self.access[pages(address..end)].iter().all(|&access| access >= needed);
-        allowed.then_some(address as usize..end as usize)
+        let mut bytes = Vec::with_capacity(length as usize);
+        for (page, offsets) in pieces(address, length) {
+            bytes.extend_from_slice(&self.frames[self.frame_of[page] as usize][offsets]);
+        }
+        Ok(bytes)
     }
 
-    pub fn slice(&self, address: u32, length: u32) -> Result<&[u8], Fault> {
-        Ok(&self.bytes[self.span(address, length, Access::Read).ok_or(Fault::Read(address))?])
+    /// As the system does, at any alignment.
+    pub fn write(&mut self, address: u32, data: &[u8]) -> Result<(), Fault> {
+        if !self.allows(address, data.len() as u32, Access::Write) {
+            return Err(Fault::Write(address));
+        }
+        self.initialise(address, data);
+        Ok(())
     }
 
-    pub fn slice_mut(&mut self, address: u32, length: u32) -> Result<&mut [u8], Fault> {
-        let span = self.span(address, length, Access::Write).ok_or(Fault::Write(address))?;
-        Ok(&mut self.bytes[span])
+    /// The constants and globals, without the heap and the stack.
+    pub fn image(&self) -> Image {
+        let mapped = (0..page_of(HEAP.start)).filter(|&page| self.access[page] >= Access::Read);
+        let written = |frame| (frame != ZEROS).then(|| Box::new(self.frames[frame as usize]));
+        Image(mapped.map(|page| (page, written(self.frame_of[page]))).collect())
+    }
+}
+
+/// The pages of a program's image, with the contents of those that were written.
+pub struct Image(BTreeMap<usize, Option<Box<Frame>>>);
+
+impl Image {
+    pub fn read(&self, address: u32, length: u32) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for (page, offsets) in pieces(address, length) {
+            let frame = self.0.get(&page)?.as_deref().unwrap_or(&[0; PAGE as usize]);
+            bytes.extend_from_slice(&frame[offsets]);
+        }
+        Some(bytes)
     }
 }
 
@@ -156,7 +281,7 @@ mod tests {
 
     #[test]
     fn an_access_that_straddles_an_unmapped_page_faults() {
-        let mut memory = Memory::new();
+        let mut memory = Memory::new(false);
         let edge = memory.map(PAGE).unwrap() + PAGE - 2;
         assert_eq!(memory.store(edge, [1, 2]), Ok(()));
         assert_eq!(memory.load_word(edge), Err(Fault::Read(edge)));
@@ -165,7 +290,7 @@ mod tests {
 
     #[test]
     fn pages_come_back_zeroed() {
-        let mut memory = Memory::new();
+        let mut memory = Memory::new(false);
         let first = memory.map(2 * PAGE).unwrap();
         memory.store(first + PAGE, [7]).unwrap();
         memory.unmap(first, 2 * PAGE);

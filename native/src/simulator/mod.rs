@@ -29,11 +29,12 @@ pub use timing::Timing;
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
 
 use code::Code;
 use hart::Hart;
 use linux::Process;
-use memory::{HEAP, Memory, STACK};
+use memory::{HEAP, Image, Memory, STACK};
 use meter::Meter;
 
 /// Why a program stopped without exiting.
@@ -41,6 +42,10 @@ use meter::Meter;
 pub enum Fault {
     Read(u32),
     Write(u32),
+    Misaligned {
+        address: u32,
+        bytes: u8,
+    },
     StackOverflow,
     /// A null pointer was used after a request for memory had been refused.
     HeapOverflow,
@@ -60,6 +65,9 @@ impl fmt::Display for Fault {
         match self {
             Fault::Read(address) => write!(out, "invalid read at address {address:#x}"),
             Fault::Write(address) => write!(out, "invalid write at address {address:#x}"),
+            Fault::Misaligned { address, bytes } => {
+                write!(out, "the core traps on a misaligned {bytes}-byte access, at {address:#x}")
+            }
             Fault::StackOverflow => {
                 write!(out, "stack overflow; the stack holds {} MiB", STACK.len() >> 20)
             }
@@ -124,27 +132,40 @@ pub struct Outcome {
     pub stop: Stop,
     /// The latest instruction of the user's code, where a fault is best reported.
     pub last_own_address: Option<u32>,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
+    pub stdout: Arc<Vec<u8>>,
+    pub stderr: Arc<Vec<u8>>,
     pub total_cycles: u64,
     pub total_retired: u64,
     /// Each instruction that ran while measuring.
     pub tallies: Vec<Tally>,
     /// If asked for: the start, whose result is the stack pointer, then each system call.
     pub journal: Option<Vec<Answer>>,
-    memory: Memory,
+    image: Image,
 }
 
 impl Outcome {
-    /// Memory as the program left it.
-    pub fn read(&self, address: u32, length: u32) -> Option<&[u8]> {
-        self.memory.slice(address, length).ok()
+    /// Constants and globals as the program left them.
+    pub fn read(&self, address: u32, length: u32) -> Option<Vec<u8>> {
+        self.image.read(address, length)
     }
+}
+
+/// Every build of a program prints the same, so its many outcomes hold one copy.
+fn shared(output: Vec<u8>) -> Arc<Vec<u8>> {
+    static HELD: Mutex<Vec<Weak<Vec<u8>>>> = Mutex::new(Vec::new());
+    let mut held = HELD.lock().expect("nothing panics while it holds the lock");
+    held.retain(|other| other.strong_count() > 0);
+    let same = held.iter().filter_map(Weak::upgrade).find(|other| **other == output);
+    same.unwrap_or_else(|| {
+        let output = Arc::new(output);
+        held.push(Arc::downgrade(&output));
+        output
+    })
 }
 
 pub fn run(program: &Program, mut setup: Setup) -> Outcome {
     let code = Code::decode(program.isa, program.code_address, &program.code, &setup.extensions);
-    let mut memory = Memory::new();
+    let mut memory = Memory::new(setup.timing.traps_misaligned);
     program.load_into(&mut memory);
     let mut process = Process::new(std::mem::take(&mut setup.stdin), setup.keeps_journal);
     let stack_pointer = process.start(&mut memory, program, &setup.arguments);
@@ -163,12 +184,12 @@ pub fn run(program: &Program, mut setup: Setup) -> Outcome {
     Outcome {
         stop,
         last_own_address: meter.last_own_address(&code),
-        stdout: hart.process.stdout,
-        stderr: hart.process.stderr,
+        stdout: shared(hart.process.stdout),
+        stderr: shared(hart.process.stderr),
         total_cycles: tallies.iter().chain(&others).map(|tally| tally.cycles).sum(),
         total_retired: tallies.iter().chain(&others).map(|tally| tally.executions).sum(),
         tallies,
         journal: hart.process.journal,
-        memory: hart.memory,
+        image: hart.memory.image(),
     }
 }

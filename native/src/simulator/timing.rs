@@ -36,6 +36,7 @@ pub struct Timing {
     pub cycles: Cycles,
     /// Whether each word of a wide instruction issues by itself.
     pub fixed_ports: bool,
+    pub traps_misaligned: bool,
     pub instruction_cache: Option<Geometry>,
     pub data_cache: Option<Geometry>,
     pub multiplier: Option<Multiplier>,
