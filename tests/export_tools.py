@@ -1,13 +1,20 @@
 """Runs the compilers and other tools that the exports are for."""
 
 import subprocess
+from importlib.util import find_spec
 
-from conftest import tool
+from conftest import tool, unavailable
 
 from autoise.compiler import zig
 
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 LANGUAGES = {"c": ("-xc", "-std=c99"), "c++": ("-xc++", "-std=c++11")}
+
+
+def installed(simulator):
+    tool("spike" if simulator == "spike" else "verilator")
+    if simulator != "spike" and not find_spec(f"pythondata_cpu_{simulator}"):
+        unavailable("the extra `rtl` is not installed")
 
 
 def check(*command, cwd=None, stdin=""):

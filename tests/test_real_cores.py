@@ -3,11 +3,11 @@
 import json
 from dataclasses import replace
 from functools import cache
-from importlib.util import find_spec
 
 import pytest
 from builds import built, workbench
-from conftest import ROOT, tool, unavailable
+from conftest import ROOT
+from export_tools import installed
 from sample_sets import IMMEDIATES, instruction, set_of
 
 import autoise
@@ -26,12 +26,6 @@ from autoise.simulator import builtin, external
 VARIANTS = ["gf2m/word_level", "gfp/schoolbook", "sha256/rolling_schedule", "aes/packed_columns"]
 TOLERANCE = {"picorv32": 0.02, "vexriscv": 0.05}
 ADDERS = [instruction(f"add{n}", 2, ("add", "x0", "x1"), latency=n) for n in (1, 3)]
-
-
-def installed(name):
-    tool("spike" if name == "spike" else "verilator")
-    if name != "spike" and not find_spec(f"pythondata_cpu_{name}"):
-        unavailable("the extra `rtl` is not installed")
 
 
 def simulator(name, instructions):
