@@ -16,13 +16,22 @@ def schedule(values: Iterable[Value]) -> dict[ir.Block, list[Value]]:
     return {block: _order(members) for block, members in blocks.items()}
 
 
+def _section(value: Value) -> int:
+    """LLVM wants phis first, then any landing pad, and the terminator last."""
+    if value.effect is Effect.PHI:
+        return 0
+    if value.original and value.original.opcode == "landingpad":
+        return 1
+    return 3 if value.original is value.block.instructions[-1] else 2
+
+
 def _order(values: list[Value]) -> list[Value]:
     waiting: dict[Value, int] = {}
     followers = defaultdict(list)
-    ready: list[tuple[bool, int, int, Value]] = []
+    ready: list[tuple[int, int, int, Value]] = []
 
     def enqueue(value: Value) -> None:
-        heapq.heappush(ready, (value.effect is not Effect.PHI, value.position, value.number, value))
+        heapq.heappush(ready, (_section(value), value.position, value.number, value))
 
     for value in values:
         earlier = [] if value.effect is Effect.PHI else value.operands + value.after

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from autoise.model.instruction import Instruction, StateRegister, state_registers
+from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.search.select import Limits, wide_candidates
 from autoise.state.binding import Bound, bind
@@ -14,6 +14,7 @@ from autoise.state.uses import Code, Use, compatible
 
 _MAX_REGISTERS = 4
 _MAX_INSTRUCTIONS = 3
+_SHORTLISTED = 80
 _PLANNED_IN_FULL = 10
 # Of the cycles without new instructions.
 _MIN_SHARE = 0.005
@@ -25,16 +26,12 @@ def discover(code: Code, limits: Limits, total_cost: float) -> Iterator[Placemen
     starts = range(0, limits.state_bits, 32)[:_MAX_REGISTERS]
     state = [StateRegister(start // 32, min(32, limits.state_bits - start)) for start in starts]
     planner, charge = Planner(code, limits.ports), _MIN_SHARE * total_cost
-    widened = Ports(*map(min, (count + len(state) for count in limits.ports), MAX_PORTS))
-    candidates = {
-        instruction.datapath: compatible(whole_use(code, instruction, site) for site in sites)
-        for instruction, sites in wide_candidates(code.dataflow, code.core, limits, widened)
-    }
+    candidates = _candidates(code, limits, state)
     best = planner.plan([])
     for number in range(min(_MAX_INSTRUCTIONS, limits.max_instructions - 1)):
         bound = (
             bind(code, compatible(uses, best.uses), best.uses, limits.ports, state)
-            for uses in candidates.values()
+            for uses in candidates
         )
         likeliest = _likeliest([each for each in bound if each and each.saving > charge])
         named = (each.model_copy(update={"name": f"acc{number}"}) for each in likeliest)
@@ -72,9 +69,28 @@ def place_given(code: Code, instructions: Sequence[Instruction], ports: Ports) -
     return None
 
 
+def _candidates(code: Code, limits: Limits, state: Sequence[StateRegister]) -> list[list[Use]]:
+    """The uses of each instruction that the state could bring within the ports."""
+
+    def with_further_ports(extra: int) -> dict[Datapath, list[Use]]:
+        widened = Ports(*map(min, (count + extra for count in limits.ports), MAX_PORTS))
+        return {
+            instruction.datapath: compatible(whole_use(code, instruction, site) for site in sites)
+            for instruction, sites in wide_candidates(code.dataflow, code.core, limits, widened)
+        }
+
+    found = with_further_ports(len(state))
+    if len(state) > 1 and state[-1].bits < 32:
+        # The widest rank first and crowd out the rest, yet few have an operand that is so narrow.
+        fitting = sum(bool(bind(code, uses, (), limits.ports, state)) for uses in found.values())
+        if fitting < _SHORTLISTED:
+            found |= with_further_ports(len(state) - 1)
+    return list(found.values())
+
+
 def _likeliest(bound: list[Bound]) -> list[Instruction]:
     """One that does more at each use fits fewer whole, but its reduced forms fit the rest."""
-    by_total = sorted(bound, key=lambda each: -each.saving)[: 8 * _PLANNED_IN_FULL]
+    by_total = sorted(bound, key=lambda each: -each.saving)[:_SHORTLISTED]
     by_use = sorted(by_total, key=lambda each: -each.saving / each.weight**0.7)
     both = by_total[:_PLANNED_IN_FULL] + by_use[:_PLANNED_IN_FULL]
     return list(dict.fromkeys(each.instruction for each in both))

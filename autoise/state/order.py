@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from autoise.compiler import ir
 from autoise.compiler.lowering import Effect, Value, Word
 from autoise.state.uses import Contents, Use
 
@@ -13,6 +14,8 @@ Event = Use | Value
 # How far ahead a chain is followed. Further would keep more values in registers.
 _WINDOW = 24
 _HARMLESS_CALL = re.compile(r"^call [^(]*(@llvm\.| asm )")
+# Inline assembly that calls a function has to say that it overwrites the return address.
+_LINKS = re.compile(r"~\{(x1|\$31|\$?ra)\}")
 
 
 @dataclass
@@ -78,4 +81,12 @@ def _carried_on(event: Event, held: Contents) -> int:
 
 def _is_call(value: Value) -> bool:
     kept = value.original
-    return kept is not None and kept.opcode == "call" and not _HARMLESS_CALL.match(kept.body)
+    if not kept or kept.opcode != "call":
+        return False
+    return not _HARMLESS_CALL.match(kept.body) or bool(_LINKS.search(kept.body))
+
+
+def ends_in_a_call(block: ir.Block) -> bool:
+    """No move can follow such a call in its block."""
+    ending = block.instructions[-1]
+    return ending.opcode == "invoke" or bool(_LINKS.search(ending.body))

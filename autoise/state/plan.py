@@ -22,6 +22,7 @@ from autoise.state.moves import (
     shortest_way,
     tailored,
 )
+from autoise.state.order import ends_in_a_call
 from autoise.state.uses import Code, Contents, Use
 
 _TAILORED_MOVES_TRIED = 5
@@ -35,6 +36,7 @@ class Planner:
             for lowered in code.graph.functions
             # The back end may call another, such as the program's own memcpy, where we see no call.
             if lowered.source.is_local or lowered.source.name in (MEASURED, "main")
+            if not any(map(ends_in_a_call, lowered.source.blocks))
         ]
 
     def plan(self, uses: Sequence[Use]) -> "Plan":
