@@ -13,6 +13,7 @@ from autoise.compiler.lowering import Value, Word, lower
 from autoise.compiler.lowering.addresses import Tables
 from autoise.compiler.lowering.overflow import with_plain_carries
 from autoise.compiler.memory_free import RETURNED, MemoryFree, Obstacle, Place, without_memory
+from autoise.compiler.validation import Fused, validate, validate_rules
 from autoise.errors import AutoiseError
 from autoise.hardware.state import input_register_area
 from autoise.hardware.technology import Technology
@@ -155,10 +156,18 @@ def _datapath(free: MemoryFree, module: ir.Module, core: Core, where: str) -> Da
     pure = with_plain_carries(clang.optimise(text, recipes.ONE_BLOCK, core, where))
     lowered = lower(pure.functions[frontend.MEASURED], Tables(pure))
     assert lowered, "it is one block"
-    return _from_values(lowered.values, parameters)
+    results = _results(lowered.values, parameters)
+    datapath = _from_values(lowered.values, results, parameters)
+    imports = {value.imports.name: value for value in lowered.values if value.imports}
+    inputs = [imports.get(name, 0) for name in parameters]
+    outputs = [result if isinstance(result, Value) else 0 for result in results]
+    validate(pure, lowered, [Fused(datapath, 0, inputs, outputs)], where)
+    validate_rules(pure, [lowered], where)
+    return datapath
 
 
-def _from_values(values: Sequence[Value], parameters: Sequence[str]) -> Datapath:
+def _results(values: Sequence[Value], parameters: Sequence[str]) -> list[Word | str]:
+    """Each is a word, or the name of an input that passes straight through."""
     results: list[Word | str] = []
     for value in values:
         kept = value.original
@@ -172,6 +181,12 @@ def _from_values(values: Sequence[Value], parameters: Sequence[str]) -> Datapath
                 "load": "reads a table that is too large",
             }
             raise Obstacle(causes.get(kept.opcode, f"needs LLVM's '{kept.opcode}'"))
+    return results
+
+
+def _from_values(
+    values: Sequence[Value], results: Sequence[Word | str], parameters: Sequence[str]
+) -> Datapath:
     needed = {result for result in results if isinstance(result, Value)}
     for value in reversed(values):
         needed.update(value.operands if value in needed else ())
@@ -180,8 +195,8 @@ def _from_values(values: Sequence[Value], parameters: Sequence[str]) -> Datapath
     tables: dict[tuple[int, ...], int] = {}
     for value in (value for value in values if value in needed):
         if not value.op:
-            (parameter,) = re.findall(r"%word_x\d+", value.template)
-            names[value] = f"x{parameters.index(parameter)}"
+            assert value.imports, "nothing else is kept"
+            names[value] = f"x{parameters.index(value.imports.name)}"
             continue
         args = [names[arg] if isinstance(arg, Value) else arg for arg in value.args]
         args += [tables.setdefault(value.table, len(tables))] if value.op == "lookup" else []

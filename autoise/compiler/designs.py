@@ -80,7 +80,7 @@ def read_design(program: Program, core: Core, name: str) -> Design:
     if not Ports(len(inputs), len(outputs)).fits(MAX_PORTS):
         raise refuse(f"needs {len(inputs)}/{len(outputs)} ports, and the most is {MAX_PORTS}")
     site = Site(0, tuple(inputs), outputs)
-    datapath = _datapath(dataflow, site)
+    datapath = datapath_of(dataflow, site)
     latency, area = _native.price(datapath, Technology(core.cycle_delay))
     identifier = re.sub(r"\W", "_", name, flags=re.ASCII)
     return Design(
@@ -111,19 +111,20 @@ def _renamed(body: str, parameters: dict[str, str]) -> str:
 
 
 def _parameter_order(word: object, parameters: list[str]) -> int:
-    template = word.template if isinstance(word, Value) else ""
-    named = (
-        at for at, name in enumerate(parameters) if re.search(rf"{re.escape(name)}[ ,]", template)
-    )
-    return next(named, len(parameters))
+    name = word.imports.name if isinstance(word, Value) and word.imports else ""
+    return parameters.index(name) if name in parameters else len(parameters)
 
 
-def _datapath(dataflow: Dataflow, site: Site) -> Datapath:
+def datapath_of(dataflow: Dataflow, site: Site) -> Datapath:
+    """What the code at `site` computes."""
     names: dict[int, int | str] = {node: f"x{index}" for index, node in enumerate(site.inputs)}
     steps: list[Step] = []
+    tables: dict[tuple[int, ...], int] = {}
     for index in sorted(dataflow.members(site)):
         node = dataflow.nodes[index]
         args = tuple(arg.value if isinstance(arg, Constant) else names[arg] for arg in node.args)
+        if node.op == "lookup":
+            args = args[0], tables.setdefault(dataflow.tables[int(args[1])], len(tables))
         if node.op == "const":
             names[index] = args[0]
         else:
@@ -131,5 +132,5 @@ def _datapath(dataflow: Dataflow, site: Site) -> Datapath:
             steps.append(Step(node.op or "", args))
     outputs = tuple(int(str(names[output])[1:]) for output in site.outputs)
     return Datapath(
-        inputs=len(site.inputs), steps=tuple(steps), outputs=outputs, tables=tuple(dataflow.tables)
+        inputs=len(site.inputs), steps=tuple(steps), outputs=outputs, tables=tuple(tables)
     )

@@ -2,6 +2,8 @@
 
 import dataclasses
 import itertools
+import math
+import re
 from collections.abc import Iterator, Sequence
 
 from autoise.compiler import encoding, ir
@@ -12,6 +14,8 @@ from autoise.compiler.target import Target
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
 from autoise.model.operations import OPERATIONS
+
+_MAY_NOT_RETURN = re.compile(r'call (?![^"]*(@llvm\.| asm [a-z ]*""))')
 
 
 def rewrite(graph: Graph, selection: Selection) -> str:
@@ -90,7 +94,7 @@ class _Fusion:
     def body(self, function: LoweredFunction) -> str:
         ordered = schedule(self._live_copies(function))
         return ir.render(
-            (block, [line for value in ordered[block] for line in _lines(value)])
+            (block, [line for value in _guarded(ordered[block]) for line in _lines(value)])
             for block in function.source.blocks
         )
 
@@ -127,6 +131,21 @@ class _Fusion:
                     *self._encoded[name], immediate, self._graph.target
                 )
         return list(copies.values())
+
+
+def _guarded(values: list[Value]) -> list[Value]:
+    """An instruction may need a lookup ahead of a call that exits when the index is bad."""
+    first_call = math.inf
+    for value in reversed(values):
+        if value.original and _MAY_NOT_RETURN.match(value.original.body):
+            first_call = min(first_call, value.position)
+        elif value.op == "lookup" and first_call < value.position:
+            value.template = (
+                f"{{r}}.f = freeze i32 {{0}}; {{r}}.c = icmp ult i32 {{r}}.f, {len(value.table)}; "
+                "{r}.m = sext i1 {r}.c to i32; {r}.i = and i32 {r}.f, {r}.m; "
+                + value.template.replace("{0}", "{r}.i")
+            )
+    return values
 
 
 def _name(word: Word) -> str:

@@ -3,101 +3,97 @@
 LLVM compiles that IR for this machine, so nothing is shared with the simulator's evaluation.
 """
 
-import array
-import ctypes
-import itertools
-import random
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
-
-import llvmlite.binding as llvm
 
 from autoise import _native
-from autoise.compiler import ir
+from autoise.compiler import host
 from autoise.compiler.graph import Graph
-from autoise.compiler.rewrite import operation_template
+from autoise.compiler.lowering import LoweredFunction, Value, Word
+from autoise.compiler.lowering.facts import Known, known_bits
+from autoise.compiler.masks import ConditionalSite
+from autoise.compiler.validation import Fused, validate, validate_rules
 from autoise.errors import VerificationError
 from autoise.model.dataflow import Constant, Dataflow, Selection, Site
+from autoise.model.instruction import Instruction
 from autoise.model.operations import WORD_MASK
 
-_CORNERS = (0, 1, 2, 31, 32, 0x7F, 0x80, 0xFF, 0x7FFF, 0x8000, 0xFFFF, 2**31 - 1, 2**31, WORD_MASK)
-_RANDOM_CASES = 300
 _SITES_PER_FORM = 2
 
 
 def check(graph: Graph, selection: Selection, place: str) -> None:
-    dataflow = graph.dataflow
-    forms: dict[tuple[int, int], list[Site]] = {}
+    """First the simulator's instructions against the words; then each site against the original."""
+    forms = defaultdict(list)
     for site in selection.sites:
-        forms.setdefault((site.instruction, site.immediate), []).append(site)
-    sites = [site for same in forms.values() for site in same[:_SITES_PER_FORM]]
-    functions = [_function(dataflow, site, f"site{index}") for index, site in enumerate(sites)]
-    tables = [_table(index, table) for index, table in enumerate(dataflow.tables)]
-    engine = llvm.create_mcjit_compiler(ir.parse("\n".join(tables + functions)), ir.host_machine())
-    engine.finalize_object()
-    for index, site in enumerate(sites):
-        instruction = selection.instructions[site.instruction]
-        # A site may read one value through two ports.
-        cases = [
-            [case[site.inputs.index(node)] for node in site.inputs]
-            for case in _cases(len(site.inputs))
+        forms[site.instruction, site.immediate, type(site)].append(site)
+    for site in (site for same in forms.values() for site in same[:_SITES_PER_FORM]):
+        _check_simulation(graph.dataflow, site, selection.instructions[site.instruction], place)
+
+    originals = []
+    for function, sites in _by_function(graph, selection):
+        original = function.origin or function
+        fused = [
+            Fused(
+                selection.instructions[site.instruction].datapath,
+                site.immediate,
+                _words(graph, function, site.inputs),
+                _words(graph, function, site.outputs),
+            )
+            for site in sites
         ]
-        computed = _native.evaluate(instruction.datapath, cases, site.immediate)
-        replaced = _run(engine.get_function_address(f"site{index}"), cases, len(site.outputs))
-        for case, steps, expected in zip(cases, computed, replaced, strict=True):
-            if [steps[output] for output in instruction.datapath.outputs] != expected:
-                raise VerificationError(
-                    f"{place}: {instruction.name} differs from the code that it replaces on the "
-                    f"inputs {', '.join(map(hex, case))}; this is a fault in autoise"
-                )
-
-
-@cache
-def _cases(inputs: int) -> list[tuple[int, ...]]:
-    source = random.Random(0)
-
-    def word() -> int:
-        return source.choice(
-            [source.choice(_CORNERS), source.getrandbits(32), source.getrandbits(8)]
+        relies = any(isinstance(site, ConditionalSite) for site in sites)
+        validate(
+            graph.module, original, fused, place, known_bits(original.values) if relies else {}
         )
-
-    pairs = itertools.product(_CORNERS, repeat=2)
-    corners = [tuple(pair[index % 2] for index in range(inputs)) for pair in pairs]
-    return corners + [tuple(word() for _ in range(inputs)) for _ in range(_RANDOM_CASES)]
+        originals.append(original)
+    validate_rules(graph.module, originals, place)
 
 
-def _run(address: int, cases: list[list[int]], outputs: int) -> Iterator[list[int]]:
-    function = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(address)
-    for case in cases:
-        words = array.array("I", case + [0] * outputs)
-        function(words.buffer_info()[0])
-        yield words[len(case) :].tolist()
+def _by_function(
+    graph: Graph, selection: Selection
+) -> Iterator[tuple[LoweredFunction, list[Site]]]:
+    by_block = defaultdict(list)
+    for site in selection.sites:
+        word = graph.words[site.outputs[0]]
+        by_block[word.block if isinstance(word, Value) else None].append(site)
+    for function in graph.functions:
+        if sites := [site for block in function.source.blocks for site in by_block[block]]:
+            yield function, sites
 
 
-def _table(index: int, entries: tuple[int, ...]) -> str:
-    """With one more entry, for reads past the end."""
-    values = ", ".join(f"i32 {entry}" for entry in (*entries, 0))
-    return f"@table{index} = constant [{len(entries) + 1} x i32] [{values}]"
+def _words(graph: Graph, function: LoweredFunction, nodes: tuple[int, ...]) -> list[Word]:
+    """As they were before any stateful instruction was placed."""
+    return [function.stands_for.get(word, word) for word in map(graph.words.__getitem__, nodes)]
 
 
-def _function(dataflow: Dataflow, site: Site, name: str) -> str:
-    """It takes an array of the inputs, and writes the outputs after them."""
-    slots = range(len(site.inputs) + len(site.outputs))
-    lines = [f"%p{slot} = getelementptr i32, ptr %words, i32 {slot}" for slot in slots]
-    lines += [f"%n{node} = load i32, ptr %p{site.inputs.index(node)}" for node in set(site.inputs)]
+def _check_simulation(dataflow: Dataflow, site: Site, instruction: Instruction, place: str) -> None:
+    known, wanted = (Known(),) * len(site.inputs), (WORD_MASK,) * len(site.outputs)
+    if isinstance(site, ConditionalSite):
+        known, wanted = site.known, site.wanted
+    # A site may read one value through two ports.
+    ports = [site.inputs.index(node) for node in site.inputs]
+    cases = [[known[at].nearest(case[at]) for at in ports] for case in host.cases(len(ports))]
+    computed = _native.evaluate(instruction.datapath, cases, site.immediate)
+    replaced = _members(dataflow, site).run(cases)
+    for case, steps, expected in zip(cases, computed, replaced, strict=True):
+        results = zip(instruction.datapath.outputs, expected, wanted, strict=True)
+        if any((steps[output] ^ word) & mask for output, word, mask in results):
+            raise VerificationError(
+                f"{place}: {instruction.name} differs from the code that it replaces on the "
+                f"inputs {', '.join(map(hex, case))}; this is a fault in autoise"
+            )
+
+
+def _members(dataflow: Dataflow, site: Site) -> host.HostProgram:
+    program = host.HostProgram()
+    names = {node: program.read(index) for index, node in enumerate(site.inputs)}
     for index in sorted(dataflow.members(site)):
         node = dataflow.nodes[index]
-        args = [str(arg.value) if isinstance(arg, Constant) else f"%n{arg}" for arg in node.args]
-        if node.op == "lookup":
-            end = len(dataflow.tables[int(args[1])])
-            template = (
-                f"{{r}}.i = call i32 @llvm.umin.i32(i32 {{0}}, i32 {end}); "
-                "{r}.p = getelementptr i32, ptr @table{1}, i32 {r}.i; {r} = load i32, ptr {r}.p"
-            )
-        else:
-            template = operation_template(node.op or "", wrap_amount=True)
-        lines += template.format(*args, r=f"%n{index}").split("; ")
-    lines += [
-        f"store i32 %n{n}, ptr %p{slot}" for slot, n in enumerate(site.outputs, len(site.inputs))
-    ]
-    return "\n".join([f"define void @{name}(ptr %words) {{", *lines, "ret void", "}"])
+        args: list[str | int] = [
+            arg.value if isinstance(arg, Constant) else names[arg] for arg in node.args
+        ]
+        table = dataflow.tables[int(args[1])] if node.op == "lookup" else ()
+        names[index] = program.operation(node.op or "", args, table)
+    for output in site.outputs:
+        program.write(names[output])
+    return program

@@ -76,6 +76,7 @@ class _Writer:
         """The values that are still needed, as copies."""
         function = self._function
         copies: dict[Value, Value] = {}
+        stands_for: dict[Word, Word] = {}
         pending: list[Value] = []
 
         def copy(value: Value) -> Value:
@@ -90,7 +91,9 @@ class _Writer:
             if not isinstance(word, Value):
                 return word
             source = self._allocation.source_of(word, block)
-            return copy(self._copied_out[source, word] if source else self._results.get(word, word))
+            made = copy(self._copied_out[source, word] if source else self._results.get(word, word))
+            stands_for[made] = word
+            return made
 
         for value in function.lowered.values:
             if value.original:
@@ -104,7 +107,10 @@ class _Writer:
                 made.args = [operand(word, made.block) for word in value.args]
             earlier = [self._must_follow[value]] if value in self._must_follow else []
             made.after = [copy(other) for other in value.after + earlier]
-        return LoweredFunction(function.lowered.source, list(copies.values()))
+        origin = function.lowered
+        return LoweredFunction(
+            origin.source, list(copies.values()), origin=origin, stands_for=stands_for
+        )
 
     def _write_block(self, block: ir.Block, transitions: Sequence[Transition]) -> None:
         ending = block.instructions[-1]

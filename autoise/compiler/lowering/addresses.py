@@ -91,18 +91,23 @@ def type_size(type_: str) -> int:
     )
 
 
+def initialiser(variable: ir.Global) -> str:
+    """Its type and its value."""
+    return re.sub(r"(?:, (?:align \d+|![\w.]+ !\d+))*$", "", variable.definition)
+
+
 def _constant_bytes(variable: ir.Global | None) -> bytes | None:
     """The contents of a constant array of integers, of any number of dimensions."""
     if not variable or not variable.is_constant or not variable.is_defined:
         return None
     if "weak" in variable.qualifiers:
         return None
-    initialiser = re.sub(r"(?:, (?:align \d+|![\w.]+ !\d+))*$", "", variable.definition)
+    items = initialiser(variable)
     # What is left must be brackets and types. clang writes a zero-padded array as a packed struct.
-    if not re.fullmatch(r"(?:[\[\], ]|<\{|\}>|\d+ x|i\d+)*", _ITEM.sub("", initialiser)):
+    if not re.fullmatch(r"(?:[\[\], ]|<\{|\}>|\d+ x|i\d+)*", _ITEM.sub("", items)):
         return None
     contents = bytearray()
-    for string, zeroed, width, value in _ITEM.findall(initialiser):
+    for string, zeroed, width, value in _ITEM.findall(items):
         if width:
             contents += (int(value) % (1 << int(width))).to_bytes(int(width) // 8, "little")
         else:

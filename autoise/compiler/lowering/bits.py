@@ -57,9 +57,7 @@ def drop_idle_masks(values: list[Value]) -> list[Value]:
 
     Lowering masks every narrow result, and most of those masks go here.
     """
-    # Other kept IR may have lost its users, as an address does when its load becomes a lookup.
-    roots = [value for value in values if value.original and value.effect is not Effect.NONE]
-    wanted = _wanted_bits(roots)
+    wanted = wanted_bits(values)
 
     def unmasked(word: Word) -> Word:
         while isinstance(word, Value) and word.op == "and":
@@ -71,24 +69,29 @@ def drop_idle_masks(values: list[Value]) -> list[Value]:
 
     for value in wanted:
         value.args = [unmasked(arg) for arg in value.args]
-    used = _wanted_bits(roots)
+    used = wanted_bits(values)
     return [value for value in values if value in used]
 
 
-def _wanted_bits(roots: list[Value]) -> dict[Value, int]:
-    wanted = dict.fromkeys(roots, WORD_MASK)
-    pending = list(roots)
+def wanted_bits(values: Sequence[Value]) -> dict[Value, int]:
+    """For each value that is used, the bits that have an effect."""
+    # Other kept IR may have lost its users, as an address does when its load becomes a lookup.
+    pending = [value for value in values if value.original and value.effect is not Effect.NONE]
+    wanted = dict.fromkeys(pending, WORD_MASK)
     while pending:
         value = pending.pop()
-        bits = _bits_read(value, wanted[value])
-        for operand in value.operands:
+        for place, operand in enumerate(value.args):
+            if isinstance(operand, int):
+                continue
+            bits = bits_read(value, place, wanted[value])
             if operand not in wanted or bits & ~wanted[operand]:
                 wanted[operand] = wanted.get(operand, 0) | bits
                 pending.append(operand)
     return wanted
 
 
-def _bits_read(value: Value, wanted: int) -> int:
+def bits_read(value: Value, place: int, wanted: int) -> int:
+    """Those of one argument on which the `wanted` bits of `value` depend."""
     match value.op, value.args:
         case None, _:
             return wanted if value.effect is Effect.PHI and not value.original else value.reads
@@ -102,4 +105,14 @@ def _bits_read(value: Value, wanted: int) -> int:
             return wanted >> amount
         case "lshr", [_, int(amount)]:
             return wanted << amount & WORD_MASK
+        case "ashr", [_, int(amount)]:
+            return wanted << amount & WORD_MASK | bool(wanted >> 32 - amount) << 31
+        case "funnel", [_, _, int(amount)]:
+            return wanted << 32 - amount & WORD_MASK if place else wanted >> amount
+        case "shl", _ if place == 0:
+            return low_bits(wanted.bit_length())
+        case "select", _ if place:
+            return wanted
+        case "bswap" | "bitreverse", _:
+            return _native.apply(value.op, [wanted])
     return WORD_MASK

@@ -3,6 +3,7 @@
 from autoise import _native
 from autoise.compiler import ir
 from autoise.compiler.lowering import bits
+from autoise.compiler.lowering.poison import Barrier
 from autoise.compiler.lowering.words import Value, Word, args_of, low_bits, ones, sign_copies
 from autoise.model.operations import OPERATIONS, OPPOSITE_COMPARISON, WORD_MASK
 
@@ -13,6 +14,7 @@ class Builder:
         self.block = block
         self.position = 0
         self.location: str | None = None
+        self.barriers: list[Barrier] = []
         self._made: dict[tuple[object, ...], Value] = {}
 
     def add(self, op: str | None, args: list[Word], template: str = "") -> Value:
@@ -139,16 +141,21 @@ class Builder:
         return self("ashr", low, 32 - amount) if args_of(high, "ashr") == [low, 31] else None
 
     def _simplify_select(self, condition: Word, chosen: Word, other: Word) -> Word | None:
-        """Uses a mask wherever one does the job, because a select in software is a branch."""
+        """Uses a mask wherever one does the job, because a select in software is a branch.
+
+        A select stops the poison of the arm that it does not choose, and a mask does not.
+        """
         if isinstance(condition, int):
             return chosen if condition else other
         if chosen == other:
             return chosen
         for inverted, (taken, base) in enumerate([(chosen, other), (other, chosen)]):
             if base == 0:
+                self.barriers.append(Barrier(taken, condition))
                 test = self("xor", condition, inverted)
                 return self("and", taken, test if ones(taken) == 1 else self.mask(test))
             if taken == 1 and ones(base) == 1:
+                self.barriers.append(Barrier(base, condition))
                 return self("or", self("xor", condition, inverted), base)
             for op in ("xor", "or", "add", "sub"):
                 pair = args_of(taken, op) or []

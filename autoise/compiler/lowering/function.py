@@ -4,15 +4,15 @@ import functools
 import operator
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autoise.compiler import ir
-from autoise.compiler.lowering import bits, narrow, wide
+from autoise.compiler.lowering import bits, narrow, poison, wide
 from autoise.compiler.lowering.addresses import Indexing, TableRead, Tables, parse_indexing
 from autoise.compiler.lowering.builder import Builder
 from autoise.compiler.lowering.induction import loop_bookkeeping
 from autoise.compiler.lowering.syntax import Arithmetic, Operand, parse_arithmetic
-from autoise.compiler.lowering.words import Effect, Value, Word, low_bits
+from autoise.compiler.lowering.words import Effect, Typed, Value, Word, escaped, low_bits
 from autoise.model.operations import WORD_MASK
 
 Words = tuple[Word, ...]
@@ -32,6 +32,16 @@ _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 class LoweredFunction:
     source: ir.Function
     values: list[Value]
+    words: dict[Typed, Words] = field(default_factory=dict)
+    """What each instruction that was lowered became. Only words among `values` are still used."""
+    imported: set[Typed] = field(default_factory=set)
+    """What those instructions read of the rest."""
+    table_reads: dict[str, TableRead] = field(default_factory=dict)
+    """The loads among them, by name."""
+    origin: "LoweredFunction | None" = None
+    """If it has stateful instructions in place, the function without them."""
+    stands_for: dict[Word, Word] = field(default_factory=dict)
+    """The word there for each one here."""
 
 
 def lower(function: ir.Function, tables: Tables) -> LoweredFunction | None:
@@ -44,7 +54,7 @@ def lower(function: ir.Function, tables: Tables) -> LoweredFunction | None:
     lowering = _Lowering(function, tables, small_phis=set())
     if small_phis := lowering.phis_that_fit_a_word():
         lowering = _Lowering(function, tables, small_phis)
-    return LoweredFunction(function, _in_memory_order(bits.drop_idle_masks(lowering.make.values)))
+    return lowering.finished(function)
 
 
 class _Lowering:
@@ -58,7 +68,8 @@ class _Lowering:
         self._types: dict[str, str] = {}
         self._in_ir: dict[str, Value] = {}
         """What defines each name in the new IR: a kept instruction, or words put together."""
-        self._imports: dict[tuple[str, str], Value] = {}
+        self._imports: dict[tuple[Typed, str], Value] = {}
+        self._table_reads: dict[str, TableRead] = {}
 
         named = {i.name: i for block in function.blocks for i in block.instructions if i.name}
         self._arithmetic = {n: parsed for n, i in named.items() if (parsed := parse_arithmetic(i))}
@@ -79,6 +90,16 @@ class _Lowering:
             for index, phi in enumerate(self._words[name]):
                 if isinstance(phi, Value):
                     phi.args = [words[index] for words in incoming]
+
+    def finished(self, function: ir.Function) -> LoweredFunction:
+        poison.freeze_imports(self.make.values, self.make.barriers, function)
+        return LoweredFunction(
+            function,
+            _in_memory_order(bits.drop_idle_masks(self.make.values)),
+            {Typed(self._types[name], name): words for name, words in self._words.items()},
+            {source for source, _ in self._imports},
+            self._table_reads,
+        )
 
     def phis_that_fit_a_word(self) -> set[str]:
         """The 64-bit phis whose high word is always zero, such as a carry's."""
@@ -113,6 +134,7 @@ class _Lowering:
             return "ptr", (self._address(indexing),)
         read = self._tables.read_by(instruction, self._indexings)
         if read and self._is_data(read.index) and (words := self._lookup(read)):
+            self._table_reads[name] = read
             return f"i{read.width}", words
         return None
 
@@ -122,7 +144,7 @@ class _Lowering:
         return is_here and index not in self._bookkeeping
 
     def _phi(self, name: str, parsed: Arithmetic) -> Words:
-        labels = (_escaped(label) for label in parsed.labels)
+        labels = (escaped(label) for label in parsed.labels)
         incoming = ", ".join(f"[ {{{index}}}, {label} ]" for index, label in enumerate(labels))
 
         def phi() -> Value:
@@ -143,9 +165,9 @@ class _Lowering:
             return make.sign_extend(lows[index], operands[index].width)
 
         match op:
-            case "freeze":
-                # Word operations are total, but kept IR can still yield poison.
-                return args[0] if operands[0].text in self._words else None
+            case "freeze" if operands[0].text in self._words:
+                make.barriers += map(poison.Barrier, args[0])
+                return args[0]
             case "trunc":
                 return (make.truncate(lows[0], width),)
             case "zext":
@@ -171,7 +193,7 @@ class _Lowering:
         offset = self.make("mul", self._read(Operand(indexing.index, 32))[0], indexing.stride)
         if indexing.base in self._words:
             return self.make("add", self._words[indexing.base][0], offset)
-        base = self._import(indexing.base, "{r} = ptrtoint ptr {v} to i32")
+        base = self._import(Typed("ptr", indexing.base), "{r} = ptrtoint ptr {v} to i32")
         return self.make("add", base, offset)
 
     def _lookup(self, read: TableRead) -> Words | None:
@@ -181,7 +203,7 @@ class _Lowering:
             return None
         words = []
         for word in range(max(1, read.width // 32)):
-            width, symbol = min(read.width, 32), _escaped(read.symbol)
+            width, symbol = min(read.width, 32), escaped(read.symbol)
             template = (
                 f"{{r}}.e = getelementptr [{read.stride} x i8], ptr @{symbol}, i32 {{0}}; "
                 f"{{r}}.p = getelementptr i8, ptr {{r}}.e, i32 {read.offset + 4 * word}; "
@@ -200,35 +222,38 @@ class _Lowering:
             return self._words[text]
         if not operand.is_variable:
             return divmod(operand.constant, 1 << 32)[::-1] if width == 64 else (operand.constant,)
+        source = Typed(f"i{width}", text)
         if width == 64:
             high = "{r}.h = lshr i64 {v}, 32; {r} = trunc i64 {r}.h to i32"
-            return self._import(text, "{r} = trunc i64 {v} to i32"), self._import(text, high)
+            return self._import(source, "{r} = trunc i64 {v} to i32"), self._import(source, high)
         if width == 32:
-            return (self._import(text, "{r} = bitcast i32 {v} to i32"),)
+            return (self._import(source, "{r} = bitcast i32 {v} to i32"),)
         if text in self._sign_extended and width > 1:
-            word = self._import(text, f"{{r}} = sext i{width} {{v}} to i32")
+            word = self._import(source, f"{{r}} = sext i{width} {{v}} to i32")
             word.sign_copies = 32 - width
             here = self.make.block, self.make.position, self.make.location
             self._move_to(word.block, word.position, None)
             unsigned = self.make.truncate(word, width)
             self._move_to(*here)
             return (unsigned,)
-        word = self._import(text, f"{{r}} = zext i{width} {{v}} to i32")
+        word = self._import(source, f"{{r}} = zext i{width} {{v}} to i32")
         word.ones = low_bits(width)
         return (word,)
 
-    def _import(self, text: str, template: str) -> Value:
-        """A word of the kept value, parameter or global `text`, which `template` calls `{v}`."""
-        if (text, template) not in self._imports:
+    def _import(self, source: Typed, template: str) -> Value:
+        """A word of a kept value, parameter or global, which `template` calls `{v}`."""
+        if (source, template) not in self._imports:
+            text = source.name
             args: list[Word] = [self._in_ir[text]] if text in self._in_ir else []
-            value = self._beside(text, args, template.replace("{v}", _escaped(text)))
-            self._imports[text, template] = value
-        return self._imports[text, template]
+            value = self._beside(text, args, template.replace("{v}", escaped(text)))
+            value.imports = source
+            self._imports[source, template] = value
+        return self._imports[source, template]
 
     def _export(self, name: str) -> Value | None:
         """Gives a lowered value its old name and type again, for kept IR to use."""
         if name in self._words and name not in self._in_ir:
-            type_, result = self._types[name], _escaped(name)
+            type_, result = self._types[name], escaped(name)
             if type_ == "i64":
                 template = (
                     "{r}.l = zext i32 {0} to i64; {r}.h = zext i32 {1} to i64; "
@@ -240,6 +265,7 @@ class _Lowering:
                 cast = {"ptr": "inttoptr", "i32": "bitcast"}.get(type_, "trunc")
                 template = f"{result} = {cast} i32 {{0}} to {type_}"
             self._in_ir[name] = self._beside(name, list(self._words[name]), template)
+            self._in_ir[name].exports = Typed(type_, name)
             if "trunc" in template.split():
                 self._in_ir[name].reads = low_bits(int(type_[1:]))
         return self._in_ir.get(name)
@@ -263,10 +289,6 @@ def _arrive_sign_extended(function: ir.Function, arithmetic: Collection[Arithmet
             signed.update(operand.text for operand in it.operands)
     signed -= {name for _, name in parameters}
     return signed | {name for extension, name in parameters if extension == "signext"}
-
-
-def _escaped(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _effect(instruction: ir.Instruction) -> Effect:

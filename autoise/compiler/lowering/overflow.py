@@ -12,17 +12,29 @@ _CALL = re.compile(
 _PART = re.compile(rf"extractvalue \{{ i\d+, i1 \}} (%{ir.NAME}), ([01])")
 
 
+class WithPlainCarries(ir.Module):
+    """A module in which `STEM.0` and `STEM.1` stand for the two results of a call."""
+
+    def __init__(self, text: str, calls: dict[str, dict[str, str]]) -> None:
+        super().__init__(text)
+        self.calls = calls
+        """By function, and then by stem."""
+
+
 def with_plain_carries(module: ir.Module) -> ir.Module:
     """For optimised IR. A call stays too if its pair is used whole."""
-    bodies = {
+    expanded = {
         name: _expanded(function)
         for name, function in module.functions.items()
         if re.search(r"@llvm\.u(add|sub)\.with\.overflow", function.body)
     }
-    return ir.Module(module.with_bodies(bodies)) if bodies else module
+    if not expanded:
+        return module
+    text = module.with_bodies({name: body for name, (body, _) in expanded.items()})
+    return WithPlainCarries(text, {name: calls for name, (_, calls) in expanded.items()})
 
 
-def _expanded(function: ir.Function) -> str:
+def _expanded(function: ir.Function) -> tuple[str, dict[str, str]]:
     instructions = [each for block in function.blocks for each in block.instructions]
     calls = {it.name: call for it in instructions if (call := _CALL.fullmatch(it.body))}
     stems = {name: f"%$carry{number}" for number, name in enumerate(calls)}
@@ -43,5 +55,8 @@ def _expanded(function: ir.Function) -> str:
             if each.name not in parts and (each.name not in calls or each.name in used_whole):
                 yield each.text
 
+    def renamed(text: str) -> str:
+        return re.sub(rf'%{ir.NAME}|"[^"]*"', lambda name: parts.get(name[0], name[0]), text)
+
     body = ir.render((block, list(lines(block))) for block in function.blocks)
-    return re.sub(rf'%{ir.NAME}|"[^"]*"', lambda name: parts.get(name[0], name[0]), body)
+    return renamed(body), {stems[name]: renamed(call[0]) for name, call in calls.items()}

@@ -2,7 +2,7 @@
 
 import enum
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from autoise.compiler import ir
 from autoise.model.operations import WORD_MASK
@@ -15,6 +15,13 @@ class Effect(enum.Enum):
     PHI = enum.auto()
     READS = enum.auto()
     WRITES = enum.auto()
+
+
+class Typed(NamedTuple):
+    """A value of the original IR."""
+
+    type: str
+    name: str
 
 
 @dataclass(eq=False, slots=True)
@@ -41,6 +48,10 @@ class Value:
     """How many top bits are known to repeat the one below them."""
     table: tuple[int, ...] = ()
     """What a lookup reads."""
+    imports: Typed | None = None
+    """The kept value, parameter or global that it is a word of."""
+    exports: Typed | None = None
+    """The value that it puts together again from words, for kept IR."""
     reads: int = WORD_MASK
     """For kept IR, the bits of its arguments that matter."""
     labels: tuple[str, ...] = ()
@@ -73,3 +84,8 @@ def low_bits(count: int) -> int:
 def args_of(word: Word, op: str) -> list[Word] | None:
     """The arguments of `word`, if `op` computes it."""
     return word.args if isinstance(word, Value) and word.op == op else None
+
+
+def escaped(text: str) -> str:
+    """For a template."""
+    return text.replace("{", "{{").replace("}", "}}")
