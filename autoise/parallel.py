@@ -1,6 +1,6 @@
 """Work shared among threads, and stopped as a whole once nobody waits for it.
 
-Python hears Ctrl-C only on the main thread, and only between calls to native code. So that thread
+Python hears a signal only on the main thread, and only between calls to native code. So that thread
 does nothing but wait, and on leaving it stops the Rust loops, solvers and programs of the others.
 """
 
@@ -9,13 +9,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
 import loky
 
-from autoise import _native
+from autoise import _native, signals
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -26,7 +26,7 @@ GC_THRESHOLD = 100_000
 
 # Maps nest, a large search holds hundreds of megabytes, and much of the work needs Python's lock.
 _MAX_THREADS = 4
-_SECONDS_TO_TIDY_UP = 0.5
+_SECONDS_TO_TIDY_UP = 1
 
 
 class Stopped(BaseException):
@@ -79,12 +79,13 @@ def parallel_map(
     outer = _work.get()
     work = outer or _Work()
     pool = ThreadPoolExecutor(threads or min(usable_cores(), _MAX_THREADS))
-    try:
-        return list(pool.map(functools.partial(work.do, job), items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    with ExitStack() as leaving:
         if not outer:
-            work.stop()
+            leaving.enter_context(signals.handled(*signals.TERMINATING))
+            leaving.enter_context(signals.tidied_by(work.stop))
+            leaving.callback(work.stop)
+        leaving.callback(pool.shutdown, wait=False, cancel_futures=True)
+        return list(pool.map(functools.partial(work.do, job), items))
 
 
 def interruptible(function: Callable[Parameters, Answer]) -> Callable[Parameters, Answer]:

@@ -1,11 +1,16 @@
 """Runs another program."""
 
+import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 
-from autoise.parallel import stopped_by
+import psutil
+
+from autoise.parallel import check, stopped_by
 
 
 def run(
@@ -15,9 +20,19 @@ def run(
     env: Mapping[str, str] | None = None,
     max_output: int | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """A program is killed once it has printed more than `max_output` bytes."""
-    # Feeding a pipe would wait for Python's lock after every few kilobytes.
-    with TemporaryFile() as given, TemporaryFile() as errors:
+    """A program is killed once it has printed more than `max_output` bytes.
+
+    `env` is added to our own environment.
+    """
+    check()
+    with (
+        # Feeding a pipe would wait for Python's lock after every few kilobytes.
+        TemporaryFile() as given,
+        TemporaryFile() as errors,
+        # A program that is killed leaves its temporary files.
+        TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+    ):
+        env = {**os.environ, "TMPDIR": scratch, **(env or {})}
         given.write(stdin)
         given.seek(0)
         process = subprocess.Popen(
@@ -26,11 +41,28 @@ def run(
         assert process.stdout
         with process:
             try:
-                with stopped_by(process.kill):
+                with stopped_by(partial(_kill, process)):
                     printed = process.stdout.read(-1 if max_output is None else max_output + 1)
                     if max_output is None or len(printed) <= max_output:
                         process.wait()
             finally:
-                process.kill()
+                _kill(process)
         errors.seek(0)
         return subprocess.CompletedProcess(command, process.returncode, printed, errors.read())
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """With all that it started. In a group of their own they would outlive a kill of ours."""
+    if process.returncode is None:
+        with suppress(psutil.Error):
+            _kill_tree(psutil.Process(process.pid))
+
+
+def _kill_tree(parent: psutil.Process) -> None:
+    parent.suspend()  # So that it starts no more.
+    try:
+        for child in parent.children():
+            with suppress(psutil.Error):
+                _kill_tree(child)
+    finally:
+        parent.kill()

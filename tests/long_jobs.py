@@ -12,6 +12,8 @@ import psutil
 import autoise
 from autoise.parallel import interruptible
 
+SLOW_TO_ASSEMBLE = 'int main(void) { __asm__(".rept 50000\\n" ".rept 50000\\n.endr\\n.endr"); }'
+
 
 def simulator():
     Path("endless.c").write_text("int main(void) { for (;;); }")
@@ -19,9 +21,7 @@ def simulator():
 
 
 def compiler():
-    Path("slow.c").write_text(
-        'int main(void) { __asm__(".rept 50000\\n" ".rept 50000\\n.endr\\n.endr"); }'
-    )
+    Path("slow.c").write_text(SLOW_TO_ASSEMBLE)
     autoise.simulate("slow.c")
 
 
@@ -68,26 +68,38 @@ JOBS = {job.__name__: job for job in (simulator, compiler, enumeration, search, 
 PATIENCE = 60
 
 
-def interrupt(command, folder, after_cpu_seconds=3.5):
+def interrupt(command, folder, after_cpu_seconds=3.5, how=signal.SIGINT):
     """Signals the process alone, so its children end only if it ends them. Gives the delay too."""
     with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         try:
             while process.poll() is None and cpu_seconds(process) < after_cpu_seconds:
                 time.sleep(0.1)
             assert process.poll() is None
-            children, start = process.children(), time.monotonic()
-            process.send_signal(signal.SIGINT)
+            children, start = process.children(recursive=True), time.monotonic()
+            process.send_signal(how)
             printed, _ = process.communicate(timeout=PATIENCE)
         finally:
             if process.poll() is None:
                 process.kill()
-    assert not any(child.is_running() for child in children)
+    assert not any(map(is_running, children))
     return process.returncode, printed, time.monotonic() - start
+
+
+def is_running(process):
+    """A kill takes a moment, and an orphan may stay a zombie."""
+    for _ in range(300):
+        try:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+        except psutil.NoSuchProcess:
+            return False
+        time.sleep(0.1)
+    return True
 
 
 def cpu_seconds(process):
     try:
-        return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
+        return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children(True)))
     except psutil.NoSuchProcess:
         return 0
 
