@@ -3,8 +3,8 @@
 import contextlib
 import hashlib
 import os
-import tempfile
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.metadata import version
@@ -51,13 +51,21 @@ def remembered(key: Sequence[str | bytes], make: Callable[[], bytes]) -> bytes:
             return stored[32:]
     made = make()
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Another run sees the whole entry or none.
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(hashlib.sha256(made).digest() + made)
-        Path(file.name).replace(path)
+        write_whole(path, hashlib.sha256(made).digest() + made)
         _evictor.note(len(made))
     return made
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Another run sees all of it or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
 
 
 def _folder() -> Path:

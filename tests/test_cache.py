@@ -1,12 +1,17 @@
 """The cache changes how long a command takes, and nothing else."""
 
 import os
+import shutil
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from conftest import AUTOISE, ROOT
 
 import autoise
 from autoise import cache
+from autoise.compiler import libc, riscv
 
 HASH = ROOT / "examples/hash.c"
 COMMAND = [AUTOISE, "analyze", HASH, "--function", "hash_block", "--json"]
@@ -79,3 +84,50 @@ def test_the_entries_used_longest_ago_make_room(empty_cache, monkeypatch):
 def test_a_cache_that_cannot_be_written_only_costs_time(write, monkeypatch):
     monkeypatch.setenv("AUTOISE_CACHE", str(write("a file", "")))
     assert cache.remembered(["key"], lambda: b"made") == b"made"
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    """A copy of the C library, the files that a build gives at once, and a list of the builds."""
+    real = libc.runtime(riscv)
+    files, builds = {path.name: path.read_bytes() for path in real}, []
+    folder = shutil.copytree(real[0].parent, tmp_path / "cache" / real[0].parent.name)
+    monkeypatch.setenv("AUTOISE_CACHE", str(folder.parent))
+
+    def build(target):
+        builds.append(target)
+        time.sleep(0.05)  # For the other threads to arrive.
+        return files
+
+    monkeypatch.setattr(libc, "_build", build)
+    return folder, files, builds
+
+
+DAMAGE = {
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:-100]),
+    "altered": lambda path: path.write_bytes(path.read_bytes().replace(b"\x13", b"\x33", 1)),
+    "missing": lambda path: path.unlink(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_c_library_is_built_again_once(damage, library):
+    folder, files, builds = library
+    for count, name in enumerate(files, 1):
+        DAMAGE[damage](folder / name)
+        with ThreadPoolExecutor(3) as pool:
+            for paths in pool.map(libc.runtime, [riscv] * 3):
+                assert {path.name: path.read_bytes() for path in paths} == files
+        assert len(builds) == count
+
+
+def test_a_c_library_is_known_by_its_contents_or_by_its_checksums(library):
+    folder, files, builds = library
+    (folder / "checksums").unlink(missing_ok=True)
+    libc.runtime(riscv)
+    assert not builds, "with another Zig, drop libc._KNOWN_CHECKSUMS"
+    files["crt1.o"] += b"as another machine might build it"
+    shutil.rmtree(folder)
+    for _ in range(2):
+        libc.runtime(riscv)
+    assert len(builds) == 1
