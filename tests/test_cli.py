@@ -9,6 +9,7 @@ from conftest import AUTOISE, ROOT
 from test_programs import MAIN, MIX
 
 from autoise import load_result
+from autoise.saving import save_files
 
 PROGRAM = MIX + MAIN
 PROFILE = (ROOT / "profiles" / "rv32im.toml").read_text()
@@ -148,16 +149,16 @@ LINE_3 = "#include <assert.h>\nint main(int count, char **words) {{\n{}\nreturn 
     ids=lambda value: value[:40] if isinstance(value, str) and "\n" not in value else "",
 )
 def test_bad_input_gets_one_message_and_keeps_earlier_reports(
-    source, arguments, message, write, autoise_cli
+    source, arguments, message, write, autoise_cli, tmp_path
 ):
-    earlier = write("out/result.json", "earlier")
+    save_files({"result.json": "earlier"}, tmp_path / "out", "the reports")
     write("bad.c", source)
     done = autoise_cli("analyze", "bad.c", *arguments, "--out", "out")
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.splitlines()[-1].startswith("error: ")
     assert message in done.stderr.splitlines()[-1]
     assert "Traceback" not in done.stderr
-    assert earlier.read_text() == "earlier"
+    assert (tmp_path / "out/result.json").read_text() == "earlier"
 
 
 @pytest.mark.parametrize(

@@ -1,230 +1,29 @@
-"""The `autoise` command: parse, call, print. Heavy modules load only when a command needs them."""
+"""The `autoise` command's start and end. It imports little, so that Ctrl-C is soon handled."""
 
-import json
 import os
+import signal
 import sys
-from pathlib import Path
-from typing import Any
 
-import click
-
-import autoise
-from autoise.cli import flags, formula_flags
+from autoise import signals
 from autoise.errors import AutoiseError
-
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 def main() -> None:
-    try:
-        cli()
-    except AutoiseError as error:
-        click.echo(f"error: {error}", err=True)
-        _leave(1)
+    with signals.handled(signal.SIGINT, *signals.TERMINATING):
+        import tempfile
 
+        from autoise.cli.commands import cli
 
-def _leave(status: int) -> None:
-    """Without waiting for other threads to finish work that nobody wants any more."""
-    sys.stdout.flush()
-    os._exit(status)
-
-
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:
-            click.echo("\nInterrupted", err=True)
-            _leave(130)
-
-
-@click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(package_name="autoise")
-def cli() -> None:
-    """Find the custom instructions worth adding to a processor, and measure what they gain."""
-
-
-@cli.command()
-@click.argument("sources", nargs=-1, required=True, type=_PATH)
-@click.option(
-    "--instruction",
-    "designs",
-    metavar="FUNCTION",
-    multiple=True,
-    help="Score this C function as an instruction, instead of searching.",
-)
-@flags.program
-@flags.core
-@flags.search
-@flags.workers
-@flags.output
-def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -> None:
-    """Find instructions for one program.
-
-    SOURCES are C files, LLVM .ll or .bc files, or a compile_commands.json.
-    """
-    from autoise.cli.session import report
-
-    report(lambda options: autoise.analyze(sources, options, designs=designs), given)
-
-
-@cli.command()
-@click.argument("variants", nargs=-1, required=True, type=_PATH)
-@flags.program
-@flags.core
-@flags.search
-@flags.workers
-@flags.output
-def compare(variants: tuple[Path, ...], **given: Any) -> None:
-    """Rank variants of one job, before and after new instructions.
-
-    VARIANTS are one C file each, a study folder, or a bundled study's name.
-    """
-    from autoise.cli.session import report
-
-    report(lambda options: autoise.compare(variants, options), given)
-
-
-@cli.command()
-@click.argument("programs", nargs=-1, required=True, type=_PATH)
-@flags.program
-@flags.cores
-@flags.search
-@flags.workers
-@flags.synthesis
-@flags.out("the reports and finished points go", "reports/local/sweep")
-@flags.as_json
-def sweep(programs: tuple[Path, ...], **given: Any) -> None:
-    """Run programs on several cores, ports and budgets, here or on a cluster.
-
-    Each of PROGRAMS is one file, a study folder, or a bundled study's name. Run the same command
-    again to resume.
-    """
-    from autoise.cli.session import report_sweep
-
-    report_sweep(programs, **given)
-
-
-@cli.command()
-@click.argument("programs", nargs=-1, required=True, type=_PATH)
-@click.option(
-    "--weights",
-    type=flags.Listed(click.FLOAT),
-    default=(),
-    metavar="W[,W...]",
-    help="Each program's share of the processor's time.  [default: equal]",
-)
-@flags.program
-@flags.core
-@flags.search
-@flags.output
-def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) -> None:
-    """Find one instruction set for several programs.
-
-    Each of PROGRAMS is a C file, an LLVM file, or a compile_commands.json.
-    """
-    from autoise.cli.session import report
-
-    report(lambda options: autoise.share(programs, options, weights=weights), given)
-
-
-@cli.command()
-@click.argument("sources", nargs=-1, required=True, type=_PATH)
-@click.option("--ises", type=_PATH, metavar="FILE", help="A saved instruction set.")
-@click.option(
-    "--on",
-    type=flags.Choice(["builtin", "spike", "vexriscv", "picorv32"]),
-    default="builtin",
-    help="Whose counts to report. An RTL core is also the default --core.",
-)
-@flags.program
-@flags.core
-@flags.output
-def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any) -> None:
-    """Run a program with a saved instruction set, wherever it matches."""
-    from autoise.cli.session import report
-
-    suffix = "-simulated" if on == "builtin" else f"-on-{on}"
-    report(lambda options: autoise.simulate(sources, options, ises=ises, on=on), given, suffix)
-
-
-@cli.command()
-@click.argument("file", type=_PATH)
-@click.option("--to", required=True, type=flags.Choice(["verilog", "header", "spike", "coredsl"]))
-@click.option("--out", required=True, type=_PATH, metavar="DIR", help="Where the files go.")
-def export(file: Path, to: str, out: Path) -> None:
-    """Hand a saved instruction set to other tools.
-
-    FILE is in the ises/ folder of a report.
-    """
-    for path in autoise.export(file, to, out):
-        click.echo(path)
-
-
-@cli.command("enumerate")
-@click.argument("graph", type=_PATH)
-@click.option("--ports", required=True, type=flags.PortLimit(), help="Inputs/outputs, like 4/2.")
-@flags.as_json
-def enumerate_(graph: Path, ports: str, as_json: bool) -> None:
-    """Count the convex subgraphs of a graph file."""
-    count = autoise.count_subgraphs(graph, ports)
-    click.echo(json.dumps({"format": 1, "count": count}) if as_json else count)
-
-
-@cli.command()
-@click.argument("formulas", nargs=-1, required=True, type=_PATH)
-@formula_flags.schedule
-def schedule(formulas: tuple[Path, ...], **given: Any) -> None:
-    """Schedule field formulas on a coprocessor, and rank them.
-
-    FORMULAS are .op3 or .cao files, folders of them, or the names of bundled sets.
-    """
-    from autoise.cli.session import report_schedules
-
-    report_schedules(formulas, **given)
-
-
-@cli.command()
-@click.argument("formula", type=_PATH)
-@formula_flags.generate
-def generate(formula: Path, **given: Any) -> None:
-    """Compile a field formula to C kernels, as a study for `compare`.
-
-    FORMULA is a CAO or an .op3 file. A choice with several values gives a variant for each.
-    """
-    from autoise.cli.session import report_kernels
-
-    report_kernels(formula, **given)
-
-
-@cli.command()
-@click.argument("kind", type=flags.Choice(["result", "ises", "sweep", "schedules", "generated"]))
-def schema(kind: str) -> None:
-    """Print the JSON Schema of a kind of saved file."""
-    from autoise.cli.schemas import schema_of
-
-    click.echo(schema_of(kind))
-
-
-@cli.command("list")
-@flags.as_json
-def list_(as_json: bool) -> None:
-    """Show the bundled studies, cores and formula sets."""
-    from autoise.formulas.efd import list_formulas
-
-    bundled = {
-        "studies": autoise.list_studies(),
-        "cores": autoise.list_cores(),
-        "formulas": list_formulas(),
-    }
-    if as_json:
-        click.echo(json.dumps({"format": 1, **bundled}))
-        return
-    formatter = click.HelpFormatter(max_width=100)
-    for title, entries in bundled.items():
-        with formatter.section(title.capitalize()):
-            formatter.write_dl(list(entries.items()))
-    click.echo(formatter.getvalue(), nl=False)
+        # We do not wait for other threads, so all temporary files go where one call removes them.
+        scratch = tempfile.TemporaryDirectory(prefix="autoise-", ignore_cleanup_errors=True)
+        tempfile.tempdir = scratch.name
+        with signals.tidied_by(scratch.cleanup):
+            try:
+                cli()
+            except AutoiseError as error:
+                print(f"error: {error}", file=sys.stderr)
+                scratch.cleanup()
+                sys.stdout.flush()
+                os._exit(1)
+            finally:
+                scratch.cleanup()

@@ -3,7 +3,8 @@
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ import click
 from rich.console import Console
 
 import autoise
-from autoise import saving
+from autoise import saving, signals
+from autoise.cli import outlines
+from autoise.cli.outlines import Outline
 from autoise.errors import AutoiseError
 from autoise.inputs.files import read_bytes, read_stream
 from autoise.model.record import Record
@@ -23,16 +26,23 @@ from autoise.parallel import GC_THRESHOLD
 _UNLIMITED_WIDTH = 240
 
 
-def report(command: Callable[[Options], Result], given: dict[str, Any], suffix: str = "") -> None:
+def report(
+    command: Callable[[Options], Result],
+    outline: Callable[[Options], Outline],
+    given: dict[str, Any],
+    suffix: str = "",
+) -> None:
     """`given` holds the command-line options. `suffix` ends the default folder's name."""
     out, as_json = given.pop("out"), given.pop("as_json")
     with _options(given) as options:
+        name, contents = outline(options)
+        folder = out or Path("reports/local", file_name(name + suffix))
+        saving.check(contents, folder, "the reports")
         result = command(options)
 
     from autoise.report import files, terminal
 
-    folder = out or Path("reports/local", file_name(result.name + suffix))
-    with _saving(lambda: files.save_reports(result, folder)):
+    with _saving(partial(files.save_reports, result), folder):
         _warn(result.warnings)
         if as_json:
             _print_json(result)
@@ -46,13 +56,14 @@ def report_sweep(
 ) -> None:
     folder = out or Path("reports/local/sweep")
     with _options(given) as options:
+        saving.check(outlines.of_sweep(programs, cores, options), folder, "the sweep")
         sweep = autoise.sweep(programs, options, cores=cores, keep_in=folder / "points")
 
     from autoise.report import sweeps
 
     # With nothing to show, an earlier sweep's table is worth more than an empty one.
     is_saved = bool(sweep.results) or not (folder / "sweep.json").exists()
-    with _saving(lambda: sweeps.save_sweep(sweep, folder) if is_saved else None):
+    with _saving(partial(sweeps.save_sweep, sweep), folder) if is_saved else nullcontext():
         _warn(dict.fromkeys(warning for result in sweep.results for warning in result.warnings))
         if as_json:
             _print_json(sweep)
@@ -69,9 +80,10 @@ def report_schedules(
 ) -> None:
     from autoise.formulas import ranking, report
 
-    result = ranking.schedule(formulas, **_chosen(given))
-    folder = out or Path("reports/local/schedule")
-    with _saving(lambda: report.save_schedules(result, folder)):
+    folder, chosen = out or Path("reports/local/schedule"), _chosen(given)
+    saving.check(outlines.of_schedules(formulas, chosen), folder, "the schedules")
+    result = ranking.schedule(formulas, **chosen)
+    with _saving(partial(report.save_schedules, result), folder):
         if as_json:
             _print_json(result)
         else:
@@ -82,13 +94,15 @@ def report_schedules(
 def report_kernels(formula: Path, out: Path | None, as_json: bool, **given: Any) -> None:
     from autoise.formulas.generator import report, study
 
-    result = study.generate(formula, **_chosen(given))
-    folder = out or Path("reports/local", file_name(f"{result.formula}-kernels"))
-    study.save_study(result, folder)
-    if as_json:
-        _print_json(result)
-    else:
-        report.show(result, _console())
+    name, contents = outlines.of_study(formula, chosen := _chosen(given))
+    folder = out or Path("reports/local", file_name(f"{name}-kernels"))
+    saving.check(contents, folder, "the study")
+    result = study.generate(formula, **chosen)
+    with _saving(partial(study.save_study, result), folder):
+        if as_json:
+            _print_json(result)
+        else:
+            report.show(result, _console())
     click.echo(f"The study is in {folder}; `autoise compare` ranks it", err=True)
 
 
@@ -107,14 +121,28 @@ def _options(given: dict[str, Any]) -> Iterator[Options]:
 
 
 @contextmanager
-def _saving(save: Callable[[], None]) -> Iterator[None]:
+def _saving(save: Callable[[Path], None], folder: Path) -> Iterator[None]:
     """After the printing, even if that ends early because its reader left, as `head` does."""
     try:
         yield
     except (BrokenPipeError, SystemExit):
-        save()
+        _save_or_rescue(save, folder)
         raise
-    save()
+    _save_or_rescue(save, folder)
+
+
+def _save_or_rescue(save: Callable[[Path], None], folder: Path) -> None:
+    """Something may have come into the way during the work."""
+    try:
+        save(folder)
+    except AutoiseError as error:
+        for parent in (folder, Path()):
+            with suppress(OSError, AutoiseError):
+                save(rescue := saving.new_folder(parent, "rescued"))
+                break
+        else:
+            raise
+        raise AutoiseError(f"{error}. This run's files are in {rescue} instead") from None
 
 
 def _print_json(record: Record) -> None:
@@ -142,5 +170,5 @@ def _progress() -> Iterator[Callable[[str], None]]:
         return
     from rich.text import Text
 
-    with Console(stderr=True).status("Starting") as status:
+    with Console(stderr=True).status("Starting") as status, signals.tidied_by(status.stop):
         yield lambda step: status.update(Text(step))

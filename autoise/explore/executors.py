@@ -22,7 +22,7 @@ from autoise.model.record import Record
 from autoise.model.result import RewrittenProgram
 from autoise.options import Options
 from autoise.parallel import Stopped, interruptible, parallel_map, usable_cores
-from autoise.saving import save_files
+from autoise.saving import Contents, check
 from autoise.workers import Group, Workers
 from autoise.workers.cluster import Cluster
 from autoise.workers.local import Processes
@@ -63,6 +63,8 @@ class OnWorkers:
     def __init__(self, options: Options, folder: Path | None = None) -> None:
         self._options, self._folder = options, folder
         self._workers: Workers | None = None
+        if folder:
+            check(Contents(), folder, "the finished points")
 
     def explore(self, points: Sequence[Point]) -> Outcomes:
         outcomes: dict[Point, Finding | AutoiseError] = {}
@@ -87,7 +89,7 @@ class OnWorkers:
         def done(group: int, item: int, answer: bytes | Exception) -> None:
             point = listed[group][item]
             if isinstance(answer, bytes) and self._folder:
-                save_files({files[point]: answer}, self._folder, "a finished point")
+                _keep(answer, self._folder / files[point])
             with counting:
                 outcomes[point] = _opened(answer) if isinstance(answer, bytes) else _error(answer)
                 ended = "Measured" if isinstance(answer, bytes) else "Failed:"
@@ -136,6 +138,16 @@ def _opened(data: bytes) -> Finding:
 
     run = parcel.finding.run.model_copy(update={"program": RewrittenProgram(files)})
     return parcel.finding.model_copy(update={"run": run})
+
+
+def _keep(answer: bytes, path: Path) -> None:
+    """As in the cache, the name is a hash, so no file of the user's can have it."""
+    try:
+        cache.write_whole(path, answer)
+    except OSError as error:
+        raise AutoiseError(
+            f"{path.parent}: cannot save a finished point there: {error.strerror}"
+        ) from None
 
 
 def _packed(subject: Subject) -> Subject | AutoiseError:

@@ -1,19 +1,20 @@
 """Hands a saved instruction set to other tools."""
 
+import re
 from pathlib import Path
 
+from autoise import cache
 from autoise.errors import AutoiseError, suggestion
 from autoise.exporters import coredsl, header, page, spike, verilog
+from autoise.hardware.verilog import datapath_module
 from autoise.inputs.files import read_bytes
 from autoise.inputs.records import read_saved
 from autoise.model.instruction import InstructionSet
 from autoise.model.result import PROGRAM_SUFFIXES, program_path
-from autoise.saving import save_files
+from autoise.saving import Contents, save
+from autoise.saving.record import Entry, is_plain_file
 
 _WRITERS = {"verilog": verilog, "header": header, "spike": spike, "coredsl": coredsl}
-
-# Other tools fix these names, so the folder may hold the user's own.
-_COMMON_NAMES = ("Makefile", "Cfu.v")
 
 
 def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
@@ -34,16 +35,36 @@ def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
         texts: dict[str, str] = _WRITERS[to].files(saved) | page.files(saved)
     except AutoiseError as error:
         raise AutoiseError(f"{ises}: {error}") from None
-    for name in texts.keys() & _COMMON_NAMES:
-        first_line = texts[name].partition("\n")[0].encode()
-        if (out / name).is_file() and not read_bytes(out / name).startswith(first_line):
-            raise AutoiseError(f"{out / name}: autoise did not write this, and will not replace it")
     files: dict[str, str | bytes] = {
         **texts,
         **(_rewritten_program(ises) if to == "header" else {}),
     }
-    save_files(files, out, "the export")
+    origin = cache.digest([saved.model_dump_json()])
+
+    def is_outdated(entry: Entry) -> bool:
+        """Tools take every `.v` in the folder, and the page beside them is now this set's."""
+        if "/" in entry.name or not entry.name.endswith(".v"):
+            return False
+        is_same_set = _has_datapaths(out, saved) if entry.adopted else entry.origin == origin
+        return to == "verilog" or not is_same_set
+
+    save(Contents(files, is_outdated=is_outdated, origin=origin), out, "the export")
     return [out / name for name in files]
+
+
+def _has_datapaths(folder: Path, ises: InstructionSet) -> bool:
+    """For Verilog whose set is not on record. The unit names the instructions that it has."""
+
+    def text(module: str) -> str:
+        path = folder / f"{module}.v"
+        return read_bytes(path).decode(errors="replace") if is_plain_file(path) else ""
+
+    members = {f"autoise_{each.name}": each for each in (*ises.instructions, *ises.accelerators)}
+    used = re.findall(r"^\s*(autoise_\w+) \w+ \(", text("ise_unit"), re.MULTILINE)
+    return members.keys() >= set(used) and all(
+        datapath_module(name, each.datapath, each.latency) in text(name)
+        for name, each in members.items()
+    )
 
 
 def _rewritten_program(ises: Path) -> dict[str, bytes]:

@@ -1,21 +1,29 @@
 """Saving reports, and reading a saved result."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePath
 
+from autoise.errors import AutoiseError
 from autoise.inputs.records import read_saved
 from autoise.markup import latex
 from autoise.markup.csv import as_csv
+from autoise.model.instruction import InstructionSet
 from autoise.model.result import PROGRAM_SUFFIXES, Result, Run, file_name, program_path
 from autoise.parallel import parallel_map
 from autoise.report import dataflow, markdown, measures, tables
-from autoise.saving import as_json, save_files
+from autoise.saving import Contents, as_json, layouts, save
+from autoise.saving.record import is_plain_file
 
-_SIGNATURE = "Written by autoise, which replaces or removes it with the next report."
+_SIGNATURE = "Written by autoise."
 
 
 def save_reports(result: Result, folder: str | Path) -> None:
     """Writes `result.json`, the reports, charts and tables, and each run's set and program."""
+    save(contents_of(result, Path(folder)), Path(folder), "the reports")
+
+
+def contents_of(result: Result, folder: Path) -> Contents:
     # These import matplotlib, which reading a result does not need.
     from autoise.report import charts, html
 
@@ -30,8 +38,10 @@ def save_reports(result: Result, folder: str | Path) -> None:
     files["instructions.csv"] = as_csv(tables.instructions_table(result))
     files["report.md"] = markdown.render(result)
     files["result.json"] = as_json(result)
-    save_files(files, Path(folder), "the reports")
-    _remove_stale(Path(folder), {Path(folder, name) for name in files})
+    orphans = _programs_of_other_sets(result.runs, folder)
+    return Contents(
+        files, is_outdated=lambda entry: layouts.is_figure(entry.name) or entry.name in orphans
+    )
 
 
 def load_result(path: str | Path) -> Result:
@@ -63,12 +73,17 @@ def _for_papers(result: Result, charts: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _remove_stale(folder: Path, current: set[Path]) -> None:
-    """An earlier report's chart would pass for this one's. The user's own files are left alone."""
-    for path in {*folder.glob("charts/*.svg"), *folder.glob("tables/*.tex")} - current:
-        with suppress(OSError):
-            if path.is_file() and _SIGNATURE.encode() in path.read_bytes().partition(b"\n")[0]:
-                path.unlink()
+def _programs_of_other_sets(runs: Iterable[Run], folder: Path) -> set[str]:
+    """A loaded result brings no programs to replace those of the sets that it replaces."""
+
+    def is_saved(run: Run) -> bool:
+        with suppress(AutoiseError):
+            path = folder / run.ises
+            return is_plain_file(path) and read_saved(path, InstructionSet) == run.instruction_set()
+        return False
+
+    changed = (run for run in runs if not run.program.write and not is_saved(run))
+    return {program_path(run.ises, suffix) for run in changed for suffix in PROGRAM_SUFFIXES}
 
 
 def _program(run: Run) -> dict[str, bytes]:

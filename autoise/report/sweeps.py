@@ -1,6 +1,7 @@
 """A sweep as it is saved and printed."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -11,20 +12,22 @@ from autoise.markup.csv import as_csv
 from autoise.model.result import file_name, numbered
 from autoise.model.sweep import Sweep
 from autoise.report import sentences, tables
-from autoise.report.files import save_reports
-from autoise.saving import as_json, save_files
+from autoise.report.files import contents_of
+from autoise.saving import Contents, as_json, save
 
 
 def save_sweep(sweep: Sweep, folder: str | Path) -> None:
     """Writes `sweep.json`, a table of all runs, and a folder of reports for each result."""
-    rows = []
-    for result, own in zip(sweep.results, _folders(sweep), strict=True):
-        save_reports(result, Path(folder, own))
+    rows, folders = [], {}
+    named = folder_names((result.name, result.runs[0].core) for result in sweep.results)
+    for result, own in zip(sweep.results, named, strict=True):
+        folders[own] = contents_of(result, Path(folder, own))
         table = tables.runs_table(result)
         table.insert(0, "name", result.name)
         rows.append(table.assign(ises=own + "/" + table["ises"]))
     runs = as_csv(pd.concat(rows)) if rows else ""
-    save_files({"runs.csv": runs, "sweep.json": as_json(sweep)}, Path(folder), "the sweep")
+    files = {"runs.csv": runs, "sweep.json": as_json(sweep)}
+    save(Contents(files, folders=folders), Path(folder), "the sweep")
 
 
 def show(sweep: Sweep, console: Console) -> None:
@@ -51,6 +54,6 @@ def failures_of(sweep: Sweep) -> str:
     return f"{len(sweep.failures)} of {total} points failed:" + "".join(lines)
 
 
-def _folders(sweep: Sweep) -> list[str]:
+def folder_names(names_and_cores: Iterable[tuple[str, str]]) -> list[str]:
     taken: Counter[str] = Counter()
-    return [numbered(file_name(f"{it.name}-on-{it.runs[0].core}"), taken) for it in sweep.results]
+    return [numbered(file_name(f"{name}-on-{core}"), taken) for name, core in names_and_cores]

@@ -1,0 +1,208 @@
+"""Each command: parse, call, print. Heavy modules load only when a command needs them."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import autoise
+from autoise.cli import flags, formula_flags
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="autoise")
+def cli() -> None:
+    """Find the custom instructions worth adding to a processor, and measure what they gain."""
+
+
+@cli.command()
+@click.argument("sources", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "--instruction",
+    "designs",
+    metavar="FUNCTION",
+    multiple=True,
+    help="Score this C function as an instruction, instead of searching.",
+)
+@flags.program
+@flags.core
+@flags.search
+@flags.workers
+@flags.output
+def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -> None:
+    """Find instructions for one program.
+
+    SOURCES are C files, LLVM .ll or .bc files, or a compile_commands.json.
+    """
+    from autoise.cli import outlines, session
+
+    command = partial(autoise.analyze, sources, designs=designs)
+    session.report(command, partial(outlines.of_program, sources, bool(designs)), given)
+
+
+@cli.command()
+@click.argument("variants", nargs=-1, required=True, type=_PATH)
+@flags.program
+@flags.core
+@flags.search
+@flags.workers
+@flags.output
+def compare(variants: tuple[Path, ...], **given: Any) -> None:
+    """Rank variants of one job, before and after new instructions.
+
+    VARIANTS are one C file each, a study folder, or a bundled study's name.
+    """
+    from autoise.cli import outlines, session
+
+    outline = partial(outlines.of_comparison, variants)
+    session.report(partial(autoise.compare, variants), outline, given)
+
+
+@cli.command()
+@click.argument("programs", nargs=-1, required=True, type=_PATH)
+@flags.program
+@flags.cores
+@flags.search
+@flags.workers
+@flags.synthesis
+@flags.out("the reports and finished points go", "reports/local/sweep")
+@flags.as_json
+def sweep(programs: tuple[Path, ...], **given: Any) -> None:
+    """Run programs on several cores, ports and budgets, here or on a cluster.
+
+    Each of PROGRAMS is one file, a study folder, or a bundled study's name. Run the same command
+    again to resume.
+    """
+    from autoise.cli.session import report_sweep
+
+    report_sweep(programs, **given)
+
+
+@cli.command()
+@click.argument("programs", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "--weights",
+    type=flags.Listed(click.FLOAT),
+    default=(),
+    metavar="W[,W...]",
+    help="Each program's share of the processor's time.  [default: equal]",
+)
+@flags.program
+@flags.core
+@flags.search
+@flags.output
+def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) -> None:
+    """Find one instruction set for several programs.
+
+    Each of PROGRAMS is a C file, an LLVM file, or a compile_commands.json.
+    """
+    from autoise.cli import outlines, session
+
+    command = partial(autoise.share, programs, weights=weights)
+    session.report(command, partial(outlines.of_sharing, programs), given)
+
+
+@cli.command()
+@click.argument("sources", nargs=-1, required=True, type=_PATH)
+@click.option("--ises", type=_PATH, metavar="FILE", help="A saved instruction set.")
+@click.option(
+    "--on",
+    type=flags.Choice(["builtin", "spike", "vexriscv", "picorv32"]),
+    default="builtin",
+    help="Whose counts to report. An RTL core is also the default --core.",
+)
+@flags.program
+@flags.core
+@flags.output
+def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any) -> None:
+    """Run a program with a saved instruction set, wherever it matches."""
+    from autoise.cli import outlines, session
+
+    suffix = "-simulated" if on == "builtin" else f"-on-{on}"
+    command = partial(autoise.simulate, sources, ises=ises, on=on)
+    session.report(command, partial(outlines.of_simulation, sources, ises, on), given, suffix)
+
+
+@cli.command()
+@click.argument("file", type=_PATH)
+@click.option("--to", required=True, type=flags.Choice(["verilog", "header", "spike", "coredsl"]))
+@click.option("--out", required=True, type=_PATH, metavar="DIR", help="Where the files go.")
+def export(file: Path, to: str, out: Path) -> None:
+    """Hand a saved instruction set to other tools.
+
+    FILE is in the ises/ folder of a report.
+    """
+    for path in autoise.export(file, to, out):
+        click.echo(path)
+
+
+@cli.command("enumerate")
+@click.argument("graph", type=_PATH)
+@click.option("--ports", required=True, type=flags.PortLimit(), help="Inputs/outputs, like 4/2.")
+@flags.as_json
+def enumerate_(graph: Path, ports: str, as_json: bool) -> None:
+    """Count the convex subgraphs of a graph file."""
+    count = autoise.count_subgraphs(graph, ports)
+    click.echo(json.dumps({"format": 1, "count": count}) if as_json else count)
+
+
+@cli.command()
+@click.argument("formulas", nargs=-1, required=True, type=_PATH)
+@formula_flags.schedule
+def schedule(formulas: tuple[Path, ...], **given: Any) -> None:
+    """Schedule field formulas on a coprocessor, and rank them.
+
+    FORMULAS are .op3 or .cao files, folders of them, or the names of bundled sets.
+    """
+    from autoise.cli.session import report_schedules
+
+    report_schedules(formulas, **given)
+
+
+@cli.command()
+@click.argument("formula", type=_PATH)
+@formula_flags.generate
+def generate(formula: Path, **given: Any) -> None:
+    """Compile a field formula to C kernels, as a study for `compare`.
+
+    FORMULA is a CAO or an .op3 file. A choice with several values gives a variant for each.
+    """
+    from autoise.cli.session import report_kernels
+
+    report_kernels(formula, **given)
+
+
+@cli.command()
+@click.argument("kind", type=flags.Choice(["result", "ises", "sweep", "schedules", "generated"]))
+def schema(kind: str) -> None:
+    """Print the JSON Schema of a kind of saved file."""
+    from autoise.cli.schemas import schema_of
+
+    click.echo(schema_of(kind))
+
+
+@cli.command("list")
+@flags.as_json
+def list_(as_json: bool) -> None:
+    """Show the bundled studies, cores and formula sets."""
+    from autoise.formulas.efd import list_formulas
+
+    bundled = {
+        "studies": autoise.list_studies(),
+        "cores": autoise.list_cores(),
+        "formulas": list_formulas(),
+    }
+    if as_json:
+        click.echo(json.dumps({"format": 1, **bundled}))
+        return
+    formatter = click.HelpFormatter(max_width=100)
+    for title, entries in bundled.items():
+        with formatter.section(title.capitalize()):
+            formatter.write_dl(list(entries.items()))
+    click.echo(formatter.getvalue(), nl=False)
