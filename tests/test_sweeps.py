@@ -4,17 +4,22 @@ import csv
 import json
 import os
 import signal
+import socket
+import ssl
 import subprocess
-import sys
-import time
+from contextlib import closing
 
+import dying
 import psutil
 import pytest
-from conftest import AUTOISE, ROOT, new_cache
+from clusters import as_in_the_manual
+from conftest import AUTOISE, ROOT
+from long_jobs import is_running
 
 import autoise
 from autoise import AutoiseError, Options
 from autoise.workers import Group
+from autoise.workers.cluster import Cluster
 from autoise.workers.local import Processes
 
 CORES = ["rv32im", "picorv32"]
@@ -36,6 +41,18 @@ def local(sources):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(sources)
         return autoise.sweep("hash.c", Options(**GRID), cores=CORES)
+
+
+@pytest.fixture(scope="module")
+def manuals_cluster(tmp_path_factory):
+    with as_in_the_manual(tmp_path_factory.mktemp("cluster")) as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(manuals_cluster):
+    with manuals_cluster.client() as client:
+        yield client
 
 
 def files_in(folder):
@@ -124,17 +141,6 @@ def test_an_interrupted_sweep_resumes(how, local, sources, tmp_path):
     assert second.stdout == local.model_dump_json(indent=1) + "\n"
 
 
-def is_running(process):
-    for _ in range(300):
-        try:
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return False
-        except psutil.NoSuchProcess:
-            return False
-        time.sleep(0.1)
-    return True
-
-
 @pytest.mark.parametrize(
     "program",
     [
@@ -150,56 +156,7 @@ def test_a_kept_point_is_redone_when_an_included_file_changes(program, write, tm
         assert run.exit_code == status
 
 
-JOB = """
-import os, pathlib
-def job(folder, item):
-    mark = pathlib.Path(folder.decode(), item.decode())
-    if item == b"always" or item == b"once" and not mark.exists():
-        mark.touch()
-        os.kill(os.getpid(), 9)
-    return str(1 // len(item)).encode() + item
-"""
-
-
-def test_a_local_worker_that_dies_is_replaced(write, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(write("dying.py", JOB).parent)
-    items, answers, workers = [b"once", b"always", b"", b"never"], {}, Processes(2)
-    group = Group(bytes(tmp_path), items)
-    workers.run(__import__("dying").job, [group], lambda _, at, it: answers.update({items[at]: it}))
-    workers.close()
-    assert (answers[b"once"], answers[b"never"]) == (b"0once", b"0never")
-    assert "its worker died twice (Killed)" in str(answers[b"always"])
-    assert isinstance(answers[b""], ZeroDivisionError)
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    """A scheduler's address and its two workers. Each has its own folder and cache."""
-    dask, started = [sys.executable, "-m", "dask"], []
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-    def start(name, *arguments):
-        env = os.environ | {"AUTOISE_CACHE": str(new_cache(tmp_path / name / "cache"))}
-        command = [*dask, *arguments, *loopback]
-        started.append(subprocess.Popen(command, cwd=tmp_path / name, env=env))
-
-    try:
-        note = tmp_path / "scheduler.json"
-        start("scheduler", "scheduler", "--port", "0", "--scheduler-file", note)
-        for name in ("first", "second"):
-            start(name, "worker", "--scheduler-file", note, "--nthreads", "1", "--no-nanny")
-        with pytest.importorskip("distributed").Client(scheduler_file=str(note)) as client:
-            client.wait_for_workers(2, timeout=120)
-            yield client
-    finally:
-        for process in started:
-            process.kill()
-            process.wait()
-
-
-def test_a_cluster_that_loses_a_worker_gives_the_same_results(
-    cluster, local, sources, monkeypatch, tmp_path
-):
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, local, sources, monkeypatch):
     killed, pids = [], cluster.run(os.getpid)
 
     def kill_a_busy_worker(step):
@@ -211,11 +168,49 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(
     monkeypatch.chdir(sources)
     options = Options(**GRID, cluster=cluster.scheduler.address, progress=kill_a_busy_worker)
     remote = autoise.sweep("hash.c", options, cores=CORES)
-    assert list(cluster.nthreads()) == [worker for worker in pids if worker != killed[0]]
+    assert killed[0] not in cluster.nthreads()
     assert remote == local
     assert [it.program.write() for it in remote.runs] == [it.program.write() for it in local.runs]
 
 
-def test_a_cluster_address_of_no_known_kind_is_refused(write):
-    with pytest.raises(AutoiseError, match="cannot reach a Dask scheduler"):
-        autoise.sweep(write("hash.c", HASH), Options(cluster="nonsense://127.0.0.1:1"))
+def test_the_manuals_cluster_serves_only_those_with_its_key(cluster, manuals_cluster):
+    host, port = cluster.scheduler.address.removeprefix("tls://").split(":")
+    listening = [
+        connection.laddr
+        for process in manuals_cluster.processes()
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    ]
+    exposed = [address for address in listening if address.ip != "127.0.0.1"]
+    assert (host, int(port)) in exposed
+    keyless = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    keyless.check_hostname, keyless.verify_mode = False, ssl.CERT_NONE
+    keyless.maximum_version = ssl.TLSVersion.TLSv1_2  # It is refused within the handshake.
+    for address in exposed:
+        with socket.create_connection(address) as plain:
+            with pytest.raises((ssl.SSLError, ConnectionError)) as refusal:
+                keyless.wrap_socket(plain)
+            assert "WRONG_VERSION" not in str(refusal.value), "it does not speak TLS"
+
+
+@pytest.mark.parametrize("place", ["here", "on a cluster"])
+def test_a_job_that_kills_each_worker_fails_alone(place, request, tmp_path):
+    if place == "here":
+        workers = Processes(2)
+    else:
+        workers = Cluster(request.getfixturevalue("cluster").scheduler.address, print)
+    items, answers = [b"always", b"once", b"", b"never", b"nor this"], {}
+    with closing(workers):
+        group = Group(bytes(tmp_path), items)
+        workers.run(dying.job, [group], lambda _, at, answer: answers.update({items[at]: answer}))
+    assert "died" in str(answers.pop(b"always"))
+    assert isinstance(answers.pop(b""), ZeroDivisionError)
+    assert answers == {item: b"0" + item for item in (b"once", b"never", b"nor this")}
+
+
+@pytest.mark.parametrize("scheme", ["nonsense", "tls"])
+def test_a_cluster_address_that_cannot_be_used_is_refused(scheme, write):
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        address = f"{scheme}://127.0.0.1:{own.getsockname()[1]}"
+        with pytest.raises(AutoiseError, match="cannot reach a Dask scheduler"):
+            autoise.sweep(write("hash.c", HASH), Options(cluster=address))

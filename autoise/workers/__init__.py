@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+from autoise.errors import AutoiseError
+
 Job = Callable[[bytes, bytes], bytes]
 """A module's function, given a group's `shared` part and one of its `items`."""
 
@@ -21,3 +23,28 @@ class Workers(Protocol):
     def run(self, job: Job, groups: Sequence[Group], done: Done) -> None: ...
 
     def close(self) -> None: ...
+
+
+class WorkerDied(AutoiseError):
+    """The job that it had may not be the cause."""
+
+
+def with_suspects_alone(
+    attempt: Callable[[Sequence[Group], Done], None], groups: Sequence[Group], done: Done
+) -> None:
+    """A job whose worker died is tried again at the end, when no other can be to blame."""
+    suspects = []
+
+    def note(group: int, item: int, answer: bytes | Exception) -> None:
+        if isinstance(answer, WorkerDied):
+            suspects.append((group, item))
+        else:
+            done(group, item, answer)
+
+    def try_alone(group: int, item: int) -> None:
+        shared, items = groups[group]
+        attempt([Group(shared, [items[item]])], lambda _, __, answer: done(group, item, answer))
+
+    attempt(groups, note)
+    for suspect in sorted(suspects):
+        try_alone(*suspect)

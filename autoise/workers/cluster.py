@@ -9,7 +9,7 @@ from typing import Any
 
 from autoise.errors import AutoiseError
 from autoise.parallel import check
-from autoise.workers import Done, Group, Job
+from autoise.workers import Done, Group, Job, WorkerDied, with_suspects_alone
 
 _SECONDS_TO_CONNECT = 10
 
@@ -27,12 +27,15 @@ class Cluster:
         progress(f"Connecting to {address}")
         try:
             self._client = connect(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise AutoiseError(f"{address}: cannot reach a Dask scheduler there: {error}") from None
-        if not self._client.nthreads():
-            progress(f"Waiting for a worker to join {address}")
+        self._waiting = functools.partial(progress, f"Waiting for a worker to join {address}")
 
     def run(self, job: Job, groups: Sequence[Group], done: Done) -> None:
+        # Dask blames a death on every job that the worker had been given, begun or not.
+        with_suspects_alone(functools.partial(self._attempt, job), groups, done)
+
+    def _attempt(self, job: Job, groups: Sequence[Group], done: Done) -> None:
         submit = functools.partial(self._client.submit, pure=False)
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         waiting = {}
@@ -43,12 +46,24 @@ class Cluster:
                 future = submit(job, shared, item)
                 waiting[future] = number, place
                 future.add_done_callback(finished.put)
+        had_workers = True
         while waiting:
             check()
-            with suppress(queue.Empty):
-                future = finished.get(timeout=0.1)
+            try:
+                future = finished.get(timeout=0.2)
+            except queue.Empty:
+                has_workers = self._has_workers()
+                if had_workers and not has_workers:
+                    self._waiting()
+                had_workers = has_workers
+            else:
                 done(*waiting.pop(future), _answer(future))
                 future.release()
+
+    def _has_workers(self) -> bool:
+        with suppress(Exception):  # Without a scheduler, the jobs are about to be cancelled.
+            return bool(self._client.nthreads())
+        return True
 
     def close(self) -> None:
         self._client.close()
@@ -60,7 +75,7 @@ def _answer(future: Any) -> bytes | Exception:
     try:
         answer: bytes = future.result()
     except KilledWorker:
-        return AutoiseError("each worker that took it died, perhaps for want of memory")
+        return WorkerDied("each worker that took it died, perhaps for want of memory")
     except CancelledError:
         return AutoiseError("the cluster cancelled it, or its scheduler is gone")
     except Exception as error:

@@ -4,23 +4,24 @@ The standard pools fail every job when one worker dies, cannot keep a group on o
 the caller's script again in each.
 """
 
+import functools
 import gc
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
-from autoise.errors import AutoiseError
 from autoise.parallel import GC_THRESHOLD, parallel_map, stopped_by
-from autoise.workers import Done, Group, Job
-
-_ATTEMPTS = 2
+from autoise.workers import Done, Group, Job, WorkerDied, with_suspects_alone
 
 
 class Processes:
@@ -28,6 +29,9 @@ class Processes:
         self._workers = [_Worker() for _ in range(count)]
 
     def run(self, job: Job, groups: Sequence[Group], done: Done) -> None:
+        with_suspects_alone(functools.partial(self._attempt, job), groups, done)
+
+    def _attempt(self, job: Job, groups: Sequence[Group], done: Done) -> None:
         waiting = [deque(range(len(group.items))) for group in groups]
         attending = [0] * len(groups)
         lock = threading.Lock()
@@ -49,47 +53,62 @@ class Processes:
                 group, item = taken
                 done(group, item, worker.ask(job, groups[group].shared, groups[group].items[item]))
 
-        parallel_map(attend, self._workers, threads=len(self._workers))
+        needed = self._workers[: sum(map(len, waiting))]
+        # A job that is tried alone gets all the memory.
+        for idle in self._workers[len(needed) :]:
+            idle.close()
+        parallel_map(attend, needed, threads=len(needed))
 
     def close(self) -> None:
         for worker in self._workers:
             worker.close()
 
 
+class _Running(NamedTuple):
+    process: subprocess.Popen[bytes]
+    connection: Connection
+    scratch: str
+    """For its temporary files, which it cannot remove when it is killed."""
+
+
 class _Worker:
     """Starts when it is first asked, and again after it has died."""
 
     def __init__(self) -> None:
-        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._running: _Running | None = None
 
     def ask(self, job: Job, shared: bytes, item: bytes) -> bytes | Exception:
-        for _ in range(_ATTEMPTS):
-            process, connection = self._running = self._running or _start()
-            with stopped_by(self._kill), suppress(EOFError, OSError):
-                connection.send((job, shared, item))
-                answer: bytes | Exception = connection.recv()
-                return answer
+        if self._running and self._running.connection.poll():  # It died while it was idle.
             self.close()
+        process, connection, _ = self._running = self._running or _start()
+        with stopped_by(self._kill), suppress(EOFError, OSError):
+            connection.send((job, shared, item))
+            answer: bytes | Exception = connection.recv()
+            return answer
+        self.close()
         status = process.returncode
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return AutoiseError(f"its worker died twice ({cause}), perhaps for want of memory")
+        return WorkerDied(f"its worker died twice ({cause}), perhaps for want of memory")
 
     def _kill(self) -> None:
         if running := self._running:
-            with suppress(ProcessLookupError):
-                os.killpg(running[0].pid, signal.SIGKILL)
+            # macOS refuses a group that holds only a zombie.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(running.process.pid, signal.SIGKILL)
 
     def close(self) -> None:
         self._kill()
         running, self._running = self._running, None
         if running:
-            running[0].wait()
-            running[1].close()
+            running.process.communicate()
+            running.connection.close()
+            shutil.rmtree(running.scratch, ignore_errors=True)
 
 
-def _start() -> tuple[subprocess.Popen[bytes], Connection]:
+def _start() -> _Running:
     """In a process group of its own, which Ctrl-C misses and which dies with its compilers."""
     ours, theirs = multiprocessing.Pipe()
+    scratch = tempfile.mkdtemp(prefix="worker-")
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
@@ -97,9 +116,9 @@ def _start() -> tuple[subprocess.Popen[bytes], Connection]:
             stdout=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
             process_group=0,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": scratch},
         )
-    return process, ours
+    return _Running(process, ours, scratch)
 
 
 def _serve(connection: Connection) -> None:
