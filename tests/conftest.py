@@ -26,7 +26,7 @@ def pytest_configure():
 
 
 def unavailable(reason):
-    """In CI a missing tool is a failure, so that no test is skipped unnoticed."""
+    """In CI a missing tool or input is a failure, so that no test is skipped unnoticed."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
@@ -117,5 +117,5 @@ def on_qemu(write):
 def reference_graphs():
     folder = ROOT.parent / "shared" / "graphs"
     if not folder.is_dir():
-        pytest.skip("the public reference graphs are not beside this checkout")
+        unavailable("the public reference graphs are not beside this checkout")
     return folder

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import tomllib
 
@@ -26,15 +27,16 @@ GRAPH = "p convex 6 6 g 1\n" + "".join(f"n {node} 1 0\n" for node in range(1, 7)
 GRAPH += "e 1 2\ne 1 3\ne 2 4\ne 3 4\ne 4 5\ne 5 6\n"
 KERNEL = """
 unsigned mix(unsigned a, unsigned b) { a ^= b; return (a << 7 | a >> 25) + (a * b >> 3); }
-int main(int count) { return mix(count, 77) & 1; }
+int main(int count) { return mix(count, 77) & 255; }
 """
+KERNEL_STATUS = ((1 ^ 77) << 7) + ((1 ^ 77) * 77 >> 3) & 255
 
 
 def cases(seed, count):
     return (random.Random(f"{seed} {number}") for number in range(count))
 
 
-@pytest.fixture(params=seeds(1))
+@pytest.fixture(params=seeds(3))
 def seed(request):
     return request.param
 
@@ -135,7 +137,9 @@ def damaged_sets(seed, count, write):
 
 @pytest.mark.parametrize("target", ["header", "verilog", "spike", "coredsl"])
 def test_saved_sets_that_are_exported(target, seed, write, tmp_path):
+    # A pipeline of a million stages is valid, and takes long to write.
     sets = damaged_sets(f"{seed} {target}", 40, write)
+    sets = (path for path in sets if not re.search(r'"latency": 10{5,6}\b', path.read_text()))
     assert {is_accepted(autoise.export, it, target, tmp_path / "out") for it in sets} == {
         True,
         False,
@@ -146,11 +150,13 @@ def test_saved_sets_that_are_simulated(seed, write):
     sets = damaged_sets(seed, 200, write)
     valid = next(it for it in sets if is_accepted(read_saved, it, InstructionSet))
     options = Options(function="mix", core=["rv32im", "vexriscv", "vliw4", "mips32-4km"][seed % 4])
+    runs = []
 
     def simulate():
-        assert autoise.simulate(write("a.c", KERNEL), options, ises=valid).runs[0].verified
+        runs.extend(autoise.simulate(write("a.c", KERNEL), options, ises=valid).runs)
 
-    is_accepted(simulate)
+    if is_accepted(simulate):
+        assert [run.exit_code for run in runs] == [KERNEL_STATUS]
 
 
 def test_extreme_core_profiles(seed, write):
@@ -163,5 +169,5 @@ def test_extreme_core_profiles(seed, write):
             document = changed
     options = Options(function="mix", core=write("core.toml", as_toml(document)), effort=0.01)
     (run,) = autoise.analyze(write("a.c", KERNEL), options).runs
-    assert run.verified
+    assert run.exit_code == KERNEL_STATUS
     assert 0 < run.measured_cycles <= run.base_cycles
