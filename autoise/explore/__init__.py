@@ -11,7 +11,7 @@ from pathlib import Path
 
 from autoise.compiler.designs import read_design
 from autoise.errors import AutoiseError, suggestion
-from autoise.explore import given, trials
+from autoise.explore import given
 from autoise.explore.accelerating import with_saved
 from autoise.explore.baseline import Baseline, establish_all
 from autoise.explore.executors import InProcess, OnWorkers
@@ -20,6 +20,7 @@ from autoise.explore.plans import grids_of, program_grid, settings_of, study_gri
 from autoise.explore.results import make_result, make_run, summary_of
 from autoise.explore.sharing import shared_runs
 from autoise.explore.synthesis import synthesised, synthesiser_for
+from autoise.explore.unused import best_explained
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.programs import load_program, load_programs
 from autoise.inputs.studies import load_study
@@ -133,7 +134,9 @@ def simulate(
         options.progress(f"Matching the instructions in {program.name}")
         start = with_saved(baseline, saved.accelerators, options)
         trial = given.by_intrinsics(start, saved.instructions)
-        trial = trial or given.by_matching(start, saved.instructions)
+        trial = trial or best_explained(
+            start, saved.instructions, lambda base: [given.by_matching(base, saved.instructions)]
+        )
     measured = None
     if simulator:
         options.progress(f"Building {on} and running {program.name} on it")
@@ -190,8 +193,11 @@ def _score(program: Program, core: Core, options: Options, names: Sequence[str])
             raise AutoiseError(f"{program.place}: {excess}")
     (baseline,) = _baselines([program], core, options)
     options.progress(f"Trying {', '.join(names)} in {program.name}")
-    trial = trials.best(
-        [given.by_matching(baseline, instructions), given.by_calls(baseline, designs)]
+    trial = best_explained(
+        baseline,
+        instructions,
+        lambda base: [given.by_matching(base, instructions), given.by_calls(base, designs)],
+        list(designs),
     )
     runs = [make_run(baseline, limits, trial, instructions) for limits in settings]
     return _result(program.name, [baseline], runs, options)

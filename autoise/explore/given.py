@@ -12,6 +12,7 @@ from autoise.compiler.designs import Design, with_designs
 from autoise.compiler.intrinsics import called_intrinsics, with_intrinsics
 from autoise.explore import trials
 from autoise.explore.baseline import Baseline, Profiled
+from autoise.explore.matching import drafts
 from autoise.explore.stateful import match_with_state
 from autoise.explore.trials import Proposal, Trial
 from autoise.explore.workbench import Build
@@ -24,7 +25,6 @@ from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.options import Options
 from autoise.saving import save_files
-from autoise.search.select import match
 from autoise.simulator import equivalence
 
 
@@ -71,7 +71,8 @@ def by_matching(baseline: Baseline, instructions: Sequence[Instruction]) -> Tria
     core, stateless = baseline.bench.core, [each for each in instructions if not each.state]
 
     def matched(code: Profiled) -> list[Proposal]:
-        return [Proposal(code, match(code.graph.dataflow, stateless, core), given=instructions)]
+        found = drafts(code.graph, stateless, core)
+        return [Proposal(code, draft, given=instructions) for draft in found]
 
     trial = trials.best_trial(baseline, matched)
     if len(stateless) == len(instructions):
