@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autoise import _native
 from autoise.compiler import clang, frontend, ir, recipes
@@ -88,7 +88,7 @@ def read_design(program: Program, core: Core, name: str) -> Design:
     )
 
 
-def with_designs(module: ir.Module, designs: dict[str, Design]) -> str:
+def with_designs(module: ir.Module, designs: dict[str, Design], reserved: tuple[int, ...]) -> str:
     """The unoptimised `module`, with each design's function doing its work by its instruction."""
     instructions = tuple(design.instruction for design in designs.values())
     bodies = {}
@@ -96,7 +96,8 @@ def with_designs(module: ir.Module, designs: dict[str, Design]) -> str:
         if name not in module.functions:
             continue
         site = Site(number, design.site.inputs, design.site.outputs)
-        fused = ir.Module(rewrite(design.graph, Selection(instructions, (site,))))
+        graph = replace(design.graph, reserved=reserved)
+        fused = ir.Module(rewrite(graph, Selection(instructions, (site,))))
         function = fused.functions[frontend.MEASURED]
         names = dict(zip(function.parameters, module.functions[name].parameters, strict=True))
         # Its metadata belongs to the other module.

@@ -26,6 +26,8 @@ class Graph:
     """The code behind each node."""
     skipped: list[str] = field(default_factory=list)
     """Functions that ran but cannot be lowered."""
+    reserved: tuple[int, ...] = ()
+    """The function numbers that new instructions must keep clear of."""
     fixed_cycles: float = 0
     """Modelled: what the loads, stores, branches and calls take, which no instruction removes."""
     arithmetic_cycles: float = 0
@@ -44,7 +46,7 @@ def build_graph(module: ir.Module, counts: Counter[ir.Block], core: Core) -> Gra
 def graph_of(
     module: ir.Module, functions: list[LoweredFunction], counts: Counter[ir.Block], core: Core
 ) -> Graph:
-    graph = Graph(module, target_of(core), counts, functions)
+    graph = Graph(module, target_of(core), counts, functions, reserved=core.reserved)
     for function in functions:
         _FunctionGraph(graph, function, core).add(counts)
         graph.fixed_cycles += fixed_cycles(function, counts, core)

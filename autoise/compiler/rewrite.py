@@ -84,7 +84,8 @@ def inline_assembly(
 class _Fusion:
     def __init__(self, graph: Graph, selection: Selection) -> None:
         self._graph = graph
-        encoded = zip(selection.instructions, encoding.encode(selection.instructions), strict=True)
+        all_words = encoding.encode(selection.instructions, graph.reserved)
+        encoded = zip(selection.instructions, all_words, strict=True)
         self._encoded = {instruction.name: (instruction, words) for instruction, words in encoded}
         self._numbers = itertools.count(-1, -1)
         self._replacements: dict[Value, Value] = {}

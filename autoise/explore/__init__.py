@@ -124,13 +124,17 @@ def simulate(
     if on != "builtin" and core.is_mips:
         raise AutoiseError(f"{on} runs RISC-V, and the core {core.name} is MIPS32")
     saved = given.set_for(core, ises)
+    core = core.model_copy(update={"reserved": saved.reserved})
     if on != "builtin" and saved.accelerators:
         raise AutoiseError(f"{ises}: only the built-in simulator has a bus for its accelerators")
     simulator = None if on == "builtin" else external.SIMULATORS[on](core, saved)
     with given.with_header(options, saved) as options:
         program = load_program(_paths(sources), options)
         has_state = any(each.state for each in saved.instructions)
-        (baseline,) = _baselines([program], core, options, for_state=has_state)
+        (baseline,) = _baselines(
+            [program], core, options, for_state=has_state, keeps_encodings=True
+        )
+        given.warn_of_shared_encodings(baseline.bench, saved)
         options.progress(f"Matching the instructions in {program.name}")
         start = with_saved(baseline, saved.accelerators, options)
         trial = given.by_intrinsics(start, saved.instructions)
@@ -165,10 +169,14 @@ def _refuse(options: Options, command: str, advice: str) -> None:
 
 
 def _baselines(
-    programs: Sequence[Program], core: Core, options: Options, for_state: bool = False
+    programs: Sequence[Program],
+    core: Core,
+    options: Options,
+    for_state: bool = False,
+    keeps_encodings: bool = False,
 ) -> list[Baseline]:
     synthesiser_for(options)
-    return establish_all(programs, core, options, for_state)
+    return establish_all(programs, core, options, for_state, keeps_encodings)
 
 
 def _result(

@@ -9,13 +9,14 @@ from pathlib import Path
 from autoise import _native
 from autoise.compiler import ir, recipes
 from autoise.compiler.designs import Design, with_designs
+from autoise.compiler.encoding import encode
 from autoise.compiler.intrinsics import called_intrinsics, with_intrinsics
 from autoise.explore import trials
 from autoise.explore.baseline import Baseline, Profiled
 from autoise.explore.matching import drafts
 from autoise.explore.stateful import match_with_state
 from autoise.explore.trials import Proposal, Trial
-from autoise.explore.workbench import Build
+from autoise.explore.workbench import Build, Workbench
 from autoise.exporters import header
 from autoise.hardware.technology import Technology
 from autoise.inputs.cores import bundled_cores, load_core
@@ -64,6 +65,18 @@ def with_header(options: Options, ises: InstructionSet) -> Iterator[Options]:
         )
 
 
+def warn_of_shared_encodings(bench: Workbench, saved: InstructionSet) -> None:
+    """A saved set cannot make way for the program's own custom words."""
+    for each, words in zip(
+        saved.instructions, encode(saved.instructions, saved.reserved), strict=True
+    ):
+        if shared := bench.own_functions & {number for word in words for number in word.functions}:
+            bench.warnings.append(
+                f"{bench.program.place}: its inline assembly already uses the function number "
+                f"{min(shared)}, which the set gives to '{each.name}'; one core cannot have both"
+            )
+
+
 def by_matching(baseline: Baseline, instructions: Sequence[Instruction]) -> Trial:
     """Uses the instructions wherever the same operations appear."""
     if not instructions:
@@ -91,10 +104,19 @@ def by_intrinsics(baseline: Baseline, instructions: Sequence[Instruction]) -> Tr
         "these cycles with those of the program as it was without them"
     )
     build = _fastest_rebuild(
-        baseline, instructions, lambda it: with_intrinsics(it, instructions, bench.target, place)
+        baseline,
+        instructions,
+        lambda source: with_intrinsics(
+            source, instructions, bench.target, place, bench.core.reserved
+        ),
     )
     if not build:
-        return trials.unchanged(baseline)
+        bench.warnings.append(
+            f"{place}: the intrinsics are not used: no build with them fits in "
+            f"{bench.max_code_size:,} bytes of code"
+        )
+        trial = trials.unchanged(baseline)
+        return trial.with_status_of(trial.selection.unproven())
     # Nothing was selected, so there is no prediction either.
     return Trial(build, Selection(tuple(instructions), optimal=True, gap=0.0), build.cycles)
 
@@ -103,12 +125,14 @@ def by_calls(baseline: Baseline, designs: dict[str, Design]) -> Trial:
     """Uses each design's instruction wherever the program calls the design's function."""
     bench = baseline.bench
     instructions = tuple(design.instruction for design in designs.values())
-    build = _fastest_rebuild(baseline, instructions, lambda it: with_designs(it, designs))
-    if not build or not any(uses := build.execution.uses(instructions)):
-        return trials.unchanged(baseline)
     for design in designs.values():
         alone = Selection((design.instruction,), (design.site,))
         equivalence.check(design.graph, alone, bench.program.place)
+    build = _fastest_rebuild(
+        baseline, instructions, lambda source: with_designs(source, designs, bench.core.reserved)
+    )
+    if not build or not any(uses := build.execution.uses(instructions)):
+        return trials.unchanged(baseline)
     savings = tuple(
         round(calls * (design.software_cycles - design.instruction.latency) * COST_PER_CYCLE)
         for calls, design in zip(uses, designs.values(), strict=True)
