@@ -199,6 +199,9 @@ def test_three_commands_lead_from_c_to_vexriscv(autoise_cli, tmp_path):
 def test_a_set_that_overflows_the_cfu_port_is_refused():
     with pytest.raises(AutoiseError, match="1,024 function numbers"):
         simulator("vexriscv", IMMEDIATES)
+    crowded = set_of(*ADDERS).model_copy(update={"reserved": tuple(range(1024))})
+    with pytest.raises(AutoiseError, match="`reserved` encodings leave too little"):
+        external.SIMULATORS["vexriscv"](load_core("rv32im"), crowded)
 
 
 @pytest.mark.parametrize(

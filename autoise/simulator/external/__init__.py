@@ -70,7 +70,9 @@ def measure(simulator: Simulator, executions: Sequence[Execution], place: str) -
 
 def _run(simulator: Simulator, execution: Execution, place: str) -> Counts:
     setup = replace(execution.setup, keeps_journal=True)
-    journal = _native.Program(execution.elf).run(setup).journal()
+    # Only a run with a journal keeps its memory, which the globals are compared with.
+    execution = replace(execution, outcome=_native.Program(execution.elf).run(setup))
+    journal = execution.outcome.journal()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         try:
