@@ -47,7 +47,6 @@ def c_source(
         operands=[f"{source.randrange(largest):x}" for _ in formula.parameters],
         initialiser=_initialiser,
         pow=pow,
-        spread=[int(f"{byte:b}", 4) for byte in range(256)],
     )
 
 
