@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from autoise.errors import AutoiseError
 
 Operand = int | str
-"""An earlier operation's number, or an input's name. A constant is an input named by its digits."""
+"""An earlier operation's number, or an input's name. A constant is named like `3` or `1/2`."""
 
 Kind = Literal["add", "sub", "mul", "scale", "power"]
 SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "scale": "*", "power": "^"}
@@ -17,7 +17,12 @@ _MAX_CHAIN_BITS = 100_000
 
 
 def is_constant(operand: Operand) -> bool:
-    return isinstance(operand, str) and operand.isdigit()
+    return isinstance(operand, str) and operand.replace("/", "").isdigit()
+
+
+def constant_value(constant: Operand, modulus: int) -> int:
+    numerator, _, denominator = str(constant).partition("/")
+    return int(numerator) * pow(int(denominator or 1), -1, modulus) % modulus
 
 
 class Operation(NamedTuple):
@@ -39,6 +44,16 @@ class Formula:
     """The inputs that a caller passes, in order."""
     types: frozenset[str] = frozenset()
     """Of its parameters and results, if the notation has types."""
+    divisors: Mapping[int, str] = field(default_factory=dict, compare=False)
+    """Each number that it divides by, and where, as FILE:LINE."""
+
+    def check_divisors(self, characteristic: int) -> None:
+        for divisor, place in self.divisors.items():
+            if divisor % characteristic == 0:
+                raise AutoiseError(
+                    f"{place}: this divides by {divisor}, which is zero in a field of "
+                    f"characteristic {characteristic}"
+                )
 
     @property
     def inputs(self) -> list[str]:
@@ -51,17 +66,18 @@ class Formula:
         return operand if isinstance(operand, str) else self.operations[operand].name
 
     def evaluate(self, inputs: Mapping[str, int], modulus: int) -> dict[str, int]:
+        self.check_divisors(modulus)
         results: list[int] = []
 
         def value(operand: Operand) -> int:
             if isinstance(operand, int):
                 return results[operand]
-            return int(operand) if operand.isdigit() else inputs[operand]
+            return constant_value(operand, modulus) if is_constant(operand) else inputs[operand]
 
         for _, kind, left, right in self.operations:
             a, b = value(left), value(right)
             whole = a + b if kind == "add" else a - b if kind == "sub" else a * b
-            results.append(pow(a, b, modulus) if kind == "power" else whole % modulus)
+            results.append(pow(a, int(right), modulus) if kind == "power" else whole % modulus)
         return {name: value(operand) % modulus for name, operand in self.outputs.items()}
 
     def in_basic_operations(self) -> "Formula":

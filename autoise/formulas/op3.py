@@ -13,13 +13,15 @@ _WORD = r"[A-Za-z0-9_]+"
 _STATEMENT = re.compile(rf"({_WORD})\s*=\s*(?:(-)\s*)?({_WORD})(?:\s*([-+*/^])\s*({_WORD}))?")
 _KINDS: dict[str, Kind] = {"+": "add", "-": "sub", "*": "mul", "^": "power"}
 _MAX_DIGITS = 160
-# Each output's index, and that of the input which it replaces.
-_PLAIN, _LADDER = {"3": "1"}, {"4": "2", "5": "3"}
+# Each output's index, and that of the input which it replaces. A differential addition's sum has
+# the index 5 in the database's archive, and 4 in other copies of it.
+_PLAIN, _LADDER, _DIFFERENTIAL = {"3": "1"}, {"4": "2", "5": "3"}, {"4": "3"}
 
 
 def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str] = ()) -> Formula:
     """`coordinates` come from the metadata, and `outputs` from the user; either may be empty."""
     made, values, free = Builder(), dict[str, Operand](), set[str]()
+    divisors: dict[int, str] = {}
 
     def operand(word: str) -> Operand:
         if word.isdigit():
@@ -41,7 +43,14 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
             first, symbol, second = "0", "-", first
         if symbol == "*" and first.isdigit():
             first, second = second, first
-        if not symbol:
+        if symbol == "/":
+            divisor = _divisor(operand(second), f"{path}:{number}")
+            divisors.setdefault(divisor, f"{path}:{number}")
+            dividend, reciprocal = operand(first), f"1/{divisor}" if divisor > 1 else "1"
+            values[name] = (
+                reciprocal if dividend == "1" else made.add(name, "mul", dividend, reciprocal)
+            )
+        elif not symbol:
             values[name] = operand(first)
         else:
             kind = "scale" if symbol == "*" and second.isdigit() else _KINDS[symbol]
@@ -51,11 +60,10 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
 
     check_chains(made.operations, path)
 
-    # A parameter may end in 3 as well, as b3 does.
-    is_ladder = any(name.endswith("3") and f"{name[:-1]}5" in values for name in free)
-    indexes = _LADDER if is_ladder else _PLAIN
     read = {it for each in made.operations for it in (each.left, each.right)}
-    names = outputs or _conventional(values, free, read, coordinates, indexes)
+    unread = {name for name, value in values.items() if value not in read}
+    indexes = _indexes(values, free, unread)
+    names = outputs or _conventional(values, free, unread, coordinates, indexes)
     if not names:
         raise AutoiseError(f"{path}: no result is named like X3; name the results with --outputs")
     for name in names:
@@ -68,7 +76,18 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
     # The points in turn, and then the rest.
     parameters = sorted(free, key=lambda it: (it[-1] if it[-1] in "123" else "_", it))
     results = {it: values[it] for it in names}
-    return Formula(legible(path.stem), tuple(made.operations), results, homes, tuple(parameters))
+    operations = tuple(made.operations)
+    return Formula(
+        legible(path.stem), operations, results, homes, tuple(parameters), divisors=divisors
+    )
+
+
+def _divisor(operand: Operand, place: str) -> int:
+    if not (isinstance(operand, str) and operand.isdigit()):
+        raise AutoiseError(f"{place}: this needs an inversion; only a number can be a divisor")
+    if operand == "0":
+        raise AutoiseError(f"{place}: this divides by zero")
+    return int(operand)
 
 
 def _fault(line: str, match: re.Match[str] | None) -> str | None:
@@ -76,8 +95,6 @@ def _fault(line: str, match: re.Match[str] | None) -> str | None:
         return f"the database could not convert this line, and says {line[:80]!r}"
     if not match or match[1].isdigit() or (match[2] and match[4]):
         return f"expected a statement with one operation, like 'Z3 = Y1*Z1', not {line[:80]!r}"
-    if match[4] == "/":
-        return "this needs an inversion, which the coprocessor does not have"
     if match[4] == "^" and not match[5].isdigit():
         return "an exponent must be a number"
     if any(word and word.isdigit() and len(word) > _MAX_DIGITS for word in match.groups()):
@@ -85,10 +102,25 @@ def _fault(line: str, match: re.Match[str] | None) -> str | None:
     return None
 
 
+def _indexes(
+    assigned: Collection[str], free: Collection[str], unread: Collection[str]
+) -> Mapping[str, str]:
+    """By the names that it ends with, since temporaries and parameters have indexes too."""
+    coordinates = {name[:-1] for name in free if name[-1] in "123"}
+    last = {name[-1] for name in unread if name[:-1] in coordinates}
+    third = {name[:-1] for name in free if name[-1] == "3"}
+    if any(f"{it}5" in assigned for it in third) or last & {"3", "5"} == {"5"}:
+        return _LADDER
+    if last & {"3", "4"} == {"4"}:
+        # Without a third point, it is a ladder's doubling.
+        return _DIFFERENTIAL if third & {name[:-1] for name in unread} else _LADDER
+    return _PLAIN
+
+
 def _conventional(
     values: Mapping[str, Operand],
     free: Collection[str],
-    read: Collection[Operand],
+    unread: Collection[str],
     coordinates: Sequence[str],
     indexes: Mapping[str, str],
 ) -> list[str]:
@@ -96,8 +128,19 @@ def _conventional(
         names = (coordinate + index for index in indexes for coordinate in coordinates)
         return [name for name in names if name in values]
 
-    # A temporary may be called T3 too. But something reads that, and there is no input T1.
-    def is_result(name: str) -> bool:
-        return values[name] not in read or any(name[:-1] + index in free for index in "123")
+    has_z = "Z1" in free or any(f"Z{index}" in values for index in indexes)
 
-    return [name for name in values if name[-1] in indexes and is_result(name)]
+    # A temporary may be called T3 too. But something reads that, and there is no input T1. With
+    # affine inputs there is no Z1 either, so the usual coordinates are known by their names.
+    def is_result(name: str) -> bool:
+        stem = name[:-1]
+        is_usual = stem in ("X", "Y", "Z") or (stem in ("ZZ", "ZZZ") and not has_z)
+        return name in unread or is_usual or any(stem + index in free for index in "123")
+
+    def is_register(name: str) -> bool:
+        """One of a numbered row, such as R3 or t14."""
+        first = name.rstrip("0123456789") + "1"
+        return first in values and first not in free and name[:-1] not in ("X", "Y", "Z")
+
+    names = [name for name in values if name[-1] in indexes and is_result(name)]
+    return [name for name in names if not is_register(name)] or names

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autoise.formulas.chains import chain_cost, cheapest_chain, windowed_chain
-from autoise.formulas.graph import Builder, Formula, Kind, Operand, is_constant
+from autoise.formulas.graph import Builder, Formula, Kind, Operand, constant_value, is_constant
 
 
 class Costs(NamedTuple):
@@ -18,13 +18,15 @@ def simplified(
     formula: Formula, characteristic: int, costs: Costs, cse: bool = True, chains: bool = True
 ) -> Formula:
     """With a characteristic of 0, which means an unknown one, constants are not folded."""
+    if characteristic:
+        formula.check_divisors(characteristic)
     made = _Simplifier(characteristic, costs, cse, chains)
     renamed: dict[Operand, Operand] = {}
 
     def current(operand: Operand) -> Operand:
-        return (
-            made.constant(int(operand)) if is_constant(operand) else renamed.get(operand, operand)
-        )
+        if characteristic and is_constant(operand):
+            return str(constant_value(operand, characteristic))
+        return renamed.get(operand, operand)
 
     for at, (name, kind, left, right) in enumerate(formula.operations):
         if kind == "power":
@@ -44,14 +46,12 @@ class _Simplifier:
         self._existing: dict[tuple[Kind, Operand, Operand], int] = {}
         self._repeats: dict[tuple[Kind, Operand], dict[int, Operand]] = defaultdict(dict)
 
-    def constant(self, number: int) -> str:
-        return str(number % self._characteristic if self._characteristic else number)
-
     def apply(self, name: str, kind: Kind, left: Operand, right: Operand) -> Operand:
         kind = "add" if kind == "sub" and self._characteristic == 2 else kind
         if self._characteristic and is_constant(left) and is_constant(right):
             a, b = int(left), int(right)
-            return self.constant(a + b if kind == "add" else a - b if kind == "sub" else a * b)
+            whole = a + b if kind == "add" else a - b if kind == "sub" else a * b
+            return str(whole % self._characteristic)
         if kind != "sub" and is_constant(left) and not is_constant(right):
             left, right = right, left
         if kind in ("mul", "scale"):

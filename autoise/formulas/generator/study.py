@@ -49,18 +49,14 @@ def generate(
     chains: _Choice = "on",
 ) -> Generated:
     """Compiles a CAO or op3 file to C. A choice with several values gives a variant for each."""
-    given = {"library": library, "lazy": lazy, "order": order, "cse": cse, "chains": chains}
-    choices = {option: _values(option, it) for option, it in given.items()}
+    combinations = variants_of(library=library, lazy=lazy, order=order, cse=cse, chains=chains)
     chosen, timing = parse_field(field), load_core(core).cycles
     read = read_formula(Path(formula), outputs, function)
     if wrong := read.types - {"gf2n" if chosen.is_binary else "gfp"}:
         kind = "binary" if chosen.is_binary else "prime"
         raise AutoiseError(f"{formula}: it is over {min(wrong)}, but {field} is a {kind} field")
     variants, files = {}, {}
-    for values in itertools.product(*choices.values()):
-        picked = dict(zip(choices, values, strict=True))
-        varied = (f"{it}_{picked[it]}" for it in [*choices][1:] if len(choices[it]) > 1)
-        name = "-".join([picked["library"], *varied])
+    for name, picked in combinations.items():
         variants[name], files[f"{name}.c"] = _kernel(name, read, chosen, timing, **picked)
     files["study.toml"] = "\n".join(
         [
@@ -79,6 +75,17 @@ def generate(
         variants=variants,
         files=Files(files),
     )
+
+
+def variants_of(**given: _Choice) -> dict[str, dict[str, str]]:
+    """Each combination of the choices, by its kernel's name."""
+    choices = {option: _values(option, given[option]) for option in _ALLOWED}
+    named = {}
+    for values in itertools.product(*choices.values()):
+        picked = dict(zip(choices, values, strict=True))
+        varied = (f"{it}_{picked[it]}" for it in [*choices][1:] if len(choices[it]) > 1)
+        named["-".join([picked["library"], *varied])] = picked
+    return named
 
 
 def save_study(result: Generated, folder: str | Path) -> None:
