@@ -282,6 +282,27 @@ def test_either_notation_is_scheduled_and_generated(on_host, tmp_path):
     assert printed[0] == printed[1]
 
 
+@pytest.mark.parametrize("name", ["secp256r1", "2^255 - 19", "101"])
+def test_a_number_divides_without_an_inversion(name, write, tmp_path):
+    formula = write("f.op3", "s = X1+Y1\nX3 = s/2\nn = 3\nY3 = X1/n\nk = 5/12\nZ3 = k*Y1\n")
+    made = autoise.generate(formula, name, library=["specialised", "generic", "montgomery"])
+    autoise.save_study(made, tmp_path)
+    prime, x, y = PRIMES[name], 11, 20
+    quotients = [(x + y, 2), (x, 3), (5 * y, 12)]
+    expected = [f"{top * pow(bottom, -1, prime) % prime:x}" for top, bottom in quotients]
+    for variant in made.variants.values():
+        subprocess.run([tool("cc"), variant.source, "-o", "program"], cwd=tmp_path, check=True)
+        printed = subprocess.check_output([tmp_path / "program", hex(x), hex(y)], text=True)
+        assert printed.split() == expected
+
+
+@pytest.mark.parametrize(("field", "line"), [("sect163r1", 3), ("3", 2)])
+def test_a_divisor_that_is_zero_in_the_field_is_refused(field, line, write):
+    formula = write("f.op3", "s = X1+Y1\nX3 = s/15\nY3 = s/2\n")
+    with pytest.raises(autoise.AutoiseError, match=rf"f.op3:{line}: this divides by \d+, which is"):
+        autoise.generate(formula, field)
+
+
 def test_compare_ranks_the_generated_study(autoise_cli):
     made = autoise_cli("generate", DOUBLING, "--field", "2^61-1", "--out", "study", "--json")
     assert json.loads(made.stdout)["source"] == "specialised.c"

@@ -27,7 +27,7 @@ _outputs = click.option(
     "--outputs",
     type=Listed(click.STRING),
     metavar="NAME[,NAME...]",
-    help="The results, where their names do not end in 3.",
+    help="The results, where their names do not end in 3, 4 or 5.",
 )
 
 schedule = together(
@@ -44,6 +44,12 @@ schedule = together(
         callback=_hexadecimal,
         metavar="HEX",
         help="The best pairs multiply a point by this.  [default: a NIST test vector's]",
+    ),
+    click.option(
+        "--method",
+        type=Choice(["constant-time", "double-and-add"]),
+        metavar="constant-time|double-and-add",
+        help="Of that program. The second is the paper's, and leaks.  [default: constant-time]",
     ),
     click.option("--rtl", "run_rtl", is_flag=True, help="Also run that under Verilator."),
     click.option("--effort", type=float, metavar="N", help="Search N times as long.  [default: 1]"),

@@ -1,4 +1,4 @@
-"""The coprocessor's instruction set, which is the paper's Table V, and its assembler."""
+"""The coprocessor's instruction set, which is the paper's Table V with SEL, and its assembler."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from autoise.formulas.locations import Locations
 # In the order of their opcodes. An operand is a count, a location, a register or an address.
 OPERANDS = {
     **{"BB": "nn", "MUL": "lll", "ADD": "lll", "SUB": "lll", "MOV": "ll", "BIT": "lr"},
-    **{"JMP NC": "a", "DEC": "r", "JMP NZ": "a", "CALL": "a", "RET": ""},
+    **{"JMP NC": "a", "DEC": "r", "JMP NZ": "a", "CALL": "a", "RET": "", "SEL": "lll"},
 }
 MNEMONICS = list(OPERANDS)
 _LINE = re.compile(rf"(?:(\w+):)?\s*(?:({'|'.join(OPERANDS)})\b(.*))?")

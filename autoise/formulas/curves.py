@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from autoise.formulas.efd import JOBS, Entry
 from autoise.formulas.equations import Expression, solve
+from autoise.formulas.graph import is_constant
 
 Point = Mapping[str, int]
 Found = TypeVar("Found")
@@ -17,6 +18,7 @@ _ATTEMPTS = 300
 _CASES = 3
 
 P256_PRIME = 2**256 - 2**224 + 2**192 + 2**96 - 1
+_P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 _P256 = {
     "a": P256_PRIME - 3,
     "b": 0x5AC635D8AA3A93E7B3EBBD55769886BC651D06B0CC53B0F63BCE3C3E27D2604B,
@@ -36,6 +38,8 @@ class Curve:
     prime: int
     parameters: Mapping[str, int]
     base: Point
+    order: int | None = None
+    """Of the base point, if it is known."""
 
     def apply(self, job: str, *points: Point) -> Point:
         named = {f"{axis}{at}": point[axis] for at, point in enumerate(points, 1) for axis in point}
@@ -73,14 +77,13 @@ def example_curve(
         and names == _P256.keys()
         and (values := solve(equations, _P256, P256_PRIME, source))
     ):
-        name, prime = "P-256", P256_PRIME
+        name, prime, order = "P-256", P256_PRIME, _P256_ORDER
     else:
-        name, prime = "a random curve modulo 2^255 - 19", _TEST_PRIME
+        name, prime, order = "a random curve modulo 2^255 - 19", _TEST_PRIME, None
         values = first_found(lambda: solve(equations, {}, prime, source), "curve")
     parameters = {name: value for name, value in values.items() if name not in axes}
-    return Curve(
-        name, first, prime, parameters, {axis: values[axis] for axis in axes if axis in values}
-    )
+    base = {axis: values[axis] for axis in axes if axis in values}
+    return Curve(name, first, prime, parameters, base, order)
 
 
 def first_found(attempt: Callable[[], Found | None], what: str) -> Found:
@@ -122,7 +125,7 @@ def _fault_on(curve: Curve, source: random.Random) -> str | None:
         **curve.parameters,
         **first_found(lambda: _represented(curve, inputs, source), "point"),
     }
-    if missing := [it for it in formula.inputs if it not in known and not it.isdigit()]:
+    if missing := [it for it in formula.inputs if it not in known and not is_constant(it)]:
         return f"it reads '{missing[0]}', which its metadata does not define"
     results = formula.evaluate(known, curve.prime)
     for index, point in outputs.items():
@@ -140,7 +143,8 @@ def _example(curve: Curve) -> tuple[dict[str, Point], dict[str, Point]]:
         case "addition":
             return {"1": multiple(5), "2": one}, {"3": multiple(6)}
         case "diffadd":
-            return {"1": one, "2": multiple(2), "3": multiple(3)}, {"5": multiple(5)}
+            index = "4" if any(it.endswith("4") for it in curve.entry.formula.outputs) else "5"
+            return {"1": one, "2": multiple(2), "3": multiple(3)}, {index: multiple(5)}
         case "ladder":
             return {"1": one, "2": multiple(2), "3": multiple(3)}, {
                 "4": multiple(4),

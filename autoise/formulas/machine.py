@@ -55,7 +55,7 @@ def run(
     address = cycles = 0
     carry = zero = False
     while True:
-        mnemonic, first, second, _, target = code.decode(address)
+        mnemonic, first, second, third, target = code.decode(address)
         address += 1
         match mnemonic:
             case "BB":
@@ -64,6 +64,8 @@ def run(
                 address += first + second
             case "MOV":
                 memory[first] = memory[second]
+            case "SEL":
+                memory[first] = memory[second if carry else third]
             case "BIT":
                 carry = bool(memory[first] >> counters[second] & 1)
             case "DEC":

@@ -6,10 +6,11 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
-from autoise.errors import AutoiseError, VerificationError
+from autoise.errors import AutoiseError, VerificationError, suggestion
 from autoise.formulas import curves, drawings, rtl
 from autoise.formulas.assembler import assemble, assembly_of
 from autoise.formulas.cao import read_cao
@@ -17,7 +18,7 @@ from autoise.formulas.coprocessor import Coprocessor, Schedule, load_coprocessor
 from autoise.formulas.efd import Entry, Facts, bundled_formulas, read_entry
 from autoise.formulas.graph import check_size
 from autoise.formulas.locations import allocate
-from autoise.formulas.results import Files, Pair, Remark, Scheduled, Schedules, WholeRun
+from autoise.formulas.results import Files, Method, Pair, Remark, Scheduled, Schedules, WholeRun
 from autoise.formulas.scalar import ScalarMultiplication
 from autoise.formulas.scheduling import best_schedule, list_schedule
 from autoise.formulas.simplify import Costs, simplified
@@ -41,6 +42,7 @@ def schedule(
     outputs: Sequence[str] = (),
     coprocessor: str | Path = "256",
     scalar: int = _SCALAR,
+    method: Method = "constant-time",
     run_rtl: bool = False,
     effort: float = 1,
 ) -> Schedules:
@@ -48,8 +50,14 @@ def schedule(
     profile = load_coprocessor(coprocessor)
     if not multipliers or not all(1 <= count <= _MAX_MULTIPLIERS for count in multipliers):
         raise AutoiseError(f"--multipliers must each be from 1 to {_MAX_MULTIPLIERS}")
-    if not 2 <= scalar < 2**profile.bits:
-        raise AutoiseError(f"--scalar must be at least 2, and have at most {profile.bits} bits")
+    if method not in (methods := get_args(Method)):
+        hint = suggestion(method, methods)
+        raise AutoiseError(f"--method takes {' or '.join(methods)}, not '{method}'{hint}")
+    least = 1 if method == "constant-time" else 2
+    if not least <= scalar < 2**profile.bits:
+        raise AutoiseError(
+            f"--scalar must be at least {least}, and have at most {profile.bits} bits"
+        )
     if not 0 < effort <= _MAX_EFFORT:
         raise AutoiseError(f"--effort must be above 0, and at most {_MAX_EFFORT:,}")
     given = [formulas] if isinstance(formulas, str | os.PathLike) else list(formulas)
@@ -67,7 +75,8 @@ def schedule(
     ranked = _ranked([it for it in entries if not faults[it.path]], multipliers, table, profile)
     best = {pair.multipliers: (pair, both) for pair, both in reversed(ranked)}
     wholes = parallel_map(
-        lambda count: _whole(count, best[count][1], table, scalar, run_rtl, files), sorted(best)
+        lambda count: _whole(count, best[count][1], table, scalar, method, run_rtl, files),
+        sorted(best),
     )
     return Schedules(
         coprocessor=profile.name,
@@ -79,6 +88,13 @@ def schedule(
         scalar_multiplications=tuple(filter(None, wholes)),
         files=Files(files),
     )
+
+
+def folders_for(
+    formulas: Sequence[str | Path], outputs: Sequence[str] = (), coprocessor: str | Path = "256"
+) -> list[str]:
+    """Where `schedule` will put each formula's files, relative to the output folder."""
+    return list(_folders(_read(formulas, outputs, load_coprocessor(coprocessor))[0]))
 
 
 def _read(
@@ -199,14 +215,19 @@ def _whole(
     pair: tuple[Entry, Entry],
     table: _Table,
     scalar: int,
+    method: Method,
     run_rtl: bool,
     files: dict[str, str],
 ) -> WholeRun | None:
     """None for coordinates that a program cannot be generated for."""
     try:
-        program = ScalarMultiplication(pair[0], *(table[entry.path, count] for entry in pair))
+        doubling, addition = (table[entry.path, count] for entry in pair)
+        program = ScalarMultiplication(pair[0], doubling, addition, method)
         curve = curves.example_curve(pair, random.Random(0), prefer_p256=True)
-        run, expected = program.run(curve, scalar), curve.multiple(scalar)
+        reduced = scalar % curve.order if curve.order and method == "constant-time" else scalar
+        if not reduced:
+            raise AutoiseError(f"that --scalar gives the point at infinity on {curve.name}")
+        run, expected = program.run(curve, reduced), curve.multiple(reduced)
     except curves.Unusable:
         return None
     except ZeroDivisionError:
@@ -229,6 +250,7 @@ def _whole(
         curve=curve.name,
         scalar=f"{scalar:x}",
         point={axis: f"{value:x}" for axis, value in expected.items()},
+        method=method,
         simulated_cycles=run.cycles,
         rtl_cycles=rtl.simulate(verilog)[0] if run_rtl else None,
         folder=folder,

@@ -98,7 +98,8 @@ def _tables(result: Schedules, most_pairs: int) -> Iterator[tuple[str, pd.DataFr
         {
             "pair": f"{it.doubling}, {it.addition}",
             "r": str(it.multipliers),
-            "typical scalar": f"{it.modelled_cycles:,}",
+            "typical double-and-add": f"{it.modelled_cycles:,}",
+            "program": it.method,
             "curve": it.curve,
             "this scalar": f"{it.simulated_cycles:,}",
             "on the RTL": f"{it.rtl_cycles:,}" if it.rtl_cycles else "not run",
@@ -112,6 +113,8 @@ def _tables(result: Schedules, most_pairs: int) -> Iterator[tuple[str, pd.DataFr
 def _remarks(result: Schedules) -> list[str]:
     said = [f"Refused: {it.reason}" for it in result.refused]
     said += [f"Not ranked: {it.path}: {it.reason}" for it in result.unranked]
+    if any(it.method == "double-and-add" for it in result.scalar_multiplications):
+        said.append("The time of double-and-add gives the scalar away, so it is not for keys.")
     if not all(it.fewest_locations for it in result.schedules):
         said.append("* The best that was found, and not proven; --effort extends the search.")
     return said

@@ -8,6 +8,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 from autoise.model.record import Message, Record
 
+Method = Literal["constant-time", "double-and-add"]
+
 
 class Scheduled(Record):
     formula: str
@@ -55,12 +57,14 @@ class WholeRun(Record):
     doubling: str
     addition: str
     modelled_cycles: int
-    """For a full-length scalar with half of its bits set."""
+    """Of the paper's double-and-add, for a full-length scalar with half of its bits set."""
     locations: int
     curve: str
     scalar: str
     point: dict[str, str]
     """The result, which equals that of affine arithmetic. Like the scalar, it is hexadecimal."""
+    method: Method = "double-and-add"
+    """Of the saved program, which the locations and the next two figures are about."""
     simulated_cycles: int
     rtl_cycles: int | None
     folder: str

@@ -11,8 +11,9 @@ from autoise.formulas.assembler import Code, assemble, assembly_of
 from autoise.formulas.coprocessor import Schedule
 from autoise.formulas.curves import Curve, Unusable, first_found
 from autoise.formulas.efd import Entry
-from autoise.formulas.graph import Builder, Formula, Operand
+from autoise.formulas.graph import Builder, Formula, Operand, constant_value, is_constant
 from autoise.formulas.locations import allocate
+from autoise.formulas.results import Method
 from autoise.formulas.scheduling import best_schedule
 
 # The hardware reads the first two. Spaces keep all of them apart from a formula's names.
@@ -20,6 +21,7 @@ _SCALED_MODULUS, _BOUND, _R_SQUARED, _ONE, _SCALAR, _EXPONENT = _FIXED = (
     *("scaled modulus", "value bound", "R squared", "plain one", "the scalar", "prime - 2"),
 )
 _DENOMINATOR, _INVERSE = "the denominator", "its inverse"
+_HAS_BEGUN = "has begun"
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,12 @@ class Run:
 
 
 class ScalarMultiplication:
-    """Double-and-add from the top bit, then Fermat's inversion. Raises `Unusable`."""
+    """From the scalar's top bit down, and then Fermat's inversion. Raises `Unusable`."""
 
-    def __init__(self, entry: Entry, doubling: Schedule, addition: Schedule) -> None:
+    def __init__(
+        self, entry: Entry, doubling: Schedule, addition: Schedule, method: Method = "constant-time"
+    ) -> None:
+        self.method = method
         self._entry, self.coprocessor, self.multipliers = (
             entry,
             doubling.coprocessor,
@@ -50,6 +55,8 @@ class ScalarMultiplication:
         ]
         self._given = list(dict.fromkeys([*(f"{it}2" for it in entry.variables), *read]))
         self.locations = [*_FIXED, *self._given, *point]
+        if method == "constant-time":
+            self.locations += [_HAS_BEGUN, *(f"doubled {it}" for it in entry.variables)]
         self._stages = {
             "into": self._scheduled(*self._into_montgomery_form()),
             "double": doubling,
@@ -64,7 +71,7 @@ class ScalarMultiplication:
 
     @property
     def modelled_cycles(self) -> int:
-        """As the paper counts: a full-length scalar and exponent, with half of their bits set."""
+        """Of the paper's double-and-add: half of a full-length scalar's and exponent's bits set."""
         steps = self.coprocessor.bits - 1
         times = {"double": steps, "add": steps // 2, "square": steps, "multiply": steps // 2}
         return sum(stage.cycles * times.get(name, 1) for name, stage in self._stages.items())
@@ -73,12 +80,15 @@ class ScalarMultiplication:
         return self.locations.index(f"affine {axis}")
 
     def run(self, curve: Curve, scalar: int) -> Run:
-        """`scalar` is at least 2, and less than the base point's order."""
+        """`scalar` is at least 1, or 2 for double-and-add, and less than the point's order."""
         field, source = machine.Orup(curve.prime, self.coprocessor.bits), random.Random(0)
         ones = dict.fromkeys(self._inverted, 1)
         base = first_found(lambda: curve.relations(curve.base, ones, source), "base point")
         known = {**curve.parameters, **{f"{it}2": base[it] for it in self._entry.variables}}
-        values = {it: int(it) % curve.prime if it.isdigit() else known[it] for it in self._given}
+        values = {
+            it: constant_value(it, curve.prime) if is_constant(it) else known[it]
+            for it in self._given
+        }
         values |= {_SCALED_MODULUS: field.scaled_modulus, _BOUND: field.bound, _ONE: 1}
         values |= {
             _R_SQUARED: field.radix**2 % curve.prime,
@@ -86,7 +96,8 @@ class ScalarMultiplication:
             _EXPONENT: curve.prime - 2,
         }
         start = [values.get(name, 0) for name in self.locations]
-        registers = (scalar.bit_length() - 1, curve.prime.bit_length() - 1)
+        bits = self.coprocessor.bits if self.method == "constant-time" else scalar.bit_length()
+        registers = (bits - 1, curve.prime.bit_length() - 1)
         memory = list(start)
         cycles = machine.run(self.code, memory, registers, field, self.coprocessor)
         return Run(
@@ -101,11 +112,20 @@ class ScalarMultiplication:
         stage = {name: list(self._emit(schedule)) for name, schedule in self._stages.items()}
         at = self.locations.index
         yield from (f"; {address:3}  {name}" for address, name in enumerate(self.locations))
-        yield "; R0 and R1 start as the bit lengths, less one, of the scalar and the prime."
+        if self.method == "constant-time":
+            yield "; The same instructions run for any scalar above 0 and below the point's order."
+            yield f"; R0 starts as {self.coprocessor.bits - 1}, whatever the scalar."
+        else:
+            yield "; Its time gives the scalar away, so that must not be secret."
+            yield "; R0 starts as the scalar's bit length, less one."
+        yield "; R1 starts as the prime's bit length, less one."
         yield from ["", "; Into Montgomery form.", *stage["into"]]
         yield from (f"    MOV {at(f'{it}1')}, {at(f'{it}2')}" for it in self._entry.variables)
-        yield "; Double and add."
-        yield from _loop("bit", at(_SCALAR), "R0", ["    CALL double"], ["    CALL add"])
+        if self.method == "constant-time":
+            yield from self._always_adding()
+        else:
+            yield "; Double and add."
+            yield from _loop("bit", at(_SCALAR), "R0", ["    CALL double"], ["    CALL add"])
         yield from ["; Invert, by raising to the power prime - 2.", *stage["denominator"]]
         yield f"    MOV {at(_INVERSE)}, {at(_DENOMINATOR)}"
         yield from _loop("power", at(_EXPONENT), "R1", stage["square"], stage["multiply"])
@@ -116,6 +136,25 @@ class ScalarMultiplication:
         ]
         for name in ("double", "add"):
             yield from ["", f"{name}:", *stage[name], "    RET"]
+
+    def _always_adding(self) -> Iterator[str]:
+        """A sum that is kept is 2mP + P with 2 <= 2m < order - 1, so never of P and P or -P.
+
+        Before the first set bit, the point would be at infinity; the sum is then replaced by P.
+        """
+        at, variables = self.locations.index, self._entry.variables
+        rows = [(at(f"{it}1"), at(f"{it}2"), at(f"doubled {it}")) for it in variables]
+        begun, true, false = at(_HAS_BEGUN), at(_EXPONENT), at(_ONE)
+        yield "; Double, always add, and keep the sum if the scalar's bit is set."
+        yield f"; Bit R1 of {begun} says that one has been. It is 1 in {true}, and 0 in {false}."
+        yield from [f"    BIT {at(_SCALAR)}, R0", f"    SEL {begun}, {true}, {false}"]
+        yield from ["bit:", "    CALL double"]
+        yield from (f"    MOV {doubled}, {point}" for point, _, doubled in rows)
+        yield from ["    CALL add", f"    BIT {begun}, R1"]
+        yield from (f"    SEL {point}, {point}, {base}" for point, base, _ in rows)
+        yield from ["    DEC R0", f"    BIT {at(_SCALAR)}, R0"]
+        yield from (f"    SEL {point}, {point}, {doubled}" for point, _, doubled in rows)
+        yield from [f"    SEL {begun}, {true}, {begun}", "    JMP NZ bit"]
 
     def _emit(self, schedule: Schedule) -> Iterator[str]:
         locations = allocate(schedule)
