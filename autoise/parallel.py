@@ -26,7 +26,7 @@ GC_THRESHOLD = 100_000
 
 # Maps nest, a large search holds hundreds of megabytes, and much of the work needs Python's lock.
 _MAX_THREADS = 4
-_SECONDS_TO_TIDY_UP = 1
+_SECONDS_TO_TIDY_UP = 0.5
 
 
 class Stopped(BaseException):

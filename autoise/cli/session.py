@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -136,12 +136,11 @@ def _save_or_rescue(save: Callable[[Path], None], folder: Path) -> None:
     try:
         save(folder)
     except AutoiseError as error:
-        for parent in (folder, Path()):
-            with suppress(OSError, AutoiseError):
-                save(rescue := saving.new_folder(parent, "rescued"))
-                break
-        else:
-            raise
+        try:
+            rescue = saving.new_folder(folder if folder.is_dir() else Path(), "rescued")
+            save(rescue)
+        except (OSError, AutoiseError):
+            raise error from None
         raise AutoiseError(f"{error}. This run's files are in {rescue} instead") from None
 
 

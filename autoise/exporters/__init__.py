@@ -45,22 +45,23 @@ def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
         """Tools take every `.v` in the folder, and the page beside them is now this set's."""
         if "/" in entry.name or not entry.name.endswith(".v"):
             return False
-        is_same_set = _has_datapaths(out, saved) if entry.adopted else entry.origin == origin
-        return to == "verilog" or not is_same_set
+        is_current = _is_of(saved, out / entry.name) if entry.adopted else entry.origin == origin
+        return to == "verilog" or not is_current
 
     save(Contents(files, is_outdated=is_outdated, origin=origin), out, "the export")
     return [out / name for name in files]
 
 
-def _has_datapaths(folder: Path, ises: InstructionSet) -> bool:
-    """For Verilog whose set is not on record. The unit names the instructions that it has."""
+def _is_of(ises: InstructionSet, file: Path) -> bool:
+    """For Verilog whose set is not on record. The unit beside it names its datapaths."""
 
     def text(module: str) -> str:
-        path = folder / f"{module}.v"
+        path = file.with_name(f"{module}.v")
         return read_bytes(path).decode(errors="replace") if is_plain_file(path) else ""
 
     members = {f"autoise_{each.name}": each for each in (*ises.instructions, *ises.accelerators)}
     used = re.findall(r"^\s*(autoise_\w+) \w+ \(", text("ise_unit"), re.MULTILINE)
+    used += [f"autoise_{name}" for name in re.findall(r"^(?:autoise|ise_bus)_(\w+)", file.stem)]
     return members.keys() >= set(used) and all(
         datapath_module(name, each.datapath, each.latency) in text(name)
         for name, each in members.items()

@@ -4,6 +4,7 @@ Version 0.1 kept none, and a copy may lose it. A file is recognised by its name 
 its name and the text of the files that are always written with it.
 """
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -35,6 +36,7 @@ def _reports(folder: Path) -> Iterator[str]:
     stem = "|".join(map(re.escape, stems))
     marks = {
         r"result\.json": _JSON + r'"name": .*\s+"ranked"',
+        r"report\.html": r"<title>.* · autoise",
         r"runs\.csv": "^variant,core,ports,area_budget,",
         **dict.fromkeys(layouts.figures(stem), _SIGNED),
         rf"ises/({stem})\.json": r'^\{"format":1,"isa"',
@@ -121,7 +123,7 @@ def _marked(folder: Path, marks: Mapping[str, str]) -> list[str]:
 
 
 def _text(path: Path) -> str:
-    if not is_plain_file(path):
+    if not is_plain_file(path) or not os.access(path, os.R_OK):
         return ""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(_MAX_TEXT_BYTES)
