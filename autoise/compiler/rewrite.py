@@ -57,7 +57,11 @@ def result_type(outputs: int) -> str:
 
 
 def inline_assembly(
-    instruction: Instruction, words: Sequence[encoding.Word], immediate: int, target: Target
+    instruction: Instruction,
+    words: Sequence[encoding.Word],
+    immediate: int,
+    target: Target,
+    is_volatile: bool = False,
 ) -> str:
     """A template for the IR that executes it."""
     inputs, outputs = instruction.ports
@@ -73,7 +77,9 @@ def inline_assembly(
     parameters = ", ".join(f"i32 {{{index}}}" for index in range(inputs))
     # To LLVM the state is memory that the program cannot reach, so it keeps these in order.
     effect, memory = (
-        ("sideeffect ", "inaccessiblemem: readwrite") if instruction.state else ("", "none")
+        ("sideeffect ", "inaccessiblemem: readwrite")
+        if instruction.state or is_volatile
+        else ("", "none")
     )
     return (
         f"{'{r} = ' * bool(outputs)}call {result_type(outputs)} asm {effect}"

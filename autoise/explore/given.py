@@ -8,6 +8,7 @@ from pathlib import Path
 
 from autoise import _native
 from autoise.compiler import ir, recipes
+from autoise.compiler.context import accesses
 from autoise.compiler.designs import Design, with_designs
 from autoise.compiler.encoding import encode
 from autoise.compiler.intrinsics import called_intrinsics, with_intrinsics
@@ -67,14 +68,20 @@ def with_header(options: Options, ises: InstructionSet) -> Iterator[Options]:
 
 def warn_of_shared_encodings(bench: Workbench, saved: InstructionSet) -> None:
     """A saved set cannot make way for the program's own custom words."""
-    for each, words in zip(
-        saved.instructions, encode(saved.instructions, saved.reserved), strict=True
-    ):
-        if shared := bench.own_functions & {number for word in words for number in word.functions}:
-            bench.warnings.append(
-                f"{bench.program.place}: its inline assembly already uses the function number "
-                f"{min(shared)}, which the set gives to '{each.name}'; one core cannot have both"
-            )
+    encoded = zip(saved.instructions, encode(saved.instructions, saved.reserved), strict=True)
+    users = {
+        number: f"'{each.name}'"
+        for each, words in encoded
+        for word in words
+        for number in word.functions
+    }
+    for access in accesses(saved.instructions, saved.reserved):
+        users[access.word.function] = "saving and restoring the unit"
+    bench.warnings += [
+        f"{bench.program.place}: its inline assembly already uses the function number {number}, "
+        f"which the set takes for {users[number]}; one core cannot have both"
+        for number in sorted(bench.own_functions & users.keys())
+    ]
 
 
 def by_matching(baseline: Baseline, instructions: Sequence[Instruction]) -> Trial:
