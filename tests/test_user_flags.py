@@ -23,7 +23,7 @@ NONE = "no bundled core fits"
                 *("-march=rv64gc", "-march=rv32imac", "-march=rv32i", "-march=native"),
                 *("-mabi=ilp32d", "-mabi=lp64", "-mcpu=sifive-e31", "-mcpu=cortex-m4"),
                 *("--target=x86_64-linux-gnu", "--target=riscv64-unknown-elf"),
-                *("-m64", "-mbig-endian", "-EB", "-mthumb", "-mhard-float", "-mavx2"),
+                *("-m64", "-mbig-endian", "-EB", "-mthumb", "-mhard-float", "-msse4.2"),
                 "-Xclang -target-feature -Xclang +c",
                 "-Xclang=-target-abi -Xclang=ilp32e",
                 "-Xclang -triple -Xclang riscv64",
@@ -56,6 +56,7 @@ def test_a_flag_that_contradicts_the_core_is_named(core, flags, advice):
         ("rv32im", "-D -m64 -I -march=rv64gc -mllvm -m64 -Xclang -fno-builtin -mtune=rocket-rv32"),
         ("rv32im-zbb", "-march=rv32im_zbb"),
         ("mips32-4km", "-march=4km -mips32 -mabi=32 -EL -msoft-float -mno-abicalls"),
+        ("mips32-4km", "-mtune=4km -mno-odd-spreg -mbranch-likely"),
     ],
 )
 def test_flags_that_agree_are_accepted_until_one_does_not(core, flags):

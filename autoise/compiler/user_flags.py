@@ -23,12 +23,13 @@ _CHOICE = re.compile(r"(-march|-mabi|-mcpu|--target)=")
 # For RISC-V, clang passes over these without a word.
 _NO_CORE_HAS = ("-m64", "-m16", "-mx32", "-mbig-endian", "-EB")
 _MISALIGNS = re.compile(r"-mno-(scalar-)?strict-align|-munaligned-access")
+_ASKS_NOTHING = re.compile(r"-m(no-.*|soft-float|tune=.*|relax|global-merge|branch-likely)")
 # GCC's names for the MIPS32 4K cores, which clang lacks.
 _MIPS_4K = re.compile(r"(?<=^-march=)4k[cmp]$")
 # Features that every core can have.
 _NEUTRAL = re.compile(
     r"relax|save-restore|zicsr|zifencei|reserve-.*|noabicalls|xgot|long-calls|strict-align"
-    r"|unaligned-.*"
+    r"|unaligned-.*|nooddspreg"
 )
 _PROBE = b"int probe(void) { return 0; }"
 
@@ -108,8 +109,8 @@ def _agrees(flag: _Flag, core: Core, has_march: bool) -> bool:
     # A processor implies its instructions, unless they are given.
     if word.startswith("-mcpu=") and word != f"-mcpu={target.CPU}" and not has_march:
         own = tuple(each for each in own if not each.startswith("-march="))
-    # A flag that clang has no use for is another target's, unless it only declines something.
-    if not word.startswith(("-mno-", "-msoft-float")):
+    # A flag that clang has no use for is another target's.
+    if not _ASKS_NOTHING.fullmatch(word):
         own += ("-Werror=unused-command-line-argument", "-Werror=unsupported-nan")
     return _machine(*own, *(_MIPS_4K.sub("mips32", each) for each in flag)) == wanted
 
