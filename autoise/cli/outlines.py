@@ -71,12 +71,15 @@ def of_sweep(programs: Sequence[Path], cores: Sequence[str], options: Options) -
 
 
 def of_schedules(formulas: Sequence[Path], chosen: Mapping[str, Any]) -> Contents:
-    from autoise.formulas.ranking import schedule
+    from autoise.formulas.ranking import folders_for, schedule
 
     counts = _argument(schedule, "multipliers", chosen)
+    reading = (_argument(schedule, name, chosen) for name in ("outputs", "coprocessor"))
+    own = layouts.formula("|".join(map(str, counts)))
     return Contents(
         expected=(
             *layouts.SCHEDULES,
+            *(f"{folder}/{own}" for folder in folders_for(formulas, *reading)),
             *(
                 f"scalar-multiplication/r{count}/{layouts.SCALAR_MULTIPLICATION}"
                 for count in counts
@@ -86,10 +89,14 @@ def of_schedules(formulas: Sequence[Path], chosen: Mapping[str, Any]) -> Content
 
 
 def of_study(formula: Path, chosen: Mapping[str, Any]) -> Outline:
+    from autoise.formulas.generator.study import generate, variants_of
     from autoise.formulas.notations import read_formula
 
+    choices = ("library", "lazy", "order", "cse", "chains")
+    variants = variants_of(**{name: _argument(generate, name, chosen) for name in choices})
     name = read_formula(formula, chosen.get("outputs", ()), chosen.get("function")).name
-    return Outline(name, Contents(expected=layouts.STUDY))
+    kernels = (re.escape(f"{variant}.c") for variant in variants)
+    return Outline(name, Contents(expected=(*layouts.STUDY, *kernels)))
 
 
 def _argument(function: Callable[..., object], name: str, chosen: Mapping[str, Any]) -> Any:
