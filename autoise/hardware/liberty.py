@@ -1,13 +1,16 @@
 """The little that autoise needs to know of a Liberty cell library. Yosys reads the rest."""
 
-import itertools
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from autoise.errors import AutoiseError
+from autoise.hardware.liberty_syntax import Group, parse_library
 
 DEFAULT_LIBERTY = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
+
+# Truth tables, with a bit for each combination of the inputs.
+_BUFFER, _NAND2 = (1, 0b10), (2, 0b0111)
+_FEMTOFARADS = {"ff": 1, "pf": 1000}
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Liberty:
     nand2_area: float
     """Of the smallest two-input NAND cell."""
     nand2_load: float
-    """Of one of its inputs, in femtofarads."""
+    """Of its first input by name, in femtofarads."""
 
 
 def read_liberty(path: Path | None) -> Liberty:
@@ -31,44 +34,56 @@ def read_liberty(path: Path | None) -> Liberty:
         )
     path = path or DEFAULT_LIBERTY
     try:
-        text = path.read_text(encoding="utf-8", errors="replace")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise AutoiseError(f"cannot read the Liberty file {path}: {error.strerror}") from None
-    plain = re.sub(r'/\*.*?\*/|"', "", text, flags=re.DOTALL)
-    library = re.search(r"\blibrary\s*\(\s*([^)]*?)\s*\)\s*\{", plain)
-    if not library:
-        raise AutoiseError(f"{path} is not a Liberty file: it has no library group")
-    if plain.count("{") != plain.count("}"):
-        raise AutoiseError(f"{path} is not a whole Liberty file: its braces do not match")
-    _, *cells = re.split(r"\bcell\s*\(\s*([^)]*?)\s*\)", plain)
-    usable = sorted(
-        (area, name, functions[0], body)
-        for name, body in zip(cells[::2], cells[1::2], strict=True)
-        if len(functions := re.findall(r"\bfunction\s*:([^;\n]*)", body)) == 1
-        and not re.search(r"three_state|dont_use\s*:\s*true|\b(ff|latch)\s*\(", body)
-        and (area := _number("area", body)) > 0
+    library = parse_library(text, path)
+    cells = sorted(
+        (cell for cell in library.groups("cell") if _is_usable(cell)),
+        key=lambda cell: (cell.number("area"), cell.name),
     )
-    nands = [(area, body) for area, _, function, body in usable if _is_nand2(function)]
-    buffers = [name for _, name, function, _ in usable if function.strip("() ").isidentifier()]
+    logic = [(cell, *found) for cell in cells if (found := _logic(cell))]
+    buffers = [cell for cell, inputs, table in logic if (len(inputs), table) == _BUFFER]
+    nands = [(cell, inputs) for cell, inputs, table in logic if (len(inputs), table) == _NAND2]
     if not nands or not buffers:
         raise AutoiseError(f"{path} needs a two-input NAND cell and a buffer, each with an area")
-    area, load = nands[0][0], _number("capacitance", nands[0][1])
-    unit = re.search(r"capacitive_load_unit\s*\(\s*(\d+\.?\d*)\s*,\s*([pf])f", plain, re.IGNORECASE)
-    femtofarads = float(unit[1]) * (1000 if unit[2] in "pP" else 1) if unit else 1000
-    return Liberty(path, text, library[1], buffers[0], area, load * femtofarads)
+    nand, (pin, _) = nands[0]
+    edges = max(pin.number("rise_capacitance"), pin.number("fall_capacitance"))
+    load = pin.number("capacitance", edges or library.number("default_input_pin_cap"))
+    load *= _load_unit(library)
+    return Liberty(path, text, library.name, buffers[0].name, nand.number("area"), load)
 
 
-def _number(attribute: str, group: str) -> float:
-    found = re.search(rf"\b{attribute}\s*:\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)", group)
-    return float(found[1]) if found else 0
+def _is_usable(cell: Group) -> bool:
+    is_excluded = cell.text("dont_use").lower() == "true"
+    return not is_excluded and cell.number("area") > 0
 
 
-def _is_nand2(function: str) -> bool:
-    pins = set(re.findall(r"\w+", function))
-    spelling = re.sub(r"[\s()&*]", "", function).replace("|", "+")
-    negates_a_group = re.search(r"!\s*\(|\)\s*'", function) is not None
-    return len(pins) == 2 and any(
-        spelling in (f"!{a}+!{b}", f"{a}'+{b}'")
-        or (negates_a_group and spelling in (f"!{a}{b}", f"{a}{b}'"))
-        for a, b in itertools.permutations(pins)
-    )
+def _logic(cell: Group) -> tuple[list[Group], int] | None:
+    """The input pins and the truth table, if one output always follows at most two inputs."""
+    pins = {name: pin for pin in cell.groups("pin") for name in pin.arguments}
+    outputs = [
+        pin for pin in pins.values() if pin.text("function") and pin.text("direction") != "internal"
+    ]
+    if len(outputs) != 1 or outputs[0].text("three_state"):
+        return None
+    function = outputs[0].function()
+    # A flip-flop's or a latch's function names its state, which is no pin.
+    inputs = [
+        pins[name]
+        for name in function.names
+        if name in pins and pins[name].text("direction") in ("input", "")
+    ]
+    if not len(inputs) == len(function.names) <= 2:
+        return None
+    return inputs, function.truth_table()
+
+
+def _load_unit(library: Group) -> float:
+    """In femtofarads."""
+    match library.text("capacitive_load_unit").lower().replace(",", " ").split():
+        case []:
+            return _FEMTOFARADS["pf"]
+        case [size, unit] if unit in _FEMTOFARADS:
+            return library.as_number("capacitive_load_unit", size) * _FEMTOFARADS[unit]
+    raise library.fault("capacitive_load_unit", "is a number and ff or pf")
