@@ -95,6 +95,14 @@ def test_figures_are_relative_to_the_library_wherever_it_is(synthesiser, write, 
     assert capfd.readouterr() == ("", "")
 
 
+def test_yosys_reads_a_function_that_is_unquoted_and_continued(synthesiser, write):
+    text = liberty.DEFAULT_LIBERTY.read_text()
+    respelled = text.replace('"(!(A B))"', "A' | \\\n !B")
+    assert respelled != text
+    other = Synthesiser(write("cells.lib", respelled))
+    assert other.instruction(FOUR_ADDS) == synthesiser.instruction(FOUR_ADDS)
+
+
 @pytest.mark.usefixtures("synthesiser")
 @pytest.mark.parametrize(
     ("spoil", "message"),

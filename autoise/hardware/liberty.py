@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autoise.errors import AutoiseError
-from autoise.hardware.liberty_syntax import Group, parse_library
+from autoise.hardware.liberty_syntax import Group, parse_library, with_plain_functions
 
 DEFAULT_LIBERTY = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
 
@@ -17,6 +17,7 @@ _FEMTOFARADS = {"ff": 1, "pf": 1000}
 class Liberty:
     path: Path
     text: str
+    """As Yosys gets it."""
     name: str
     buffer: str
     """The smallest one's name."""
@@ -51,6 +52,7 @@ def read_liberty(path: Path | None) -> Liberty:
     edges = max(pin.number("rise_capacitance"), pin.number("fall_capacitance"))
     load = pin.number("capacitance", edges or library.number("default_input_pin_cap"))
     load *= _load_unit(library)
+    text = with_plain_functions(text, library)
     return Liberty(path, text, library.name, buffers[0].name, nand.number("area"), load)
 
 

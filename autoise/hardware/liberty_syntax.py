@@ -109,6 +109,17 @@ def parse_library(text: str, path: Path) -> Group:
     return libraries[0]
 
 
+def with_plain_functions(text: str, library: Group) -> str:
+    """Each one quoted and on one line, which is the only way that ABC reads them."""
+    attributes = library.tree.find_data("attribute")
+    values = (each.children[1] for each in attributes if each.children[0] == "function")
+    parts, end = [], 0
+    for value in sorted(values, key=lambda token: token.start_pos):
+        parts += [text[end : value.start_pos], f'"{_plain(value).strip()}"']
+        end = value.end_pos
+    return "".join([*parts, text[end:]])
+
+
 def _plain(value: str) -> str:
     return _NO_PART_OF_A_VALUE.sub("", value)
 

@@ -81,7 +81,7 @@ def _run(files: dict[str, str], liberty: Liberty) -> bytes:
             return " ".join(figures.groups()).encode()
         if "ABC:" not in printed:  # There are only wires.
             return b"0 0"
-    lines = printed.strip().splitlines()
+    lines = [line for line in printed.strip().splitlines() if not line.startswith("Warning:")]
     complaints = [line for line in lines if re.search("error|fail|cannot", line, re.IGNORECASE)]
     cause = (complaints[:1] or lines[-1:] or [f"exit status {done.returncode}"])[0]
     raise AutoiseError(f"Yosys could not synthesise with {liberty.path}: {cause.strip()}")
