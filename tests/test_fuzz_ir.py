@@ -14,6 +14,7 @@ from autoise.explore.workbench import open_workbench
 from autoise.inputs.programs import load_program
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
+from autoise.simulator import equivalence
 
 OPTIONS = Options(function="kernel", run_limit=1_000_000)
 
@@ -24,6 +25,7 @@ def rewritten(path, core):
     code = profile(bench, bench.reference)
     limits = Limits(Ports(3, 2), effort=0.01)
     selection = search(code.graph.dataflow, code.lowered.cycles, core, limits).finish()
+    equivalence.check(code.graph, selection, path.name)
     text = rewrite(code.graph, selection)
     return bench.reference, bench.rebuild(code.original, text, selection.instructions)
 
@@ -34,12 +36,12 @@ def test_unusual_ir_is_rewritten(seed, write, core, mips):
     assert after.execution.outcome.exit_code == before.execution.outcome.exit_code
 
 
-@pytest.mark.parametrize("seed", seeds(1))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_damaged_ir(seed, write, core):
     source, text = random.Random(seed), generate(seed)
     bitcode = ir.parse(text).as_bitcode()
     outcomes = []
-    for _ in range(3):
+    for _ in range(2):
         outcomes.append(is_accepted(rewritten, write("a.ll", mutated_text(text, source)), core))
         outcomes.append(is_accepted(rewritten, write("a.bc", mutated_bytes(bitcode, source)), core))
     assert not all(outcomes)

@@ -27,12 +27,22 @@ from autoise.simulator import equivalence
 from autoise.state.discovery import discover, place_given
 from autoise.state.uses import Code
 
-SEEDS = seeds(35)
-ONCE_FAILED = [] if "AUTOISE_SEEDS" in os.environ else [726, 2036, 3929]
-# The core, ports and recipe go round in cycles of coprime lengths, so every combination comes up.
-CASES = [("mips32-4km" if seed % 7 < 2 else "rv32im", seed) for seed in [*SEEDS, *ONCE_FAILED]]
+IS_LONG_RUN = "AUTOISE_SEEDS" in os.environ
+CORES = RISC_V, MIPS = "rv32im", "mips32-4km"
 PORTS = [Ports(2, 1), Ports(3, 1), Ports(3, 2), Ports(4, 2), Ports(6, 3)]
 RECIPES = [recipes.REFERENCE, recipes.FLAT, *recipes.USUAL[:2]]
+# The ports and the recipe go round in cycles of coprime lengths, and then the core changes.
+PER_CORE = len(PORTS) * len(RECIPES)
+SEEDS = seeds(PER_CORE * len(CORES))
+ONCE_FAILED = [] if IS_LONG_RUN else [(RISC_V, 726), (RISC_V, 2036), (RISC_V, 3929)]
+CASES = [(CORES[seed // PER_CORE % 2], seed) for seed in SEEDS] + ONCE_FAILED
+
+
+@pytest.mark.skipif(IS_LONG_RUN, reason="the seeds were given")
+def test_the_seeds_reach_every_combination():
+    reached = {(core, seed % len(PORTS), seed % len(RECIPES)) for core, seed in CASES}
+    assert len(reached) == len(CORES) * len(PORTS) * len(RECIPES)
+    assert len({(core, generator_of(seed)) for core, seed in STATE_CASES}) == 2 * len(CORES)
 
 
 @pytest.mark.parametrize(("core_name", "seed"), CASES)
@@ -59,13 +69,20 @@ def test_the_rewritten_program_prints_what_the_host_does(core_name, seed, write,
 
 
 # Each takes longer, as it is built once for each stateful instruction that is added.
-STATE_SEEDS = SEEDS[::11] if "AUTOISE_SEEDS" in os.environ else [0, 1, 7, 9, 10, 14, 20, 4992]
+STATE_CASES = [(RISC_V, seed) for seed in (0, 1, 3, 7, 9, 20, 4992)]
+STATE_CASES += [(MIPS, seed) for seed in (3, 7, 10, 14)]
+if IS_LONG_RUN:
+    STATE_CASES = [(CORES[seed // 4 % 2], seed) for seed in SEEDS[::11]]
 
 
-@pytest.mark.parametrize("seed", STATE_SEEDS)
-def test_a_program_with_state_prints_what_the_host_does(seed, write, on_host):
-    core = load_core(["rv32im", "mips32-4km"][seed // 2 % 2])
-    source = write("generated.c", (generate if seed % 4 == 3 else generate_accumulators)(seed))
+def generator_of(seed):
+    return generate if seed % 4 == 3 else generate_accumulators
+
+
+@pytest.mark.parametrize(("core_name", "seed"), STATE_CASES)
+def test_a_program_with_state_prints_what_the_host_does(core_name, seed, write, on_host):
+    core = load_core(core_name)
+    source = write("generated.c", generator_of(seed)(seed))
     options = Options(function="kernel")
     bench = open_workbench(load_program([source], options), core, options)
     recipe = [recipes.REFERENCE, recipes.USUAL[0], recipes.AS_WRITTEN][seed % 3]
@@ -75,7 +92,7 @@ def test_a_program_with_state_prints_what_the_host_does(seed, write, on_host):
     # Against plain software and with no charge, state is used wherever it can be.
     software = Code(code.graph, Selection(), core)
     placements = list(discover(software, limits, total_cost=0))
-    assert placements or "AUTOISE_SEEDS" in os.environ
+    assert placements or IS_LONG_RUN
     placements += [place_given(software, it.instructions, limits.ports) for it in placements[-1:]]
 
     expected = on_host(source).stdout
@@ -90,3 +107,4 @@ def test_a_program_with_state_prints_what_the_host_does(seed, write, on_host):
         assert any(execution.uses(selection.instructions)[: len(placed)])
         assert execution.outcome.stdout.decode() == expected
         equivalence.check(code.graph, placement.as_matched, "generated.c")
+        equivalence.check(placement.graph, selection, "generated.c")

@@ -131,3 +131,50 @@ def test_the_planned_moves_do_their_task(seed, core):
             read.update(reference.execute(named[move.name], inputs, move.immediate))
         assert task.reads <= read
         assert all(token in (None, reference.state[number]) for number, token in enumerate(after))
+
+
+@pytest.mark.parametrize("core", ["rv32im", "mips32-4km"])
+def test_an_instruction_with_two_results_may_end_a_loop_with_inline_assembly(core):
+    options = Options(core=core, state=64, ports=["4/2"], effort=0.2)
+    (run,) = autoise.analyze(ROOT / "tests/faults/state_with_asm.c", options).runs
+    assert run.stdout == "423add1786aaf2be 58f0b9d3\n"
+
+
+CALLS_FROM_ASSEMBLY = """
+#include <stdio.h>
+unsigned a[40], b[40];
+unsigned long long inner;
+static void callee(void) {
+    unsigned long long sum = inner;
+    for (int i = 0; i < 40; i++)
+        sum += (unsigned long long)a[i] * b[i];
+    inner = sum;
+}
+unsigned long long kernel(void) {
+    unsigned long long sum = 1;
+    for (int i = 0; i < 8; i++) {
+        #pragma clang loop unroll(disable)
+        for (int k = 0; k < 40; k++)
+            sum += (unsigned long long)a[k] * b[k];
+    #ifdef __riscv
+        asm volatile("jalr %0" : : "r"(callee) : "ra", "memory", "a0", "a1", "a2", "a3", "a4", "a5",
+                     "a6", "a7", "t0", "t1", "t2", "t3", "t4", "t5", "t6");
+    #else
+        callee();
+    #endif
+    }
+    return sum;
+}
+int main(void) {
+    for (int i = 0; i < 40; i++)
+        a[i] = -i, b[i] = i * 2654435761u;
+    unsigned long long sum = kernel();
+    printf("%llu %llu\\n", sum, inner);
+}"""
+
+
+def test_no_state_is_kept_across_assembly_that_calls(write, on_host):
+    source = write("calls.c", CALLS_FROM_ASSEMBLY)
+    options = Options(function="kernel", state=64, effort=0.2, cflags=["-fno-unroll-loops"])
+    (run,) = autoise.analyze(source, options).runs
+    assert (run.stdout, state_bits(run)) == (on_host(source).stdout, 64)

@@ -5,6 +5,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from autoise.compiler import ir
 from autoise.compiler.lowering import Value, Word, bits
@@ -14,6 +15,7 @@ from autoise.model.dataflow import Site
 from autoise.model.instruction import Datapath
 from autoise.model.operations import OPERATIONS
 
+_MAX_MASKS_PER_STEP = 200
 _NOWHERE = ir.Block("")
 
 
@@ -27,39 +29,77 @@ class ConditionalSite(Site):
     """The bits of each output that have an effect."""
 
 
+class Form(NamedTuple):
+    """Some bits of a word, with the others zero: a numbered expression, moved left by `shift`."""
+
+    number: int
+    shift: int = 0
+
+
 class Forms:
-    """Numbers expressions, so that those that are the same once simplified get the same number."""
+    """Pushes each mask back to the inputs, so that it does not matter where it was written."""
 
     def __init__(self) -> None:
         self._numbers: dict[object, int] = {}
         self.of = functools.cache(self._of)
+        """A form for each output. Datapaths with equal forms agree in the `wanted` bits."""
 
     def _of(
         self, datapath: Datapath, immediate: int, known: tuple[Known, ...], wanted: tuple[int, ...]
-    ) -> tuple[int, ...]:
-        """One number for each output. Datapaths with equal numbers agree in the `wanted` bits."""
+    ) -> tuple[Form, ...]:
         inputs = [_value(None, []) for _ in known]
         for value, facts in zip(inputs, known, strict=True):
             value.ones, value.sign_copies = facts
         steps, outputs = _by_known_bits(datapath, immediate, inputs)
-        _by_wanted_bits(steps, outputs, wanted)
-        numbers: dict[Word, int] = {
-            value: self._number(("input", index)) for index, value in enumerate(inputs)
-        }
+        results = [_part(word, mask) for word, mask in zip(outputs, wanted, strict=True)]
+        masks: defaultdict[Word, set[int]] = defaultdict(set)
+        for word, mask in results:
+            masks[word].add(mask)
+        for step in reversed(steps):
+            if len(masks[step]) > _MAX_MASKS_PER_STEP:
+                return (self._form(object()),)
+            for word, mask in (part for own in masks[step] for part in _parts_read(step, own)):
+                masks[word].add(mask)
 
-        def number(word: Word) -> int:
-            return numbers[word] if isinstance(word, Value) else self._number(word)
-
+        forms: dict[_Part, Form] = {}
+        for word in masks.keys() - steps:
+            for mask in masks[word]:
+                source = ("input", inputs.index(word)) if isinstance(word, Value) else "constant"
+                forms[word, mask] = self._form((source, mask) if mask else 0)
         for step in steps:
-            args = [number(arg) for arg in step.args]
-            args = sorted(args) if OPERATIONS[step.op or ""].commutes else args
-            numbers[step] = (
-                args[0] if step.op == "const" else self._number((step.op, step.table, *args))
-            )
-        return tuple(map(number, outputs))
+            for mask in masks[step]:
+                args = [forms[part] for part in _parts_read(step, mask)]
+                forms[step, mask] = self._of_step(step, mask, args) if mask else self._form(0)
+        return tuple(forms[result] for result in results)
 
-    def _number(self, expression: object) -> int:
-        return self._numbers.setdefault(expression, len(self._numbers))
+    def _of_step(self, step: Value, mask: int, args: list[Form]) -> Form:
+        match step.op, step.args:
+            case "and", [_, int()]:
+                return args[0]
+            case "shl", [_, int(amount)]:
+                return Form(args[0].number, args[0].shift + amount)
+            case "lshr" | "ashr", [_, int(amount)] if not mask >> 32 - amount:
+                return Form(args[0].number, args[0].shift - amount)
+        args = sorted(args) if OPERATIONS[step.op or ""].commutes else args
+        is_bitwise = step.op in ("and", "or", "xor")
+        return self._form((step.op, step.table, None if is_bitwise else mask, *args))
+
+    def _form(self, expression: object) -> Form:
+        return Form(self._numbers.setdefault(expression, len(self._numbers)))
+
+
+_Part = tuple[Word, int]
+
+
+def _part(word: Word, mask: int) -> _Part:
+    return word, mask & ones(word)
+
+
+def _parts_read(step: Value, mask: int) -> list[_Part]:
+    read = [bits.bits_read(step, place, mask) for place in range(len(step.args))]
+    if OPERATIONS[step.op or ""].shift_operand:
+        read[-1] = 31
+    return [_part(word, own) for word, own in zip(step.args, read, strict=True)]
 
 
 def _value(op: str | None, args: list[Word]) -> Value:
@@ -88,6 +128,8 @@ def _by_known_bits(
                 down < 32 and sign_copies(word) >= up
             ):
                 return make("shl" if up > down else "ashr", [word, abs(up - down)])
+            case "ashr", [word, int(down)] if 31 - sign_copies(word) <= down < 31:
+                return make(op, [word, 31])
             case "ashr", [word, _] if not ones(word) >> 31:
                 return make("lshr", args)
         steps.append(step := _value(op, args))
@@ -103,33 +145,3 @@ def _by_known_bits(
             word.table = datapath.tables[int(names[1])]
             word.ones = functools.reduce(operator.or_, word.table, 0)
     return steps, [named[f"t{output}"] for output in datapath.outputs]
-
-
-def _by_wanted_bits(steps: Sequence[Value], outputs: Sequence[Word], masks: Sequence[int]) -> None:
-    """Changes the steps in place. One that does nothing becomes a `const`, which is a wire."""
-    wanted: defaultdict[Word, int] = defaultdict(int)
-    for output, mask in zip(outputs, masks, strict=True):
-        wanted[output] |= mask
-    for step in reversed(steps):
-        needed = wanted[step]
-        match step.op, step.args:
-            case "and", [word, int(mask)]:
-                needed &= ones(word)
-                step.op, step.args = (
-                    ("and", [word, mask & needed]) if needed & ~mask else ("const", [word])
-                )
-            case "or" | "xor" | "add" | "mul", [word, int(constant)]:
-                step.args = [word, constant & bits.bits_read(step, 1, needed)]
-            case "ashr", [Value(op="shl", args=[word, int(up)]), int(down)] if (
-                not needed >> 32 - down
-            ):
-                shift = "shl" if up > down else "lshr"
-                step.op, step.args = (
-                    ("const", [word]) if up == down else (shift, [word, abs(up - down)])
-                )
-            case "ashr", [_, int(down)] if not needed >> 32 - down:
-                step.op = "lshr"
-        for place, arg in enumerate(step.args):
-            wanted[arg] |= (
-                wanted[step] if step.op == "const" else bits.bits_read(step, place, wanted[step])
-            )

@@ -20,7 +20,7 @@ from autoise.model.dataflow import Site
 from autoise.model.instruction import Instruction
 from autoise.state.moves import moves_of
 
-_NO_BETTER = {"cycles": "no faster", "energy": "no more frugal", "size": "no smaller"}
+_NO_BETTER = {"cycles": "no faster", "energy": "no cheaper in energy", "size": "no smaller"}
 
 
 def best_explained(
@@ -88,10 +88,12 @@ class _Reasons:
         instruction = self._instructions[number]
         costs = [f"a latency of {instruction.latency}"] * (instruction.latency > 1)
         costs += ["its moves to and from the state"] * bool(instruction.state)
-        with_it = f"with it, given {' and '.join(costs)}" if costs else "with it"
-        if any(self._uses(self._best)):
-            with_it += ", than with the other instructions alone"
-        return f"{where}, but the program is {_NO_BETTER[bench.objective]} {with_it}"
+        beside = " beside the other instructions" if any(self._uses(self._best)) else ""
+        given = f", given {' and '.join(costs)}" if costs else ""
+        return (
+            f"{where}, but the program is {_NO_BETTER[bench.objective]} with it{beside}, or only "
+            f"negligibly{given}"
+        )
 
     def _uses(self, trial: Trial) -> list[int]:
         return trial.build.execution.uses(self._instructions)
