@@ -67,7 +67,10 @@ def _access_body(function: ir.Function, access: Access, target: Target) -> str:
 def _body(
     function: ir.Function, instruction: Instruction, words: Sequence[Word], target: Target
 ) -> Iterator[str]:
-    """A case for each immediate. It is a constant at every call, so inlining leaves just one."""
+    """A case for each immediate. It is a constant at every call, so inlining leaves just one.
+
+    The words are volatile, as they are in the header, so that the cycles are those that it gives.
+    """
     (inputs, outputs), parameters = instruction.ports, function.parameters
     immediates = range(2**instruction.datapath.immediate_bits)
     cases = " ".join(f"i32 {value}, label %case.{value}" for value in immediates)
@@ -75,7 +78,8 @@ def _body(
     yield f"start:\n  switch i32 {chosen}, label %case.0 [ {cases} ]\n"
     for value in immediates:
         result = f"%result.{value}"
-        call = inline_assembly(instruction, words, value, target).format(*parameters, r=result)
+        template = inline_assembly(instruction, words, value, target, is_volatile=True)
+        call = template.format(*parameters, r=result)
         yield f"case.{value}:\n  {call}\n"
         for index, pointer in enumerate(parameters[-outputs:] if outputs > 1 else ()):
             results = result_type(outputs).format()
