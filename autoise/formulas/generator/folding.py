@@ -37,10 +37,11 @@ def solinas(field: Field, ceiling: int) -> tuple[list[str], bool] | None:
             return None
         names = [f"{'abcd'[fold]}{at}" for at in range(len(maxima))]
         lines += ["", f"/* Fold what lies above bit {bits}. */"]
-        lines += [
-            f"const uint32_t {name} = {_word_at(bits + WORD_BITS * at, held)};"
-            for at, name in enumerate(names)
-        ]
+        for at, name in enumerate(names):
+            word = _word_at(bits + WORD_BITS * at, held)
+            lines.append(
+                f"const uint32_t {name} = {f'opaque({word})' if maxima[at] == 1 else word};"
+            )
         if bits % WORD_BITS:
             lines.append(f"x[{count - 1}] &= {(1 << bits % WORD_BITS) - 1:#x}u;")
         for at, constant in enumerate(words_of(offset, max(count, _length(largest)))):
@@ -85,8 +86,16 @@ def _word_at(bit: int, held: int) -> str:
 
 
 def _term(factor: int, name: str) -> str:
-    size = name if abs(factor) == 1 else f"{abs(factor)} * (int64_t){name}"
-    return f" {'-' if factor < 0 else '+'} {size}" if factor else ""
+    return f" {'-' if factor < 0 else '+'} {_multiple(abs(factor), name)}" if factor else ""
+
+
+def _multiple(factor: int, name: str) -> str:
+    """Shifts, or the `product` that takes constant time."""
+    if factor.bit_count() == 1:
+        return name if factor == 1 else f"((int64_t){name} << {factor.bit_length() - 1})"
+    high, low = divmod(factor, _WORD)
+    text = f"(int64_t)product({name}, {low}u)"
+    return f"({text} + ((int64_t)product({name}, {high}u) << 32))" if high else text
 
 
 def lower_exponents(field: Field) -> list[int]:

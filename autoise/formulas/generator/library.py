@@ -50,12 +50,13 @@ def library_for(field: Field, style: Style) -> Library:
 def costs_on(library: Library, timing: Timing) -> Costs:
     """A rough count of each operation's cycles, which is enough to choose addition chains."""
     words, copy = library.field.words, timing.load + timing.store
+    wide_multiply = timing.multiply + (timing.multiply_high or timing.multiply)
     if library.field.is_binary:
         add: float = words * (copy + timing.load + timing.alu)
-        return Costs(add, square=10 * add, multiply=8 * (words + 4) * add)
-    # Half of the sums need the prime taken off.
-    add = 1.5 * words * (copy + timing.load + 4 * timing.alu)
-    wide_multiply = timing.multiply + (timing.multiply_high or timing.multiply)
+        carryless = 16 * wide_multiply + 50 * timing.alu
+        return Costs(add, square=12 * add, multiply=words * (words + 1) / 2 * carryless + 5 * add)
+    # The sum, the prime taken off, and the choice between the two.
+    add = words * (copy + timing.load + 11 * timing.alu)
     products = words**2 * (wide_multiply + timing.load + 4 * timing.alu)
-    reduction = {"Solinas": 3 * add, "Montgomery": products}.get(library.reduction, 1.5 * products)
+    reduction = {"Solinas": 2.5 * add, "Montgomery": products}.get(library.reduction, 1.5 * products)
     return Costs(add, square=0.6 * products + reduction, multiply=products + reduction)
