@@ -212,6 +212,62 @@ def test_the_headline_says_what_happened(runs, ranked, headline):
     assert headline in sentences.headline(result)
 
 
+def with_software(run, **figures):
+    return run.model_copy(update={"base_build": run.base_build.model_copy(update=figures)})
+
+
+@pytest.mark.parametrize(
+    ("objective", "said", "tile"),
+    [
+        ("cycles", "it 11.00× faster than comb in software", "from 1,100 for comb"),
+        ("energy", "to 91.9% below that of comb in software", "from 9,900 pJ for comb"),
+        ("size", "to 25.0% below that of comb in software", "from 800 B for comb"),
+    ],
+)
+def test_a_comparison_headlines_the_gain_over_the_best_software(objective, said, tile, tmp_path):
+    comb = run_of("comb", 1100, 1000, 300, objective=objective)
+    bits = with_software(run_of("bits", 7000, 100, 200, objective=objective), code_size=6000)
+    result = result_of(comb, bits)
+    markdown, page = prose(saved(result, tmp_path))
+    header = page[page.index("<header>") : page.index("</header>")]
+    for report in (markdown, header, printed(result, width=500)):
+        assert said in report
+    assert tile in header
+    assert not re.search(r"70\.00|7,000|63,000|6,000", header)
+    own = {"cycles": "70.00×", "energy": "78.75×", "size": "10.00×"}[objective]
+    assert own in markdown
+
+
+@pytest.mark.parametrize("ranked", [False, True])
+def test_a_refused_call_is_in_the_headline_and_the_verdict(ranked, tmp_path):
+    refused = run_of("b", 1000, 400, 100, refused_calls=("the file key.bin", "the system call x"))
+    result = result_of(run_of("a", 900, 300, 100), refused, ranked=ranked)
+    markdown, page = prose(saved(result, tmp_path))
+    said = "The simulator refused b the file key.bin and the system call x, so the figures may"
+    assert said in markdown[: markdown.index("|")]
+    assert said in page[page.index("<h1>") : page.index("</h1>")]
+    assert said in printed(result, width=500)
+
+
+@pytest.mark.parametrize(("after", "shown"), [(1000, "1.0×"), (960, "1.1×"), (250, "4.0×")])
+def test_no_ceiling_is_shown_below_one_or_below_the_speedup(after, shown):
+    run = run_of("a", 1000, after, 100, profile=OLD_RUN.profile.model_copy(update={"ceiling": 0.2}))
+    assert f"were free: about {shown}" in printed(result_of(run, ranked=False))
+
+
+def test_a_report_names_its_own_sets(tmp_path):
+    result = result_of(run_of("a", 900, 300, 100), run_of("b", 900, 300, 100))
+    for report in prose(saved(result, tmp_path)):
+        assert "sets are ises/a_2_1_None.json and ises/b_2_1_None.json" in report.replace("\\", "")
+
+
+def test_given_instructions_that_are_not_used_are_not_called_optimal():
+    run = run_of("a", 900, 900, 100, instructions=(ROTATE.model_copy(update={"uses": 0}),))
+    shown = printed(result_of(run, ranked=False), width=500)
+    assert "None of its instructions is used" in shown
+    assert "optimal" not in shown
+
+
 def test_the_verdict_speaks_of_the_objective(tmp_path):
     slower = run_of("a", 900, 1800, 100, objective="size")
     result = result_of(slower, ranked=False)

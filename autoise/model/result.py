@@ -1,8 +1,9 @@
 """What a command found. It is saved as `result.json`, and every report is made from it alone."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Annotated, Literal
@@ -81,7 +82,7 @@ class Profile(Record):
     library_cycles: int
     """Those inside the C library, which is not searched."""
     ceiling: float
-    """Modelled: the speedup if all arithmetic took no time."""
+    """Modelled: the speedup if all arithmetic took no time. It is never below a measured one."""
 
     @property
     def cycles(self) -> int:
@@ -202,6 +203,16 @@ class Run(Record):
             accelerators=accelerators,
             reserved=self.reserved,
         )
+
+
+def ceiling_of(runs: Sequence[Run]) -> float:
+    """Of one program. Instructions also save spills and branches, which the model leaves out."""
+    gains = [
+        math.ceil(100 * run.base_cycles / run.measured_cycles) / 100
+        for run in runs
+        if all(use.address is None for use in run.instructions)
+    ]
+    return max(1.0, *gains, *(run.profile.ceiling for run in runs))
 
 
 class ListedLine(Record):

@@ -50,7 +50,7 @@ def render(result: Result, drawn: Mapping[str, str]) -> str:
         "report.html",
         result=result,
         best=best,
-        headlines=_headlines(best),
+        headlines=_headlines(result, best),
         variants=variants,
         all_fronts=sorted(pareto.fronts(result), key=lambda fronts: fronts.ports != best.ports),
         drawn=drawn,
@@ -74,22 +74,28 @@ def _best_and_others(runs: Sequence[Run]) -> tuple[Run, list[Run]]:
     return best, list(distinct.values())[1:]
 
 
-def _headlines(run: Run) -> list[Headline]:
-    before, after = run.base_build, run.build
+def _headlines(result: Result, run: Run) -> list[Headline]:
+    def origin(figure: str, software: Run) -> str:
+        whose = "" if software.variant == run.variant else f" for {software.variant}"
+        return f"from {figure}{whose}"
+
+    rival = measures.best_software(result, run)
+    fastest = min(measures.rivals(result, run), key=lambda other: other.base_cycles)
+    before, after = rival.base_build, run.build
     share = f"{run.area / run.core_area:.1%} of the core" if run.core_area else "gate equivalents"
     headlines = [
         Headline(
             f"Cycles, {measures.counted(run)}",
             f"{run.measured_cycles:,}",
-            f"from {run.base_cycles:,}",
+            origin(f"{fastest.base_cycles:,}", fastest),
         ),
         Headline("Added area, modelled", f"{run.area:,} GE", share),
     ]
     if before.energy and after.energy:
-        unit, scale = tables.energy_unit([run])
+        unit, scale = tables.energy_unit([run, rival])
         was, now = (f"{tables.rounded(it / scale)} {unit}" for it in (before.energy, after.energy))
-        headlines.append(Headline("Energy, modelled", now, f"from {was}"))
-    size = Headline("Code size", f"{after.code_size:,} B", f"from {before.code_size:,} B")
+        headlines.append(Headline("Energy, modelled", now, origin(was, rival)))
+    size = Headline("Code size", f"{after.code_size:,} B", origin(f"{before.code_size:,} B", rival))
     return [*headlines, size]
 
 

@@ -13,7 +13,7 @@ def render(result: Result) -> str:
     for variant, runs in measures.by_variant(result).items():
         parts += [f"## {text(variant)}", bullets(sentences.profile_of(runs[-1]))]
         parts += [part for run in runs for part in _run(run)]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([*parts, "## Files", text(sentences.current_sets(result))]) + "\n"
 
 
 def summary(result: Result) -> str:
@@ -23,7 +23,7 @@ def summary(result: Result) -> str:
 
 def _summary(result: Result) -> Iterator[str]:
     yield f"# {text(result.name)}"
-    yield bullets(sentences.verdicts(result))
+    yield bullets(sentences.conclusions(result))
     yield from (f"**Warning:** {text(warning)}" for warning in result.warnings)
     yield f"{sentences.capitalised(sentences.overview_title(result))}:"
     yield table(tables.overview(result))

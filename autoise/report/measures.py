@@ -54,8 +54,23 @@ def gain(run: Run) -> float:
     return cost_before(run) / cost_after(run)
 
 
+def is_unused(run: Run) -> bool:
+    """Whether it was given instructions, and has no use for any."""
+    return bool(run.instructions) and not any(use.uses for use in run.instructions)
+
+
 def best_run(runs: Sequence[Run]) -> Run:
     return min(runs, key=lambda run: (cost_after(run), run.area))
+
+
+def rivals(result: Result, run: Run) -> list[Run]:
+    """The runs whose software does the job of `run`, with `run` first to win any tie."""
+    return [run, *(result.runs if result.ranked else ())]
+
+
+def best_software(result: Result, run: Run) -> Run:
+    """What a headline holds `run` against: in a comparison, the best software of any variant."""
+    return min(rivals(result, run), key=cost_before)
 
 
 def by_variant(result: Result) -> dict[str, list[Run]]:

@@ -1,12 +1,14 @@
 """What a result means, in words."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 from autoise.markup.text import count_of
-from autoise.model.result import BuildDetails, HotSpot, InstructionUse, Result, Run
+from autoise.model.result import BuildDetails, HotSpot, InstructionUse, Result, Run, ceiling_of
 from autoise.report.measures import (
     best_run,
+    best_software,
     budget_of,
     by_variant,
     cost_after,
@@ -14,6 +16,7 @@ from autoise.report.measures import (
     counted,
     cycles_unit,
     gain,
+    is_unused,
     measure_of,
     ranks,
     setting,
@@ -34,8 +37,30 @@ def featured_run(result: Result) -> Run:
 
 
 def headline(result: Result) -> str:
-    """The whole result in one sentence."""
+    """The whole result in one sentence, and what the programs were refused."""
+    return " ".join([_finding(result), *_refusals(result)])
+
+
+def conclusions(result: Result) -> list[str]:
+    """The verdicts, after the headline's figure if they have none."""
+    return [*([_finding(result)] if result.ranked else []), *verdicts(result)]
+
+
+def _refusals(result: Result) -> list[str]:
+    refused: dict[tuple[str, ...], list[str]] = {}
+    for variant, runs in by_variant(result).items():
+        if calls := tuple(dict.fromkeys(call for run in runs for call in run.refused_calls)):
+            refused.setdefault(calls, []).append(variant)
+    return [
+        f"The simulator refused {_and(variants)} {_and(calls)}, so the figures may be those of "
+        "an error path."
+        for calls, variants in refused.items()
+    ]
+
+
+def _finding(result: Result) -> str:
     run = featured_run(result)
+    rival = best_software(result, run)
     best = measure_of(run).best
     # Port limits say nothing about accelerators.
     at = "" if additions_title(run) == "Accelerators" else f" at {_limits([run])}"
@@ -49,9 +74,9 @@ def headline(result: Result) -> str:
     leaders = [name for name, rank in ranks(software).items() if rank == 1]
     level = {it.variant: it for it in result.runs if cost_after(it) == cost_after(run)}
     if len(level) > 1:
-        return f"{_and(list(level))} tie as the {best}: {_effect(run, run.variant)}{at}."
+        return f"{_and(list(level))} tie as the {best}: {_effect(run, run.variant, rival)}{at}."
     change = "stays" if run.variant in leaders else f"overtakes {_and(leaders)} to become"
-    return f"{run.variant} {change} the {best}: {_effect(run, 'it')}{at}."
+    return f"{run.variant} {change} the {best}: {_effect(run, 'it', rival)}{at}."
 
 
 def _spread(runs: Sequence[Run]) -> str:
@@ -66,29 +91,24 @@ def _spread(runs: Sequence[Run]) -> str:
 def key(result: Result) -> str:
     """What the headline's figures are compared with, and what a newcomer needs to read them."""
     run = featured_run(result)
-    leader = min(result.runs, key=cost_before)
     reads, _, writes = run.ports.partition("/")
-    said = f"These figures compare {run.variant} with its own software."
+    software = "the best software of any variant" if result.ranked else "its own software"
+    said = f"These figures compare {run.variant} with {software}"
     if run.objective != "cycles":
-        said = (
-            f"These figures compare {run.variant} with its own software: the fastest for cycles, "
-            f"and otherwise the {measure_of(run).best}."
-        )
-    if result.ranked and cost_before(leader) < cost_before(run):
-        said += (
-            f" Against the best software, which is {leader.variant}, the {measure_of(run).gain} "
-            f"is {cost_before(leader) / cost_after(run):.2f}×."
-        )
+        said += f": the fastest for cycles, and otherwise the {measure_of(run).best}"
     return (
-        f"{said} At {run.ports} an instruction may read {reads} and write {writes} of the "
+        f"{said}. At {run.ports} an instruction may read {reads} and write {writes} of the "
         "registers. GE are gate equivalents."
     )
 
 
 def verdicts(result: Result) -> list[str]:
     """Which rankings reverse; for programs that are not ranked, how much each gained."""
-    if not result.ranked:
-        return [_verdict(run) for run in result.runs]
+    found = _rankings(result) if result.ranked else map(_verdict, result.runs)
+    return [*found, *_refusals(result)]
+
+
+def _rankings(result: Result) -> list[str]:
     groups: dict[str, list[Run]] = {}
     ports = list(dict.fromkeys(run.ports for run in result.runs))
     for run in sorted(result.runs, key=lambda it: (ports.index(it.ports), budget_of(it))):
@@ -177,8 +197,12 @@ def _additions(run: Run) -> str:
     )
 
 
-def _effect(run: Run, subject: str) -> str:
-    additions, ratio, noun = _additions(run), gain(run), measure_of(run).noun
+def _effect(run: Run, subject: str, rival: Run | None = None) -> str:
+    """Against the software of `rival`, or else its own."""
+    rival = rival or run
+    theirs = f"{rival.variant} in software" if rival.variant != run.variant else ""
+    additions, noun = _additions(run), measure_of(run).noun
+    ratio = cost_before(rival) / cost_after(run)
     quantity = f"its {noun}" if subject == "it" else f"the {noun} of {subject}"
     if not additions:
         does = f"makes {subject} faster" if run.objective == "cycles" else f"cuts {quantity}"
@@ -187,13 +211,27 @@ def _effect(run: Run, subject: str) -> str:
     if run.objective == "cycles":
         change = f"{ratio:.2f}× faster" if ratio >= 1 else f"{1 / ratio:.2f}× slower"
         basis = " as scheduled" if run.timing == "scheduled" else ""
-        return f"{additions} make{ending} {subject} {change}{basis}"
+        return f"{additions} make{ending} {subject} {change}{theirs and f' than {theirs}'}{basis}"
+    if theirs:
+        change = f"{abs(1 - 1 / ratio):.1%} {'below' if ratio >= 1 else 'above'}"
+        return f"{additions} bring{ending} {quantity} to {change} that of {theirs}"
     verb = "cut" if ratio >= 1 else "raise"
     return f"{additions} {verb}{ending} {quantity} by {abs(1 - 1 / ratio):.1%}"
 
 
-def outcome(run: Run) -> str:
-    return f"{measure_of(run).amount(cost_after(run))} ({gain(run):.2f}×) for {run.area:,} GE"
+def outcome(result: Result, run: Run) -> str:
+    ratio = cost_before(best_software(result, run)) / cost_after(run)
+    over = " over the best software" if result.ranked else ""
+    return f"{measure_of(run).amount(cost_after(run))} ({ratio:.2f}×{over}) for {run.area:,} GE"
+
+
+def current_sets(result: Result) -> str:
+    names = list(dict.fromkeys(run.ises for run in result.runs))
+    return (
+        f"This report's instruction {'sets are' if names[1:] else 'set is'} {_and(names)}, with "
+        "programs of the same names in programs/. Any other file in those two folders is from an "
+        "earlier run."
+    )
 
 
 def costs_key(run: Run) -> str:
@@ -282,6 +320,8 @@ def executed(run: Run) -> str:
 
 
 def why_little_helps(run: Run) -> str:
+    if is_unused(run):
+        return "None of its instructions is used."
     if run.objective != "cycles":
         return f"No set that was found lowers its {measure_of(run).noun}."
     library = run.profile.library_cycles / run.profile.cycles
@@ -303,7 +343,7 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
     def spots(hot: Sequence[HotSpot]) -> str:
         return ", ".join(f"{spot.name} {spot.cycles / run.profile.cycles:.0%}" for spot in hot[:5])
 
-    profile = run.profile
+    profile, ceiling = run.profile, math.ceil(round(10 * ceiling_of([run]), 6)) / 10
     mix = (f"{name} {cycles / profile.cycles:.0%}" for name, cycles in profile.categories.items())
     scope = "; this bounds new instructions only, not accelerators" if _has_accelerator(run) else ""
     return [
@@ -312,7 +352,7 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
         f"Hot functions: {spots(profile.functions)}",
         *([f"Hot lines: {spots(profile.lines)}"] if profile.lines and with_lines else []),
         f"Cycles: {', '.join(mix)}",
-        f"If all arithmetic were free: about {profile.ceiling:.1f}× (modelled{scope})",
+        f"If all arithmetic were free: about {ceiling:.1f}× (modelled{scope})",
     ]
 
 
@@ -340,7 +380,8 @@ def state_of(run: Run) -> list[str]:
     registers = _and([f"state{register.number} ({register.bits} bits)" for register in state])
     return [
         f"State: {registers}. A context switch must save and restore these "
-        f"{sum(register.bits for register in state)} bits; no value stays in them across a call."
+        f"{sum(register.bits for register in state)} bits, with autoise_save and "
+        "autoise_restore of the exported header; no value stays in them across a call."
     ]
 
 

@@ -7,7 +7,15 @@ import pandas as pd
 from autoise.model.result import InstructionUse, Result, Run, Synthesis
 from autoise.report import pareto
 from autoise.report.code import saved_c
-from autoise.report.measures import cost_after, cost_before, counted, gain, measure_of, setting
+from autoise.report.measures import (
+    cost_after,
+    cost_before,
+    counted,
+    gain,
+    is_unused,
+    measure_of,
+    setting,
+)
 
 _MAX_SETTINGS_ACROSS = 4
 _ENERGY_UNITS = (("mJ", 1e9), ("µJ", 1e6), ("nJ", 1e3), ("pJ", 1.0))
@@ -193,6 +201,8 @@ def details(result: Result) -> pd.DataFrame:
 
 
 def search_status(run: Run) -> str:
+    if is_unused(run):
+        return "not used"
     if run.optimal:
         return "optimal"
     return "not proven" if run.gap is None else f"gap {max(run.gap, 0.001):.1%}"

@@ -34,7 +34,7 @@ def show(result: Result, console: Console) -> None:
     heading(console, f"{result.name}: {sentences.overview_title(result)}")
     console.print(table(tables.overview(result)))
     console.print()
-    say(console, *sentences.verdicts(result), style="bold")
+    say(console, *sentences.conclusions(result), style="bold")
     if result.ranked or len(result.runs) > 1:
         for fronts in pareto.fronts(result):
             say(console, *sentences.trade_offs(fronts, runs[0]))
