@@ -10,6 +10,8 @@ from autoise.model.dataflow import Dataflow
 from autoise.model.instruction import Datapath
 from autoise.model.timetable import Timetable
 from autoise.simulator.builtin import Setup
+from autoise.simulator.signature import Signature
+from autoise.simulator.verify import Object
 
 SOURCE_DIGEST: str
 
@@ -128,6 +130,8 @@ class Answer(TypedDict):
     number: int
     result: int
     stores: list[tuple[int, bytes]]
+    stream: int
+    """1 or 2, if it wrote to standard output or standard error; otherwise 0."""
 
 class Outcome:
     exit_code: int | None
@@ -138,6 +142,9 @@ class Outcome:
     stderr: bytes
     total_cycles: int
     total_retired: int
+    refusals: list[str]
+    """What the program asked of the system in vain, such as `the file 'a.txt'`."""
+    ran_signal_handler: bool
     def tallies(self) -> list[tuple[int, int, str, int, int]]:
         """Address, word, category, executions and cycles of each measured instruction."""
 
@@ -145,7 +152,7 @@ class Outcome:
         """The start, whose result is the stack pointer, and then each system call."""
 
     def read(self, address: int, length: int) -> bytes | None:
-        """Constants and globals as the program left them, if they are mapped."""
+        """Constants and globals as the program left them, if a journal was kept."""
 
 class Program:
     def __init__(self, elf: bytes) -> None: ...
@@ -153,3 +160,12 @@ class Program:
         """Name, whether it is local, address and size, in link order."""
 
     def run(self, setup: Setup) -> Outcome: ...
+
+def first_difference(
+    builds: Sequence[tuple[Program, Setup, Sequence[Object], int]], signature: Signature | None
+) -> str | None:
+    """Runs builds side by side, and says where the second first produces something else.
+
+    Each comes with the byte that fills its new heap blocks. A byte in which a third or later build
+    differs from the first does not count.
+    """

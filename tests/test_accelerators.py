@@ -176,10 +176,11 @@ unsigned whole(unsigned x) { for (int i = 0; i < 16; i++) x = part(x) + i; retur
 int main(int n, char **v) { return whole(n) & 63; }"""
 
 
-def test_an_accelerator_beyond_the_budget_does_not_stop_its_part_being_measured(write):
+def test_an_accelerator_beyond_the_budget_does_not_stop_its_part_being_measured(write, on_host):
     options = Options(function="part", accelerate=["whole"], area=[100])
-    (run,) = autoise.analyze(write("a.c", NESTED), options).runs
-    assert run.verified
+    source = write("a.c", NESTED)
+    (run,) = autoise.analyze(source, options).runs
+    assert run.exit_code == on_host(source).returncode
     assert all(use.address is None for use in run.instructions)
 
 

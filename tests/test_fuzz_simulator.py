@@ -18,7 +18,9 @@ LIMIT = 2000
 ARGUMENTS = [0, 1, 2, 0x22, 0x802, 4096, 1 << 20, CODE, DATA, DATA + 4093, HEAP, HEAP + 1]
 ARGUMENTS += [0x38000000, STACK_TOP - 8, 2**31, 2**31 + 0x800, 2**32 - 4096, 2**32 - 4, 2**32 - 1]
 RISCV_CALLS = [29, 56, 57, 62, 63, 64, 65, 66, 96, 123, 130, 134, 215, 222, 222, 278, 403, 999]
+RISCV_CALLS += [23, 24, 25, 48, 129, 135, 136, 153, 216, 226, 291, 406, 407]
 MIPS_CALLS = [4003, 4004, 4005, 4091, 4140, 4145, 4146, 4210, 4210, 4240, 4283, 4353, 4403, 0]
+MIPS_CALLS += [4006, 4037, 4063, 4125, 4166, 4167, 4194, 4195, 4236, 4265, 4366]
 
 
 def elf_of(words, is_mips):
@@ -94,7 +96,7 @@ def checked_run(elf, setup):
     return outcome
 
 
-@pytest.mark.parametrize("seed", seeds(1))
+@pytest.mark.parametrize("seed", seeds(3))
 @pytest.mark.parametrize("core_name", bundled_cores())
 def test_arbitrary_code(core_name, seed):
     source, core = random.Random(f"{core_name} {seed}"), load_core(core_name)
@@ -125,7 +127,7 @@ def test_arbitrary_code(core_name, seed):
     assert retired > 500
 
 
-@pytest.mark.parametrize("seed", seeds(1))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_damaged_executables(seed):
     source, cores = random.Random(seed), [load_core(name) for name in bundled_cores()]
     refused = 0

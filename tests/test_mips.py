@@ -220,7 +220,6 @@ def test_a_whole_program_is_analysed(write, on_host):
     result = autoise.analyze(source, Options(core=CORE, ports=["3/2"], effort=0.2))
     (run,) = result.runs
     assert (run.stdout, run.exit_code) == (on_host(source).stdout, 42)
-    assert run.verified
     assert not result.warnings
     assert run.speedup > 1.05
 
@@ -244,13 +243,13 @@ def test_a_32_bit_multiply_takes_two_cycles_in_a_new_instruction_too(write):
 
 
 @pytest.mark.parametrize(("found_on", "used_on"), [("rv32im", CORE), (CORE, "rv32im")])
-def test_a_saved_set_works_on_the_other_target(found_on, used_on, write):
+def test_a_saved_set_works_on_the_other_target(found_on, used_on, write, on_host):
     source = write("all.c", MIX + MAIN)
     out = source.with_name("out")
     autoise.save_reports(autoise.analyze(source, Options(function="kernel", core=found_on)), out)
     (saved,) = out.glob("ises/*.json")
     (run,) = autoise.simulate(source, Options(function="kernel", core=used_on), ises=saved).runs
-    assert run.verified
+    assert run.stdout == on_host(source).stdout
     assert run.speedup > 1.5
 
 

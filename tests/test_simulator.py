@@ -1,11 +1,15 @@
 """The simulator against QEMU, and its cycle counts against the rules of the default core."""
 
+import hashlib
 import random
+import subprocess
+import sys
 
 import pytest
-from builds import assembled, built, each_kernel, workbench
+from builds import assembled, built, each_kernel, profile_text, workbench
 
-from autoise import _native
+import autoise
+from autoise import AutoiseError, Options, _native
 from autoise.compiler import recipes
 from autoise.inputs.cores import load_core
 from autoise.simulator.builtin import Setup
@@ -131,3 +135,103 @@ def test_arbitrary_code_ends_in_a_fault(seed, assemble, core):
     words = [source.getrandbits(25) << 7 | source.choice(opcodes) for _ in range(50)]
     program = _native.Program(assemble("\n".join(f".word {word}" for word in words)))
     assert program.run(Setup(core, instruction_limit=10_000)).fault
+
+
+MISALIGNED = """_Alignas(4) char array[8] = {1, 2, 3, 4, 5, 6}, *bytes = array;
+int main(int argc, char **argv) {
+    return %s;
+}"""
+
+
+@pytest.mark.parametrize("core_name", ["picorv32", "vexriscv", "mips32-4km"])
+@pytest.mark.parametrize(
+    ("access", "size"), [("*(int *)(bytes + 2 * argc)", 4), ("*(short *)(bytes + argc) = 1", 2)]
+)
+def test_a_misaligned_access_is_an_error_where_the_core_traps(core_name, access, size, write):
+    with pytest.raises(AutoiseError, match=rf"a\.c:3: .*traps on a misaligned {size}-byte access"):
+        workbench(write("a.c", MISALIGNED % access), load_core(core_name))
+
+
+def test_a_misaligned_access_runs_where_the_core_allows_it(write, core):
+    bench = workbench(write("a.c", MISALIGNED % "*(int *)(bytes + argc) >> 24"), core)
+    assert bench.reference.execution.outcome.exit_code == 5
+
+
+@pytest.mark.parametrize(("name", "traps"), [("mips32-4km", True), ("picorv32", False)])
+def test_a_profile_that_does_not_say_traps_only_if_it_is_mips(name, traps, write):
+    text = profile_text(name).replace("traps_misaligned = true", "")
+    assert load_core(write("own.toml", text)).traps_misaligned == traps
+
+
+@pytest.mark.parametrize(
+    ("core_name", "code"),
+    [
+        ("rv32im", ".option arch, +zbb; andn %0, %0, %0"),
+        ("vexriscv", ".insn i 0x13, 1, %0, %0, 0x600"),
+        ("rv32im-zbb", ".option arch, +a; amoadd.w %0, %0, (%1)"),
+        ("vliw4", ".option arch, +a; lr.w %0, (%1)"),
+        ("rv32im-zbb", ".option arch, +zba; sh1add %0, %0, %0"),
+        ("rv32im", ".option arch, +c; c.addi %0, 1; c.nop; .option arch, -c, -zca"),
+        ("picorv32", "fence.i"),
+        ("mips32-4km", ".set mips32r2; seb %0, %0"),
+    ],
+)
+def test_an_instruction_that_the_core_lacks_is_an_error(core_name, code, write):
+    statement = f'__asm__ volatile("{code}" : "+r"(argc) : "r"(argv));'
+    source = write("a.c", f"int main(int argc, char **argv) {{\n{statement}\nreturn argc; }}")
+    with pytest.raises(AutoiseError, match=r"a\.c:2: .*which the core does not have"):
+        workbench(source, load_core(core_name))
+
+
+def test_the_c_library_may_use_atomics_wherever_the_users_code_lies(write, core):
+    text = """
+        #include <stdlib.h>
+        _Atomic int count = 3;
+        void *volatile block;
+        __attribute__((section(".late"), noinline)) int late(void) { return ++count; }
+        int main(void) { block = malloc(9); return late(); }"""
+    assert workbench(write("a.c", text), core).reference.execution.outcome.exit_code == 4
+
+
+def test_an_early_exit_is_explained(write, core):
+    text = """
+        #include <stdio.h>
+        int kernel(void) { return 0; }
+        int main(void) {
+            if (%s) return fputs("no input\\nusage: a FILE\\n", stderr), 3;
+            return kernel();
+        }"""
+    said = r"never calls 'kernel'; it exited with status 3, saying 'no input.nusage: a FILE'"
+    with pytest.raises(AutoiseError, match=f"{said}$"):
+        workbench(write("a.c", text % "1"), core, function="kernel")
+    with pytest.raises(AutoiseError, match=f"{said}. The simulator refused it the file 'in.txt'"):
+        workbench(write("a.c", text % '!fopen("in.txt", "r")'), core, function="kernel")
+
+
+def test_a_long_output_is_cut_in_the_result_and_compared_whole(write):
+    text = """
+        #include <unistd.h>
+        char block[1 << 20];
+        int main(void) {
+            for (int i = 0; i < 3; i++) write(1, block, sizeof block);
+            volatile int most = 0x7fffffff;
+            int sum = most;
+            write(1, sum + 1 > sum ? "folded" : "wraps!", 6);
+        }"""
+    result = autoise.simulate(write("a.c", text), Options())
+    (run,), whole = result.runs, bytes(3 << 20) + b"wraps!"
+    assert (run.stdout, run.stdout_size) == ("\0" * 65536, len(whole))
+    assert run.stdout_sha256 == hashlib.sha256(whole).hexdigest()
+    assert "its output differs" in result.warnings[0]
+
+
+def test_many_finished_runs_fit_in_little_address_space(assemble, write):
+    elf = write("program", assemble(f"la t0, buffer; sw t0, 0(t0); sw t0, -4(sp)\n{EXIT}"))
+    script = f"""
+from autoise import _native
+from autoise.inputs.cores import load_core
+from autoise.simulator.builtin import Setup
+program, setup = _native.Program(open({str(elf)!r}, "rb").read()), Setup(load_core(None))
+print({{outcome.exit_code for outcome in [program.run(setup) for _ in range(500)]}})"""
+    limited = ["sh", "-c", 'ulimit -v 8388608; exec "$@"', "sh", sys.executable, "-c", script]
+    assert subprocess.run(limited, capture_output=True, check=True).stdout == b"{0}\n"

@@ -28,6 +28,7 @@ from autoise.model.result import (
     Result,
     RewrittenProgram,
     Run,
+    ceiling_of,
     file_name,
     numbered,
 )
@@ -144,6 +145,7 @@ def make_run(
         base_recipes=baseline.recipes,
         profile=baseline.profile,
         opaque=tuple(bench.opaque),
+        refused_calls=tuple(outcome.refusals),
         reserved=bench.core.reserved,
         generated_inputs=bench.program.generated_inputs,
         simulator=external.simulator if external else "builtin",
@@ -162,6 +164,7 @@ def make_result(
     ranked: bool = False,
 ) -> Result:
     warnings = [warning for each in summaries.values() for warning in sorted(set(each.warnings))]
+    runs = [_with_ceiling(run, runs) for run in runs]
     if ranked:
         runs = [_ranked(run, runs) for run in runs]
         warnings += _disagreements(summaries)
@@ -224,6 +227,11 @@ def _details(build: Build, counts: Counts) -> BuildDetails:
         mix=build.execution.mix,
         energy=energy and round(energy, 1),
     )
+
+
+def _with_ceiling(run: Run, runs: Sequence[Run]) -> Run:
+    ceiling = ceiling_of([other for other in runs if other.variant == run.variant])
+    return run.model_copy(update={"profile": run.profile.model_copy(update={"ceiling": ceiling})})
 
 
 def _ranked(run: Run, runs: Sequence[Run]) -> Run:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autoise import _native
-from autoise.compiler import ir
+from autoise.compiler import ir, riscv
+from autoise.compiler.context import accesses
 from autoise.compiler.encoding import encode
 from autoise.compiler.frontend import MEASURED
 from autoise.compiler.target import target_of
@@ -27,8 +28,13 @@ class Setup:
     stdin: bytes = b""
     measured: int | None = None
     own_code: tuple[int, int] = (0, 0)
+    own_functions: Sequence[tuple[int, int]] = ()
     instruction_limit: int = 2**63
     keeps_journal: bool = False
+
+    @property
+    def has_zbb(self) -> bool:
+        return riscv.has_zbb(self.core)
 
 
 class Symbol(NamedTuple):
@@ -121,21 +127,15 @@ def execute(
     listed = executable.symbols()
     own = _own_symbols(listed, module)
     code = [own[name] for name in module.functions if name in own]
-    if program.function and MEASURED not in own:
-        raise never_called(program)
     setup = Setup(
         core=core,
-        extensions=[
-            (instruction, [word.function for word in words])
-            for instruction, words in zip(
-                instructions, encode(instructions, core.reserved), strict=True
-            )
-        ],
+        extensions=_extensions(instructions, core),
         accelerators=accelerators,
         arguments=[os.fsencode(argument) for argument in ("program", *program.arguments)],
         stdin=program.stdin,
-        measured=own[MEASURED].address if program.function else None,
+        measured=own[MEASURED].address if MEASURED in own else None,
         own_code=(min(f.address for f in code), max(f.address + f.size for f in code)),
+        own_functions=[(f.address, f.address + f.size) for f in code],
         instruction_limit=instruction_limit,
     )
     outcome = executable.run(setup)
@@ -158,8 +158,13 @@ def execute(
     )
 
 
-def never_called(program: Program) -> AutoiseError:
-    return AutoiseError(f"{program.place}: the program never calls '{program.function}'")
+def _extensions(
+    instructions: Sequence[Instruction], core: Core
+) -> list[tuple[Instruction, list[int]]]:
+    """With the words that save and restore the unit."""
+    encoded = zip(instructions, encode(instructions, core.reserved), strict=True)
+    context = [(each.instruction, (each.word,)) for each in accesses(instructions, core.reserved)]
+    return [(each, [word.function for word in words]) for each, words in (*encoded, *context)]
 
 
 def _own_symbols(listed: list[tuple[str, bool, int, int]], module: ir.Module) -> dict[str, Symbol]:

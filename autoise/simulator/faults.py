@@ -1,9 +1,11 @@
-"""Says where and why a program stopped without exiting."""
+"""Says where and why a program stopped, if that was before it did its work."""
 
 from autoise.errors import AutoiseError
 from autoise.model.program import Program
-from autoise.simulator.builtin import Execution, never_called
+from autoise.simulator.builtin import Execution
 from autoise.simulator.lines import LineTable
+
+_SHOWN_LINES, _SHOWN_BYTES = 5, 1000
 
 
 def check_first_run(execution: Execution, program: Program) -> list[str]:
@@ -11,13 +13,15 @@ def check_first_run(execution: Execution, program: Program) -> list[str]:
     outcome = execution.outcome
     if outcome.fault:
         raise AutoiseError(describe_fault(execution, program))
-    if not execution.cycles:
-        raise never_called(program)
-    if outcome.exit_code and (said := outcome.stderr.decode(errors="replace").strip()):
-        return [
-            f"{program.place}: the program exited with status {outcome.exit_code}, "
-            f"saying {said.splitlines()[-1][:200]!r}"
-        ]
+    exited, said = f"exited with status {outcome.exit_code}", _last_lines(outcome.stderr)
+    if program.function and not (execution.setup.measured and execution.cycles):
+        said = said or _last_lines(outcome.stdout)
+        raise AutoiseError(
+            f"{program.place}: the program never calls '{program.function}'; it {exited}"
+            f"{said and f', saying {said!r}'}{_refused(execution)}"
+        )
+    if outcome.exit_code and said:
+        return [f"{program.place}: the program {exited}, saying {said!r}"]
     return []
 
 
@@ -28,12 +32,24 @@ def describe_fault(execution: Execution, program: Program) -> str:
     if outcome.reached_limit:
         return (
             f"{place}: the program is still running after {outcome.total_retired:,} instructions; "
-            "if it is not in an endless loop, raise --run-limit"
+            f"if it is not in an endless loop, raise --run-limit{_refused(execution)}"
         )
     if program.generated_inputs:
         return (
             f"{place}: the kernel crashed ({outcome.fault}) on generated inputs: "
             f"{'; '.join(program.generated_inputs)}. Set them with --arg, or write a 'main'"
+            f"{_refused(execution)}"
         )
-    said = outcome.stderr.decode(errors="replace").strip().splitlines()
-    return f"{place}: the program crashed: {outcome.fault}" + (f" ({said[-1]})" if said else "")
+    said = _last_lines(outcome.stderr).rpartition("\n")[2]
+    cause = f"{outcome.fault} ({said})" if said else outcome.fault
+    return f"{place}: the program crashed: {cause}{_refused(execution)}"
+
+
+def _last_lines(printed: bytes) -> str:
+    lines = printed.strip()[-_SHOWN_BYTES:].decode(errors="replace").splitlines()
+    return "\n".join(lines[-_SHOWN_LINES:])
+
+
+def _refused(execution: Execution) -> str:
+    refusals = execution.outcome.refusals
+    return f". The simulator refused it {', '.join(refusals)}" if refusals else ""

@@ -1,19 +1,41 @@
-"""Compares what two builds of one program did."""
+"""Compares what two builds of one program do. `native/src/simulator/effects/` has the rules."""
 
-from collections.abc import Mapping, Set
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from autoise import _native
 from autoise.compiler import ir
 from autoise.simulator.builtin import Execution
+from autoise.simulator.signature import signature_of
 
-# As in `native/src/simulator/memory.rs`, and `autoise/compiler/layout.ld`.
-_STACK = range(0x3F000000, 0x40000000)
-_READ_ONLY = range(0x10000, 0x8000000)
+FILLINGS = {"zero": 0x00, "pattern": 0xAA}
+"""Values of clang's `-ftrivial-auto-var-init`, each with a byte to match."""
+
+_LOCAL = re.compile(rf"^  (%{ir.NAME}) = alloca ((?:(?!, i32 %).)*?), align \d+.*\n", re.MULTILINE)
+_MEMSET = "@llvm.memset.p0.i32"
+
+
+@dataclass(frozen=True)
+class Object:
+    """A function or a variable, as in `native/src/simulator/effects/mod.rs`."""
+
+    name: str
+    address: int
+    size: int
+    is_thread_local: bool = False
+    is_compared: bool = False
+    has_labels: bool = False
 
 
 def difference(
-    expected: Execution, actual: Execution, undefined: Mapping[str, Set[int]] | None = None
+    expected: Execution, actual: Execution, filled: Sequence[Execution] = ()
 ) -> str | None:
-    """How `actual` behaved otherwise than `expected`, if it did. Some bytes may be `undefined`."""
+    """How `actual` behaved otherwise than `expected`, if it did.
+
+    `filled` are builds with each of `FILLINGS` in their locals. A byte in which they differ from
+    `expected`, such as a struct's padding, is undefined.
+    """
     old, new = expected.outcome, actual.outcome
     if new.fault:
         return f"it stopped: {new.fault}"
@@ -21,60 +43,69 @@ def difference(
         return f"its exit status is {new.exit_code}, not {old.exit_code}"
     if (old.stdout, old.stderr) != (new.stdout, new.stderr):
         return "its output differs"
-    for name, offsets in differing_bytes(expected, actual).items():
+    limit = expected.setup.instruction_limit
+    if (expected.elf, expected.setup) == (
+        actual.elf,
+        replace(actual.setup, instruction_limit=limit),
+    ):
+        return None
+    compared = _variables(expected) & _variables(actual)
+    if actual.module is not expected.module:
         # Each recipe may optimise a static variable's stores in its own way.
-        if expected.module.globals[name].is_local and actual.module is not expected.module:
-            continue
-        words = {offset - offset % 4 for offset in offsets - (undefined or {}).get(name, set())}
-        if not all(_point_alike(name, start, expected, actual) for start in words):
-            return f"the global '{ir.symbol(name)}' ends with another value"
-    return None
-
-
-def differing_bytes(first: Execution, second: Execution) -> dict[str, set[int]]:
-    """The offsets at which the writable globals' final contents differ."""
-    found = {}
-    for name, variable in first.module.globals.items():
-        holds_registers = "struct.__jmp_buf_tag" in variable.definition
-        old, new = _contents(first, name), _contents(second, name)
-        if old and new and old != new and not variable.is_constant and not holds_registers:
-            pairs = enumerate(zip(old, new, strict=False))
-            found[name] = {offset for offset, (one, other) in pairs if one != other}
-    return found
-
-
-def _point_alike(name: str, offset: int, *executions: Execution) -> bool:
-    old, new = (
-        _pointees(it, (_contents(it, name) or b"")[offset : offset + 4]) for it in executions
+        compared = {each for each in compared if not expected.module.globals[each[0]].is_local}
+    builds = zip((expected, actual, *filled), (0, 0, *FILLINGS.values()), strict=False)
+    return _native.first_difference(
+        [
+            (_native.Program(build.elf), build.setup, _objects(build, compared), byte)
+            for build, byte in builds
+        ],
+        signature_of(expected.module, expected.setup.core),
     )
-    return bool(old & new)
 
 
-def _contents(execution: Execution, name: str) -> bytes | None:
-    symbol = execution.own_symbols.get(name)
-    return execution.outcome.read(symbol.address, symbol.size) if symbol else None
+def differing_bytes(*filled: Execution) -> Sequence[Execution]:
+    return filled
 
 
-def _pointees(execution: Execution, word: bytes) -> set[object]:
-    """What a word may point at, in terms that do not depend on the build.
+def with_locals_filled(text: str, filling: str) -> str:
+    """For unoptimised IR. Clang's flag leaves out temporaries, and a result that is never set."""
 
-    The end of one object is often the start of another.
-    """
-    address = int.from_bytes(word, "little")
-    if address in _STACK:
-        return {"stack"}
-    near = [it for it in execution.symbols if 0 <= address - it.address <= it.size]
-    found: set[object] = {(symbol.name, address - symbol.address) for symbol in near}
-    if address in _READ_ONLY and all(address == it.address + it.size for it in near):
-        found.add(_string_at(execution, address))
-    return found - {None}
+    def filled(local: re.Match[str]) -> str:
+        size = f"ptrtoint (ptr getelementptr ({local[2]}, ptr null, i32 1) to i32)"
+        operands = f"ptr {local[1]}, i8 {FILLINGS[filling]}, i32 {size}, i1 false"
+        return f"{local[0]}  call void {_MEMSET}({operands})\n"
+
+    declaration = "" if _MEMSET in text else f"\ndeclare void {_MEMSET}(ptr, i8, i32, i1)\n"
+    return _LOCAL.sub(filled, text) + declaration
 
 
-def _string_at(execution: Execution, address: int) -> bytes | None:
-    """String literals have no symbols."""
-    text = b""
-    while (byte := execution.outcome.read(address + len(text), 1)) != b"\0":
-        if byte is None:
-            return None
-        text += byte
-    return text
+def _variables(execution: Execution) -> set[tuple[str, int]]:
+    """The name and size of each writable global, but for those that hold a build's registers."""
+    return {
+        (name, execution.own_symbols[name].size)
+        for name, variable in execution.module.globals.items()
+        if name in execution.own_symbols
+        and not variable.is_constant
+        and "struct.__jmp_buf_tag" not in variable.definition
+    }
+
+
+def _objects(execution: Execution, compared: set[tuple[str, int]]) -> list[Object]:
+    module, own = execution.module, execution.own_symbols
+    with_labels = set(re.findall(rf"blockaddress\(@({ir.NAME}),", module.text))
+    thread_local = {
+        name
+        for name, variable in module.globals.items()
+        if any(qualifier.startswith("thread_local") for qualifier in variable.qualifiers)
+    }
+    objects = [
+        Object(
+            *symbol,
+            is_thread_local=name in thread_local,
+            is_compared=(name, symbol.size) in compared,
+            has_labels=name in with_labels,
+        )
+        for name, symbol in own.items()
+    ]
+    library = set(execution.symbols) - set(own.values())
+    return objects + [Object(f"{name} in libc", *place) for name, *place in sorted(library)]

@@ -60,8 +60,9 @@ pub fn netlist(
 ) -> PyResult<PyNetlist> {
     let library = technology.pricing(datapath.tables.clone(), None)?.library;
     let instruction = datapath.instruction()?;
-    let netlist =
-        on_deep_stack(python, || Netlist::new(&instruction, datapath.immediate_bits, &library));
+    let netlist = on_deep_stack(python, instruction.steps.len(), || {
+        Netlist::new(&instruction, datapath.immediate_bits, &library)
+    });
     Ok(PyNetlist {
         nodes: netlist.nodes.iter().zip(netlist.stages(latency)).map(python_node).collect(),
         outputs: netlist.outputs.iter().map(|&output| output.into()).collect(),
@@ -77,5 +78,7 @@ pub fn price(
 ) -> PyResult<(u32, i64)> {
     let pricing = technology.pricing(datapath.tables.clone(), None)?;
     let instruction = datapath.instruction()?;
-    Ok(on_deep_stack(python, || pricing.price(&instruction, datapath.immediate_bits)))
+    Ok(on_deep_stack(python, instruction.steps.len(), || {
+        pricing.price(&instruction, datapath.immediate_bits)
+    }))
 }

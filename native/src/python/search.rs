@@ -17,7 +17,7 @@ pub fn count_convex(
     inputs: usize,
     outputs: usize,
 ) -> u64 {
-    on_deep_stack(python, || {
+    on_deep_stack(python, allowed.len(), || {
         let dag = Dag::new(predecessors, &allowed, &vec![false; allowed.len()]);
         convex::count(&dag, Ports { inputs, outputs })
     })
@@ -127,7 +127,9 @@ impl Search {
         let (dataflow, tables) = dataflow.parse(issue_cycles)?;
         let pricing = technology.pricing(tables, max_latency)?;
         let ports = Ports { inputs: ports.0, outputs: ports.1 };
-        Ok(Search(on_deep_stack(python, || search::Search::run(dataflow, pricing, ports, work))))
+        Ok(Search(on_deep_stack(python, dataflow.nodes.len(), || {
+            search::Search::run(dataflow, pricing, ports, work)
+        })))
     }
 
     #[staticmethod]
@@ -147,7 +149,7 @@ impl Search {
         });
         let classes = classes.collect::<PyResult<_>>()?;
         let pricing = technology.pricing(tables, None)?;
-        Ok(Search(on_deep_stack(python, || {
+        Ok(Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::matching(dataflow, pricing, classes, work)
         })))
     }

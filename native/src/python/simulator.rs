@@ -2,6 +2,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::instruction::PyDatapath;
+use crate::simulator::effects::{self, Build, Object, Signature};
 use crate::simulator::{self, Accelerator, Answer, Extension, Fault, Setup, Stop, Timing};
 
 #[pyclass(frozen)]
@@ -15,11 +16,50 @@ impl Program {
     }
 
     fn symbols(&self) -> Vec<(&str, bool, u32, u32)> {
-        self.0.symbols.iter().map(|it| (&*it.name, it.is_local, it.address, it.size)).collect()
+        let sized = self.0.symbols.iter().filter(|symbol| symbol.size > 0);
+        sized.map(|it| (&*it.name, it.is_local, it.address, it.size)).collect()
     }
 
     fn run(&self, python: Python, setup: PySetup) -> PyResult<Outcome> {
-        let extensions = setup.extensions.into_iter().map(|(instruction, functions)| {
+        let setup = setup.native()?;
+        Ok(Outcome(python.detach(|| simulator::run(&self.0, setup))))
+    }
+}
+
+#[pyfunction]
+pub fn first_difference(
+    python: Python,
+    builds: Vec<(Bound<Program>, PySetup, Vec<Object>, u8)>,
+    signature: Option<Signature>,
+) -> PyResult<Option<String>> {
+    let programs: Vec<_> = builds.iter().map(|(program, ..)| program.clone()).collect();
+    let builds =
+        builds.into_iter().zip(&programs).map(|((_, setup, objects, filling), program)| {
+            Ok(Build { program: &program.get().0, setup: setup.native()?, objects, filling })
+        });
+    let (builds, signature) = (builds.collect::<PyResult<_>>()?, signature.unwrap_or_default());
+    let difference = python.detach(|| effects::first_difference(builds, &signature));
+    Ok(difference.map(|difference| difference.to_string()))
+}
+
+#[derive(FromPyObject)]
+pub struct PySetup {
+    core: Timing,
+    has_zbb: bool,
+    extensions: Vec<(PyInstruction, Vec<u32>)>,
+    accelerators: Vec<PyInstruction>,
+    arguments: Vec<Vec<u8>>,
+    stdin: Vec<u8>,
+    measured: Option<u32>,
+    own_code: (u32, u32),
+    own_functions: Vec<(u32, u32)>,
+    instruction_limit: u64,
+    keeps_journal: bool,
+}
+
+impl PySetup {
+    fn native(self) -> PyResult<Setup> {
+        let extensions = self.extensions.into_iter().map(|(instruction, functions)| {
             let PyInstruction { datapath, latency, state_reads, state_writes } = instruction;
             Ok(Extension {
                 evaluator: datapath.evaluator()?,
@@ -32,36 +72,24 @@ impl Program {
                 functions,
             })
         });
-        let accelerators = setup.accelerators.into_iter().map(|it| {
+        let accelerators = self.accelerators.into_iter().map(|it| {
             let (evaluator, inputs) = (it.datapath.evaluator()?, vec![0; it.datapath.inputs]);
             Ok(Accelerator { evaluator, inputs, latency: it.latency })
         });
-        let setup = Setup {
+        Ok(Setup {
             accelerators: accelerators.collect::<PyResult<_>>()?,
-            timing: setup.core,
+            has_zbb: self.has_zbb,
+            timing: self.core,
+            own_functions: self.own_functions,
             extensions: extensions.collect::<PyResult<_>>()?,
-            arguments: setup.arguments,
-            stdin: setup.stdin,
-            measured: setup.measured,
-            own_code: setup.own_code.0..setup.own_code.1,
-            instruction_limit: setup.instruction_limit,
-            keeps_journal: setup.keeps_journal,
-        };
-        Ok(Outcome(python.detach(|| simulator::run(&self.0, setup))))
+            arguments: self.arguments,
+            stdin: self.stdin,
+            measured: self.measured,
+            own_code: self.own_code.0..self.own_code.1,
+            instruction_limit: self.instruction_limit,
+            keeps_journal: self.keeps_journal,
+        })
     }
-}
-
-#[derive(FromPyObject)]
-struct PySetup {
-    core: Timing,
-    extensions: Vec<(PyInstruction, Vec<u32>)>,
-    accelerators: Vec<PyInstruction>,
-    arguments: Vec<Vec<u8>>,
-    stdin: Vec<u8>,
-    measured: Option<u32>,
-    own_code: (u32, u32),
-    instruction_limit: u64,
-    keeps_journal: bool,
 }
 
 #[derive(FromPyObject)]
@@ -127,6 +155,16 @@ impl Outcome {
     #[getter]
     fn total_retired(&self) -> u64 {
         self.0.total_retired
+    }
+
+    #[getter]
+    fn refusals(&self) -> &[String] {
+        &self.0.refusals
+    }
+
+    #[getter]
+    fn ran_signal_handler(&self) -> bool {
+        self.0.ran_signal_handler
     }
 
     fn tallies(&self) -> Vec<(u32, u32, &'static str, u64, u64)> {

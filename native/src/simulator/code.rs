@@ -1,8 +1,10 @@
 //! Machine code, decoded once before the run into operations that the instruction sets share.
 
-use super::Stop;
-use super::linux::Process;
+use std::ops::Range;
+
+use super::linux::{Abi, Process};
 use super::memory::Memory;
+use super::{Setup, Stop};
 use crate::instruction::Evaluator;
 
 /// An instruction set, with its calling conventions.
@@ -11,6 +13,15 @@ pub struct Isa {
     /// The registers that hold the return address and the stack pointer.
     pub link: u8,
     pub stack: u8,
+    /// The one in which a function may expect its own address.
+    pub callee: u8,
+    pub arguments: Range<usize>,
+    /// How far above the stack pointer the further arguments start.
+    pub stack_arguments: u32,
+    /// The first of the registers that hold a result.
+    pub result: usize,
+    /// Its register, and how far that points past the start of the thread's variables.
+    pub thread_pointer: (u8, u32),
     pub has_delay_slots: bool,
     /// Given a word and its address.
     pub decode: fn(u32, u32) -> Decoded,
@@ -20,6 +31,7 @@ pub struct Isa {
     pub registers: fn(u32) -> (u8, u8, u8),
     /// Whether a word that does not decode uses a counter or another control register.
     pub is_control: fn(u32) -> bool,
+    pub linux: Abi,
     pub system_call: fn(&mut [u32; 256], &mut Process, &mut Memory) -> Result<(), Stop>,
 }
 
@@ -54,7 +66,7 @@ pub enum Kind {
     Clz, Ctz, Cpop, SextB, SextH, ZextH, OrcB, Rev8,
     Lb, Lh, Lw, Lbu, Lhu, Sb, Sh, Sw,
     Beq, Bne, Blt, Bge, Bltu, Bgeu, Jal, Jalr,
-    Atomic, SystemCall, Trap, Custom, Illegal,
+    Atomic, FenceI, SystemCall, Trap, Custom, Illegal,
 
     Nor, Clo, Movz, Movn, CheckedAdd, CheckedSub, TrapIf, TrapIfImmediate,
     Mult, Multu, Madd, Maddu, Msub, Msubu, DivRem, DivRemu, HeldMul, FromHiLo, ToHiLo,
@@ -64,6 +76,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    fn is_zbb(self) -> bool {
+        (Kind::Andn as u8..=Kind::Rev8 as u8).contains(&(self as u8))
+    }
+
     pub fn has_delay_slot(self) -> bool {
         use Kind::*;
         matches!(self, DelayedBeq | DelayedBne | DelayedBlt | DelayedBge | DelayedJal | DelayedJalr)
@@ -109,7 +125,9 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn decode(isa: &'static Isa, address: u32, bytes: &[u8], extensions: &[Extension]) -> Self {
+    pub fn decode(isa: &'static Isa, address: u32, bytes: &[u8], setup: &Setup) -> Self {
+        let extensions = &setup.extensions;
+        let lacks_zbb = isa.machine == object::elf::EM_RISCV && !setup.has_zbb;
         let mut words: Vec<u32> =
             bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
         words.push(0);
@@ -131,7 +149,12 @@ impl Code {
                     || slot.kind == Kind::Custom && customs[slot.immediate as usize].words > 1
             };
             let kind = instructions[index].kind;
-            if kind == Kind::Illegal || kind.has_delay_slot() && misfits(&instructions[index + 1]) {
+            let is_lacking = match kind {
+                Kind::Atomic => setup.is_own(address + 4 * index as u32),
+                Kind::FenceI => setup.timing.traps_fence_i,
+                _ => kind == Kind::Illegal || lacks_zbb && kind.is_zbb(),
+            };
+            if is_lacking || kind.has_delay_slot() && misfits(&instructions[index + 1]) {
                 instructions[index] = Decoded { kind: Kind::Illegal, immediate: word, ..NOP };
             }
         }

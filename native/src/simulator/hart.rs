@@ -3,6 +3,8 @@
 //! The code is threaded: each instruction holds the function that executes it, which ends by
 //! jumping to the next one's. That is about twice as fast as one large `match`.
 
+use std::mem::take;
+
 use super::accelerator::Bus;
 use super::code::{Code, Decoded, Extension, Kind, NOP};
 use super::footprint::Footprint;
@@ -11,11 +13,11 @@ use super::memory::Memory;
 use super::meter::{Meter, Transfer};
 use super::mips::{self, HI, LO};
 use super::multiplier::Job;
-use super::{Fault, Stop};
+use super::{Fault, Program, Setup, Stop, interruption};
 
 pub struct Hart<'a> {
     /// Any `u8` indexes this without a bounds check.
-    registers: [u32; 256],
+    pub registers: [u32; 256],
     pub memory: Memory,
     pub process: Process,
     pub extensions: Vec<Extension>,
@@ -32,7 +34,7 @@ pub struct Hart<'a> {
 /// Executes an instruction and those after it, up to the first taken branch or jump.
 type Handler = fn(&mut Hart, &Threaded, &[Threaded]) -> RunEnd;
 
-struct Threaded {
+pub struct Threaded {
     handler: Handler,
     decoded: Decoded,
 }
@@ -229,7 +231,7 @@ fn handler(kind: Kind) -> Handler {
         Or => registers!(|a, b| a | b),
         And => registers!(|a, b| a & b),
 
-        Addi | FromHiLo | ToHiLo => immediate!(|a, i| a.wrapping_add(i)),
+        Addi | FromHiLo | ToHiLo | FenceI => immediate!(|a, i| a.wrapping_add(i)),
         Slli => immediate!(|a, i| a.wrapping_shl(i)),
         Slti => immediate!(|a, i| (a as i32) < i as i32),
         Sltiu => immediate!(|a, i| a < i),
@@ -276,7 +278,10 @@ fn handler(kind: Kind) -> Handler {
         Sh => store!(u16),
         Sw => store!(u32),
         Atomic => writes!(|hart, a, b, word| hart.atomic(word, a, b)?),
-        SystemCall => writes!(|hart, _, _, _| hart.system_call()?),
+        SystemCall => |hart, _, rest| match hart.system_call(rest) {
+            Some(target) => RunEnd { following: rest.len(), target },
+            None => proceed(hart, rest),
+        },
 
         Beq => branch!(|a, b| a == b),
         Bne => branch!(|a, b| a != b),
@@ -344,18 +349,20 @@ fn handler(kind: Kind) -> Handler {
 }
 
 impl<'a> Hart<'a> {
-    pub fn new(
-        code: &'a Code,
-        memory: Memory,
-        process: Process,
-        extensions: Vec<Extension>,
-    ) -> Self {
+    /// With the program loaded. It takes the parts of `setup` that a run uses up.
+    pub fn new(program: &Program, code: &'a Code, setup: &mut Setup) -> Self {
+        let mut memory = Memory::new(setup.timing.traps_misaligned);
+        program.load_into(&mut memory);
+        let mut process =
+            Process::new(&code.isa.linux, take(&mut setup.stdin), setup.keeps_journal);
+        let mut registers = [0; 256];
+        registers[code.isa.stack as usize] = process.start(&mut memory, program, &setup.arguments);
         Hart {
-            registers: [0; 256],
+            registers,
             memory,
             process,
-            extensions,
-            bus: Bus::default(),
+            extensions: take(&mut setup.extensions),
+            bus: Bus { accelerators: take(&mut setup.accelerators), started: Vec::new() },
             code,
             stop: None,
             noted: Vec::new(),
@@ -363,7 +370,7 @@ impl<'a> Hart<'a> {
         }
     }
 
-    pub fn run(&mut self, entry: u32, stack: u32, meter: &mut Meter) -> Stop {
+    pub fn run(&mut self, entry: u32, meter: &mut Meter) -> Stop {
         let follows_history = meter.follows_history();
         let handler = if meter.schedules() {
             self.footprints = vec![Footprint::EMPTY; self.code.instructions.len()];
@@ -373,13 +380,14 @@ impl<'a> Hart<'a> {
         } else {
             handler
         };
-        let thread = |&decoded: &Decoded| Threaded { handler: handler(decoded.kind), decoded };
-        let threaded: Vec<Threaded> = self.code.instructions.iter().map(thread).collect();
+        let threaded = self.thread(handler);
         let (ra, sp) = (self.code.isa.link as usize, self.code.isa.stack as usize);
-        self.registers[sp] = stack;
         let mut target = entry;
         loop {
-            let Some(first) = self.code.index(target) else { return Fault::Jump(target).into() };
+            let first = match self.code.index(target).map_or_else(|| self.resume(target), Ok) {
+                Ok(first) => first,
+                Err(fault) => return fault.into(),
+            };
             let end = proceed(self, &threaded[first..]);
             let last = threaded.len() - 1 - end.following;
             meter.ran(first, last);
@@ -397,6 +405,42 @@ impl<'a> Hart<'a> {
             let (link, stack) = (self.registers[ra], self.registers[sp]);
             if let Err(fault) = meter.jumped(Transfer { target, link, stack }) {
                 return fault.into();
+            }
+        }
+    }
+
+    fn thread(&self, handler: fn(Kind) -> Handler) -> Vec<Threaded> {
+        let thread = |&decoded: &Decoded| Threaded { handler: handler(decoded.kind), decoded };
+        self.code.instructions.iter().map(thread).collect()
+    }
+
+    /// The code for `run_until`.
+    pub fn untimed(&self) -> Vec<Threaded> {
+        self.thread(handler)
+    }
+
+    /// Runs without a meter up to a jump that `is_notable`, given its target and the stack pointer.
+    /// Returns that target, unless the program stops first or uses up its `allowance` of words.
+    pub fn run_until(
+        &mut self,
+        threaded: &[Threaded],
+        mut target: u32,
+        allowance: &mut u64,
+        is_notable: impl Fn(u32, u32) -> bool,
+    ) -> Option<u32> {
+        loop {
+            let first = self.code.index(target).or_else(|| self.resume(target).ok())?;
+            let end = proceed(self, &threaded[first..]);
+            let left = allowance.checked_sub((threaded.len() - end.following - first) as u64)?;
+            if (left ^ *allowance) >> 14 != 0 {
+                crate::stopping::check();
+                self.bus.started.clear();
+            }
+            (target, *allowance) = (end.target, left);
+            if self.stop.is_some() {
+                return None;
+            } else if is_notable(target, self.stack_pointer()) {
+                return Some(target);
             }
         }
     }
@@ -455,12 +499,12 @@ impl<'a> Hart<'a> {
         let (right, left) = (address % 4 * 8, 24 - address % 4 * 8);
         let word = self.memory.load_word(address & !3)?;
         let loaded = &mut self.registers[it.rd as usize];
-        let mut store = |word: u32| self.memory.store(address & !3, word.to_le_bytes());
+        let bytes = stored.to_le_bytes();
         match it.kind {
             Kind::Lwl => *loaded = *loaded & !(u32::MAX << left) | word << left,
             Kind::Lwr => *loaded = *loaded & !(u32::MAX >> right) | word >> right,
-            Kind::Swl => store(word & !(u32::MAX >> left) | stored >> left)?,
-            _ => store(word & !(u32::MAX << right) | stored << right)?,
+            Kind::Swl => self.memory.write(address & !3, &bytes[left as usize / 8..])?,
+            _ => self.memory.write(address, &bytes[..4 - right as usize / 8])?,
         }
         Ok(())
     }
@@ -490,10 +534,32 @@ impl<'a> Hart<'a> {
         custom.words
     }
 
+    /// Returns where to go, if not to the next instruction.
     #[cold]
-    fn system_call(&mut self) -> Result<u32, Stop> {
-        (self.code.isa.system_call)(&mut self.registers, &mut self.process, &mut self.memory)?;
-        Ok(0)
+    fn system_call(&mut self, rest: &[Threaded]) -> Option<u32> {
+        let Hart { registers, process, memory, code, .. } = self;
+        let next = code.address_of(code.words.len() - rest.len());
+        let target = match (code.isa.system_call)(registers, process, memory) {
+            Ok(()) if !process.signals.are_due() => return None,
+            Ok(()) => {
+                interruption::enter(code.isa, registers, process, memory, next).map_err(Stop::from)
+            }
+            Err(stop) => Err(stop),
+        };
+        self.stop = target.err();
+        Some(target.unwrap_or(0))
+    }
+
+    /// The word at which to go on after a jump out of the code, which only a signal's handler makes.
+    #[cold]
+    fn resume(&mut self, target: u32) -> Result<usize, Fault> {
+        if target != interruption::RETURN {
+            return Err(Fault::Jump(target));
+        }
+        let Hart { registers, process, memory, code, .. } = self;
+        let interrupted = interruption::leave(code.isa, registers, process, memory)?;
+        let target = interruption::enter(code.isa, registers, process, memory, interrupted)?;
+        code.index(target).ok_or(Fault::Jump(target))
     }
 
     #[cold]

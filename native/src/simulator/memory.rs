@@ -5,11 +5,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
+
 use super::Fault;
+use super::trace::Trace;
 
 pub const PAGE: u32 = 4096;
 pub const HEAP: Range<u32> = 0x2000_0000..0x3800_0000;
 pub const STACK: Range<u32> = 0x3f00_0000..0x4000_0000;
+const STACK_TOP_BYTE: u8 = (STACK.start >> 24) as u8;
 /// Below the program's image, where a null pointer and a small offset lead.
 const NEAR_NULL: Range<u32> = 0..0x1_0000;
 
@@ -49,6 +53,11 @@ pub struct Memory {
     access: Vec<Access>,
     readable: Shortcuts,
     writable: Shortcuts,
+    /// The pages that may have a shortcut, as a set and as a list.
+    opened: FixedBitSet,
+    opened_pages: Vec<usize>,
+    trace: Trace,
+    is_tracing: bool,
     traps_misaligned: bool,
     /// No heap page below this one is free.
     first_free: usize,
@@ -81,6 +90,10 @@ impl Memory {
             access: vec![Access::Unmapped; page_of(STACK.end)],
             readable: Shortcuts::new(),
             writable: Shortcuts::new(),
+            opened: FixedBitSet::with_capacity(page_of(STACK.end)),
+            opened_pages: Vec::new(),
+            trace: Trace::new(),
+            is_tracing: false,
             traps_misaligned,
             first_free: pages(HEAP).start,
             has_refused: false,
@@ -103,6 +116,7 @@ impl Memory {
         }
     }
 
+    #[inline(always)]
     fn frame_to_write(&mut self, page: usize) -> &mut Frame {
         if self.frame_of[page] == ZEROS {
             self.frame_of[page] = self.spare_frames.pop().unwrap_or_else(|| {
@@ -131,19 +145,22 @@ impl Memory {
         Some(start)
     }
 
-    /// Returns how many bytes of the heap that covered.
-    pub fn unmap(&mut self, address: u32, length: u32) -> u64 {
-        let freed = pages(address.max(HEAP.start)..address.saturating_add(length).min(HEAP.end));
-        for page in freed.clone() {
+    /// Whether these pages are all in the heap, and unmapped.
+    pub fn is_free(&self, range: Range<u32>) -> bool {
+        range.end <= HEAP.end && pages(range).all(|page| self.access[page] == Access::Unmapped)
+    }
+
+    /// Of pages in the heap.
+    pub fn unmap(&mut self, range: Range<u32>) {
+        self.protect(range.clone(), Access::Unmapped);
+        for page in pages(range) {
             self.first_free = self.first_free.min(page);
-            self.protect(page as u32 * PAGE..(page as u32 + 1) * PAGE, Access::Unmapped);
             let frame = std::mem::replace(&mut self.frame_of[page], ZEROS);
             if frame != ZEROS {
                 self.frames[frame as usize].fill(0);
                 self.spare_frames.push(frame);
             }
         }
-        freed.len() as u64 * u64::from(PAGE)
     }
 
     /// Tells an invalid access that comes of running out of heap or stack from any other.
@@ -181,18 +198,92 @@ impl Memory {
     /// As one instruction does.
     pub fn load<const N: usize>(&mut self, address: u32) -> Result<[u8; N], Fault> {
         self.check::<N>(address, Access::Read, Fault::Read)?;
-        let page = page_of(address);
-        self.readable.0[page] = self.frame_of[page] + 1;
-        Ok(std::array::from_fn(|index| self.byte(address + index as u32)))
+        let word = self.word(address).to_le_bytes();
+        let bytes: [u8; N] = std::array::from_fn(|index| word[index]);
+        if self.is_traced(address) {
+            // However a pointer into the stack is loaded, its top byte is.
+            for (at, _) in (address..).zip(bytes).filter(|&(_, byte)| byte == STACK_TOP_BYTE) {
+                let holder = at.wrapping_sub(3);
+                self.trace.load(holder, self.word(holder));
+            }
+        } else {
+            self.open(address);
+        }
+        Ok(bytes)
     }
 
     /// As one instruction does.
     pub fn store<const N: usize>(&mut self, address: u32, value: [u8; N]) -> Result<(), Fault> {
         self.check::<N>(address, Access::Write, Fault::Write)?;
-        self.initialise(address, &value);
-        let page = page_of(address);
-        self.writable.0[page] = self.frame_of[page] + 1;
+        if self.is_traced(address) {
+            self.store_traced(address, &value);
+        } else {
+            self.initialise(address, &value);
+            self.open(address);
+        }
         Ok(())
+    }
+
+    /// Until `end_trace`, it notes what a function that was called with this stack pointer does.
+    pub fn start_trace(&mut self, frame: u32) {
+        for page in self.opened_pages.drain(..) {
+            self.opened.remove(page);
+            (self.readable.0[page], self.writable.0[page]) = (0, 0);
+        }
+        self.trace.restart(frame);
+        self.is_tracing = true;
+    }
+
+    pub fn end_trace(&mut self) {
+        self.trace.written.sort_unstable();
+        self.is_tracing = false;
+    }
+
+    /// The latest.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    /// Whether accesses to an address's page must all take the slow way.
+    #[inline(always)]
+    fn is_traced(&self, address: u32) -> bool {
+        self.is_tracing
+            && self.access[page_of(address)] == Access::Write
+            && !self.trace.is_own((address | (PAGE - 1)) + 3)
+    }
+
+    #[inline(always)]
+    fn store_traced(&mut self, address: u32, data: &[u8]) {
+        for (at, &byte) in (address..).zip(data) {
+            let old = std::mem::replace(
+                &mut self.frame_to_write(page_of(at))[(at % PAGE) as usize],
+                byte,
+            );
+            if !self.trace.is_own(at) {
+                self.trace.store(at, old);
+            }
+        }
+    }
+
+    fn open(&mut self, address: u32) {
+        let page = page_of(address);
+        let frame = self.frame_of[page];
+        if !self.opened.put(page) {
+            self.opened_pages.push(page);
+        }
+        self.readable.0[page] = frame + 1;
+        if self.access[page] == Access::Write && frame != ZEROS {
+            self.writable.0[page] = frame + 1;
+        }
+    }
+
+    /// Whatever the pages' protection.
+    pub fn fill(&mut self, address: u32, length: u32, byte: u8) {
+        for (page, offsets) in pieces(address, length) {
+            if byte != 0 || self.frame_of[page] != ZEROS {
+                self.frame_to_write(page)[offsets].fill(byte);
+            }
+        }
     }
 
     #[inline(always)]
@@ -223,6 +314,15 @@ impl Memory {
         self.frames[frame as usize][(address % PAGE) as usize]
     }
 
+    /// As `byte`, at any alignment.
+    #[inline(always)]
+    pub fn word(&self, address: u32) -> u32 {
+        let frame = self.frame_of.get(page_of(address)).copied().unwrap_or(ZEROS);
+        let within = self.frames[frame as usize][(address % PAGE) as usize..].first_chunk();
+        let across = || std::array::from_fn(|index| self.byte(address.wrapping_add(index as u32)));
+        u32::from_le_bytes(within.copied().unwrap_or_else(across))
+    }
+
     /// As the system does, at any alignment.
     pub fn read(&self, address: u32, length: u32) -> Result<Vec<u8>, Fault> {
         if !self.allows(address, length, Access::Read) {
@@ -240,7 +340,11 @@ impl Memory {
         if !self.allows(address, data.len() as u32, Access::Write) {
             return Err(Fault::Write(address));
         }
-        self.initialise(address, data);
+        if self.is_tracing {
+            self.store_traced(address, data);
+        } else {
+            self.initialise(address, data);
+        }
         Ok(())
     }
 
@@ -293,7 +397,7 @@ mod tests {
         let mut memory = Memory::new(false);
         let first = memory.map(2 * PAGE).unwrap();
         memory.store(first + PAGE, [7]).unwrap();
-        memory.unmap(first, 2 * PAGE);
+        memory.unmap(first..first + 2 * PAGE);
         assert_eq!(memory.map(2 * PAGE), Some(first));
         assert_eq!(memory.load(first + PAGE), Ok([0]));
         assert_eq!(memory.map(u32::MAX), None);

@@ -1,24 +1,44 @@
 //! Little-endian MIPS32, release 1, without a floating-point unit, and Linux's o32 conventions.
 
 use super::code::{DISCARD, Decoded, Isa, Kind, NOP, field, written};
-use super::linux::{self, Process, call};
+use super::linux::{Abi, Process, SignalAbi};
 use super::memory::Memory;
 use super::{Fault, Stop};
 
 pub const HI: u8 = 33;
 pub const LO: u8 = 34;
 const THREAD_POINTER: u8 = 35;
+const SP: u8 = 29;
 const RA: u8 = 31;
 
 pub const MIPS32: Isa = Isa {
     machine: object::elf::EM_MIPS,
     link: RA,
-    stack: 29,
+    stack: SP,
+    callee: 25,
+    arguments: 4..8,
+    stack_arguments: 16,
+    result: 2,
+    thread_pointer: (THREAD_POINTER, 0x7000),
     has_delay_slots: true,
     decode,
     function_number,
     registers,
     is_control: |word| field(word, 26, 6) == COP0,
+    linux: Abi {
+        call_name: |number| syscalls::mips::Sysno::new(number as usize).map(|call| call.name()),
+        enosys: 89,
+        map_anonymous: 0x800,
+        create_anew: 0x500,
+        signals: SignalAbi {
+            words: 4,
+            handler_word: 1,
+            code_word: 1,
+            block: 1,
+            stop: 23,
+            ignored_by_default: [18, 20, 21, 25],
+        },
+    },
     system_call,
 };
 
@@ -147,50 +167,18 @@ fn system_call(
     const A0: usize = 4;
     const A3: usize = 7;
     const SET_THREAD_AREA: u32 = 4283;
-    const MAP_ANONYMOUS: u32 = 0x800;
-    const ENOSYS: u32 = 89;
-    let mut arguments: [u32; 4] = std::array::from_fn(|index| registers[A0 + index]);
-    let number = generic_number(registers[V0]);
-    if number == call::MMAP {
-        let is_anonymous = arguments[3] & MAP_ANONYMOUS != 0;
-        arguments[3] &= !(MAP_ANONYMOUS | linux::MAP_ANONYMOUS);
-        arguments[3] |= if is_anonymous { linux::MAP_ANONYMOUS } else { 0 };
-    }
+    // The fifth and sixth are on the stack, after room for the first four.
+    let arguments = std::array::from_fn(|index| match index {
+        0..4 => registers[A0 + index],
+        _ => memory.word(registers[SP as usize].wrapping_add(4 * index as u32)),
+    });
     let result = if registers[V0] == SET_THREAD_AREA {
         registers[THREAD_POINTER as usize] = arguments[0];
         0
     } else {
-        process.call(memory, number, arguments)?
+        process.call(memory, registers[V0], arguments)?
     };
-    registers[V0] = if result == -linux::ENOSYS { ENOSYS } else { result.unsigned_abs() };
+    registers[V0] = result.unsigned_abs();
     registers[A3] = u32::from(result < 0);
     Ok(())
-}
-
-fn generic_number(o32: u32) -> u32 {
-    match o32 {
-        4001 => call::EXIT,
-        4003 => call::READ,
-        4004 => call::WRITE,
-        4005 | 4288 => call::OPENAT,
-        4006 => call::CLOSE,
-        4020 => call::GETPID,
-        4037 => call::KILL,
-        4054 => call::IOCTL,
-        4091 => call::MUNMAP,
-        4140 => call::LLSEEK,
-        4145 => call::READV,
-        4146 => call::WRITEV,
-        4194 => call::SIGACTION,
-        4195 => call::SIGPROCMASK,
-        4210 => call::MMAP,
-        4222 => call::GETTID,
-        4236 => call::TKILL,
-        4240 => call::SCHED_GETAFFINITY,
-        4246 => call::EXIT_GROUP,
-        4252 => call::SET_TID_ADDRESS,
-        4353 => call::GETRANDOM,
-        4403 => call::CLOCK_GETTIME,
-        _ => u32::MAX,
-    }
 }

@@ -8,8 +8,10 @@ mod bundles;
 mod cache;
 mod code;
 mod dependences;
+pub mod effects;
 mod footprint;
 mod hart;
+mod interruption;
 mod linux;
 mod memory;
 mod meter;
@@ -19,6 +21,7 @@ mod pipeline;
 mod program;
 mod riscv;
 mod timing;
+mod trace;
 
 pub use accelerator::Accelerator;
 pub use code::Extension;
@@ -33,8 +36,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use code::Code;
 use hart::Hart;
-use linux::Process;
-use memory::{HEAP, Image, Memory, STACK};
+use memory::{HEAP, Image, STACK};
 use meter::Meter;
 
 /// Why a program stopped without exiting.
@@ -58,6 +60,7 @@ pub enum Fault {
     OutputLimit,
     UnmappingLimit,
     RandomLimit,
+    TransferLimit,
 }
 
 impl fmt::Display for Fault {
@@ -80,7 +83,9 @@ impl fmt::Display for Fault {
             Fault::ControlRegister(word) => {
                 write!(out, "the core has no counters or other control registers ({word:#010x})")
             }
-            Fault::IllegalInstruction(word) => write!(out, "illegal instruction {word:#010x}"),
+            Fault::IllegalInstruction(word) => {
+                write!(out, "illegal instruction {word:#010x}, which the core does not have")
+            }
             Fault::Trap => write!(out, "a trap, or code that undefined behaviour made unreachable"),
             Fault::Signal(linux::SIGABRT) => write!(out, "abort was called"),
             Fault::Signal(number) => write!(out, "it raised signal {number}"),
@@ -90,6 +95,9 @@ impl fmt::Display for Fault {
             }
             Fault::UnmappingLimit => {
                 write!(out, "it allocated and freed more than {} GiB", linux::UNMAPPING_LIMIT >> 30)
+            }
+            Fault::TransferLimit => {
+                write!(out, "it read and wrote more than {} GiB", linux::TRANSFER_LIMIT >> 30)
             }
             Fault::RandomLimit => {
                 write!(
@@ -116,6 +124,7 @@ impl From<Fault> for Stop {
 
 pub struct Setup {
     pub timing: Timing,
+    pub has_zbb: bool,
     pub extensions: Vec<Extension>,
     pub accelerators: Vec<Accelerator>,
     pub arguments: Vec<Vec<u8>>,
@@ -124,8 +133,18 @@ pub struct Setup {
     pub measured: Option<u32>,
     /// Where the user's code lies, as opposed to the C library's.
     pub own_code: Range<u32>,
+    /// Each of the user's functions. One in a section of its own may lie beyond the library.
+    pub own_functions: Vec<(u32, u32)>,
     pub instruction_limit: u64,
     pub keeps_journal: bool,
+}
+
+impl Setup {
+    /// Assembly outside any function comes before them all.
+    fn is_own(&self, address: u32) -> bool {
+        let mut functions = self.own_functions.iter();
+        address < self.own_code.start || functions.any(|&(at, end)| (at..end).contains(&address))
+    }
 }
 
 pub struct Outcome {
@@ -138,15 +157,18 @@ pub struct Outcome {
     pub total_retired: u64,
     /// Each instruction that ran while measuring.
     pub tallies: Vec<Tally>,
+    /// What the program asked of the system in vain.
+    pub refusals: Vec<String>,
+    pub ran_signal_handler: bool,
     /// If asked for: the start, whose result is the stack pointer, then each system call.
     pub journal: Option<Vec<Answer>>,
-    image: Image,
+    image: Option<Image>,
 }
 
 impl Outcome {
-    /// Constants and globals as the program left them.
+    /// Constants and globals as the program left them, if a journal was kept.
     pub fn read(&self, address: u32, length: u32) -> Option<Vec<u8>> {
-        self.image.read(address, length)
+        self.image.as_ref()?.read(address, length)
     }
 }
 
@@ -164,15 +186,10 @@ fn shared(output: Vec<u8>) -> Arc<Vec<u8>> {
 }
 
 pub fn run(program: &Program, mut setup: Setup) -> Outcome {
-    let code = Code::decode(program.isa, program.code_address, &program.code, &setup.extensions);
-    let mut memory = Memory::new(setup.timing.traps_misaligned);
-    program.load_into(&mut memory);
-    let mut process = Process::new(std::mem::take(&mut setup.stdin), setup.keeps_journal);
-    let stack_pointer = process.start(&mut memory, program, &setup.arguments);
+    let code = Code::decode(program.isa, program.code_address, &program.code, &setup);
     let mut meter = Meter::new(&code, &setup);
-    let mut hart = Hart::new(&code, memory, process, setup.extensions);
-    hart.bus.accelerators = setup.accelerators;
-    let stop = match hart.run(program.entry, stack_pointer, &mut meter) {
+    let mut hart = Hart::new(program, &code, &mut setup);
+    let stop = match hart.run(program.entry, &mut meter) {
         Stop::Fault(Fault::IllegalInstruction(word)) if (code.isa.is_control)(word) => {
             Fault::ControlRegister(word).into()
         }
@@ -184,12 +201,14 @@ pub fn run(program: &Program, mut setup: Setup) -> Outcome {
     Outcome {
         stop,
         last_own_address: meter.last_own_address(&code),
-        stdout: shared(hart.process.stdout),
-        stderr: shared(hart.process.stderr),
+        stdout: shared(hart.process.files.stdout),
+        stderr: shared(hart.process.files.stderr),
         total_cycles: tallies.iter().chain(&others).map(|tally| tally.cycles).sum(),
         total_retired: tallies.iter().chain(&others).map(|tally| tally.executions).sum(),
         tallies,
+        refusals: hart.process.refusals,
+        ran_signal_handler: hart.process.signals.has_delivered,
         journal: hart.process.journal,
-        image: hart.memory.image(),
+        image: setup.keeps_journal.then(|| hart.memory.image()),
     }
 }

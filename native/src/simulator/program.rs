@@ -57,7 +57,7 @@ impl Program {
             segments.push(Segment { address, size, bytes: data.to_vec(), access });
         }
         let (code_address, code) = code.ok_or("it has no code")?;
-        let symbols = file.symbols().filter(|symbol| symbol.size() > 0).map(|symbol| Symbol {
+        let symbols = file.symbols().map(|symbol| Symbol {
             name: String::from_utf8_lossy(symbol.name_bytes().unwrap_or_default()).into(),
             is_local: symbol.is_local(),
             address: symbol.address() as u32,

@@ -1,21 +1,40 @@
 //! RV32IM and Zbb, and Linux's conventions for them.
 //!
-//! The atomic instructions are here only because the C library's locks use them.
+//! No core has the atomic instructions. They run in the C library alone, whose locks use them.
 
 use super::Stop;
 use super::code::{DISCARD, Decoded, Isa, Kind, NOP, field, written};
-use super::linux::Process;
+use super::linux::{Abi, Process, SignalAbi};
 use super::memory::Memory;
 
 pub const RV32: Isa = Isa {
     machine: object::elf::EM_RISCV,
     link: 1,
     stack: 2,
+    callee: DISCARD,
+    arguments: 10..18,
+    stack_arguments: 0,
+    result: 10,
+    thread_pointer: (4, 0),
     has_delay_slots: false,
     decode,
     function_number,
     registers,
     is_control: |word| field(word, 0, 7) == 0x73,
+    linux: Abi {
+        call_name: |number| syscalls::riscv32::Sysno::new(number as usize).map(|call| call.name()),
+        enosys: 38,
+        map_anonymous: 0x20,
+        create_anew: 0xc0,
+        signals: SignalAbi {
+            words: 2,
+            handler_word: 0,
+            code_word: 2,
+            block: 0,
+            stop: 19,
+            ignored_by_default: [17, 18, 23, 28],
+        },
+    },
     system_call,
 };
 
@@ -66,7 +85,8 @@ fn decode(word: u32, address: u32) -> Decoded {
         (0x33, 5, 0x30) => r_type(Ror),
         (0x33, 4, 0x04) if rs2 == 0 => r_type(ZextH),
         (0x2f, 2, _) => Decoded { immediate: word, ..r_type(Atomic) },
-        (0x0f, 0 | 1, _) => NOP,
+        (0x0f, 0, _) => NOP,
+        (0x0f, 1, _) => Decoded { kind: FenceI, ..NOP },
         _ if word == 0x0000_0073 => Decoded { kind: SystemCall, ..NOP },
         // `ebreak` and `unimp`
         _ if word == 0x0010_0073 || word == 0xc000_1073 => Decoded { kind: Trap, ..NOP },

@@ -37,6 +37,7 @@ pub struct Timing {
     /// Whether each word of a wide instruction issues by itself.
     pub fixed_ports: bool,
     pub traps_misaligned: bool,
+    pub traps_fence_i: bool,
     pub instruction_cache: Option<Geometry>,
     pub data_cache: Option<Geometry>,
     pub multiplier: Option<Multiplier>,

@@ -1,0 +1,214 @@
+//! One build, run without timing from each call or return of the measured function to the next.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blocks::{Allocator, Blocks};
+use super::{Build, Object};
+use crate::simulator::code::Code;
+use crate::simulator::hart::{Hart, Threaded};
+use crate::simulator::memory::Memory;
+use crate::simulator::trace::Trace;
+
+/// The words at the start of a `jmp_buf` that may hold registers.
+const SAVED_REGISTERS: u32 = 14;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    Called,
+    Returned,
+    /// The call was left by `longjmp` or `exit`.
+    Abandoned,
+    Stopped,
+}
+
+#[derive(Clone, Copy)]
+enum Watched {
+    Measured,
+    Allocator(Allocator),
+    SetJump,
+}
+
+/// A call that has not returned.
+#[derive(Clone, Copy)]
+struct Call {
+    link: u32,
+    frame: u32,
+}
+
+impl Call {
+    #[inline(always)]
+    fn is_left_by(self, target: u32, stack: u32) -> bool {
+        stack > self.frame || stack == self.frame && target == self.link
+    }
+}
+
+/// Objects, in the order of their addresses.
+pub struct Objects(pub Vec<Object>);
+
+impl Objects {
+    fn sorted(mut objects: Vec<Object>) -> Self {
+        objects.sort_by_key(|object| (object.address, object.size));
+        Objects(objects)
+    }
+
+    pub fn holding(&self, address: u32) -> Option<&Object> {
+        let object = self.0[..self.0.partition_point(|each| each.address <= address)].last()?;
+        (address - object.address < object.size).then_some(object)
+    }
+}
+
+pub struct Replay<'a> {
+    hart: Hart<'a>,
+    code: &'a Code,
+    threaded: Vec<Threaded>,
+    /// Where it goes on, unless it has stopped.
+    target: Option<u32>,
+    allowance: u64,
+    /// For each word of code.
+    watched: Vec<Option<Watched>>,
+    measuring: Option<Call>,
+    allocating: Option<(Call, Allocator, [u32; 3])>,
+    filling: u8,
+    /// Until the thread's variables have their place.
+    thread_locals: Vec<Object>,
+
+    pub named: FxHashMap<String, u32>,
+    pub objects: Objects,
+    pub compared: Objects,
+    pub blocks: Blocks,
+    /// Of the latest call: the registers, then the first words on the stack.
+    pub arguments: [u32; 32],
+    /// The number of the first block that the latest call allocated.
+    pub first_own_block: u64,
+    pub saved_registers: FxHashSet<u32>,
+    /// Where unnamed constants may be.
+    pub constants: std::ops::Range<u32>,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(Build { program, mut setup, objects, filling }: Build, code: &'a Code) -> Self {
+        let mut watched = vec![None; code.instructions.len()];
+        let functions = program.symbols.iter().filter_map(|symbol| {
+            let is_set_jump = symbol.name.trim_start_matches('_') == "setjmp";
+            let allocator = symbol.name.parse().ok().map(Watched::Allocator);
+            let watched = allocator.or(is_set_jump.then_some(Watched::SetJump))?;
+            (!setup.is_own(symbol.address)).then_some((symbol.address, watched))
+        });
+        for (address, function) in functions.chain(setup.measured.map(|at| (at, Watched::Measured)))
+        {
+            if let Some(index) = code.index(address) {
+                watched[index] = Some(function);
+            }
+        }
+        let (thread_locals, objects): (Vec<_>, Vec<_>) =
+            objects.into_iter().partition(|object| object.is_thread_local);
+        let (headers, count) = program.headers;
+        let hart = Hart::new(program, code, &mut setup);
+        Replay {
+            threaded: hart.untimed(),
+            hart,
+            code,
+            target: Some(program.entry),
+            allowance: setup.instruction_limit,
+            watched,
+            measuring: None,
+            allocating: None,
+            filling,
+            thread_locals,
+            named: objects.iter().map(|object| (object.name.clone(), object.address)).collect(),
+            compared: Objects::sorted(objects.iter().filter(|o| o.is_compared).cloned().collect()),
+            objects: Objects::sorted(objects),
+            blocks: Blocks::default(),
+            arguments: [0; _],
+            first_own_block: 0,
+            saved_registers: FxHashSet::default(),
+            constants: headers + 32 * count..program.code_address,
+        }
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.hart.memory
+    }
+
+    pub fn trace(&self) -> &Trace {
+        self.hart.memory.trace()
+    }
+
+    pub fn result(&self, index: usize) -> u32 {
+        self.hart.registers[self.code.isa.result + index]
+    }
+
+    pub fn advance(&mut self) -> Event {
+        let event = self.next_event();
+        if event != Event::Called {
+            self.hart.memory.end_trace();
+        }
+        if !self.thread_locals.is_empty() {
+            let (register, offset) = self.code.isa.thread_pointer;
+            let start = self.hart.registers[register as usize].wrapping_sub(offset);
+            for mut object in self.thread_locals.drain(..).filter(|object| object.is_compared) {
+                object.address = start.wrapping_add(object.address);
+                self.named.insert(object.name.clone(), object.address);
+                self.compared.0.push(object);
+            }
+            self.compared = Objects::sorted(std::mem::take(&mut self.compared.0));
+        }
+        event
+    }
+
+    fn next_event(&mut self) -> Event {
+        while let Some(from) = self.target {
+            let (code, watched) = (self.code, &self.watched);
+            let innermost = self.allocating.map(|(call, ..)| call).or(self.measuring);
+            let is_notable = |target, stack| {
+                innermost.is_some_and(|call| call.is_left_by(target, stack))
+                    || code.index(target).is_some_and(|index| watched[index].is_some())
+            };
+            self.target =
+                self.hart.run_until(&self.threaded, from, &mut self.allowance, is_notable);
+            if let Some(event) = self.target.and_then(|target| self.arrive(target)) {
+                return event;
+            }
+        }
+        if self.measuring.take().is_some() { Event::Abandoned } else { Event::Stopped }
+    }
+
+    fn arrive(&mut self, target: u32) -> Option<Event> {
+        let (isa, stack) = (self.code.isa, self.hart.stack_pointer());
+        if let Some((call, allocator, arguments)) = self.allocating {
+            if !call.is_left_by(target, stack) {
+                return None;
+            }
+            self.allocating = None;
+            let (result, memory) = (self.result(0), &mut self.hart.memory);
+            self.blocks.note(allocator, arguments, result, memory, self.filling);
+        }
+        if let Some(call) = self.measuring.take_if(|call| call.is_left_by(target, stack)) {
+            return Some(if target == call.link { Event::Returned } else { Event::Abandoned });
+        }
+        let call = Call { link: self.hart.registers[isa.link as usize], frame: stack };
+        let passed = &self.hart.registers[isa.arguments.clone()];
+        match self.watched[self.code.index(target)?]? {
+            Watched::Allocator(allocator) => {
+                self.allocating = Some((call, allocator, [passed[0], passed[1], passed[2]]));
+            }
+            Watched::SetJump => {
+                let words = (0..SAVED_REGISTERS).map(|word| passed[0].wrapping_add(4 * word));
+                self.saved_registers.extend(words);
+            }
+            Watched::Measured if self.measuring.is_none() => {
+                let (in_registers, on_stack) = self.arguments.split_at_mut(passed.len());
+                in_registers.copy_from_slice(passed);
+                for (word, offset) in on_stack.iter_mut().zip((isa.stack_arguments..).step_by(4)) {
+                    *word = self.hart.memory.word(stack.wrapping_add(offset));
+                }
+                self.first_own_block = self.blocks.next_number;
+                self.measuring = Some(call);
+                self.hart.memory.start_trace(stack);
+                return Some(Event::Called);
+            }
+            Watched::Measured => (),
+        }
+        None
+    }
+}

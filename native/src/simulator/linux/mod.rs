@@ -1,0 +1,324 @@
+//! The little of Linux that a C library needs. A call does what it does there, or is refused.
+//! Nothing here touches the host, and time and randomness are the same in every run and every build.
+
+mod files;
+mod mapping;
+mod signals;
+
+pub use files::{OUTPUT_LIMIT, RANDOM_LIMIT, TRANSFER_LIMIT};
+pub use mapping::UNMAPPING_LIMIT;
+pub use signals::{Delivery, SIGABRT, SignalAbi};
+
+use super::memory::{Memory, PAGE, STACK};
+use super::{Fault, Program, Stop};
+use files::Files;
+use mapping::Mappings;
+use signals::Signals;
+
+const PROCESS_ID: u32 = 2;
+const USER_ID: u32 = 1000;
+const MAX_REFUSALS: usize = 20;
+
+/// What differs between the instruction sets' Linux.
+pub struct Abi {
+    pub call_name: fn(u32) -> Option<&'static str>,
+    pub enosys: u32,
+    pub map_anonymous: u32,
+    /// `O_CREAT | O_EXCL`
+    pub create_anew: u32,
+    pub signals: SignalAbi,
+}
+
+/// Those that have the same number everywhere.
+#[derive(Clone, Copy)]
+enum Errno {
+    NoFile = 2,
+    NoProcess = 3,
+    BadDescriptor = 9,
+    NoMemory = 12,
+    Denied = 13,
+    BadAddress = 14,
+    Exists = 17,
+    NotFolder = 20,
+    Invalid = 22,
+    TooManyFiles = 24,
+    NotTerminal = 25,
+    CannotSeek = 29,
+}
+
+enum Failure {
+    /// As on Linux.
+    Error(Errno),
+    /// Linux might have done it.
+    Unsupported,
+    /// The path of a file, which the host may have.
+    NoSuchFile(Vec<u8>),
+    Stop(Stop),
+}
+
+impl From<Errno> for Failure {
+    fn from(errno: Errno) -> Self {
+        Failure::Error(errno)
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Failure::Stop(fault.into())
+    }
+}
+
+type Reply = Result<u32, Failure>;
+
+/// What the system did for one call, so that another simulator can do the same.
+#[derive(Default)]
+#[cfg_attr(feature = "python", derive(pyo3::IntoPyObjectRef))]
+pub struct Answer {
+    pub number: u32,
+    pub result: u32,
+    /// Addresses, and the bytes stored there.
+    pub stores: Vec<(u32, Vec<u8>)>,
+    /// 1 or 2, if it wrote to standard output or standard error.
+    pub stream: u32,
+}
+
+/// The program's memory, as one call sees it.
+struct Caller<'a> {
+    memory: &'a mut Memory,
+    answer: Option<&'a mut Answer>,
+}
+
+impl Caller<'_> {
+    fn read(&self, address: u32, length: u32) -> Result<Vec<u8>, Errno> {
+        self.memory.read(address, length).map_err(|_| Errno::BadAddress)
+    }
+
+    fn words(&self, address: u32, count: u32) -> Result<Vec<u32>, Errno> {
+        let bytes = self.read(address, 4 * count)?;
+        Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), Errno> {
+        self.memory.write(address, bytes).map_err(|_| Errno::BadAddress)?;
+        if let Some(answer) = &mut self.answer {
+            answer.stores.push((address, bytes.to_vec()));
+        }
+        Ok(())
+    }
+
+    fn write_words(&mut self, address: u32, words: &[u32]) -> Result<(), Errno> {
+        self.write(address, &bytes_of(words))
+    }
+}
+
+pub fn bytes_of(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+pub struct Process {
+    pub journal: Option<Vec<Answer>>,
+    /// What was asked for and not served, each once.
+    pub refusals: Vec<String>,
+    pub files: Files,
+    pub signals: Signals,
+    mappings: Mappings,
+    abi: &'static Abi,
+    nanoseconds: u128,
+    umask: u32,
+}
+
+const SECOND: u128 = 1_000_000_000;
+
+impl Process {
+    pub fn new(abi: &'static Abi, stdin: Vec<u8>, keeps_journal: bool) -> Self {
+        Process {
+            journal: keeps_journal.then(Vec::new),
+            refusals: Vec::new(),
+            files: Files::new(stdin),
+            signals: Signals::new(&abi.signals),
+            mappings: Mappings::default(),
+            abi,
+            nanoseconds: 0,
+            umask: 0o022,
+        }
+    }
+
+    /// Lays out `argc`, `argv`, an empty environment and the auxiliary vector on the stack.
+    /// Returns the stack pointer.
+    pub fn start(&mut self, memory: &mut Memory, program: &Program, arguments: &[Vec<u8>]) -> u32 {
+        const AT_PHDR: u32 = 3;
+        const AT_PHENT: u32 = 4;
+        const AT_PHNUM: u32 = 5;
+        const AT_PAGESZ: u32 = 6;
+        let mut top = STACK.end;
+        let mut words = vec![arguments.len() as u32];
+        for argument in arguments {
+            top -= argument.len() as u32 + 1;
+            memory.initialise(top, argument);
+            words.push(top);
+        }
+        let (headers, count) = program.headers;
+        words
+            .extend([0, 0, AT_PHDR, headers, AT_PHENT, 32, AT_PHNUM, count, AT_PAGESZ, PAGE, 0, 0]);
+        let stack_pointer = (top - 4 * words.len() as u32) & !15;
+        memory.initialise(stack_pointer, &bytes_of(&words));
+        if let Some(journal) = &mut self.journal {
+            let laid_out = memory.read(stack_pointer, STACK.end - stack_pointer);
+            let stores = vec![(stack_pointer, laid_out.unwrap_or_default())];
+            journal.push(Answer { result: stack_pointer, stores, ..Answer::default() });
+        }
+        stack_pointer
+    }
+
+    /// The call's result, or its negated error number.
+    pub fn call(&mut self, memory: &mut Memory, number: u32, args: [u32; 6]) -> Result<i32, Stop> {
+        crate::stopping::check();
+        let name = (self.abi.call_name)(number);
+        let mut answer = self.journal.is_some().then(|| Answer { number, ..Answer::default() });
+        let mut caller = Caller { memory, answer: answer.as_mut() };
+        let result = match self.serve(&mut caller, name.unwrap_or_default(), args) {
+            Ok(result) => result as i32,
+            Err(Failure::Stop(stop)) => return Err(stop),
+            Err(Failure::Error(errno)) => -(errno as i32),
+            Err(Failure::Unsupported) => {
+                let name = name.map_or(number.to_string(), String::from);
+                self.refuse(format!("the system call {name}"));
+                -(self.abi.enosys as i32)
+            }
+            Err(Failure::NoSuchFile(path)) => {
+                self.refuse(format!("the file '{}'", String::from_utf8_lossy(&path)));
+                -(Errno::NoFile as i32)
+            }
+        };
+        if let (Some(journal), Some(answer)) = (&mut self.journal, answer) {
+            journal.push(Answer { result: result as u32, ..answer });
+        }
+        Ok(result)
+    }
+
+    fn refuse(&mut self, what: String) {
+        if !self.refusals.contains(&what) && self.refusals.len() <= MAX_REFUSALS {
+            let is_full = self.refusals.len() == MAX_REFUSALS;
+            self.refusals.push(if is_full { "more".into() } else { what });
+        }
+    }
+
+    fn serve(&mut self, caller: &mut Caller, name: &str, args: [u32; 6]) -> Reply {
+        let [first, second, third, fourth, fifth, _] = args;
+        let (files, signals) = (&mut self.files, &mut self.signals);
+        match name {
+            "exit" | "exit_group" => Err(Failure::Stop(Stop::Exit(first as u8))),
+
+            "read" => files.read(caller, first, &[[second, third]]),
+            "write" => files.write(caller, first, &[[second, third]]),
+            "readv" => files.read(caller, first, &files::spans(caller, second, third)?),
+            "writev" => files.write(caller, first, &files::spans(caller, second, third)?),
+            "open" => files.open(caller, first, second, self.abi),
+            "openat" => files.open(caller, second, third, self.abi),
+            "access" => files.access(caller, first, second),
+            "faccessat" => files.access(caller, second, third),
+            "statx" => files.describe(caller, first, second, third, fifth),
+            "close" => files.close(first),
+            "dup" => files.duplicate(first, 0, false),
+            "dup2" => files.replace(first, second, 0),
+            "dup3" if first == second => Err(Errno::Invalid.into()),
+            "dup3" => files.replace(first, second, third),
+            "fcntl" | "fcntl64" => files.control(first, second, third),
+            "ioctl" => files.control_device(first, second),
+            "llseek" | "_llseek" => files.seek(caller, first, fourth, fifth),
+            "getrandom" => files.random(caller, first, second, third),
+            "umask" => Ok(std::mem::replace(&mut self.umask, first & 0o777)),
+
+            "mmap2" => self.mappings.map(caller, args, files, self.abi),
+            "munmap" => self.mappings.unmap(caller, first, second),
+            "mremap" => self.mappings.resize(caller, first, second, third, fourth),
+            "mprotect" => self.mappings.protect(caller, first, second, third),
+
+            "rt_sigaction" => signals.set_action(caller, first, second, third, fourth),
+            "rt_sigprocmask" => signals.set_mask(caller, first, second, third, fourth),
+            "rt_sigpending" => signals.list_pending(caller, first, second),
+            "kill" if first == 0 || first == PROCESS_ID => signals.raise(second, signals::BY_KILL),
+            "tkill" if first == PROCESS_ID => signals.raise(second, signals::BY_TKILL),
+            "tgkill" if [first, second] == [PROCESS_ID; 2] => {
+                signals.raise(third, signals::BY_TKILL)
+            }
+
+            "clock_gettime64" => self.read_clock(caller, first, second),
+            "clock_getres_time64" => {
+                check_clock(first)?;
+                if second != 0 {
+                    caller.write_words(second, &[0, 0, 1, 0])?;
+                }
+                Ok(0)
+            }
+            "nanosleep" => {
+                let time = caller.words(first, 2)?;
+                self.sleep((time[0] as i32).into(), time[1], false)
+            }
+            "clock_nanosleep" | "clock_nanosleep_time64" if first <= 1 => {
+                let is_wide = name == "clock_nanosleep_time64";
+                let (seconds, nanoseconds) = match caller.words(third, 2 + is_wide as u32)?[..] {
+                    [low, high, nanoseconds] => ((high as i64) << 32 | low as i64, nanoseconds),
+                    ref time => ((time[0] as i32).into(), time[1]),
+                };
+                self.sleep(seconds, nanoseconds, second & 1 != 0)
+            }
+            "times" => {
+                let ticks = (self.tick() / (SECOND / 100)) as u32 & i32::MAX as u32;
+                if first != 0 {
+                    caller.write_words(first, &[ticks, 0, 0, 0])?;
+                }
+                Ok(ticks)
+            }
+
+            "sched_getaffinity" if second == 0 || second % 4 != 0 => Err(Errno::Invalid.into()),
+            "sched_getaffinity" if first != 0 && first != PROCESS_ID => {
+                Err(Errno::NoProcess.into())
+            }
+            "sched_getaffinity" => {
+                caller.write_words(third, &[1])?;
+                Ok(4)
+            }
+            // The C library takes it that these cannot fail.
+            "set_tid_address" | "getpid" | "gettid" | "getpgrp" => Ok(PROCESS_ID),
+            "getpgid" | "getsid" if first == 0 || first == PROCESS_ID => Ok(PROCESS_ID),
+            "getppid" => Ok(1),
+            "getuid" | "geteuid" | "getgid" | "getegid" => Ok(USER_ID),
+            "sched_yield" | "sync" => Ok(0),
+            _ => Err(Failure::Unsupported),
+        }
+    }
+
+    /// Time passes only when it is read, so that it does not depend on the build.
+    fn tick(&mut self) -> u128 {
+        self.nanoseconds += SECOND / 1000;
+        self.nanoseconds
+    }
+
+    fn read_clock(&mut self, caller: &mut Caller, clock: u32, at: u32) -> Reply {
+        check_clock(clock)?;
+        let now = self.tick();
+        let parts = [now / SECOND, now % SECOND].map(|part| (part as u64).to_le_bytes());
+        caller.write(at, parts.as_flattened())?;
+        Ok(0)
+    }
+
+    fn sleep(&mut self, seconds: i64, nanoseconds: u32, is_absolute: bool) -> Reply {
+        if seconds < 0 || u128::from(nanoseconds) >= SECOND {
+            return Err(Errno::Invalid.into());
+        }
+        let time = seconds as u128 * SECOND + u128::from(nanoseconds);
+        let end = if is_absolute { time } else { self.nanoseconds.saturating_add(time) };
+        self.nanoseconds = end.clamp(self.nanoseconds, self.nanoseconds.max(SECOND << 62));
+        Ok(0)
+    }
+}
+
+fn check_clock(clock: u32) -> Result<(), Failure> {
+    match clock as i32 {
+        0..=7 | 11 => Ok(()),
+        // Other processes' clocks, and the alarm clocks.
+        ..0 | 8 | 9 => Err(Failure::Unsupported),
+        _ => Err(Errno::Invalid.into()),
+    }
+}
