@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import pytest
 from builds import workbench
+from ir_generator import generate
+from mutations import seeds
 
 from autoise.compiler import ir
 from autoise.compiler.accelerators import read_accelerator
@@ -16,6 +18,7 @@ from autoise.compiler.lowering import addresses, bits, facts, narrow, overflow, 
 from autoise.compiler.lowering.builder import Builder
 from autoise.compiler.lowering.function import _Lowering
 from autoise.compiler.lowering.syntax import Operand
+from autoise.compiler.rewrite import rewrite
 from autoise.errors import VerificationError
 from autoise.explore.matching import drafts
 from autoise.model.dataflow import Selection, Site
@@ -213,6 +216,16 @@ def test_a_fault_in_lowering_is_found(fault, core, monkeypatch):
 def test_poison_in_the_original_is_no_fault(code, core):
     graph = graph_of(code, core)
     equivalence.check(graph, searched(graph, core), "f.ll")
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_unusual_ir_raises_no_false_alarm_and_is_written_back(seed, core):
+    module = ir.Module.from_llvm(ir.parse(generate(seed)))
+    blocks = (block for function in module.functions.values() for block in function.blocks)
+    graph = build_graph(module, Counter(blocks), core)
+    selection = searched(graph, core)
+    equivalence.check(graph, selection, "f.ll")
+    ir.parse(rewrite(graph, selection)).verify()
 
 
 def test_every_site_is_tested(core):

@@ -24,16 +24,11 @@ _LINES_PER_BLOCK = 100
 def cases(words: int) -> list[tuple[int, ...]]:
     """For each two corners, those in turn and those at random; then mixtures."""
     source = random.Random(0)
-
-    def word() -> int:
-        return source.choice(
-            [source.choice(CORNERS), source.getrandbits(32), source.getrandbits(8)]
-        )
-
+    mixture = [*CORNERS * 100, *(source.getrandbits(bits) for bits in (8, 32) * 1400)]
     pairs = list(itertools.product(CORNERS, repeat=2))
     made = [tuple(pair[index % 2] for index in range(words)) for pair in pairs]
     made += [tuple(source.choices(pair, k=words)) for pair in pairs if words > 2]
-    return made + [tuple(word() for _ in range(words)) for _ in range(_RANDOM_CASES)]
+    return made + [tuple(source.choices(mixture, k=words)) for _ in range(_RANDOM_CASES)]
 
 
 class HostProgram:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from autoise.compiler import encoding, ir
 from autoise.compiler.graph import Graph
 from autoise.compiler.lowering import LoweredFunction, Value, Word
+from autoise.compiler.lowering.words import lines_of
 from autoise.compiler.schedule import schedule
 from autoise.compiler.target import Target
 from autoise.model.dataflow import Selection, Site
@@ -167,4 +168,4 @@ def _lines(value: Value) -> list[str]:
         value.op or "", isinstance(value.args[-1], Value)
     )
     location = f", !dbg !{value.location}" if value.location else ""
-    return [line.format(*args, r=name) + location for line in template.split("; ")]
+    return [line.format(*args, r=name) + location for line in lines_of(template)]

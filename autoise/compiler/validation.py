@@ -21,7 +21,7 @@ from autoise.compiler.lowering.addresses import TableRead, Tables, initialiser
 from autoise.compiler.lowering.facts import Known
 from autoise.compiler.lowering.overflow import WithPlainCarries
 from autoise.compiler.lowering.syntax import parse_arithmetic
-from autoise.compiler.lowering.words import Typed, low_bits
+from autoise.compiler.lowering.words import Typed, lines_of, low_bits
 from autoise.errors import VerificationError
 from autoise.model.instruction import Datapath
 from autoise.model.operations import WORD_MASK
@@ -250,7 +250,7 @@ class _Comparison:
                 order.add(value, *([providers[value]] if value in providers else value.operands))
             elif value.imports:
                 name = self._names[value] = program.new_name()
-                program.lines += self._total(value.template.format(r=name)).split("; ")
+                program.lines += lines_of(self._total(value.template.format(r=name)))
         for each in fused:
             order.add(each, *each.inputs)
         for item in order.static_order():

@@ -266,7 +266,7 @@ class _Lowering:
                 template = f"{result} = {cast} i32 {{0}} to {type_}"
             self._in_ir[name] = self._beside(name, list(self._words[name]), template)
             self._in_ir[name].exports = Typed(type_, name)
-            if "trunc" in template.split():
+            if type_ not in ("ptr", "i1", "i32", "i64"):
                 self._in_ir[name].reads = low_bits(int(type_[1:]))
         return self._in_ir.get(name)
 

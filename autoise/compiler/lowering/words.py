@@ -1,6 +1,7 @@
 """The values of a lowered function."""
 
 import enum
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -89,3 +90,8 @@ def args_of(word: Word, op: str) -> list[Word] | None:
 def escaped(text: str) -> str:
     """For a template."""
     return text.replace("{", "{{").replace("}", "}}")
+
+
+def lines_of(template: str) -> list[str]:
+    """A quoted name may hold the separator."""
+    return [line.lstrip() for line in re.findall(r'(?:[^;"]+|"[^"]*")+', template)]
