@@ -45,8 +45,10 @@ EVERYWHERE = """
 struct padded { char tag; int value; short rest; };
 struct job { int *output; struct padded *record; const char *name; int (*step)(int); };
 struct node { struct node *next; int value; };
-struct __attribute__((packed)) packed { char tag; int *output; };
+struct __attribute__((packed)) packed { char tag; int *output, (*step)(int); };
 int last, *hidden, *mapped, *on_stack;
+unsigned shuffled;
+float ratio;
 char small[3];
 _Thread_local int own;
 jmp_buf *escape;
@@ -86,6 +88,9 @@ struct node *kernel(int call, int *heap, int *stack, char *end, struct job *job,
     if (now == 12) stack[3] = 12345;
     if (now != 13) stack[2] = call;
     p->output[0] = call + (now == 14);
+    p->step = twice;
+    shuffled = (uintptr_t)stack * 7;
+    ratio = now == 21 ? 0.75f : 0.5f;
     struct padded record;
     record.tag = a, record.value = b + (now == 15), record.rest = 3;
     memcpy(job->record, &record, sizeof record);
@@ -126,7 +131,7 @@ int main(int argc, char **argv) {
 STACK = "its caller's stack"
 IN_HEAP = {1: (8, 48), 6: (0, 400), 7: (8000, 8192), 15: (20, 48), 19: (0, 8), 20: (4, 8)}
 PLACES = {key: f"byte {at} of a heap block of {size} bytes" for key, (at, size) in IN_HEAP.items()}
-PLACES |= {8: "'last'", 9: "'small'", 10: "'own'"}
+PLACES |= {8: "'last'", 9: "'small'", 10: "'own'", 21: "'ratio'"}
 
 
 @pytest.mark.parametrize("core", CORES)
@@ -135,7 +140,7 @@ def test_one_wrong_store_in_a_thousand_calls_is_found_wherever_it_goes(core, wri
     other = built(bench, OTHER)
     assert difference_of(bench, other, 0) is None
     assert difference_of(bench, built(bench, recipes.SMALL), 0) is None
-    for wrong in range(1, 21):
+    for wrong in range(1, 22):
         said = difference_of(bench, other, wrong) or ""
         assert "call 700 of the measured function leaves another value in" in said, wrong
         assert PLACES.get(wrong, STACK) in said, wrong
@@ -148,6 +153,7 @@ def test_one_wrong_store_in_a_thousand_calls_is_found_wherever_it_goes(core, wri
         ("rv32im", "signed char", "-n - IF(1)"),
         ("rv32im", "uint64_t", "(uint64_t)IF(1) << 63 | n"),
         ("mips32-4km", "double", "IF(1) ? -0.0 : 0.0"),
+        ("rv32im", "float", "IF(1) ? 1.5f : 1.25f"),
         ("rv32im", "const char *", 'IF(1) ? "odd" : "even"'),
         ("rv32im", "struct { char tag; short value; }", "MADE"),
         ("rv32im", "struct { char tag; int value; }", "MADE"),

@@ -185,6 +185,7 @@ static void the_rest(void)
     SHOW(nanosleep(&impossible, 0));
     SHOW(clock_gettime(CLOCK_MONOTONIC, &after));
     SHOW((after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec >= 2000000);
+    SHOW(clock_getres(CLOCK_MONOTONIC, &after) || after.tv_sec || !after.tv_nsec);
     SHOW(clock() >= 0);
     SHOW((times(&used), used.tms_cutime));
     SHOW(sched_getaffinity(0, sizeof processors, &processors) || !CPU_COUNT(&processors));

@@ -58,5 +58,7 @@ def costs_on(library: Library, timing: Timing) -> Costs:
     # The sum, the prime taken off, and the choice between the two.
     add = words * (copy + timing.load + 11 * timing.alu)
     products = words**2 * (wide_multiply + timing.load + 4 * timing.alu)
-    reduction = {"Solinas": 2.5 * add, "Montgomery": products}.get(library.reduction, 1.5 * products)
+    reduction = {"Solinas": 2.5 * add, "Montgomery": products}.get(
+        library.reduction, 1.5 * products
+    )
     return Costs(add, square=0.6 * products + reduction, multiply=products + reduction)

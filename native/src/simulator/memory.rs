@@ -62,6 +62,8 @@ pub struct Memory {
     /// No heap page below this one is free.
     first_free: usize,
     has_refused: bool,
+    /// No page of the stack below this address has been written.
+    deepest: u32,
 }
 
 #[inline(always)]
@@ -97,6 +99,7 @@ impl Memory {
             traps_misaligned,
             first_free: pages(HEAP).start,
             has_refused: false,
+            deepest: STACK.end,
         };
         memory.protect(STACK, Access::Write);
         memory
@@ -124,6 +127,9 @@ impl Memory {
                 self.frames.len() as u32 - 1
             });
             self.readable.0[page] = 0;
+            if page >= page_of(STACK.start) {
+                self.deepest = self.deepest.min(page as u32 * PAGE);
+            }
         }
         &mut self.frames[self.frame_of[page] as usize]
     }
@@ -231,12 +237,17 @@ impl Memory {
             (self.readable.0[page], self.writable.0[page]) = (0, 0);
         }
         self.trace.restart(frame);
+        self.deepest = self.deepest.min(self.trace.frame);
         self.is_tracing = true;
     }
 
     pub fn end_trace(&mut self) {
         self.trace.written.sort_unstable();
         self.is_tracing = false;
+    }
+
+    pub fn used_stack(&self) -> Range<u32> {
+        self.deepest..STACK.end
     }
 
     /// The latest.
@@ -254,6 +265,14 @@ impl Memory {
 
     #[inline(always)]
     fn store_traced(&mut self, address: u32, data: &[u8]) {
+        if let Ok(word) = <[u8; 4]>::try_from(data)
+            && address.is_multiple_of(4)
+            && address < STACK.start
+        {
+            self.frame_to_write(page_of(address)).as_chunks_mut().0
+                [(address % PAGE / 4) as usize] = word;
+            return self.trace.store_word(address);
+        }
         for (at, &byte) in (address..).zip(data) {
             let old = std::mem::replace(
                 &mut self.frame_to_write(page_of(at))[(at % PAGE) as usize],

@@ -56,17 +56,32 @@ impl Trace {
         (self.frame..=STACK.end).contains(&address)
     }
 
+    /// Of a word that is about to be written.
     #[inline(always)]
-    pub fn store(&mut self, address: u32, old: u8) {
+    fn marks_mut(&mut self, address: u32) -> &mut Marks {
         let page = self.marks[(address / PAGE) as usize].get_or_insert_with(|| Box::new([0; _]));
         let marks = &mut page[(address % PAGE / 4) as usize];
         if *marks == 0 {
             self.written.push(address & !3);
         }
-        if address >= self.frame && *marks >> (address % 4) & 1 == 0 {
+        marks
+    }
+
+    /// Of one byte, which held `old`.
+    #[inline(always)]
+    pub fn store(&mut self, address: u32, old: u8) {
+        let (marks, mark) = (self.marks_mut(address), 1 << (address % 4));
+        let is_first = *marks & mark == 0;
+        *marks |= mark;
+        if is_first && address >= self.frame {
             self.overwritten[(address - self.frame) as usize] = old;
         }
-        *marks |= 1 << (address % 4);
+    }
+
+    /// Of an aligned word outside the stack.
+    #[inline(always)]
+    pub fn store_word(&mut self, address: u32) {
+        *self.marks_mut(address) = 15;
     }
 
     pub fn load(&mut self, holder: u32, value: u32) {

@@ -48,7 +48,7 @@ pub struct Build<'a> {
     pub program: &'a Program,
     pub setup: Setup,
     pub objects: Vec<Object>,
-    /// What the bytes of a new heap block hold.
+    /// What the bytes of a new heap block hold. Unless it is zero, the stack moves too.
     pub filling: u8,
 }
 

@@ -244,32 +244,44 @@ impl Look<'_, '_> {
             self.settle(at, differing, || Place::Result)?;
             self.follow(values);
         }
-        for (side, build) in self.builds.into_iter().enumerate() {
-            for &word in &build.trace().written {
-                if word < HEAP.start || build.compared.holding(word).is_some() {
-                    self.compare_globals(side, word)?;
-                } else if STACK.contains(&word) {
-                    self.compare_on_stack(side, word)?;
-                } else if let Some(block) = build.blocks.at(word)
-                    && block.number < build.first_own_block
-                    && let Some(partner) = self.partner(side, block)
-                {
-                    self.compare_in_block(side, word, [block, partner])?;
+        self.compare_older_places(0)?;
+        self.compare_older_places(1)?;
+        // A block of the call's own counts only if a pointer to it gets out.
+        while let Some([left, right]) = self.to_visit.pop() {
+            for (side, block, partner) in [(0, left, right), (1, right, left)] {
+                if block.number >= self.builds[side].first_own_block {
+                    self.compare_in_block(side, block, partner)?;
                 }
             }
         }
-        // A block of the call's own counts only if a pointer to it gets out.
-        while let Some(blocks) = self.to_visit.pop() {
-            for (side, build) in self.builds.into_iter().enumerate() {
-                let (block, written) = (blocks[side], &build.trace().written);
-                if block.number < build.first_own_block {
-                    continue;
+        Ok(())
+    }
+
+    /// All that one call wrote in places that were there before it.
+    fn compare_older_places(&mut self, side: usize) -> Result<(), Place> {
+        let (build, other) = (self.builds[side], self.builds[1 - side]);
+        let (mut words, mut done) = (&build.trace().written[..], 0);
+        while let Some(&word) = words.first() {
+            let address = word.max(done);
+            // Small globals share a word.
+            done = address + if address < HEAP.start { 1 } else { 4 - address % 4 };
+            if let Some(object) = build.compared.holding(address) {
+                done = object.address + object.size;
+                if let Some(&start) = other.named.get(&object.name) {
+                    let place = |_| Place::Global(object.name.clone());
+                    self.compare_written(side, object.address..done, start, place)?;
                 }
-                let inside = written[written.partition_point(|&word| word < block.start)..].iter();
-                for &word in inside.take_while(|&&word| word < block.start + block.size) {
-                    self.compare_in_block(side, word, [block, blocks[1 - side]])?;
+            } else if STACK.contains(&word) {
+                self.compare_on_stack(side, word)?;
+            } else if let Some(block) = build.blocks.at(address) {
+                done = done.max(block.start + block.size);
+                if block.number < build.first_own_block
+                    && let Some(partner) = self.partner(side, block)
+                {
+                    self.compare_in_block(side, block, partner)?;
                 }
             }
+            words = &words[words.iter().take_while(|&&word| word + 4 <= done).count()..];
         }
         Ok(())
     }
@@ -278,41 +290,31 @@ impl Look<'_, '_> {
         self.pairing.scratch[side].iter().fold(bytes, |bytes, range| bytes & !bytes_in(word, range))
     }
 
-    fn written(&self, side: usize, word: u32) -> Bytes {
-        self.without_scratch(side, word, self.builds[side].trace().written_bytes(word))
+    fn compare_in_block(&mut self, side: usize, block: Block, partner: Block) -> Result<(), Place> {
+        let size = block.size.min(partner.size);
+        let place = |offset| Place::Heap { size, offset };
+        self.compare_written(side, block.start..block.start + size, partner.start, place)
     }
 
-    /// Small globals share a word.
-    fn compare_globals(&mut self, side: usize, word: u32) -> Result<(), Place> {
-        let mut bytes = self.written(side, word);
-        while let Some(first) = each(bytes).next() {
-            let Some(object) = self.builds[side].compared.holding(word + first) else {
-                bytes &= bytes - 1;
-                continue;
-            };
-            let own = bytes & bytes_in(word, &(object.address..object.address + object.size));
-            if let Some(address) = self.builds[1 - side].named.get(&object.name) {
-                let other = word.wrapping_sub(object.address).wrapping_add(*address);
-                let place = || Place::Global(object.name.clone());
-                self.compare(in_order(side, word, other), own, place)?;
-            }
-            bytes &= !own;
-        }
-        Ok(())
-    }
-
-    fn compare_in_block(
+    /// What one call wrote in an object, with the other build's, which is at `start`.
+    fn compare_written(
         &mut self,
         side: usize,
-        word: u32,
-        [block, partner]: [Block; 2],
+        object: Range<u32>,
+        start: u32,
+        place: impl Fn(u32) -> Place,
     ) -> Result<(), Place> {
-        let (offset, size) = (word - block.start, block.size.min(partner.size));
-        let bytes = self.written(side, word) & bytes_in(offset, &(0..size));
-        self.compare(in_order(side, word, partner.start + offset), bytes, || Place::Heap {
-            size,
-            offset,
-        })
+        let trace = self.builds[side].trace();
+        let first = trace.written.partition_point(|&word| word + 4 <= object.start);
+        for &word in trace.written[first..].iter().take_while(|&&word| word < object.end) {
+            let offset = word.wrapping_sub(object.start);
+            let addresses = in_order(side, word, start.wrapping_add(offset));
+            if !self.are_plainly_equal(addresses) {
+                let bytes = trace.written_bytes(word) & bytes_in(word, &object);
+                self.compare(addresses, self.without_scratch(side, word, bytes), || place(offset))?;
+            }
+        }
+        Ok(())
     }
 
     /// A byte that one call changed, the other must have written too.
@@ -329,11 +331,10 @@ impl Look<'_, '_> {
             let shift = self.pairing.shifts[index];
             let other = if side == 0 { word.wrapping_add(shift) } else { word.wrapping_sub(shift) };
             let addresses = in_order(side, word, other);
-            let values = self.values(addresses);
             let unwritten = self.defined(addresses[0], bytes & !other_trace.written_bytes(other));
-            let differing = self.differing(addresses[0], values, bytes) | unwritten;
+            let differing = self.differing_in_memory(addresses, bytes) | unwritten;
             if differing == 0 {
-                self.follow(values);
+                self.follow(self.values(addresses));
                 return Ok(());
             }
             closest.push((addresses[0], differing));
@@ -367,33 +368,51 @@ impl Look<'_, '_> {
         size: u32,
         place: impl Fn(u32) -> Place,
     ) -> Result<(), Place> {
-        (0..size).step_by(4).try_for_each(|offset| {
-            let bytes = bytes_in(offset, &(0..size));
-            self.compare(starts.map(|start| start + offset), bytes, || place(offset))
-        })
+        for offset in (0..size).step_by(4) {
+            let addresses = starts.map(|start| start + offset);
+            if !self.are_plainly_equal(addresses) {
+                self.compare(addresses, bytes_in(offset, &(0..size)), || place(offset))?;
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn values(&self, addresses: Both<u32>) -> Both<u32> {
-        [0, 1].map(|side| self.builds[side].memory().word(addresses[side]))
+    fn values(&self, [left, right]: Both<u32>) -> Both<u32> {
+        [self.builds[0].memory().word(left), self.builds[1].memory().word(right)]
     }
 
+    /// The same, and with nothing to follow.
     #[inline(always)]
+    fn are_plainly_equal(&self, addresses: Both<u32>) -> bool {
+        let [a, b] = self.values(addresses);
+        a == b && !(HEAP.start..=self.builds[0].blocks.highest_end).contains(&a)
+    }
+
     fn compare(
         &mut self,
         addresses: Both<u32>,
         bytes: Bytes,
         place: impl FnOnce() -> Place,
     ) -> Result<(), Place> {
-        let values = self.values(addresses);
-        if bytes == 15 && HEAP.contains(&values[0]) {
-            self.follow(values);
+        if bytes == 15 {
+            self.follow(self.values(addresses));
         }
-        if values[0] == values[1] {
-            return Ok(());
-        }
-        let differing = self.differing(addresses[0], values, bytes);
+        let differing = self.differing_in_memory(addresses, bytes);
         self.settle(addresses[0], differing, place)
+    }
+
+    /// In a packed struct a pointer may straddle two words.
+    fn differing_in_memory(&self, addresses: Both<u32>, bytes: Bytes) -> Bytes {
+        let mut differing = self.differing(addresses[0], self.values(addresses), bytes);
+        for offset in [-3, -2, -1, 1, 2, 3] {
+            let covered = differing & bytes_in(4, &((4 + offset) as u32..(8 + offset) as u32));
+            if covered != 0 {
+                let [a, b] = self.values(addresses.map(|at| at.wrapping_add_signed(offset)));
+                differing &= if self.point_alike(a, b) { !covered } else { 15 };
+            }
+        }
+        differing
     }
 
     fn settle(
@@ -430,7 +449,8 @@ impl Look<'_, '_> {
     /// Of two words that differ.
     fn point_alike(&self, a: u32, b: u32) -> bool {
         let [left, right] = self.builds;
-        if STACK.contains(&a) && STACK.contains(&b) {
+        // The rest of the stack's addresses are also the floats from 0.5 to 2.
+        if left.memory().used_stack().contains(&a) && right.memory().used_stack().contains(&b) {
             let is_dangling = self.is_at_exit || left.trace().is_own(a);
             return is_dangling || self.pairing.shifts.contains(&b.wrapping_sub(a));
         }

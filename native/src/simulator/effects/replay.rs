@@ -6,7 +6,7 @@ use super::blocks::{Allocator, Blocks};
 use super::{Build, Object};
 use crate::simulator::code::Code;
 use crate::simulator::hart::{Hart, Threaded};
-use crate::simulator::memory::Memory;
+use crate::simulator::memory::{Memory, STACK};
 use crate::simulator::trace::Trace;
 
 /// The words at the start of a `jmp_buf` that may hold registers.
@@ -85,6 +85,15 @@ pub struct Replay<'a> {
     pub constants: std::ops::Range<u32>,
 }
 
+/// So that what comes from the stack's addresses, which no two builds share, shows as undefined.
+fn lower_stack(hart: &mut Hart, code: &Code) {
+    const DISTANCE: u32 = 0x1_1130;
+    let top = hart.stack_pointer();
+    let start_up = hart.memory.read(top, STACK.end - top).unwrap_or_default();
+    hart.memory.initialise(top - DISTANCE, &start_up);
+    hart.registers[code.isa.stack as usize] -= DISTANCE;
+}
+
 impl<'a> Replay<'a> {
     pub fn new(Build { program, mut setup, objects, filling }: Build, code: &'a Code) -> Self {
         let mut watched = vec![None; code.instructions.len()];
@@ -103,7 +112,10 @@ impl<'a> Replay<'a> {
         let (thread_locals, objects): (Vec<_>, Vec<_>) =
             objects.into_iter().partition(|object| object.is_thread_local);
         let (headers, count) = program.headers;
-        let hart = Hart::new(program, code, &mut setup);
+        let mut hart = Hart::new(program, code, &mut setup);
+        if filling != 0 {
+            lower_stack(&mut hart, code);
+        }
         Replay {
             threaded: hart.untimed(),
             hart,

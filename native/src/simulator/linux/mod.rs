@@ -244,10 +244,12 @@ impl Process {
             }
 
             "clock_gettime64" => self.read_clock(caller, first, second),
-            "clock_getres_time64" => {
+            "clock_getres" | "clock_getres_time64" => {
                 check_clock(first)?;
+                let nanosecond: &[u32] =
+                    if name == "clock_getres" { &[0, 1] } else { &[0, 0, 1, 0] };
                 if second != 0 {
-                    caller.write_words(second, &[0, 0, 1, 0])?;
+                    caller.write_words(second, nanosecond)?;
                 }
                 Ok(0)
             }
