@@ -28,6 +28,11 @@ TOLERANCE = {"picorv32": 0.02, "vexriscv": 0.05}
 ADDERS = [instruction(f"add{n}", 2, ("add", "x0", "x1"), latency=n) for n in (1, 3)]
 
 
+def profile_of(name):
+    """With function numbers from zero, as the sets here have them."""
+    return load_core(name).model_copy(update={"reserved": ()})
+
+
 def simulator(name, instructions):
     installed(name)
     return external.SIMULATORS[name](load_core("rv32im"), set_of(*instructions))
@@ -62,7 +67,7 @@ def study_builds():
 
 def under_profile(name, program, execution, instructions):
     """Like the RTL cores, Spike takes one word at a time."""
-    core = load_core("picorv32" if name == "spike" else name)
+    core = profile_of("picorv32" if name == "spike" else name)
     return builtin.execute(execution.elf, execution.module, program, core, 10**9, instructions)
 
 
@@ -123,7 +128,7 @@ def test_the_profile_has_the_latencies_of_the_rtl(name, write):
             void kernel(void) {{ __asm__ volatile("{code}" ::: "memory", "a0", "a1", "a2",
                 "t0", "t1", "t2", "t3"); }}
             int main(void) {{ kernel(); return buffer[9]; }}"""
-        return run_builtin(write("a.c", text), load_core(name), ADDERS, function="kernel")
+        return run_builtin(write("a.c", text), profile_of(name), ADDERS, function="kernel")
 
     ours = [looped(sequence) for sequence in SEQUENCES]
     measured = external.measure(simulator(name, ADDERS), ours, "a.c")
@@ -136,6 +141,7 @@ USES_THE_SYSTEM = r"""
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 long total;
 int main(int count, char **arguments) {
     for (int round = 0; round < 2; round++) {
@@ -147,6 +153,10 @@ int main(int count, char **arguments) {
     }
     printf("%s %ld %ld\n", arguments[count - 1], total, (long)time(0));
     fputs("done\n", stderr);
+    write(dup(2), "a copy\n", 7);
+    write(2, 0, 5);
+    close(2);
+    write(2, "lost\n", 5);
     return 3;
 }"""
 
@@ -156,12 +166,23 @@ def test_a_bare_core_gives_a_program_its_system_or_says_where_it_trapped(name, w
     bare = simulator(name, ADDERS)
     execution = run_builtin(write("a.c", USES_THE_SYSTEM), core, argv=["é x"], stdin=b"abcdefg")
     assert execution.outcome.stdout.decode() == f"é x {4 + 99 + 3 + 103} 0\n"
+    assert execution.outcome.stderr == b"done\na copy\n"
     (counts,) = external.measure(bare, [execution], "a.c").counts
     assert counts.retired == execution.retired
 
     misaligned = "int a[2], *at = (int *)((char *)a + 1);\nint main(void) { return *at; }"
     with pytest.raises(VerificationError, match=r"trapped near .*b\.c:2"):
         external.measure(bare, [run_builtin(write("b.c", misaligned), core)], "b.c")
+
+
+def test_a_bare_core_refuses_a_program_that_handles_a_signal(write, core):
+    source = """#include <signal.h>
+        void ignore(int number) {}
+        int main(void) { signal(SIGUSR1, ignore); return raise(SIGUSR1); }"""
+    with pytest.raises(AutoiseError, match="handles a signal"):
+        external.measure(
+            simulator("spike", ADDERS), [run_builtin(write("a.c", source), core)], "a.c"
+        )
 
 
 @pytest.mark.parametrize("name", external.SIMULATORS)

@@ -72,6 +72,8 @@ def _run(simulator: Simulator, execution: Execution, place: str) -> Counts:
     setup = replace(execution.setup, keeps_journal=True)
     # Only a run with a journal keeps its memory, which the globals are compared with.
     execution = replace(execution, outcome=_native.Program(execution.elf).run(setup))
+    if execution.outcome.ran_signal_handler:
+        raise AutoiseError(f"{place}: cannot run on a bare core: the program handles a signal")
     journal = execution.outcome.journal()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

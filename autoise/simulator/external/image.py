@@ -179,7 +179,8 @@ def _stub(word: int) -> str | None:
 
 def _packed(journal: "Sequence[_native.Answer]") -> Iterator[bytes]:
     for answer in journal:
-        yield struct.pack("<3I", answer["number"], answer["result"], len(answer["stores"]))
+        fields = (answer["number"], answer["result"], answer["stream"], len(answer["stores"]))
+        yield struct.pack("<4I", *fields)
         for address, data in answer["stores"]:
             yield struct.pack("<2I", address, len(data)) + data + bytes(-len(data) % 4)
     # No call has this number, so one more is a difference.
