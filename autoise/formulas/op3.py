@@ -125,8 +125,8 @@ def _conventional(
     indexes: Mapping[str, str],
 ) -> list[str]:
     if coordinates:
-        names = (coordinate + index for index in indexes for coordinate in coordinates)
-        return [name for name in names if name in values]
+        expected = (coordinate + index for index in indexes for coordinate in coordinates)
+        return [name for name in expected if name in values]
 
     has_z = "Z1" in free or any(f"Z{index}" in values for index in indexes)
 

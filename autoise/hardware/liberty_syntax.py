@@ -85,7 +85,7 @@ class Group:
         return AutoiseError(f"{self.path}:{line}: {key} {rule}, not {self.text(key)[:80]!r}")
 
     def _members(self, form: str, key: str) -> list[Any]:
-        trees = (each for each in self.tree.children if isinstance(each, lark.Tree))
+        trees: list[Any] = [each for each in self.tree.children if isinstance(each, lark.Tree)]
         return [each for each in trees if each.data == form and each.children[0].strip('"') == key]
 
 
