@@ -141,6 +141,7 @@ LINE_3 = "#include <assert.h>\nint main(int count, char **words) {{\n{}\nreturn 
         (MIX, ["--function", "kernel", "--arg", "m=3"], "'kernel' has no parameter 'm'"),
         (MIX, ["--function", "kernel", "--arg", "n=f()"], "--arg n must be a number"),
         ("void f(int **rows) {}", ["--function", "f"], "cannot make up a value for 'rows'"),
+        (PROGRAM, ["--cflags=-march=rv64gc"], "-march=rv64gc contradicts the core rv32im"),
         (PROGRAM, ["gone.c"], "gone.c: No such file"),
         (PROGRAM, ["bad.c"], "bad.c: an earlier file also defines"),
         (PROGRAM, ["--core", "rv64"], "rv64: no such file or bundled core"),

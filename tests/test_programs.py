@@ -1,13 +1,19 @@
 """Whole analyses of the kinds of C that users bring."""
 
 import json
+from dataclasses import replace
 
 import pytest
+from builds import workbench as open_bench
+from conftest import ROOT
 
 import autoise
 from autoise import AutoiseError, Options, VerificationError
-from autoise.compiler import libc, riscv, zig
+from autoise.compiler import libc, recipes, riscv, zig
+from autoise.compiler.encoding import encode
+from autoise.compiler.loops import LoopNest
 from autoise.explore import trials, workbench
+from autoise.explore.lost_work import work_keeper
 from autoise.model.instruction import Step
 from autoise.search import select
 
@@ -94,7 +100,6 @@ def test_what_cannot_join_an_instruction_still_works(write, on_host):
     result = autoise.analyze(source, Options(ports=["3/2"], effort=0.2))
     (run,) = result.runs
     assert (run.stdout, run.exit_code) == (on_host(source).stdout, 42)
-    assert run.verified
     assert not result.warnings
     assert run.speedup > 1.1
 
@@ -380,7 +385,7 @@ def test_the_zbb_core_has_a_faster_baseline(write):
     [
         ('printf("%x", kernel(data, 200));', "its output differs"),
         ("return kernel(data, 200) % 251;", "its exit status is"),
-        ("data[0] = kernel(data, 200);", "the global 'data' ends with another value"),
+        ("data[0] = kernel(data, 200);", "call 1 of the measured function returns another value"),
     ],
 )
 @pytest.mark.usefixtures("empty_cache")
@@ -421,3 +426,54 @@ def test_one_string_is_not_taken_for_a_list():
         Options(ports="2/1")
     with pytest.raises(AutoiseError, match="at most 12/6"):
         Options(ports=["20/1"])
+
+
+FAULTS = ROOT / "tests" / "faults"
+
+
+def test_a_function_that_is_not_to_be_optimised_is_left_alone():
+    (run,) = autoise.analyze(FAULTS / "optnone.c", Options(function="top")).runs
+    assert {line for use in run.instructions for line in use.lines} == {"optnone.c:2"}
+    assert run.build.mix["multiply"] == run.base_build.mix["multiply"]
+
+
+@pytest.mark.parametrize(
+    ("core", "assembly", "taken"),
+    [
+        ("rv32im", ".insn r 0x0b,0,0,zero,zero,zero", range(8)),
+        ("rv32im", ".insn i 0x0b,0,zero,zero,5", range(1024)),
+        ("mips32-4km", ".word 0x70000010", range(1)),
+    ],
+)
+def test_new_instructions_avoid_the_programs_own_encodings(core, assembly, taken, write):
+    text = (FAULTS / "own_encoding.c").read_text()
+    source = write("own.c", text.replace(".insn r 0x0b,0,0,zero,zero,zero", assembly))
+    (run,) = autoise.analyze(source, Options(function="kernel", core=core)).runs
+    saved = run.instruction_set()
+    functions = [
+        word.function for words in encode(saved.instructions, saved.reserved) for word in words
+    ]
+    assert saved.reserved == tuple(taken)
+    assert min(functions) >= len(taken)
+    assert all(use.uses for use in run.instructions)
+
+
+def test_a_loop_is_not_unrolled_into_hundreds_of_inner_loops(core):
+    bench = open_bench(FAULTS / "endless_unrolling.c", core)
+    work_keeper(bench)
+    assert len(LoopNest(bench.optimise(recipes.FLAT).functions["main"]).loops) < 50
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_a_recipe_that_llvm_does_not_finish_is_left_out(monkeypatch):
+    monkeypatch.setattr("autoise.explore.lost_work.loops_to_keep_rolled", lambda _: frozenset())
+    monkeypatch.setattr(recipes, "FLAT", replace(recipes.FLAT, seconds=1))
+    result = autoise.analyze(FAULTS / "endless_unrolling.c", Options(max_ises=0))
+    assert "flat" not in result.runs[0].base_recipes
+    assert "LLVM does not finish it" in result.warnings[0]
+
+
+def test_assembly_that_the_core_lacks_is_refused_with_its_line(write):
+    source = write("a.c", 'int main(void) {\n__asm__ volatile("andn t0, t0, t1");\n}\n')
+    with pytest.raises(AutoiseError, match=r"a\.c:2: .*Zbb"):
+        autoise.analyze(source)

@@ -5,17 +5,27 @@ import tempfile
 from pathlib import Path
 
 from autoise import cache
-from autoise.compiler import ir, libc, pragmas, zig
+from autoise.compiler import carries, ir, libc, pragmas, riscv, zig
+from autoise.compiler.branch_free import with_masks
 from autoise.compiler.confinement import Allowance
-from autoise.compiler.recipes import Recipe, Scheduler
+from autoise.compiler.recipes import Recipe, Scheduler, llvm_flags
 from autoise.compiler.target import target_of
 from autoise.errors import AutoiseError
 from autoise.model.core import Core
+from autoise.model.dataflow import SourceLine
 from autoise.model.program import Source
 
 MAX_SOURCE_BYTES = 32 << 20
 PREPROCESSING = Allowance(mebibytes=2048, seconds=60)
 TRANSLATING = Allowance(mebibytes=4096, seconds=300)
+GENERATING = Allowance(mebibytes=4096, seconds=600)
+_SLOWEST_INSTRUCTIONS_A_SECOND = 1000
+
+# The back end compares a block's loads and stores in pairs, which takes seconds for thousands.
+_MAX_ACCESSES_ANALYSED_IN_PAIRS = 1500
+_LESS_ALIAS_ANALYSIS = llvm_flags(
+    "-dag-maps-huge-region=64", "-combiner-global-alias-analysis=false"
+)
 
 _QUIET = ("-w", "-fno-caret-diagnostics", "-ferror-limit=1")
 _NO_PASSES = ("-O2", "-Xclang", "-disable-llvm-passes")
@@ -66,12 +76,19 @@ def _front_end(source: Source, core: Core, *flags: str) -> bytes:
         raise AutoiseError(_first_error(str(error), str(source.path))) from None
 
 
+class TooMuchWork(AutoiseError):
+    """The optimiser was stopped before it had finished a recipe."""
+
+
 def optimise(text: str, recipe: Recipe, core: Core, place: str) -> ir.Module:
     flags = (*target_of(core).target_flags(core.isa), *recipe.flags, "-c", "-emit-llvm")
+    seconds = recipe.seconds + text.count("\n  ") // _SLOWEST_INSTRUCTIONS_A_SECOND
     try:
-        return ir.Module.from_llvm(ir.parse(_from_ir(text, *flags)))
+        optimised = _from_ir(text, *flags, allowance=TRANSLATING._replace(seconds=seconds))
     except zig.ToolError as error:
-        raise AutoiseError(_first_error(str(error), place)) from None
+        kind = TooMuchWork if isinstance(error, zig.BeyondAllowance) else AutoiseError
+        raise kind(_first_error(str(error), place)) from None
+    return ir.Module.from_llvm(ir.parse(optimised))
 
 
 def link(text: str, core: Core, place: str, scheduler: Scheduler | None = None) -> bytes:
@@ -99,6 +116,7 @@ def object_file(text: str, core: Core, place: str, scheduler: Scheduler | None =
     try:
         return _generate(text, core, scheduler or target_of(core).SCHEDULERS[0], "-c")
     except zig.ToolError as error:
+        place = str(_assembly_line(str(error), text) or place)
         raise AutoiseError(_first_error(str(error), place)) from None
 
 
@@ -109,8 +127,12 @@ def assembly(text: str, core: Core, scheduler: Scheduler) -> bytes:
 
 def _generate(text: str, core: Core, scheduler: Scheduler, form: str) -> bytes:
     target = target_of(core)
+    text = carries.from_high_words(text)
+    if target.SELECT_IS_A_BRANCH:
+        text = with_masks(text, riscv.has_zbb(core))
     text, tuning = target.code_generation(text, scheduler)
     flags = (*target.target_flags(core.isa), *_NO_PASSES, *tuning, "-ffunction-sections")
+    flags += _LESS_ALIAS_ANALYSIS if _has_crowded_block(text) else ()
     if not scheduler.last_pass:
         return _from_ir(text, *flags, form)
     code = _from_ir(text, *flags, *_VERBATIM_ASSEMBLY).decode(errors="replace")
@@ -120,8 +142,14 @@ def _generate(text: str, core: Core, scheduler: Scheduler, form: str) -> bytes:
     return zig.clang("assembler", code.encode(), *target.target_flags(core.isa), "-w", form)
 
 
-def _from_ir(text: str, *flags: str) -> bytes:
-    return zig.clang("ir", text.encode(), *flags)
+def _from_ir(text: str, *flags: str, allowance: Allowance = GENERATING) -> bytes:
+    return zig.clang("ir", text.encode(), *flags, allowance=allowance)
+
+
+def _has_crowded_block(text: str) -> bool:
+    blocks = re.split(r"\n(?=\S)", text)
+    accesses = (block.count(" = load ") + block.count("  store ") for block in blocks)
+    return max(accesses) > _MAX_ACCESSES_ANALYSED_IN_PAIRS
 
 
 def _not_an_option(path: Path) -> str:
@@ -133,6 +161,13 @@ def _first_error(printed: str, place: str) -> str:
         return f"{located[1]}: {located[2]}"
     cause = re.search(r"(?:error|LLVM ERROR): (.*)", printed)
     return f"{place}: {cause[1] if cause else printed.strip()}"
+
+
+def _assembly_line(printed: str, text: str) -> SourceLine | None:
+    """The assembler quotes the instruction that it refuses, but knows no line of C."""
+    wrong = re.search(r"^<(?:inline asm|stdin)>:.* error: .*\n\s*([\w.]+)", printed, re.MULTILINE)
+    call = wrong and re.search(rf'\basm [^"]*"[^"]*{re.escape(wrong[1])}\b.*!dbg !(\d+)', text)
+    return ir.Module(text).source_line(call[1]) if call else None
 
 
 def _link_error(printed: str, place: str) -> str:

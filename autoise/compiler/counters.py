@@ -2,38 +2,38 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Protocol
 
 from autoise.compiler import ir
+from autoise.compiler.edits import Edits
 from autoise.compiler.target import Target
 
 
 def with_markers(module: ir.Module, target: Target) -> str:
-    numbers = {block: number for number, block in enumerate(_blocks(module))}
+    edits = Edits()
+    for number, block in enumerate(_blocks(module)):
+        edits.at_start(block, [f'call void asm sideeffect "{target.marker(number)}", ""()'])
+    return edits.applied_to(module)
 
-    def marked(block: ir.Block) -> list[str]:
-        lines = [instruction.text for instruction in block.instructions]
-        phis = sum(instruction.opcode == "phi" for instruction in block.instructions)
-        lines.insert(phis, f'call void asm sideeffect "{target.marker(numbers[block])}", ""()')
-        return lines
 
-    return module.with_bodies(
-        {
-            name: ir.render((block, marked(block)) for block in function.blocks)
-            for name, function in module.functions.items()
-        }
-    )
+class Executed(Protocol):
+    """A machine word that ran in the marked build, and how often."""
+
+    @property
+    def word(self) -> int: ...
+    @property
+    def executions(self) -> int: ...
 
 
 def block_counts(
-    module: ir.Module, target: Target, executions: Iterable[tuple[int, int]]
+    module: ir.Module, target: Target, executed: Iterable[Executed]
 ) -> Counter[ir.Block]:
-    """`executions` has each machine word that ran in the marked build, and how often."""
     blocks = _blocks(module)
     counts: Counter[ir.Block] = Counter()
-    for word, count in executions:
-        number = target.marker_number(word)
+    for each in executed:
+        number = target.marker_number(each.word)
         if number is not None and number < len(blocks):
-            counts[blocks[number]] += count
+            counts[blocks[number]] += each.executions
     return counts
 
 

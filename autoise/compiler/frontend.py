@@ -1,14 +1,16 @@
 """A program's sources as one unoptimised module, in which the measured function stands apart."""
 
-import itertools
 import re
 from dataclasses import replace
 
 import llvmlite.binding as llvm
 import networkx as nx
 
-from autoise.compiler import clang, foreign, ir
+from autoise.compiler import clang, foreign, ir, user_flags
+from autoise.compiler.origins import with_origins
+from autoise.compiler.statics import with_observable_statics
 from autoise.compiler.target import target_of
+from autoise.compiler.unrolling import with_functions_rolled
 from autoise.errors import AutoiseError, suggestion
 from autoise.model.core import Core
 from autoise.model.program import Program, Source
@@ -34,6 +36,7 @@ def packed(program: Program, core: Core) -> Program:
     def with_text(source: Source) -> Source:
         if source.text is not None:
             return source
+        user_flags.check(source.flags, core)
         if source.path.suffix in foreign.SUFFIXES:
             return replace(source, text=foreign.read(source.path, target_of(core)))
         return replace(source, text=clang.preprocess(source, core))
@@ -45,7 +48,7 @@ def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module
     module = link_sources(program, core, flags)
     if program.function is not None:
         module = isolate(module, find_function(module, program.function, program.place))
-    return _internalise(module)
+    return with_origins(with_observable_statics(_internalise(module)))
 
 
 def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
@@ -126,7 +129,7 @@ def isolate(module: ir.Module, function: ir.Function) -> ir.Module:
         "define weak dso_local ",
         function.header,
     )
-    text = _leave_rolled(module, _never_called_from(module, function))
+    text = with_functions_rolled(module, _never_called_from(module, function)).text
     if group := re.search(r" #(\d+)(?= |$)", header):
         attributes = re.search(rf"^attributes #{group[1]} = (.*)$", text, re.MULTILINE)
         assert attributes
@@ -165,18 +168,3 @@ def _never_called_from(module: ir.Module, root: ir.Function) -> list[ir.Function
             calls.add_edge(root.name, name)
     reachable = nx.descendants(calls, root.name) | {root.name}
     return [function for name, function in module.functions.items() if name not in reachable]
-
-
-def _leave_rolled(module: ir.Module, functions: list[ir.Function]) -> str:
-    """Forbids unrolling in `functions`, where it would only cost time to compile."""
-    highest = max(map(int, re.findall(r"^!(\d+) =", module.text, re.MULTILINE)), default=0)
-    numbers = itertools.count(highest + 1)
-    loops = []
-
-    def rolled(_: re.Match[str]) -> str:
-        number = next(numbers)
-        loops.append(f'!{number} = distinct !{{!{number}, !{{!"llvm.loop.unroll.disable"}}}}\n')
-        return f"!llvm.loop !{number}"
-
-    bodies = {each.name: re.sub(r"!llvm\.loop !\d+", rolled, each.body) for each in functions}
-    return module.with_bodies(bodies) + "".join(loops)

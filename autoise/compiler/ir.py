@@ -1,7 +1,7 @@
 """LLVM IR as editable text. llvmlite checks and prints it, so the layout here is always LLVM's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
@@ -12,10 +12,14 @@ import networkx as nx
 from autoise.model.dataflow import SourceLine
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
-_LOCAL_OR_STRING = re.compile(rf'(%{NAME})|"[^"]*"')
+CONSTANT_EXPRESSION = (
+    r"(?:getelementptr(?: [a-z]+)*|[a-z]+) \((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+)
+LOCAL_OR_STRING = re.compile(rf'(%{NAME})|"[^"]*"')
 _INSTRUCTION = re.compile(
     rf"(?:(%{NAME}) = )?(?:(?:tail|musttail|notail) )?((\w+).*?)((?:, ![\w.]+ !\d+)*)", re.DOTALL
 )
+_CALLEE = re.compile(rf'[^@"]*@({NAME})\(')
 _FUNCTION = re.compile(r"^(define .*) \{\n((?:.*\n)*?)\}$", re.MULTILINE)
 _GLOBAL = re.compile(rf"^@({NAME}) = ((?:\S+ )*?)(global|constant) (.*)$", re.MULTILINE)
 
@@ -38,8 +42,14 @@ class Instruction:
         assert match, text
         name, body, opcode, metadata = match.groups()
         location = re.search(r"!dbg !(\d+)", metadata)
-        uses = [use for use in _LOCAL_OR_STRING.findall(body) if use]
+        uses = [use for use in LOCAL_OR_STRING.findall(body) if use]
         return cls(text, name, opcode, body, location[1] if location else None, uses)
+
+    @property
+    def callee(self) -> str | None:
+        """Of a direct call."""
+        called = self.opcode == "call" and _CALLEE.match(self.body)
+        return called[1] if called else None
 
 
 @dataclass(eq=False)
@@ -61,6 +71,10 @@ class Function:
     @property
     def is_local(self) -> bool:
         return self.header.startswith(("define internal ", "define private "))
+
+    @property
+    def has_locations(self) -> bool:
+        return " !dbg !" in self.header
 
     @property
     def parameters(self) -> list[str]:
@@ -86,6 +100,40 @@ class Function:
             elif line.strip() and not line.lstrip().startswith(("#dbg_", ";")):
                 blocks[-1].instructions.append(Instruction.parse(line.strip()))
         return blocks
+
+    @property
+    def is_parsed(self) -> bool:
+        return "blocks" in vars(self)
+
+    @cached_property
+    def block_of(self) -> dict[Instruction, Block]:
+        return {each: block for block in self.blocks for each in block.instructions}
+
+    @property
+    def instructions(self) -> Iterable[Instruction]:
+        return self.block_of.keys()
+
+    @cached_property
+    def definitions(self) -> dict[str, Instruction]:
+        return {each.name: each for each in self.instructions if each.name}
+
+    @cached_property
+    def users(self) -> dict[str, list[Instruction]]:
+        """Of each name that is used."""
+        users: dict[str, list[Instruction]] = {}
+        for each in self.instructions:
+            for name in each.uses:
+                users.setdefault(name, []).append(each)
+        return users
+
+    def operands_of(self, instruction: Instruction) -> list[Instruction]:
+        """Those that an instruction defines, so neither constants nor parameters."""
+        return [self.definitions[use] for use in instruction.uses if use in self.definitions]
+
+    def condition_of(self, instruction: Instruction) -> Instruction | None:
+        """What a branch or a select decides by."""
+        condition = re.match(rf"(?:br|select)(?: [a-z]+)* i1 (%{NAME})", instruction.body)
+        return self.definitions.get(condition[1]) if condition else None
 
     @cached_property
     def control_flow(self) -> "nx.DiGraph[Block]":
@@ -139,7 +187,36 @@ class Module:
     def from_llvm(cls, module: llvm.ModuleRef) -> "Module":
         """Verifies it and names every value, since numbered ones cannot be moved."""
         module.verify()
-        return cls(_after_pass(module, "instruction_namer"))
+        text = _after_pass(module, "instruction_namer")
+        if " optnone " in text:
+            # No pass touches such a function, not even this one.
+            text = _after_pass_without(text, "instruction_namer", "optnone")
+        return cls(text)
+
+    def in_ssa_form(self) -> "Module":
+        """Unoptimised IR keeps its locals in memory. This changes no branch or call."""
+        # The pass runs as for this machine, which knows nothing of the target's features.
+        promoted = _after_pass_without(self.text, "sroa", '"target-cpu"', '"target-features"')
+        return self.from_llvm(parse(promoted))
+
+    def value_types(self, function: Function) -> dict[str | None, str]:
+        """Of its parameters and instructions, by name."""
+        parsed = self._parsed.get_function(symbol(function.name))
+        values = [*parsed.arguments, *(each for b in parsed.blocks for each in b.instructions)]
+        return {f"%{value.name}": str(value.type) for value in values if value.name}
+
+    def is_optnone(self, function: Function) -> bool:
+        """Whether the user has asked that it be left as it is."""
+        group = re.search(r" #(\d+)(?= |$)", function.header)
+        return group is not None and group[1] in self._optnone_groups
+
+    @cached_property
+    def _optnone_groups(self) -> list[str]:
+        return re.findall(r"^attributes #(\d+) = .* optnone ", self.text, re.MULTILINE)
+
+    @cached_property
+    def _parsed(self) -> llvm.ModuleRef:
+        return parse(self.text)
 
     def with_edge_blocks(self) -> "Module":
         """With an empty block on each edge from a branch to a join."""
@@ -180,21 +257,26 @@ class Module:
         return _FUNCTION.sub(replace, self.text)
 
     def source_line(self, location: str | None) -> SourceLine | None:
-        record = self._metadata.get(location or "", "")
+        record = self.metadata.get(location or "", "")
         line = re.search(r"\bline: (\d+)", record)
-        scope = self._follow(record, "scope")
-        file = re.search(r'filename: "([^"]*)"', self._follow(scope, "file"))
+        scope = self.follow(record, "scope")
+        file = re.search(r'filename: "([^"]*)"', self.follow(scope, "file"))
         if not line or not file or line[1] == "0":
             return None
         return SourceLine(PurePath(unescape(file[1]).decode(errors="replace")).name, int(line[1]))
 
-    def _follow(self, record: str, key: str) -> str:
+    def follow(self, record: str, key: str) -> str:
+        """The metadata record that a field of another names."""
         reference = re.search(rf"\b{key}: !(\d+)", record)
-        return self._metadata[reference[1]] if reference else ""
+        return self.metadata[reference[1]] if reference else ""
 
     @cached_property
-    def _metadata(self) -> dict[str, str]:
+    def metadata(self) -> dict[str, str]:
         return dict(re.findall(r"^!(\d+) = (.*)$", self.text, re.MULTILINE))
+
+    @property
+    def next_metadata_number(self) -> int:
+        return 1 + max(map(int, self.metadata), default=0)
 
 
 def parse(source: str | bytes) -> llvm.ModuleRef:
@@ -203,6 +285,21 @@ def parse(source: str | bytes) -> llvm.ModuleRef:
     if isinstance(source, bytes):
         return llvm.parse_bitcode(source, context)
     return llvm.parse_assembly(source, context)
+
+
+def _after_pass_without(text: str, name: str, *attributes: str) -> str:
+    """The pass does not see these attributes of functions, and they are back afterwards."""
+
+    def replaced(text: str, old: str, new: str) -> str:
+        return re.sub(rf"^(attributes #.* ){old}(?=[ =])", rf"\1{new}", text, flags=re.MULTILINE)
+
+    disguises = {attribute: f'"hidden.{number}"' for number, attribute in enumerate(attributes)}
+    for attribute, disguise in disguises.items():
+        text = replaced(text, attribute, disguise)
+    text = _after_pass(parse(text), name)
+    for attribute, disguise in disguises.items():
+        text = replaced(text, disguise, attribute)
+    return text
 
 
 def _after_pass(module: llvm.ModuleRef, name: str) -> str:

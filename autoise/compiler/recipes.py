@@ -13,6 +13,8 @@ class Recipe:
     """For clang's optimiser."""
     source_flags: tuple[str, ...] = ()
     """For its C front end."""
+    seconds: int = 300
+    """Of the processor's time for a small program. No sound run of the optimiser comes near it."""
 
 
 def llvm_flags(*options: str) -> tuple[str, ...]:
@@ -31,6 +33,8 @@ _SELECTS = _selects(16, 32)
 
 # A loop that copies or clears words is quicker unrolled than as a call; one over bytes may not be.
 _KEEP_LOOPS = llvm_flags("-disable-loop-idiom-all")
+
+NO_UNSWITCHING = llvm_flags("-unswitch-threshold=0")
 
 
 def _unrolled(whole: int, in_part: int) -> tuple[str, ...]:
@@ -51,14 +55,19 @@ REFERENCE = Recipe(
     "plain", ("-O2",), ("-fno-finite-loops", "-fno-delete-null-pointer-checks", "-fwrapv")
 )
 
+# For a build whose markers count the source's own blocks.
+COUNTING = Recipe("counting", ("-O1", "-fno-unroll-loops"))
+
 USUAL = (
-    Recipe("selects", ("-O3", *_SELECTS, *_KEEP_LOOPS)),
-    Recipe("unrolled", ("-O3", *_unrolled(whole=1000, in_part=200), *_KEEP_LOOPS)),
-    Recipe("unrolled-selects", ("-O3", *_unrolled(whole=1000, in_part=200), *_SELECTS)),
+    Recipe("selects", ("-O3", *_SELECTS, *_KEEP_LOOPS), seconds=20),
+    Recipe("unrolled", ("-O3", *_unrolled(whole=1000, in_part=200), *_KEEP_LOOPS), seconds=20),
+    Recipe("unrolled-selects", ("-O3", *_unrolled(whole=1000, in_part=200), *_SELECTS), seconds=20),
 )
 
 # For programs that the usual recipes leave small, and for a second pass over a finished build.
-FLAT = Recipe("flat", ("-O3", *_unrolled(whole=8000, in_part=800), *_SELECTS, *_KEEP_LOOPS))
+FLAT = Recipe(
+    "flat", ("-O3", *_unrolled(whole=8000, in_part=800), *_SELECTS, *_KEEP_LOOPS), seconds=20
+)
 
 # For state. LLVM would reorder the sums along an accumulator's chain, each in its own way.
 AS_WRITTEN = Recipe(

@@ -23,6 +23,7 @@ HEADERS: tuple[str, ...] = (
 LIBC_TARGET = "riscv32-linux-musl"
 # musl needs atomics for its locks. Users' code is compiled without them.
 LIBC_CPU = "generic_rv32+m+a-f-d-c-zca-zcd-zcf"
+SELECT_IS_A_BRANCH = True
 
 HASTY = Scheduler(CPU, ("-O0",))
 SCHEDULERS: tuple[Scheduler, ...] = (
@@ -170,7 +171,8 @@ def functions_taken(word: int, assembly: str) -> Sequence[int]:
         return ()
     function = function_number(word)
     if not _UNKNOWN_FORMAT.search(assembly):
-        return (function,)
+        # Some cores, such as PicoRV32, do not decode funct3.
+        return range(function & ~7, (function | 7) + 1)
     first = function - function % FUNCTIONS_PER_OPCODE
     return range(first, first + FUNCTIONS_PER_OPCODE)
 

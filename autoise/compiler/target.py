@@ -20,6 +20,8 @@ class Target(Protocol):
     """The C library's folders of headers. The next two are in Zig's terms too."""
     LIBC_TARGET: str
     LIBC_CPU: str
+    SELECT_IS_A_BRANCH: bool
+    """Whether it lacks a conditional move."""
     SCHEDULERS: tuple[Scheduler, ...]
     """The first is the fastest most often."""
     HASTY: Scheduler

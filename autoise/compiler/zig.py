@@ -21,6 +21,10 @@ class ToolError(Exception):
     """A tool failed; the message is what it printed."""
 
 
+class BeyondAllowance(ToolError):
+    """A tool was stopped for the time or the memory that it took."""
+
+
 def run(
     *arguments: str | Path,
     stdin: bytes = b"",
@@ -35,7 +39,7 @@ def run(
     if max_output is not None and len(done.stdout) > max_output:
         raise ToolError(f"error: the compiler makes more than {max_output >> 20} MiB of it")
     if allowance and (excess := allowance.exceeded_by(done)):
-        raise ToolError(f"error: the compiler needs {excess} for it")
+        raise BeyondAllowance(f"error: the compiler needs {excess} for it")
     if done.returncode in (-signal.SIGSEGV, -signal.SIGBUS) and b"error: " not in done.stderr:
         raise ToolError("error: the compiler crashed, as it does on code that nests too deeply")
     if done.returncode:

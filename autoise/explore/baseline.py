@@ -1,17 +1,18 @@
 """A program under each recipe: its fastest build without new instructions, and its graphs."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from autoise.compiler import counters, ir, recipes
+from autoise.compiler import clang, ir, recipes
 from autoise.compiler.frontend import MEASURED
 from autoise.compiler.graph import Graph, build_graph
-from autoise.compiler.lowering.overflow import with_plain_carries
 from autoise.compiler.recipes import Recipe
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
 from autoise.explore.listing import LineCycles, line_cycles
+from autoise.explore.lost_work import work_keeper
 from autoise.explore.workbench import Build, Workbench, can_flatten, open_workbench
 from autoise.model.core import Core
 from autoise.model.dataflow import Selection
@@ -20,14 +21,11 @@ from autoise.model.result import Profile
 from autoise.options import Options
 from autoise.parallel import parallel_map
 from autoise.simulator import hot_spots
-from autoise.simulator.faults import describe_fault
 
 # Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.
 _SMALL, _LARGE, _TOO_LARGE = 2000, 8000, 30_000
 # How much slower than the fastest a build may be, if polishing or searching it is to be worthwhile.
 _CONTENDER = 1.3
-# A run this short is over sooner than optimised code for it could be generated.
-_BRIEF_RUN = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -38,11 +36,21 @@ class Profiled:
     lowered: Build
     """Split into words and written back, but with no new instruction."""
     graph: Graph
+    left_alone: tuple[str, ...] = ()
+    """The functions that ran, and are not in the graph."""
 
-    @property
+    @cached_property
     def floor(self) -> float:
-        """Modelled: the cycles left if all arithmetic were free."""
-        return self.graph.fixed_cycles + self.lowered.execution.library_cycles
+        """Modelled: the cycles left if all the arithmetic that is searched were free."""
+        execution = self.lowered.execution
+        symbols = [execution.own_symbols.get(name) for name in self.left_alone]
+        unsearched = sum(
+            tally.cycles
+            for symbol in filter(None, symbols)
+            for tally in execution.tallies
+            if 0 <= tally.address - symbol.address < symbol.size
+        )
+        return self.graph.fixed_cycles + execution.library_cycles + unsearched
 
     @property
     def arithmetic_cycles(self) -> float:
@@ -66,7 +74,7 @@ class Baseline:
 
     @cached_property
     def profile(self) -> Profile:
-        ceiling = self.fastest.cycles / max(self.floor, 1)
+        ceiling = max(1, self.fastest.cycles / max(self.floor, 1))
         return hot_spots.profile(self.fastest.execution, self.bench.program.function, ceiling)
 
     @cached_property
@@ -84,6 +92,10 @@ def establish_all(
     """New instructions avoid the programs' own encodings, unless a saved set has fixed them."""
     # Every program is compiled and run once before the long work starts, so bad input fails early.
     benches = parallel_map(lambda program: open_workbench(program, core, options), programs)
+    if not keeps_encodings:
+        taken = set(core.reserved).union(*(bench.own_functions for bench in benches))
+        for bench in benches:
+            bench.core = core.model_copy(update={"reserved": tuple(sorted(taken))})
     return parallel_map(lambda bench: establish(bench, options.progress, for_state), benches)
 
 
@@ -95,6 +107,15 @@ def establish(
 ) -> Baseline:
     """A program that is measured against `like` gets no recipe or pass that `like` did not."""
     progress(f"Finding the fastest build of {bench.program.name}")
+    keeper = None if like else work_keeper(bench)
+    while True:
+        baseline = _establish(bench, for_state, like)
+        suspects = [*(each.original for each in baseline.profiled), baseline.fastest]
+        if not keeper or not any(map(keeper.restore, suspects)):
+            return baseline
+
+
+def _establish(bench: Workbench, for_state: bool, like: Baseline | None) -> Baseline:
     second_pass = not like or like.had_second_pass
     modules = _other_modules(bench, for_state)
     modules = {it: module for it, module in modules.items() if not like or it.name in like.recipes}
@@ -163,34 +184,40 @@ def _other_modules(bench: Workbench, for_state: bool) -> dict[Recipe, ir.Module]
     )
     wanted = [*recipes.USUAL, *([recipes.SMALL] if size_matters else [])]
     wanted += [recipes.AS_WRITTEN] if for_state else []
-    modules = dict(zip(wanted, parallel_map(bench.optimise, wanted), strict=True))
-    if can_flatten(bench.reference.execution.module):
-        modules[recipes.FLAT] = bench.optimise(recipes.FLAT)
-    for recipe, module in list(modules.items()):
-        if module.size > max(_TOO_LARGE, 2 * bench.reference.execution.module.size):
-            bench.warnings.append(
-                f"{bench.program.place}: the recipe '{recipe.name}' is left out, with and without "
-                f"new instructions, because it makes {module.size:,} IR instructions"
-            )
-            del modules[recipe]
-    return modules
+    wanted += [recipes.FLAT] if can_flatten(bench.reference.execution.module) else []
+
+    def optimised(recipe: Recipe) -> ir.Module | None:
+        try:
+            module = bench.optimise(recipe)
+        except clang.TooMuchWork:
+            cause = "LLVM does not finish it"
+        else:
+            if module.size <= max(_TOO_LARGE, 2 * bench.reference.execution.module.size):
+                return module
+            cause = f"it makes {module.size:,} IR instructions"
+        bench.warnings.append(
+            f"{bench.program.place}: the recipe '{recipe.name}' is left out, with and without "
+            f"new instructions, because {cause}"
+        )
+        return None
+
+    modules = zip(wanted, parallel_map(optimised, wanted), strict=True)
+    return {recipe: module for recipe, module in modules if module}
 
 
 def profile(bench: Workbench, original: Build) -> Profiled:
-    module = with_plain_carries(original.execution.module)
-    is_brief = original.execution.outcome.total_retired < _BRIEF_RUN
-    scheduler = bench.target.HASTY if is_brief else None
-    marked = bench.run(counters.with_markers(module, bench.target), module, (), scheduler)
-    if marked.outcome.fault:
-        raise AutoiseError(describe_fault(marked, bench.program))
-    counts = counters.block_counts(
-        module, bench.target, ((it.word, it.executions) for it in marked.tallies)
+    module, counts = bench.block_counts(original.execution.module)
+    ran = [each for each in module.functions.values() if counts[each.blocks[0]]]
+    optnone = Counter(
+        {b: counts[b] for each in ran if module.is_optnone(each) for b in each.blocks}
     )
-    graph = build_graph(module, counts, bench.core)
+    graph = build_graph(module, counts - optnone, bench.core)
+    left_alone = {each.name for each in ran} - {each.source.name for each in graph.functions}
     for name in graph.skipped:
         shown = bench.program.function if name == MEASURED else name
         bench.warnings.append(
             f"{bench.program.place}: '{shown}' is not searched, because it "
             "handles exceptions or has an `asm goto` with outputs"
         )
-    return Profiled(original, bench.rebuild(original, rewrite(graph, Selection()), ()), graph)
+    lowered = bench.rebuild(original, rewrite(graph, Selection()), ())
+    return Profiled(original, lowered, graph, tuple(left_alone))

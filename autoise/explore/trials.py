@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from autoise.compiler.graph import Graph
 from autoise.compiler.rewrite import rewrite
+from autoise.explore import accounting
 from autoise.explore.baseline import Baseline, Profiled
 from autoise.explore.workbench import Build
 from autoise.model.dataflow import COST_PER_CYCLE, Selection, SourceLine
@@ -92,11 +93,9 @@ def best_trial(baseline: Baseline, propose: Proposer) -> Trial:
     if solved.sites != leader.selection.sites:
         leader = _better(baseline, _attempt(baseline, proposal, solved), leader)
     selection = leader.selection
-    build = (
-        bench.best(bench.polish(leader.build, baseline.had_second_pass))
-        if selection.sites or proposal.placement
-        else None
-    )
+    is_changed = selection.sites or proposal.placement
+    polished = bench.polish(leader.build, baseline.had_second_pass) if is_changed else []
+    build = bench.best([each for each in polished if _is_explained(baseline, proposal, each)])
     if not build or build.cost[0] * _MIN_GAIN > baseline.best.cost[0]:
         return unchanged(baseline).with_status_of(solved)
     lines: dict[str, set[SourceLine]] = {each.name: set() for each in selection.instructions}
@@ -139,6 +138,18 @@ def _attempt(baseline: Baseline, proposal: Proposal, selection: Selection) -> At
         text = rewrite(proposal.graph, selection)
         build = baseline.bench.rebuild(proposal.profiled.original, text, selection.instructions)
     return Attempt(proposal, selection, build)
+
+
+def _is_explained(baseline: Baseline, proposal: Proposal, build: Build) -> bool:
+    """Warns of a build that is left out for saving more than its instructions can."""
+    software = (baseline.fastest.execution, proposal.profiled.lowered.execution)
+    if accounting.explains(build.execution, build.instructions, software):
+        return True
+    baseline.bench.warnings.append(
+        f"{baseline.bench.program.place}: a build with new instructions is left out, because the "
+        "optimiser has removed more of its work than they do"
+    )
+    return False
 
 
 def _better(baseline: Baseline, first: Attempt, second: Attempt) -> Attempt:

@@ -1,16 +1,19 @@
 """Builds and runs one program, and holds every build to the behaviour of the first."""
 
 import copy
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
-from autoise.compiler import clang, frontend, ir, recipes
+from autoise.compiler import clang, counters, frontend, ir, recipes, secrets
 from autoise.compiler.driver import with_driver
+from autoise.compiler.lowering.overflow import with_plain_carries
 from autoise.compiler.own_words import own_functions
 from autoise.compiler.recipes import Recipe, Scheduler
 from autoise.compiler.target import target_of
 from autoise.errors import AutoiseError, VerificationError
+from autoise.explore.accounting import replaced_cycles
 from autoise.hardware.energy import added_area, picojoules
 from autoise.model.core import Core
 from autoise.model.instruction import Accelerator, Instruction
@@ -20,12 +23,16 @@ from autoise.options import Options
 from autoise.parallel import parallel_map
 from autoise.simulator import verify
 from autoise.simulator.builtin import Execution, execute
-from autoise.simulator.faults import check_first_run
+from autoise.simulator.faults import check_first_run, describe_fault
 
 # The flat recipe can multiply the size of what it is given, in IR instructions, and LLVM's time
 # grows faster still.
 _MAX_SIZE_TO_FLATTEN = 8000
 _MAX_SIZE_AFTER_FLATTENING = 20_000
+# A run this short is over sooner than optimised code for it could be generated.
+_BRIEF_RUN = 5_000_000
+_KEPT_BY_SECOND_PASS = 0.75
+_SLOWDOWN_BY_MARKERS = 8
 
 
 @dataclass(frozen=True)
@@ -106,14 +113,26 @@ class Workbench:
         """Where the optimiser is kept from removing work that the source asks for."""
         self.own_functions = own_functions(program, core)
         """The function numbers of the program's own custom words."""
-        self.source: Callable[[tuple[str, ...]], ir.Module] = cache(
-            partial(frontend.load, program, core)
-        )
+        self.written = cache(partial(frontend.load, program, core))
         """The unoptimised module, given the front end's flags."""
+        self.source: Callable[[tuple[str, ...]], ir.Module] = self.written
+        """That module as the recipes get it."""
+        self._counts: dict[str, tuple[ir.Module, Counter[ir.Block]]] = {}
         self._run_limit = run_limit
-        self.reference = self.build(recipes.REFERENCE, self.optimise(recipes.REFERENCE))
+        self.reference = self._first_build()
         self.warnings += check_first_run(self.reference.execution, program)
-        self._run_limit = 10 * self.reference.execution.outcome.total_retired + 1_000_000
+
+    def change_source(self, source: Callable[[tuple[str, ...]], ir.Module]) -> None:
+        """To one that means the same, but with which the optimiser may do less."""
+        self.source, before = source, self.reference
+        self.reference = self._first_build()
+        check_first_run(self.reference.execution, self.program)
+        self.agrees(before)
+
+    def _first_build(self) -> Build:
+        module = self.optimise(recipes.REFERENCE)
+        execution = self.run(module.text, module, limit=self._run_limit)
+        return Build(recipes.REFERENCE, module.text, execution, objective=self.objective)
 
     def edited(
         self, edit: Callable[[ir.Module], ir.Module], accelerators: Sequence[Accelerator]
@@ -123,13 +142,19 @@ class Workbench:
         other.source = cache(lambda flags: edit(self.source(flags)))
         other.accelerators = accelerators
         other.reference = other.build(recipes.REFERENCE, other.optimise(recipes.REFERENCE))
-        self.insist(other.reference.execution, like=self.reference)
+        self.insist(other.reference.execution)
         return other
 
     def optimise(self, recipe: Recipe, text: str | None = None) -> ir.Module:
         """`text` is the program's own IR unless it is given."""
         text = text or self.source(recipe.source_flags).text
-        return clang.optimise(text, recipe, self.core, self.program.place)
+        module = clang.optimise(text, recipe, self.core, self.program.place)
+        if not secrets.has_unwritten_branch(module):
+            return module
+        # A select on a value that a loop does not change becomes a branch between two loops.
+        unswitched, recipe = module, replace(recipe, flags=recipe.flags + recipes.NO_UNSWITCHING)
+        module = clang.optimise(text, recipe, self.core, self.program.place)
+        return module if secrets.has_unwritten_select(module) else unswitched
 
     def build(
         self, recipe: Recipe, module: ir.Module, instructions: Sequence[Instruction] = ()
@@ -148,29 +173,46 @@ class Workbench:
         module: ir.Module,
         instructions: Sequence[Instruction] = (),
         scheduler: Scheduler | None = None,
+        limit: int | None = None,
     ) -> Execution:
         """`text` is `module`, or `module` with other function bodies."""
+        limit = limit or 10 * self.reference.execution.outcome.total_retired + 1_000_000
         elf = clang.link(text, self.core, self.program.place, scheduler)
-        return execute(
-            elf, module, self.program, self.core, self._run_limit, instructions, self.accelerators
+        return execute(elf, module, self.program, self.core, limit, instructions, self.accelerators)
+
+    def run_marked(
+        self, text: str, module: ir.Module, scheduler: Scheduler | None = None
+    ) -> Execution:
+        """Markers take time, and may keep work that the reference has lost."""
+        return self.run(
+            text, module, (), scheduler, _SLOWDOWN_BY_MARKERS * self._run_limit + 1_000_000
         )
 
+    def block_counts(self, module: ir.Module) -> tuple[ir.Module, Counter[ir.Block]]:
+        """The optimised module as it is searched, and its blocks' executions while measuring."""
+        if module.text not in self._counts:
+            plain = with_plain_carries(module)
+            is_brief = self.reference.execution.outcome.total_retired < _BRIEF_RUN
+            scheduler = self.target.HASTY if is_brief else None
+            marked = self.run_marked(counters.with_markers(plain, self.target), plain, scheduler)
+            if marked.outcome.fault:
+                raise AutoiseError(describe_fault(marked, self.program))
+            self._counts[module.text] = (
+                plain,
+                counters.block_counts(plain, self.target, marked.tallies),
+            )
+        return self._counts[module.text]
+
     def rebuild(self, original: Build, text: str, instructions: Sequence[Instruction]) -> Build:
-        """Builds rewritten IR, and insists that it behaves like `original`."""
+        """Builds IR that is rewritten from `original`, and insists that it behaves the same."""
         execution = self.run(text, original.execution.module, instructions)
-        self.insist(execution, like=original)
+        self.insist(execution)
         return Build(original.recipe, text, execution, instructions, objective=self.objective)
 
     def polish(self, build: Build, second_pass: bool) -> list[Build]:
         """`build`, also after a second pass if it is small enough, and with each scheduler."""
         builds = [build]
-        if second_pass and can_flatten(ir.Module(build.text)):
-            module = self.optimise(recipes.FLAT, build.text)
-            if module.size <= _MAX_SIZE_AFTER_FLATTENING:
-                execution = self.run(module.text, module, build.instructions)
-                builds.append(
-                    replace(build, text=module.text, execution=execution, is_reoptimised=True)
-                )
+        builds += filter(None, [self._reoptimised(build)]) if second_pass else []
         best = self.best(builds) or build
 
         def rescheduled(scheduler: Scheduler) -> Build:
@@ -181,8 +223,26 @@ class Workbench:
         if not build.instructions:
             return [each for each in builds if self.agrees(each)]
         for each in builds[1:]:
-            self.insist(each.execution, like=build)
+            self.insist(each.execution)
         return builds
+
+    def _reoptimised(self, build: Build) -> Build | None:
+        if not can_flatten(ir.Module(build.text)):
+            return None
+        try:
+            module = self.optimise(recipes.FLAT, build.text)
+        except clang.TooMuchWork:
+            return None
+        if module.size > _MAX_SIZE_AFTER_FLATTENING:
+            return None
+        execution = self.run(module.text, module, build.instructions)
+        # With less code, the optimiser may fold or hoist work that it could not in the baseline.
+        before, after = (
+            replaced_cycles(each, build.instructions) for each in (build.execution, execution)
+        )
+        if after < _KEPT_BY_SECOND_PASS * before:
+            return None
+        return replace(build, text=module.text, execution=execution, is_reoptimised=True)
 
     def fits(self, build: Build) -> bool:
         return self.max_code_size is None or build.execution.code_size <= self.max_code_size
@@ -192,7 +252,7 @@ class Workbench:
 
     def agrees(self, build: Build) -> bool:
         """Whether a build without new instructions behaves like the reference. Warns if not."""
-        difference = self._difference(self.reference, build.execution)
+        difference = self._difference(build.execution)
         if difference:
             self.warnings.append(
                 f"{self.program.place}: a build with the recipe '{build.recipe.name}' is left out "
@@ -200,28 +260,28 @@ class Workbench:
             )
         return not difference
 
-    def _difference(self, expected: Build, actual: Execution) -> str | None:
+    def _difference(self, actual: Execution) -> str | None:
         """Finding the undefined bytes takes two more builds, so it waits for a difference."""
-        if not verify.difference(expected.execution, actual):
+        if not verify.difference(self.reference.execution, actual):
             return None
-        return verify.difference(expected.execution, actual, self._undefined_bytes)
+        return verify.difference(self.reference.execution, actual, self._filled_builds)
 
     @cached_property
-    def _undefined_bytes(self) -> dict[str, set[int]]:
-        """The bytes of globals that come from uninitialised locals, such as a struct's padding."""
+    def _filled_builds(self) -> list[Execution]:
+        """Where these differ, a byte comes from something uninitialised, such as padding."""
 
-        def with_locals(filled: str) -> Execution:
-            flags = (*recipes.REFERENCE.source_flags, f"-ftrivial-auto-var-init={filled}")
+        def filled_with(filling: str) -> Execution:
+            flags = (*recipes.REFERENCE.source_flags, f"-ftrivial-auto-var-init={filling}")
             recipe = replace(recipes.REFERENCE, source_flags=flags)
-            return self.build(recipe, self.optimise(recipe)).execution
+            text = verify.with_locals_filled(self.source(flags).text, filling)
+            return self.build(recipe, self.optimise(recipe, text)).execution
 
-        return verify.differing_bytes(with_locals("zero"), with_locals("pattern"))
+        return [filled_with(filling) for filling in verify.FILLINGS]
 
-    def insist(self, execution: Execution, like: Build) -> None:
-        for expected in (like, self.reference):
-            if difference := self._difference(expected, execution):
-                raise VerificationError(
-                    f"{self.program.place}: the rewritten program does not behave like the "
-                    f"original: {difference}. Either the program relies on undefined behaviour or "
-                    "on the addresses of its code or stack, or this is a fault in autoise or LLVM"
-                )
+    def insist(self, execution: Execution) -> None:
+        if difference := self._difference(execution):
+            raise VerificationError(
+                f"{self.program.place}: the rewritten program does not behave like the "
+                f"original: {difference}. Either the program relies on undefined behaviour or "
+                "on the addresses of its code or stack, or this is a fault in autoise or LLVM"
+            )

@@ -37,7 +37,7 @@ def show(sweep: Sweep, console: Console) -> None:
             console, f"{result.name} on {first.core}: {sentences.overview_title(result)}"
         )
         console.print(terminal.table(tables.overview(result)))
-        terminal.say(console, *sentences.verdicts(result), style="bold")
+        terminal.say(console, *sentences.conclusions(result), style="bold")
 
 
 def failures_of(sweep: Sweep) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autoise.compiler.mips import carries, tuning
+from autoise.compiler.mips import tuning
 from autoise.compiler.mips.assembly import REGISTER_NUMBERS
 from autoise.compiler.recipes import Scheduler, llvm_flags
 from autoise.errors import AutoiseError
@@ -17,6 +17,7 @@ BASE_ISA = "mips32"
 HEADERS: tuple[str, ...] = ("mips-linux-musl", "generic-musl", "mips-linux-any", "any-linux-any")
 LIBC_TARGET = "mipsel-linux-musleabi"
 LIBC_CPU = "mips32+soft_float"
+SELECT_IS_A_BRANCH = False
 
 
 def _tuned(*options: str) -> Scheduler:
@@ -49,7 +50,7 @@ def target_flags(isa: str) -> tuple[str, ...]:
 def code_generation(text: str, scheduler: Scheduler) -> tuple[str, tuple[str, ...]]:
     definitions = "".join(f'module asm "{line}"\n' for line in _UDI_MACRO)
     empty_slots = llvm_flags("-disable-mips-delay-filler") if scheduler.last_pass else ()
-    return f"{carries.from_high_words(text)}\n{definitions}", (*scheduler.flags, *empty_slots)
+    return f"{text}\n{definitions}", (*scheduler.flags, *empty_slots)
 
 
 # Instructions in LLVM's expansion of each operation that MIPS32 lacks.

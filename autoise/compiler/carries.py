@@ -1,4 +1,4 @@
-"""Lets LLVM use `maddu` for a sum of products whose carry is wanted too."""
+"""The carry out of a sum of products, in a form that needs no branch and suits MIPS's `maddu`."""
 
 import itertools
 import re
@@ -15,6 +15,8 @@ def from_high_words(text: str) -> str:
     high word grows by less than 2^32, so it wraps exactly when it ends up below the old one. The
     product itself is then needed nowhere but in the sum.
     """
+    if not re.search(r"= icmp (?:samesign )?u[lg]t i64 ", text):
+        return text
     module = ir.Module(text)
     return module.with_bodies({name: _rewritten(it.body) for name, it in module.functions.items()})
 

@@ -1,0 +1,59 @@
+"""Keeps loops rolled where unrolling would only cost time to compile."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from autoise.compiler import ir
+from autoise.compiler.edits import Edits
+from autoise.compiler.loops import LoopNest
+from autoise.compiler.lost_work.regions import Region, Site, SourceProfile
+
+# LLVM analyses each copy under the conditions of all before it, in worse than quadratic time.
+_MAX_COPIES_OF_LOOPS = 48
+
+
+def loops_to_keep_rolled(source: SourceProfile) -> frozenset[Site]:
+    """Those that would become many copies of an inner loop whose length depends on data."""
+    rolled: set[Site] = set()
+
+    @cache
+    def loops_left(region: Region) -> float:
+        """If all were unrolled and inlined that can be."""
+        inside = sum(loops_left(part) for part, _ in region.parts)
+        if region.site.kind != "loop":
+            return inside
+        if region.trips is not None and inside * region.trips <= _MAX_COPIES_OF_LOOPS:
+            return inside * region.trips
+        if region.trips is not None:
+            rolled.add(region.site)
+        return inside + 1
+
+    loops_left(source.root)
+    return frozenset(rolled)
+
+
+def with_loops_rolled(module: ir.Module, sites: Collection[Site]) -> ir.Module:
+    if not sites:
+        return module
+    loops = (LoopNest(module.functions[site.function]).loops[site.number] for site in sorted(sites))
+    return _unrolling_forbidden(
+        module, ([*(b.instructions[-1] for b in each.latches)] for each in loops)
+    )
+
+
+def with_functions_rolled(module: ir.Module, functions: Iterable[ir.Function]) -> ir.Module:
+    latches = (each for f in functions for each in f.instructions if "!llvm.loop " in each.text)
+    return _unrolling_forbidden(module, ([each] for each in latches))
+
+
+def _unrolling_forbidden(module: ir.Module, loops: Iterable[list[ir.Instruction]]) -> ir.Module:
+    """Each loop is given as the branches that close it."""
+    edits, records = Edits(), []
+    for number, branches in zip(itertools.count(module.next_metadata_number), loops):
+        records.append(f'!{number} = distinct !{{!{number}, !{{!"llvm.loop.unroll.disable"}}}}\n')
+        for branch in branches:
+            plain = re.sub(r", !llvm\.loop !\d+", "", branch.text)
+            edits.replace(branch, f"{plain}, !llvm.loop !{number}")
+    return ir.Module(edits.applied_to(module) + "".join(records))

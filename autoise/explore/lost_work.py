@@ -1,0 +1,164 @@
+"""Searches for the fewest barriers with which a build does the work that its source says."""
+
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from functools import cache, partial
+
+from autoise.compiler import clang, counters, frontend, ir, recipes
+from autoise.compiler.lost_work.barriers import Barrier, with_barriers
+from autoise.compiler.lost_work.loss import Loss
+from autoise.compiler.lost_work.regions import Region, Site, SourceProfile
+from autoise.compiler.lost_work.repeats import RepeatFinder
+from autoise.compiler.recipes import Recipe
+from autoise.compiler.unrolling import loops_to_keep_rolled, with_loops_rolled
+from autoise.errors import AutoiseError
+from autoise.explore.workbench import Build, Workbench
+from autoise.simulator.faults import describe_fault
+
+# Shares of all the work. Below them a loss is the optimiser's everyday simplifying.
+_NOTICED_LOSS = 0.05
+_NOTICED_REGION = 0.01
+# Shares of one region's work.
+_LOST = 0.7
+_RECOVERED = 0.1
+# In operations.
+_SMALL_HELPER = 16
+_MAX_ROUNDS = 10
+_NAMES = {"body": "function", "loop": "loop", "call": "call"}
+
+
+def work_keeper(bench: Workbench) -> "WorkKeeper | None":
+    """Runs the source as it is written: markers keep its every block, and its every repeat."""
+    program, source = bench.program, bench.written(recipes.REFERENCE.source_flags).in_ssa_form()
+    finder = RepeatFinder(source)
+    text = counters.with_markers(finder.instrumented, bench.target)
+    module = bench.optimise(recipes.COUNTING, text)
+    marked = bench.run_marked(module.text, module)
+    if marked.outcome.reached_limit:
+        raise AutoiseError(describe_fault(marked, program))
+    if marked.outcome.fault:
+        bench.warnings.append(
+            f"{program.place}: the optimiser may have removed some of its work, which cannot be "
+            f"checked, because with less optimisation it stops: {marked.outcome.fault}"
+        )
+        return None
+    counts = counters.block_counts(source, bench.target, marked.tallies)
+    repeats = finder.repeats(
+        counters.block_counts(finder.instrumented, bench.target, marked.tallies)
+    )
+    entry = frontend.MEASURED if program.function else "main"
+    return WorkKeeper(bench, SourceProfile(source, counts, entry), repeats)
+
+
+class WorkKeeper:
+    """Keeps a workbench's source supplied with barriers, and remembers those tried in vain."""
+
+    def __init__(self, bench: Workbench, source: SourceProfile, repeats: Iterator[Site]) -> None:
+        self._bench, self._source = bench, source
+        self._least = _NOTICED_REGION * source.root.work
+        self._barriers = frozenset(
+            Barrier(site, "iterations")
+            for site in repeats
+            if site in source.regions and source.regions[site].work >= self._least
+        )
+        self._tried = set(self._barriers)
+        rolled = loops_to_keep_rolled(source)
+        self._module = cache(
+            lambda barriers, flags: with_barriers(
+                with_loops_rolled(bench.written(flags), rolled), barriers
+            )
+        )
+        if self._restore([recipes.REFERENCE]) or self._barriers or rolled:
+            self._change_source()
+
+    def restore(self, build: Build) -> bool:
+        """If a build without new instructions has lost work, changes the source and says so."""
+        passes = [build.recipe, *([recipes.FLAT] if build.is_reoptimised else [])]
+        with suppress(clang.TooMuchWork):
+            if self._restore(passes):
+                self._change_source()
+                return True
+        return False
+
+    def _change_source(self) -> None:
+        self._bench.change_source(partial(self._module, self._barriers))
+        places = {
+            (line, each.site.kind)
+            for each in self._barriers
+            if (line := self._source.module.source_line(self._source.regions[each.site].location))
+        }
+        self._bench.opaque = [f"the {_NAMES[kind]} at {line}" for line, kind in sorted(places)]
+
+    def _restore(self, passes: Sequence[Recipe]) -> bool:
+        """Adds barriers, from the outside in, until the work is back. True if any of them stays."""
+
+        def loss_with(rounds: list[set[Barrier]]) -> Loss:
+            module: ir.Module = self._module(self._barriers.union(*rounds), passes[0].source_flags)
+            for recipe in passes:
+                module = self._bench.optimise(recipe, module.text)
+            return Loss(self._source, *self._bench.block_counts(module))
+
+        rounds: list[set[Barrier]] = []
+        loss = first = loss_with(rounds)
+        while len(rounds) < _MAX_ROUNDS and (step := self._next_step(loss)):
+            self._tried |= step
+            rounds.append(step)
+            loss = loss_with(rounds)
+        # A barrier costs honest gains too, so one that the others make needless goes again.
+        rounds = [{each for each in step if self._helps({each}, first, loss)} for step in rounds]
+        for step in list(filter(None, rounds)):
+            others = [each for each in rounds if each is not step]
+            without = loss_with(others)
+            if not self._helps(step, without, loss):
+                rounds, loss = others, without
+        self._barriers = self._barriers.union(*rounds)
+        return any(rounds)
+
+    def _helps(self, barriers: Set[Barrier], without: Loss, with_them: Loss) -> bool:
+        """An operation may only have lost its origin, so more must be executed too."""
+        regions = [self._source.regions[each.site] for each in barriers]
+        recovered = sum(without.of(each) - with_them.of(each) for each in regions)
+        gain = min(recovered, with_them.executed - without.executed)
+        return gain > _RECOVERED * min(each.work for each in regions)
+
+    def _next_step(self, loss: Loss) -> set[Barrier]:
+        root = self._source.root
+        if loss.of(root) <= _NOTICED_LOSS * root.work:
+            return set()
+        return set(self._outermost_untried(root, loss, set()))
+
+    def _outermost_untried(
+        self, region: Region, loss: Loss, seen: set[Region]
+    ) -> Iterator[Barrier]:
+        if region in seen or loss.of(region) <= self._least:
+            return
+        seen.add(region)
+        untried = [each for each in self._remedies(region, loss) if each not in self._tried]
+        if untried:
+            yield untried[0]
+        if not untried or region.site.kind == "body":
+            for part, _ in region.parts:
+                if not _is_coefficient(part, region, loss):
+                    yield from self._outermost_untried(part, loss, seen)
+
+    def _remedies(self, region: Region, loss: Loss) -> list[Barrier]:
+        """A body's barrier covers only what is outside its loops and calls."""
+        lost, work = loss.of(region), region.work
+        if region.site.kind == "body":
+            lost, work = loss.of_own(region), region.own_work
+        is_lost = lost > max(_LOST * work, self._least) and not loss.still_streams(region)
+        return [Barrier(region.site, hides) for hides in region.remedies if is_lost]
+
+
+def _is_coefficient(call: Region, caller: Region, loss: Loss) -> bool:
+    """Whether it only prepares a value for work that is still done.
+
+    Any compiler folds that, or takes it out of the loop, in the real program too.
+    """
+    if not call.feeds_caller or caller.only_repeats:
+        return False
+    is_in_live_loop = caller.site.kind == "loop" and (
+        loss.still_streams(caller) or loss.of(caller) <= _LOST * caller.work
+    )
+    is_whole = loss.of(call) > _LOST * call.work
+    return (is_in_live_loop and is_whole) or call.work < _SMALL_HELPER * call.entries
