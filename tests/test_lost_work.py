@@ -6,7 +6,7 @@ from conftest import ROOT
 
 import autoise
 from autoise import AutoiseError, Options
-from autoise.compiler import recipes
+from autoise.compiler import recipes, riscv, zig
 from autoise.explore.lost_work import work_keeper
 
 FAULTS = ROOT / "tests" / "faults"
@@ -75,6 +75,14 @@ def test_on_mips_too(write, mips):
     _, flat = kept(write("bench.c", program(body)), mips, recipes.FLAT)
     # The move of the result counts too.
     assert multiplications(flat.execution) in (2 * mixes, 4 * mixes)
+
+
+def test_in_ir_without_debug_information_too(write, core):
+    body, mixes = BENCHMARKS["constant input"]
+    flags = (*riscv.target_flags("rv32im"), "-O0", "-S", "-emit-llvm")
+    text = zig.clang("c", program(body).replace("#include", "//").encode(), *flags)
+    _, flat = kept(write("bench.ll", text), core, recipes.FLAT)
+    assert multiplications(flat.execution) == 2 * mixes
 
 
 HONEST = {

@@ -48,7 +48,7 @@ def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module
     module = link_sources(program, core, flags)
     if program.function is not None:
         module = isolate(module, find_function(module, program.function, program.place))
-    return with_origins(with_observable_statics(_internalise(module)))
+    return with_observable_statics(with_origins(_internalise(module)))
 
 
 def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:

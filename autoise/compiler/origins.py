@@ -10,6 +10,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from autoise.compiler import ir
+from autoise.compiler.edits import Edits
 
 ARITHMETIC = frozenset(
     {
@@ -40,7 +41,7 @@ class Origin(NamedTuple):
 def origin_of(module: ir.Module, location: str | None) -> Origin | None:
     """None where the optimiser has dropped the location, or merged several."""
     fields = _LOCATION.search(module.metadata.get(location or "", ""))
-    if not fields or fields[1] == "0":
+    if not fields or (fields[1] == "0" and not fields[2]):
         return None
     scope = module.metadata[fields[3]]
     file = re.search(r'filename: "([^"]*)"', module.follow(scope, "file"))
@@ -68,6 +69,7 @@ def executions_by_origin(module: ir.Module, counts: Counter[ir.Block]) -> Counte
 
 def with_origins(module: ir.Module) -> ir.Module:
     """For unoptimised IR. The order of operations at one place is the same under any flags."""
+    module = _with_locations(module)
     numbers = itertools.count(module.next_metadata_number)
     records: list[str] = []
 
@@ -85,20 +87,48 @@ def with_origins(module: ir.Module) -> ir.Module:
         )
         return re.sub(rf"!dbg !{instruction.location}\b", f"!dbg !{location}", instruction.text)
 
-    def body(function: ir.Function) -> str:
+    edits = Edits()
+    for function in module.functions.values():
         decisions, seen = _decisions(function), Counter[str | None]()
-
-        def line(instruction: ir.Instruction) -> str:
+        for each in function.instructions:
             rank = 0
-            if instruction.opcode in _TOLD_APART:
-                rank = seen[instruction.location]
-                seen[instruction.location] += 1
-            return relocated(instruction, 2 * rank + (instruction in decisions))
+            if each.opcode in _TOLD_APART:
+                rank = seen[each.location]
+                seen[each.location] += 1
+            edits.replace(each, relocated(each, 2 * rank + (each in decisions)))
+    return ir.Module(edits.applied_to(module) + "".join(records))
 
-        return ir.render((block, [*map(line, block.instructions)]) for block in function.blocks)
 
-    bodies = {name: body(function) for name, function in module.functions.items()}
-    return ir.Module(module.with_bodies(bodies) + "".join(records))
+def _with_locations(module: ir.Module) -> ir.Module:
+    """IR from a user may have none. Line 0 is no line, and a column tells it from a lost one."""
+    bare = [each for each in module.functions.values() if not each.has_locations]
+    if not bare:
+        return module
+    unit = module.next_metadata_number
+    records = [
+        f"!llvm.dbg.cu = !{{!{unit}}}",
+        f"!{unit} = distinct !DICompileUnit(language: DW_LANG_C11, "
+        f'file: !DIFile(filename: "-", directory: ""), emissionKind: LineTablesOnly)',
+    ]
+    if '!"Debug Info Version"' not in module.text:
+        records += [f"!llvm.module.flags = !{{!{unit + 1}}}"]
+        records += [f'!{unit + 1} = !{{i32 2, !"Debug Info Version", i32 3}}']
+    edits, headers = Edits(), {}
+    for file, function in zip(itertools.count(unit + 2, 3), bare):
+        scope, location = file + 1, file + 2
+        records += [
+            f'!{file} = !DIFile(filename: "{file - unit}", directory: "")',
+            f"!{scope} = distinct !DISubprogram(file: !{file}, spFlags: DISPFlagDefinition, "
+            f"type: !DISubroutineType(types: !{{}}), unit: !{unit})",
+            f"!{location} = !DILocation(line: 0, column: 1, scope: !{scope})",
+        ]
+        headers[function.header] = f"{function.header} !dbg !{scope}"
+        for each in function.instructions:
+            edits.replace(each, f"{each.text}, !dbg !{location}")
+    text = re.sub(
+        r"(?m)^define .*(?= \{$)", lambda at: headers.get(at[0], at[0]), edits.applied_to(module)
+    )
+    return ir.Module("\n".join([text, *records, ""]))
 
 
 def _decisions(function: ir.Function) -> set[ir.Instruction]:
