@@ -419,15 +419,15 @@ impl<'a> Hart<'a> {
         self.thread(handler)
     }
 
-    /// Runs without a meter up to a jump that `is_notable`, given its target and the stack pointer.
-    /// Returns that target, unless the program stops first or uses up its `allowance` of words.
+    /// Runs without a meter up to a jump that `is_notable`.
+    /// Returns that jump, unless the program stops first or uses up its `allowance` of words.
     pub fn run_until(
         &mut self,
         threaded: &[Threaded],
         mut target: u32,
         allowance: &mut u64,
-        is_notable: impl Fn(u32, u32) -> bool,
-    ) -> Option<u32> {
+        is_notable: impl Fn(Transfer) -> bool,
+    ) -> Option<Transfer> {
         loop {
             let first = self.code.index(target).or_else(|| self.resume(target).ok())?;
             let end = proceed(self, &threaded[first..]);
@@ -437,10 +437,12 @@ impl<'a> Hart<'a> {
                 self.bus.started.clear();
             }
             (target, *allowance) = (end.target, left);
+            let link = self.registers[self.code.isa.link as usize];
+            let transfer = Transfer { target, link, stack: self.stack_pointer() };
             if self.stop.is_some() {
                 return None;
-            } else if is_notable(target, self.stack_pointer()) {
-                return Some(target);
+            } else if is_notable(transfer) {
+                return Some(transfer);
             }
         }
     }

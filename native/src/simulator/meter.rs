@@ -27,10 +27,20 @@ pub struct Tally {
 }
 
 /// A taken branch or jump, and the registers that tell calls from returns.
+#[derive(Clone, Copy)]
 pub struct Transfer {
     pub target: u32,
     pub link: u32,
     pub stack: u32,
+}
+
+impl Transfer {
+    /// Whether it leaves a call that was made with the stack pointer at `frame`. A return jumps to
+    /// the link register, and so does a `longjmp`, perhaps to another place in the caller.
+    #[inline(always)]
+    pub fn leaves(self, frame: u32) -> bool {
+        self.stack.wrapping_add(u32::from(self.target == self.link)) > frame
+    }
 }
 
 /// How often straight runs started and ended at one word.
@@ -131,7 +141,7 @@ impl Meter {
 
     #[inline(always)]
     pub fn jumped(&mut self, transfer: Transfer) -> Result<(), Fault> {
-        if transfer.target == self.watched || transfer.stack > self.frame {
+        if transfer.target == self.watched || transfer.leaves(self.frame) {
             self.enter_or_leave(transfer);
         }
         if self.allowance <= self.next_look { self.go_on() } else { Ok(()) }

@@ -7,6 +7,7 @@ use super::{Build, Object};
 use crate::simulator::code::Code;
 use crate::simulator::hart::{Hart, Threaded};
 use crate::simulator::memory::{Memory, STACK};
+use crate::simulator::meter::Transfer;
 use crate::simulator::trace::Trace;
 
 /// The words at the start of a `jmp_buf` that may hold registers.
@@ -33,13 +34,6 @@ enum Watched {
 struct Call {
     link: u32,
     frame: u32,
-}
-
-impl Call {
-    #[inline(always)]
-    fn is_left_by(self, target: u32, stack: u32) -> bool {
-        stack > self.frame || stack == self.frame && target == self.link
-    }
 }
 
 /// Objects, in the order of their addresses.
@@ -172,33 +166,33 @@ impl<'a> Replay<'a> {
         while let Some(from) = self.target {
             let (code, watched) = (self.code, &self.watched);
             let innermost = self.allocating.map(|(call, ..)| call).or(self.measuring);
-            let is_notable = |target, stack| {
-                innermost.is_some_and(|call| call.is_left_by(target, stack))
-                    || code.index(target).is_some_and(|index| watched[index].is_some())
+            let is_notable = |jump: Transfer| {
+                innermost.is_some_and(|call| jump.leaves(call.frame))
+                    || code.index(jump.target).is_some_and(|index| watched[index].is_some())
             };
-            self.target =
-                self.hart.run_until(&self.threaded, from, &mut self.allowance, is_notable);
-            if let Some(event) = self.target.and_then(|target| self.arrive(target)) {
+            let jump = self.hart.run_until(&self.threaded, from, &mut self.allowance, is_notable);
+            self.target = jump.map(|jump| jump.target);
+            if let Some(event) = jump.and_then(|jump| self.arrive(jump)) {
                 return event;
             }
         }
         if self.measuring.take().is_some() { Event::Abandoned } else { Event::Stopped }
     }
 
-    fn arrive(&mut self, target: u32) -> Option<Event> {
-        let (isa, stack) = (self.code.isa, self.hart.stack_pointer());
+    fn arrive(&mut self, jump: Transfer) -> Option<Event> {
+        let (isa, Transfer { target, link, stack }) = (self.code.isa, jump);
         if let Some((call, allocator, arguments)) = self.allocating {
-            if !call.is_left_by(target, stack) {
+            if !jump.leaves(call.frame) {
                 return None;
             }
             self.allocating = None;
             let (result, memory) = (self.result(0), &mut self.hart.memory);
             self.blocks.note(allocator, arguments, result, memory, self.filling);
         }
-        if let Some(call) = self.measuring.take_if(|call| call.is_left_by(target, stack)) {
+        if let Some(call) = self.measuring.take_if(|call| jump.leaves(call.frame)) {
             return Some(if target == call.link { Event::Returned } else { Event::Abandoned });
         }
-        let call = Call { link: self.hart.registers[isa.link as usize], frame: stack };
+        let call = Call { link, frame: stack };
         let passed = &self.hart.registers[isa.arguments.clone()];
         match self.watched[self.code.index(target)?]? {
             Watched::Allocator(allocator) => {
