@@ -46,7 +46,8 @@ struct padded { char tag; int value; short rest; };
 struct job { int *output; struct padded *record; const char *name; int (*step)(int); };
 struct node { struct node *next; int value; };
 struct __attribute__((packed)) packed { char tag; int *output, (*step)(int); };
-int last, *hidden, *mapped, *on_stack;
+static int last;
+int *hidden, *mapped, *on_stack;
 unsigned shuffled;
 float ratio;
 char small[3];
@@ -235,6 +236,23 @@ def test_a_recipe_that_computes_something_else_gives_no_figure(step, result, wri
     found = autoise.simulate(source, autoise.Options(function="kernel"))
     assert found.runs[0].base_cycles > 15 * load_core(None).cycles.divide
     assert "is left out because call 1 of the measured function" in found.warnings[0]
+
+
+@pytest.mark.parametrize("core", CORES)
+def test_a_call_ends_where_it_jumps_back_into_its_caller(core, write):
+    text = """
+        jmp_buf back;
+        int kernel(int *out, int n) { *out = n; if (n & 1) longjmp(back, 1); return n; }
+        int main(void) {
+            int out;
+            for (volatile int n = 0; n < 6; n++) {
+                for (volatile int wait = 0; wait < 1000; wait++) {}
+                if (!setjmp(back)) kernel(&out, n);
+            }
+        }"""
+    bench = bench_of(write, text, core)
+    assert bench.reference.cycles < 1000
+    assert difference_of(bench, built(bench, recipes.SMALL), 0) is None
 
 
 def test_one_call_more_is_a_difference(write):

@@ -50,9 +50,6 @@ def difference(
     ):
         return None
     compared = _variables(expected) & _variables(actual)
-    if actual.module is not expected.module:
-        # Each recipe may optimise a static variable's stores in its own way.
-        compared = {each for each in compared if not expected.module.globals[each[0]].is_local}
     builds = zip((expected, actual, *filled), (0, 0, *FILLINGS.values()), strict=False)
     return _native.first_difference(
         [
@@ -61,10 +58,6 @@ def difference(
         ],
         signature_of(expected.module, expected.setup.core),
     )
-
-
-def differing_bytes(*filled: Execution) -> Sequence[Execution]:
-    return filled
 
 
 def with_locals_filled(text: str, filling: str) -> str:
@@ -108,4 +101,4 @@ def _objects(execution: Execution, compared: set[tuple[str, int]]) -> list[Objec
         for name, symbol in own.items()
     ]
     library = set(execution.symbols) - set(own.values())
-    return objects + [Object(f"{name} in libc", *place) for name, *place in sorted(library)]
+    return objects + [Object(f"{name} in libc", at, size) for name, at, size in sorted(library)]
