@@ -38,6 +38,7 @@ class LoopNest:
         self.dominator: dict[ir.Block, ir.Block] = nx.immediate_dominators(flow, function.blocks[0])
         """Each reachable block's immediate one."""
         self._rank = {block: rank for rank, block in enumerate(function.dominance_order)}
+        self._counters: dict[Loop, list[ir.Instruction]] = {}
         self.loops: list[Loop] = []
         self.innermost: dict[ir.Block, Loop] = {}
         for header in function.dominance_order:
@@ -72,7 +73,12 @@ class LoopNest:
 
     def counters(self, loop: Loop) -> list[ir.Instruction]:
         """The header's phis that go up or down by a fixed step, pointers among them."""
-        return [phi for phi in loop.phis if self._is_counter(phi, loop)]
+        if loop not in self._counters:
+            inside = (each for block in loop.blocks for each in block.instructions)
+            sources = (each for each in inside if each.opcode in ("phi", "load", "call"))
+            varying = self.depending_on(sources, loop)
+            self._counters[loop] = [phi for phi in loop.phis if self._is_stepped(phi, varying)]
+        return self._counters[loop]
 
     def recurrences(self, loop: Loop) -> set[ir.Instruction]:
         """The other phis, and the loads of a variable that the iteration before may have stored."""
@@ -130,17 +136,16 @@ class LoopNest:
         counters = (phi for loop in self.loops for phi in self.counters(loop))
         return self.depending_on(counters, passes=lambda user: user not in self.data)
 
-    def _is_counter(self, phi: ir.Instruction, loop: Loop) -> bool:
-        def varying(instruction: ir.Instruction) -> list[ir.Instruction]:
-            operands = self.function.operands_of(instruction)
-            return [each for each in operands if self.function.block_of[each] in loop.blocks]
+    def _is_stepped(self, phi: ir.Instruction, varying: set[ir.Instruction]) -> bool:
+        def inputs(instruction: ir.Instruction) -> list[ir.Instruction]:
+            return [each for each in self.function.operands_of(instruction) if each in varying]
 
-        def is_stepped(value: ir.Instruction) -> bool:
-            while value.opcode in _STEPS and len(operands := varying(value)) == 1:
+        def leads_back(value: ir.Instruction) -> bool:
+            while value.opcode in _STEPS and len(operands := inputs(value)) == 1:
                 (value,) = operands
             return value is phi
 
-        return bool(varying(phi)) and all(map(is_stepped, varying(phi)))
+        return bool(inputs(phi)) and all(map(leads_back, inputs(phi)))
 
     def _add(self, loop: Loop) -> None:
         """Outer loops come first."""

@@ -20,7 +20,7 @@ _NOTICED_LOSS = 0.05
 _NOTICED_REGION = 0.01
 # Shares of one region's work.
 _LOST = 0.7
-_RECOVERED = 0.1
+_RECOVERED = 0.2
 # In operations.
 _SMALL_HELPER = 16
 _MAX_ROUNDS = 10
@@ -115,11 +115,11 @@ class WorkKeeper:
         return any(rounds)
 
     def _helps(self, barriers: Set[Barrier], without: Loss, with_them: Loss) -> bool:
-        """An operation may only have lost its origin, so more must be executed too."""
-        regions = [self._source.regions[each.site] for each in barriers]
-        recovered = sum(without.of(each) - with_them.of(each) for each in regions)
-        gain = min(recovered, with_them.executed - without.executed)
-        return gain > _RECOVERED * min(each.work for each in regions)
+        """Operations may only have lost their origins, so more must be executed too."""
+        root, regions = self._source.root, [self._source.regions[each.site] for each in barriers]
+        is_back = (without.of(at) - with_them.of(at) > _RECOVERED * at.work for at in regions)
+        recovered = without.of(root) - with_them.of(root)
+        return any(is_back) and with_them.executed - without.executed > _RECOVERED * recovered
 
     def _next_step(self, loss: Loss) -> set[Barrier]:
         root = self._source.root

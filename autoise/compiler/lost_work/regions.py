@@ -204,8 +204,12 @@ def own_calls(module: ir.Module, function: ir.Function) -> Iterator[ir.Instructi
 
 def is_indexed(nest: LoopNest, loop: Loop) -> bool:
     """Whether it steps through memory, or tells a callee which iteration this is."""
-    counting = nest.depending_on(nest.counters(loop), loop, lambda user: user.opcode != "phi")
-    return any(each.opcode in ("getelementptr", "load", "call") for each in counting)
+    changing, counting = (
+        nest.depending_on(phis, loop, lambda user: user.opcode != "phi")
+        for phis in (loop.phis, nest.counters(loop))
+    )
+    is_addressed = any(each.opcode in ("getelementptr", "load") for each in changing)
+    return is_addressed or any(each.opcode == "call" for each in counting)
 
 
 def _call_remedies(call: ir.Instruction, nest: LoopNest) -> list[Hidden]:
