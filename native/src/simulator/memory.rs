@@ -30,18 +30,18 @@ type Frame = [u8; PAGE as usize];
 const ZEROS: u32 = 0;
 
 /// For each page, its frame's number plus one, or zero if an access must take the slow way.
-struct Shortcuts(Box<[u32; 1 << 20]>);
+struct Shortcuts(Box<[u32; page_of(STACK.end)]>);
 
 impl Shortcuts {
     fn new() -> Self {
-        Shortcuts(vec![0; 1 << 20].try_into().expect("the lengths agree"))
+        Shortcuts(vec![0; page_of(STACK.end)].try_into().expect("the lengths agree"))
     }
 
-    /// An aligned access stays within its page.
+    /// An aligned access stays within its page. One test finds that, and that it has a page.
     #[inline(always)]
     fn frame<const N: usize>(&self, address: u32) -> Option<usize> {
-        let frame = (self.0[page_of(address)] as usize).wrapping_sub(1);
-        address.is_multiple_of(N as u32).then_some(frame)
+        let is_plain = address & !(STACK.end - N as u32) == 0;
+        is_plain.then(|| (self.0[page_of(address)] as usize).wrapping_sub(1))
     }
 }
 
@@ -67,7 +67,7 @@ pub struct Memory {
 }
 
 #[inline(always)]
-fn page_of(address: u32) -> usize {
+const fn page_of(address: u32) -> usize {
     (address / PAGE) as usize
 }
 
@@ -94,7 +94,7 @@ impl Memory {
             writable: Shortcuts::new(),
             opened: FixedBitSet::with_capacity(page_of(STACK.end)),
             opened_pages: Vec::new(),
-            trace: Trace::new(),
+            trace: Trace::default(),
             is_tracing: false,
             traps_misaligned,
             first_free: pages(HEAP).start,

@@ -7,6 +7,7 @@ use super::memory::{PAGE, STACK};
 /// For one word, a bit for each byte that was written.
 type Marks = u8;
 
+#[derive(Default)]
 pub struct Trace {
     /// The stack pointer at the call.
     pub frame: u32,
@@ -22,18 +23,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn new() -> Self {
-        Trace {
-            frame: STACK.end,
-            written: Vec::new(),
-            holders: Vec::new(),
-            received: FxHashMap::default(),
-            overwritten: Vec::new(),
-            marks: vec![None; (STACK.end / PAGE) as usize],
-        }
-    }
-
     pub fn restart(&mut self, frame: u32) {
+        self.marks.resize((STACK.end / PAGE) as usize, None);
         for word in self.written.drain(..) {
             if let Some(page) = &mut self.marks[(word / PAGE) as usize] {
                 page[(word % PAGE / 4) as usize] = 0;
