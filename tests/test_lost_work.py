@@ -88,6 +88,7 @@ def test_in_ir_without_debug_information_too(write, core):
 HONEST = {
     "constant arguments": "TIMES(8) out[r] = lane(input[r], 0) * lane(input[r], 1);",
     "hoisted coefficient": "TIMES(8) out[r] = input[r] + mix(mix(sink_free, 1), 2);",
+    "flag that was just set": "TIMES(8) { state = 0; step(); out[r] += input[r]; }",
     "state in a register": "TIMES(64) state = state * 5 + 1;",
     "arm made a select": "unsigned x = ~sink; TIMES(32) if (x >> r & 1) state ^= x << r;",
 }
@@ -98,6 +99,7 @@ def test_honest_gains_stay(name, write, core):
     helpers = """
     static unsigned state;
     unsigned sink_free = 3;
+    static void step(void) { if (state == 1 || state == 5 || state > 9) sink = 1; }
     static int lane(unsigned word, int index) { return (signed char)(word >> 8 * index); }
     """
     source = write("bench.c", program(HONEST[name]).replace("void bench", f"{helpers} void bench"))

@@ -138,7 +138,7 @@ class WorkKeeper:
             yield untried[0]
         if not untried or region.site.kind == "body":
             for part, _ in region.parts:
-                if not _is_coefficient(part, region, loss):
+                if not _is_simplified(part, region, loss):
                     yield from self._outermost_untried(part, loss, seen)
 
     def _remedies(self, region: Region, loss: Loss) -> list[Barrier]:
@@ -150,15 +150,15 @@ class WorkKeeper:
         return [Barrier(region.site, hides) for hides in region.remedies if is_lost]
 
 
-def _is_coefficient(call: Region, caller: Region, loss: Loss) -> bool:
-    """Whether it only prepares a value for work that is still done.
+def _is_simplified(call: Region, caller: Region, loss: Loss) -> bool:
+    """Whether it is a small helper, or only prepares a value for work that is still done.
 
-    Any compiler folds that, or takes it out of the loop, in the real program too.
+    Any compiler folds those, or takes them out of a loop, in the real program too.
     """
-    if not call.feeds_caller or caller.only_repeats:
+    if call.site.kind != "call" or caller.only_repeats:
         return False
     is_in_live_loop = caller.site.kind == "loop" and (
         loss.still_streams(caller) or loss.of(caller) <= _LOST * caller.work
     )
-    is_whole = loss.of(call) > _LOST * call.work
-    return (is_in_live_loop and is_whole) or call.work < _SMALL_HELPER * call.entries
+    is_coefficient = is_in_live_loop and call.feeds_caller and loss.of(call) > _LOST * call.work
+    return is_coefficient or call.work < _SMALL_HELPER * call.entries

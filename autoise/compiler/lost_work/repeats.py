@@ -79,7 +79,7 @@ class RepeatFinder:
     def _instrument(self, nest: LoopNest) -> None:
         starts: dict[Loop | None, int] = {}
         for number, loop in enumerate(nest.loops):
-            if not is_indexed(nest, loop):
+            if nest.counters(loop) and not is_indexed(nest, loop):
                 starts[loop], name = 1 + 2 * len(self._sites), f"{_SUMS}.{len(self._sites)}"
                 self._sites[name] = Site(nest.function.name, "loop", number)
                 self._compare_iterations(nest, loop, starts[loop], name)
