@@ -3,10 +3,16 @@
 import pytest
 from builds import built, workbench
 from conftest import ROOT
+from mutations import seeds
+from program_generator import generate
+from test_programs import EVERYTHING
 
 import autoise
 from autoise import AutoiseError, Options
 from autoise.compiler import recipes, riscv, zig
+from autoise.compiler.loops import LoopNest
+from autoise.compiler.lost_work.barriers import Barrier, with_barriers
+from autoise.compiler.lost_work.regions import Site, own_calls
 from autoise.explore.lost_work import work_keeper
 
 FAULTS = ROOT / "tests" / "faults"
@@ -106,6 +112,33 @@ def test_honest_gains_stay(name, write, core):
     untouched = built(workbench(source, core, function="bench"), recipes.FLAT)
     bench, flat = kept(source, core, recipes.FLAT)
     assert (bench.opaque, flat.cycles) == ([], untouched.cycles)
+
+
+@pytest.mark.parametrize("seed", [None, *seeds(2)])
+def test_barriers_everywhere_change_no_result(seed, write, core, on_host):
+    source = write("all.c", EVERYTHING if seed is None else generate(seed))
+    bench = workbench(source, core)
+    module = bench.written(recipes.REFERENCE.source_flags).in_ssa_form()
+    barriers = []
+    for name, function in module.functions.items():
+        loops = [Site(name, "loop", n) for n, _ in enumerate(LoopNest(function).loops)]
+        calls = [Site(name, "call", n) for n, _ in enumerate(own_calls(module, function))]
+        barriers += [Barrier(site, "memory") for site in (Site(name, "body"), *loops, *calls)]
+        barriers += [Barrier(site, "numbers") for site in (*loops, *calls)]
+        barriers += [Barrier(site, "iterations") for site in loops]
+    opaque = bench.optimise(recipes.REFERENCE, with_barriers(module, barriers).text)
+    execution = bench.run(opaque.text, opaque)
+    assert execution.cycles > bench.reference.cycles
+    assert execution.outcome.stdout.decode() == on_host(source).stdout
+
+
+def test_a_long_chain_of_calls_is_followed(write, core):
+    chain = "".join(f"static void f{n + 1}(void) {{ f{n}(); }}\n" for n in range(400))
+    text = program("f400();").replace(
+        "void bench", f"void f0(void) {{ hash(input); }}{chain}void bench"
+    )
+    _, build = kept(write("chain.c", text), core, recipes.REFERENCE)
+    assert multiplications(build.execution) == 16
 
 
 def analysed(name, function, **options):

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Collection, Iterable
-from functools import cache
 
 from autoise.compiler import ir
 from autoise.compiler.edits import Edits
@@ -16,21 +15,16 @@ _MAX_COPIES_OF_LOOPS = 48
 
 def loops_to_keep_rolled(source: SourceProfile) -> frozenset[Site]:
     """Those that would become many copies of an inner loop whose length depends on data."""
-    rolled: set[Site] = set()
-
-    @cache
-    def loops_left(region: Region) -> float:
-        """If all were unrolled and inlined that can be."""
-        inside = sum(loops_left(part) for part, _ in region.parts)
-        if region.site.kind != "loop":
-            return inside
+    rolled, loops_left = set(), dict[Region, float]()
+    for region in source.regions.values():
+        # As if all were unrolled and inlined that can be.
+        inside = sum(loops_left[part] for part, _ in region.parts)
         if region.trips is not None and inside * region.trips <= _MAX_COPIES_OF_LOOPS:
-            return inside * region.trips
+            loops_left[region] = inside * region.trips
+            continue
         if region.trips is not None:
             rolled.add(region.site)
-        return inside + 1
-
-    loops_left(source.root)
+        loops_left[region] = inside + (region.site.kind == "loop")
     return frozenset(rolled)
 
 

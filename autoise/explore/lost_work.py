@@ -23,7 +23,7 @@ _LOST = 0.7
 _RECOVERED = 0.2
 # In operations.
 _SMALL_HELPER = 16
-_MAX_ROUNDS = 10
+_MAX_ROUNDS = 16
 _NAMES = {"body": "function", "loop": "loop", "call": "call"}
 
 
@@ -100,7 +100,13 @@ class WorkKeeper:
 
         rounds: list[set[Barrier]] = []
         loss = first = loss_with(rounds)
-        while len(rounds) < _MAX_ROUNDS and (step := self._next_step(loss)):
+        while step := self._next_step(loss):
+            if len(rounds) == _MAX_ROUNDS:
+                self._bench.warnings.append(
+                    f"{self._bench.program.place}: the optimiser may have removed some of its "
+                    "work, too deep in its calls to find; name an inner function with --function"
+                )
+                break
             self._tried |= step
             rounds.append(step)
             loss = loss_with(rounds)
@@ -122,24 +128,21 @@ class WorkKeeper:
         return any(is_back) and with_them.executed - without.executed > _RECOVERED * recovered
 
     def _next_step(self, loss: Loss) -> set[Barrier]:
-        root = self._source.root
-        if loss.of(root) <= _NOTICED_LOSS * root.work:
-            return set()
-        return set(self._outermost_untried(root, loss, set()))
-
-    def _outermost_untried(
-        self, region: Region, loss: Loss, seen: set[Region]
-    ) -> Iterator[Barrier]:
-        if region in seen or loss.of(region) <= self._least:
-            return
-        seen.add(region)
-        untried = [each for each in self._remedies(region, loss) if each not in self._tried]
-        if untried:
-            yield untried[0]
-        if not untried or region.site.kind == "body":
-            for part, _ in region.parts:
-                if not _is_simplified(part, region, loss):
-                    yield from self._outermost_untried(part, loss, seen)
+        """The next barrier to try for each of the outermost regions that have lost their work."""
+        root, step = self._source.root, set[Barrier]()
+        pending = [root] if loss.of(root) > _NOTICED_LOSS * root.work else []
+        seen = set(pending)
+        while pending:
+            region = pending.pop()
+            untried = [each for each in self._remedies(region, loss) if each not in self._tried]
+            step.update(untried[:1])
+            if untried and region.site.kind != "body":
+                continue
+            for part in {part for part, _ in region.parts} - seen:
+                if loss.of(part) > self._least and not _is_simplified(part, region, loss):
+                    seen.add(part)
+                    pending.append(part)
+        return step
 
     def _remedies(self, region: Region, loss: Loss) -> list[Barrier]:
         """A body's barrier covers only what is outside its loops and calls."""

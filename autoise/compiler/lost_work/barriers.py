@@ -218,9 +218,8 @@ class _Writer:
         ]
 
     def _inside(self, blocks: Collection[ir.Block]) -> list[ir.Instruction]:
-        return [
-            each for each in self._function.instructions if self._function.block_of[each] in blocks
-        ]
+        ordered = filter(blocks.__contains__, self._function.blocks) if blocks else ()
+        return [each for block in ordered for each in block.instructions]
 
     def _live_in(
         self, users: Iterable[ir.Instruction], blocks: Collection[ir.Block]

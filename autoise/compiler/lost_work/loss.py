@@ -20,12 +20,12 @@ class Loss:
             if each.opcode in ARITHMETIC or each.callee
         )
         """The build's operations, whether or not they still have an origin."""
+        for region in source.regions.values():
+            inside = sum(share * self.of(part) for part, share in region.parts)
+            self._lost[region] = self.of_own(region) + inside
 
     def of(self, region: Region) -> float:
         """In operations, its parts' included."""
-        if region not in self._lost:
-            inside = sum(share * self.of(part) for part, share in region.parts)
-            self._lost[region] = self.of_own(region) + inside
         return self._lost[region]
 
     def of_own(self, region: Region) -> float:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import networkx as nx
+
 from autoise.compiler import ir
 from autoise.compiler.loops import Loop, LoopNest
 from autoise.compiler.origins import ARITHMETIC, Origin, executions_by_origin, origin_of
@@ -48,6 +50,8 @@ class Region:
     location: str | None
     remedies: list[Hidden] = field(default_factory=list)
     """What to hide if its work is lost, the most harmless first."""
+    work: float = 0
+    """Operations executed, its parts' included."""
     blocks: list[BlockWork] = field(default_factory=list)
     """Those outside its parts."""
     parts: list[tuple["Region", float]] = field(default_factory=list)
@@ -67,11 +71,6 @@ class Region:
     def own_work(self) -> int:
         return sum(block.executions * len(block.operations) for block in self.blocks)
 
-    @cached_property
-    def work(self) -> float:
-        """Operations executed, its parts' included."""
-        return self.own_work + sum(share * part.work for part, share in self.parts)
-
 
 class SourceProfile:
     """The unoptimised program in SSA form, with each block's executions while measuring."""
@@ -79,6 +78,7 @@ class SourceProfile:
     def __init__(self, module: ir.Module, counts: Counter[ir.Block], entry: str) -> None:
         self.module, self._counts = module, counts
         self.regions: dict[Site, Region] = {}
+        """Each after its parts."""
         self.executions = executions_by_origin(module, counts)
         self._entries = Counter[str]()
         """Of each function, by others."""
@@ -92,12 +92,15 @@ class SourceProfile:
             for name, count in self._entries.items()
             if name != entry and count > self._direct_calls[name]
         }
-        self._open: set[str] = set()
         self.root = Region(Site("", "body"), None)
         """Its parts are the measured function, and whatever the C library calls back."""
-        for name in (entry, *self._entries):
-            if self._entries[name] and Site(name, "body") not in self.regions:
-                self.root.parts.append((self._body(name), 1))
+        calls = self._call_graph()
+        for root in (entry, *self._entries):
+            if root in calls and Site(root, "body") not in self.regions:
+                for name in nx.dfs_postorder_nodes(calls, root):
+                    self._add_body(name)
+                self.root.parts.append((self.regions[Site(root, "body")], 1))
+        self._added(self.root)
 
     def _count(self, function: ir.Function) -> None:
         self._entries[function.name] += self._counts[function.blocks[0]]
@@ -108,22 +111,29 @@ class SourceProfile:
             else:
                 self._direct_calls[call.callee] += count
 
-    def _body(self, name: str) -> Region:
-        site = Site(name, "body")
-        if site not in self.regions:
-            self._open.add(name)
+    def _call_graph(self) -> "nx.DiGraph[str]":
+        """Of the calls that were made."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self._entries)
+        for function in (self.module.functions[name] for name in self._entries):
+            for call in own_calls(self.module, function):
+                if self._counts[function.block_of[call]]:
+                    callees = [call.callee] if call.callee else self._indirect_entries
+                    graph.add_edges_from((function.name, to) for to in callees if to in graph)
+        return graph
+
+    def _add_body(self, name: str) -> None:
+        if (site := Site(name, "body")) not in self.regions:
             function = self.module.functions[name]
             calls = {call: n for n, call in enumerate(own_calls(self.module, function))}
             self._region(site, LoopNest(function), None, calls).remedies = ["memory"]
-            self._open.remove(name)
-        return self.regions[site]
 
     def _region(
         self, site: Site, nest: LoopNest, loop: Loop | None, calls: dict[ir.Instruction, int]
     ) -> Region:
         blocks = nest.blocks_of(loop)
         located = (each.location for each in reversed(blocks[0].instructions) if each.location)
-        region = self.regions[site] = Region(site, next(located, None))
+        region = Region(site, next(located, None))
         weights: dict[ir.Instruction, float] = {}
         for block in filter(self._counts.get, blocks):
             work = [each for each in block.instructions if self._is_work(each, nest)]
@@ -148,9 +158,16 @@ class SourceProfile:
                 repeated = sum(self._counts[latch] for latch in loop.latches)
                 region.trips = repeated / max(1, self._counts[loop.header] - repeated)
             region.remedies = ["memory", "numbers"]
-            if 2 * recurring <= region.work and not _searches(nest, loop):
+            if 2 * recurring <= region.own_work + sum(
+                part.work for part, _ in region.parts
+            ) and not _searches(nest, loop):
                 region.remedies.insert(0, "iterations")
                 region.only_repeats = not is_indexed(nest, loop)
+        return self._added(region)
+
+    def _added(self, region: Region) -> Region:
+        region.work = region.own_work + sum(share * part.work for part, share in region.parts)
+        self.regions[region.site] = region
         return region
 
     def _is_work(self, instruction: ir.Instruction, nest: LoopNest) -> bool:
@@ -177,21 +194,16 @@ class SourceProfile:
         else:
             share = count / self._direct_calls[None]
             entries = {name: share * all_ for name, all_ in self._indirect_entries.items()}
-        # A recursive call's work is already its caller's.
+        # A callee without a region yet is reached by recursion, and its work is counted there.
         parts = [
-            (self._body(name), made / self._entries[name])
+            (body, made / max(1, self._entries[name]))
             for name, made in entries.items()
-            if name not in self._open and self._entries[name]
+            if (body := self.regions.get(Site(name, "body")))
         ]
-        self.regions[site] = Region(
-            site,
-            call.location,
-            _call_remedies(call, nest),
-            parts=parts,
-            feeds_caller=call.name in nest.function.users,
-            entries=count,
+        is_used, remedies = call.name in nest.function.users, _call_remedies(call, nest)
+        return self._added(
+            Region(site, call.location, remedies, parts=parts, feeds_caller=is_used, entries=count)
         )
-        return self.regions[site]
 
 
 def own_calls(module: ir.Module, function: ir.Function) -> Iterator[ir.Instruction]:
@@ -215,14 +227,21 @@ def is_indexed(nest: LoopNest, loop: Loop) -> bool:
 def _call_remedies(call: ir.Instruction, nest: LoopNest) -> list[Hidden]:
     """A helper that takes data and whose result is used may honestly melt into its caller."""
     function = nest.function
-    pointers = re.findall(rf"[( ]ptr (?:[\w()]+ )*(%{ir.NAME})", call.body)
+    arguments = re.split(rf"[@%]{ir.NAME}\(", call.body, maxsplit=1)[-1]
+    pointers = re.findall(rf"\bptr (?:[\w()]+ )*(%{ir.NAME})?", arguments)
     values = {*function.definitions, *function.parameters}
-    numbers = [use for use in call.uses if use in values and use not in pointers]
-    defined = [function.definitions.get(name) for name in numbers]
-    if all(defined) and nest.data.isdisjoint(defined) and nest.from_parameters.isdisjoint(defined):
-        return ["memory", "numbers"]
-    has_pointer = re.search(r"[( ]ptr ", call.body)
-    return ["memory"] if has_pointer or call.name not in function.users else []
+    numbers = [use for use in re.findall(rf"%{ir.NAME}", arguments) if use in values]
+    defined = [function.definitions.get(name) for name in numbers if name not in pointers]
+    takes_data = not all(defined) or any(
+        each in nest.data or each in nest.from_parameters for each in defined
+    )
+    is_unused = call.name is not None and call.name not in function.users
+    has_numbers = re.search(r"(^|, )(i\d+|float|double) ", arguments)
+    wanted: dict[Hidden, object] = {
+        "memory": pointers or is_unused or (call.name and not takes_data),
+        "numbers": has_numbers and not takes_data,
+    }
+    return [hidden for hidden, is_wanted in wanted.items() if is_wanted]
 
 
 def _is_plain_load(instruction: ir.Instruction) -> bool:
