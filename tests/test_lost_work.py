@@ -141,6 +141,17 @@ def test_a_long_chain_of_calls_is_followed(write, core):
     assert multiplications(build.execution) == 16
 
 
+def test_twice_the_repeats_take_twice_the_cycles(write, core):
+    def cycles(inner):
+        rounds = " ".join(f"x = mix(x, input[{n % 8}]);" for n in range(24))
+        body = f"TIMES(9) TIMES({inner}) out[0] = rounds(rounds(rounds(1)));"
+        function = f"static unsigned rounds(unsigned x) {{ {rounds} return x; }} void bench"
+        source = write(f"{inner}.c", program(body).replace("void bench", function))
+        return kept(source, core, recipes.USUAL[1])[1].cycles
+
+    assert cycles(2) == pytest.approx(2 * cycles(1), rel=0.02)
+
+
 def analysed(name, function, **options):
     result = autoise.analyze(FAULTS / name, Options(function=function, ports=["3/1"], **options))
     assert not result.warnings

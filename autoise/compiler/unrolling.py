@@ -1,4 +1,4 @@
-"""Keeps loops rolled where unrolling would only cost time to compile."""
+"""Keeps loops rolled where unrolling would gain nothing."""
 
 import itertools
 import re
@@ -35,6 +35,24 @@ def with_loops_rolled(module: ir.Module, sites: Collection[Site]) -> ir.Module:
     return _unrolling_forbidden(
         module, ([*(b.instructions[-1] for b in each.latches)] for each in loops)
     )
+
+
+def as_if_run_once(module: ir.Module, repeats: Collection[Site]) -> ir.Module:
+    """So that the code which is measured does not depend on how often it is repeated.
+
+    LLVM inlines otherwise at a call that it expects to be frequent, as in two nested loops.
+    """
+    if not repeats:
+        return module
+    module, edits = with_loops_rolled(module, repeats), Edits()
+    weights = module.next_metadata_number
+    for site in repeats:
+        nest = LoopNest(module.functions[site.function])
+        for test in nest.exit_tests(nest.loops[site.number]):
+            if test.body.startswith("br i1") and "!prof" not in test.text:
+                edits.replace(test, f"{test.text}, !prof !{weights}")
+    even = f'!{weights} = !{{!"branch_weights", i32 1, i32 1}}\n'
+    return ir.Module(edits.applied_to(module) + even)
 
 
 def with_functions_rolled(module: ir.Module, functions: Iterable[ir.Function]) -> ir.Module:

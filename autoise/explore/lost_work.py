@@ -10,7 +10,7 @@ from autoise.compiler.lost_work.loss import Loss
 from autoise.compiler.lost_work.regions import Region, Site, SourceProfile
 from autoise.compiler.lost_work.repeats import RepeatFinder
 from autoise.compiler.recipes import Recipe
-from autoise.compiler.unrolling import loops_to_keep_rolled, with_loops_rolled
+from autoise.compiler.unrolling import as_if_run_once, loops_to_keep_rolled, with_loops_rolled
 from autoise.errors import AutoiseError
 from autoise.explore.workbench import Build, Workbench
 from autoise.simulator.faults import describe_fault
@@ -23,6 +23,7 @@ _LOST = 0.7
 _RECOVERED = 0.2
 # In operations.
 _SMALL_HELPER = 16
+_LONG_ITERATION = 400
 _MAX_ROUNDS = 16
 _NAMES = {"body": "function", "loop": "loop", "call": "call"}
 
@@ -63,11 +64,13 @@ class WorkKeeper:
         )
         self._tried = set(self._barriers)
         rolled = loops_to_keep_rolled(source)
-        self._module = cache(
-            lambda barriers, flags: with_barriers(
-                with_loops_rolled(bench.written(flags), rolled), barriers
-            )
-        )
+        long_repeats = [each.site for each in self._barriers if self._is_long(each.site)]
+
+        @cache
+        def prepared(flags: tuple[str, ...]) -> ir.Module:
+            return as_if_run_once(with_loops_rolled(bench.written(flags), rolled), long_repeats)
+
+        self._module = cache(lambda barriers, flags: with_barriers(prepared(flags), barriers))
         if self._restore([recipes.REFERENCE]) or self._barriers or rolled:
             self._change_source()
 
@@ -79,6 +82,10 @@ class WorkKeeper:
                 self._change_source()
                 return True
         return False
+
+    def _is_long(self, loop: Site) -> bool:
+        region = self._source.regions[loop]
+        return region.work >= _LONG_ITERATION * region.entries
 
     def _change_source(self) -> None:
         self._bench.change_source(partial(self._module, self._barriers))

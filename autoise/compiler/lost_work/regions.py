@@ -63,7 +63,7 @@ class Region:
     feeds_caller: bool = False
     """Whether it is a call whose result is used."""
     entries: int = 0
-    """How often a call was made."""
+    """How often a call was made, or a loop went round."""
     trips: float | None = None
     """Of a loop, its iterations on average; None if data decides when it ends."""
 
@@ -154,9 +154,9 @@ class SourceProfile:
             recurring = sum(weight for each, weight in weights.items() if each in carried)
             counted = nest.depending_on(nest.counters(loop), loop, lambda to: to.opcode != "phi")
             region.streamed = self._origins(filter(_is_plain_load, counted))
+            region.entries = sum(self._counts[latch] for latch in loop.latches)
             if nest.data.isdisjoint(nest.exit_tests(loop)):
-                repeated = sum(self._counts[latch] for latch in loop.latches)
-                region.trips = repeated / max(1, self._counts[loop.header] - repeated)
+                region.trips = region.entries / max(1, self._counts[loop.header] - region.entries)
             region.remedies = ["memory", "numbers"]
             if 2 * recurring <= region.own_work + sum(
                 part.work for part, _ in region.parts
