@@ -124,6 +124,11 @@ class LoopNest:
         )
 
     @cached_property
+    def from_memory(self) -> set[ir.Instruction]:
+        instructions = self.function.instructions
+        return self.depending_on(each for each in instructions if each.opcode in ("load", "call"))
+
+    @cached_property
     def from_parameters(self) -> set[ir.Instruction]:
         users = self.function.users
         return self.depending_on(

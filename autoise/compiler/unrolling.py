@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from autoise.compiler import ir
 from autoise.compiler.edits import Edits
@@ -11,6 +11,7 @@ from autoise.compiler.lost_work.regions import Region, Site, SourceProfile
 
 # LLVM analyses each copy under the conditions of all before it, in worse than quadratic time.
 _MAX_COPIES_OF_LOOPS = 48
+_ROLLED, _TOO_MANY_COPIES = "llvm.loop.unroll.disable", "autoise.loop.too_many_copies"
 
 
 def loops_to_keep_rolled(source: SourceProfile) -> frozenset[Site]:
@@ -19,22 +20,21 @@ def loops_to_keep_rolled(source: SourceProfile) -> frozenset[Site]:
     for region in source.regions.values():
         # As if all were unrolled and inlined that can be.
         inside = sum(loops_left[part] for part, _ in region.parts)
-        if region.trips is not None and inside * region.trips <= _MAX_COPIES_OF_LOOPS:
-            loops_left[region] = inside * region.trips
-            continue
-        if region.trips is not None:
+        copies = inside * (region.trips or 1)
+        if region.trips and region.trips > 1 and copies > _MAX_COPIES_OF_LOOPS:
             rolled.add(region.site)
-        loops_left[region] = inside + (region.site.kind == "loop")
+            copies = inside + 1
+        loops_left[region] = copies + region.ends_by_data
     return frozenset(rolled)
 
 
-def with_loops_rolled(module: ir.Module, sites: Collection[Site]) -> ir.Module:
-    if not sites:
-        return module
-    loops = (LoopNest(module.functions[site.function]).loops[site.number] for site in sorted(sites))
-    return _unrolling_forbidden(
-        module, ([*(b.instructions[-1] for b in each.latches)] for each in loops)
-    )
+def with_loops_marked(module: ir.Module, sites: Collection[Site]) -> ir.Module:
+    """Only a recipe that would unroll them whole need keep them rolled, with `marks_enforced`."""
+    return _with_hint(module, _latches(module, sites), _TOO_MANY_COPIES) if sites else module
+
+
+def marks_enforced(text: str) -> str:
+    return text.replace(f'!"{_TOO_MANY_COPIES}"', f'!"{_ROLLED}"')
 
 
 def as_if_run_once(module: ir.Module, repeats: Collection[Site]) -> ir.Module:
@@ -44,7 +44,7 @@ def as_if_run_once(module: ir.Module, repeats: Collection[Site]) -> ir.Module:
     """
     if not repeats:
         return module
-    module, edits = with_loops_rolled(module, repeats), Edits()
+    module, edits = _with_hint(module, _latches(module, repeats), _ROLLED), Edits()
     weights = module.next_metadata_number
     for site in repeats:
         nest = LoopNest(module.functions[site.function])
@@ -57,14 +57,20 @@ def as_if_run_once(module: ir.Module, repeats: Collection[Site]) -> ir.Module:
 
 def with_functions_rolled(module: ir.Module, functions: Iterable[ir.Function]) -> ir.Module:
     latches = (each for f in functions for each in f.instructions if "!llvm.loop " in each.text)
-    return _unrolling_forbidden(module, ([each] for each in latches))
+    return _with_hint(module, ([each] for each in latches), _ROLLED)
 
 
-def _unrolling_forbidden(module: ir.Module, loops: Iterable[list[ir.Instruction]]) -> ir.Module:
+def _latches(module: ir.Module, sites: Collection[Site]) -> Iterator[list[ir.Instruction]]:
+    for site in sorted(sites):
+        loop = LoopNest(module.functions[site.function]).loops[site.number]
+        yield [latch.instructions[-1] for latch in loop.latches]
+
+
+def _with_hint(module: ir.Module, loops: Iterable[list[ir.Instruction]], hint: str) -> ir.Module:
     """Each loop is given as the branches that close it."""
     edits, records = Edits(), []
     for number, branches in zip(itertools.count(module.next_metadata_number), loops):
-        records.append(f'!{number} = distinct !{{!{number}, !{{!"llvm.loop.unroll.disable"}}}}\n')
+        records.append(f'!{number} = distinct !{{!{number}, !{{!"{hint}"}}}}\n')
         for branch in branches:
             plain = re.sub(r", !llvm\.loop !\d+", "", branch.text)
             edits.replace(branch, f"{plain}, !llvm.loop !{number}")

@@ -10,7 +10,7 @@ from autoise.compiler.lost_work.loss import Loss
 from autoise.compiler.lost_work.regions import Region, Site, SourceProfile
 from autoise.compiler.lost_work.repeats import RepeatFinder
 from autoise.compiler.recipes import Recipe
-from autoise.compiler.unrolling import as_if_run_once, loops_to_keep_rolled, with_loops_rolled
+from autoise.compiler.unrolling import as_if_run_once, loops_to_keep_rolled, with_loops_marked
 from autoise.errors import AutoiseError
 from autoise.explore.workbench import Build, Workbench
 from autoise.simulator.faults import describe_fault
@@ -68,7 +68,7 @@ class WorkKeeper:
 
         @cache
         def prepared(flags: tuple[str, ...]) -> ir.Module:
-            return as_if_run_once(with_loops_rolled(bench.written(flags), rolled), long_repeats)
+            return as_if_run_once(with_loops_marked(bench.written(flags), rolled), long_repeats)
 
         self._module = cache(lambda barriers, flags: with_barriers(prepared(flags), barriers))
         if self._restore([recipes.REFERENCE]) or self._barriers or rolled:

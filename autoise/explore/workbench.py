@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
-from autoise.compiler import clang, counters, frontend, ir, recipes, secrets
+from autoise.compiler import clang, counters, frontend, ir, recipes, secrets, unrolling
 from autoise.compiler.driver import with_driver
 from autoise.compiler.lowering.overflow import with_plain_carries
 from autoise.compiler.own_words import own_functions
@@ -148,6 +148,7 @@ class Workbench:
     def optimise(self, recipe: Recipe, text: str | None = None) -> ir.Module:
         """`text` is the program's own IR unless it is given."""
         text = text or self.source(recipe.source_flags).text
+        text = unrolling.marks_enforced(text) if recipe == recipes.FLAT else text
         module = clang.optimise(text, recipe, self.core, self.program.place)
         if not secrets.has_unwritten_branch(module):
             return module

@@ -65,7 +65,9 @@ class Region:
     entries: int = 0
     """How often a call was made, or a loop went round."""
     trips: float | None = None
-    """Of a loop, its iterations on average; None if data decides when it ends."""
+    """Of a loop, its iterations, if they are fixed in its own function."""
+    ends_by_data: bool = False
+    """Whether it is a loop whose length depends on what is in memory."""
 
     @cached_property
     def own_work(self) -> int:
@@ -155,7 +157,9 @@ class SourceProfile:
             counted = nest.depending_on(nest.counters(loop), loop, lambda to: to.opcode != "phi")
             region.streamed = self._origins(filter(_is_plain_load, counted))
             region.entries = sum(self._counts[latch] for latch in loop.latches)
-            if nest.data.isdisjoint(nest.exit_tests(loop)):
+            tests = nest.exit_tests(loop)
+            region.ends_by_data = not nest.from_memory.isdisjoint(tests)
+            if not region.ends_by_data and nest.from_parameters.isdisjoint(tests):
                 region.trips = region.entries / max(1, self._counts[loop.header] - region.entries)
             region.remedies = ["memory", "numbers"]
             if 2 * recurring <= region.own_work + sum(
