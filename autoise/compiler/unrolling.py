@@ -11,6 +11,8 @@ from autoise.compiler.lost_work.regions import Region, Site, SourceProfile
 
 # LLVM analyses each copy under the conditions of all before it, in worse than quadratic time.
 _MAX_COPIES_OF_LOOPS = 48
+_HIDE = 'call i1 asm sideeffect "", "=r,0"'
+_NO_ACCESS = "nounwind memory(inaccessiblemem: readwrite)"
 _ROLLED, _TOO_MANY_COPIES = "llvm.loop.unroll.disable", "autoise.loop.too_many_copies"
 
 
@@ -40,17 +42,23 @@ def marks_enforced(text: str) -> str:
 def as_if_run_once(module: ir.Module, repeats: Collection[Site]) -> ir.Module:
     """So that the code which is measured does not depend on how often it is repeated.
 
-    LLVM inlines otherwise at a call that it expects to be frequent, as in two nested loops.
+    LLVM may not see their number. It would also inline otherwise at a call that it expects to be
+    frequent, as in two nested loops.
     """
     if not repeats:
         return module
     module, edits = _with_hint(module, _latches(module, repeats), _ROLLED), Edits()
+    numbers = itertools.count()
     weights = module.next_metadata_number
-    for site in repeats:
-        nest = LoopNest(module.functions[site.function])
+    for site in sorted(repeats):
+        function = module.functions[site.function]
+        nest = LoopNest(function)
         for test in nest.exit_tests(nest.loops[site.number]):
-            if test.body.startswith("br i1") and "!prof" not in test.text:
-                edits.replace(test, f"{test.text}, !prof !{weights}")
+            if (condition := function.condition_of(test)) and "!prof" not in test.text:
+                hidden = f"%again.{next(numbers)}"
+                edits.before(test, [f"{hidden} = {_HIDE}(i1 {condition.name}) {_NO_ACCESS}"])
+                again = test.text.replace(f"{condition.name},", f"{hidden},", 1)
+                edits.replace(test, f"{again}, !prof !{weights}")
     even = f'!{weights} = !{{!"branch_weights", i32 1, i32 1}}\n'
     return ir.Module(edits.applied_to(module) + even)
 

@@ -57,9 +57,15 @@ class WorkKeeper:
     def __init__(self, bench: Workbench, source: SourceProfile, repeats: Iterator[Site]) -> None:
         self._bench, self._source = bench, source
         self._least = _NOTICED_REGION * source.root.work
+        # A benchmark that is told to repeat once must get the code that it would for twice.
+        once = (
+            site
+            for site, region in source.regions.items()
+            if region.runs_once and region.only_repeats and self._is_long(site)
+        )
         self._barriers = frozenset(
             Barrier(site, "iterations")
-            for site in repeats
+            for site in (*repeats, *once)
             if site in source.regions and source.regions[site].work >= self._least
         )
         self._tried = set(self._barriers)

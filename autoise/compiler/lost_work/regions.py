@@ -66,6 +66,8 @@ class Region:
     """How often a call was made, or a loop went round."""
     trips: float | None = None
     """Of a loop, its iterations, if they are fixed in its own function."""
+    runs_once: bool = False
+    """Whether it is a counted loop that never goes round a second time."""
     ends_by_data: bool = False
     """Whether it is a loop whose length depends on what is in memory."""
 
@@ -157,6 +159,8 @@ class SourceProfile:
             counted = nest.depending_on(nest.counters(loop), loop, lambda to: to.opcode != "phi")
             region.streamed = self._origins(filter(_is_plain_load, counted))
             region.entries = sum(self._counts[latch] for latch in loop.latches)
+            is_once = 2 * region.entries == self._counts[loop.header]
+            region.runs_once = is_once and bool(nest.counters(loop))
             tests = nest.exit_tests(loop)
             region.ends_by_data = not nest.from_memory.isdisjoint(tests)
             if not region.ends_by_data and nest.from_parameters.isdisjoint(tests):
