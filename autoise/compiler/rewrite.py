@@ -88,6 +88,15 @@ def inline_assembly(
     )
 
 
+def with_instructions_pinned(text: str) -> str:
+    """What `rewrite` wrote, but the optimiser may no longer hoist, merge or drop an instruction."""
+    return re.sub(
+        r' asm (".* nounwind willreturn) memory\(none\)',
+        r" asm sideeffect \1 memory(inaccessiblemem: readwrite)",
+        text,
+    )
+
+
 class _Fusion:
     def __init__(self, graph: Graph, selection: Selection) -> None:
         self._graph = graph

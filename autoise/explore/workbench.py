@@ -11,6 +11,7 @@ from autoise.compiler.driver import with_driver
 from autoise.compiler.lowering.overflow import with_plain_carries
 from autoise.compiler.own_words import own_functions
 from autoise.compiler.recipes import Recipe, Scheduler
+from autoise.compiler.rewrite import with_instructions_pinned
 from autoise.compiler.target import target_of
 from autoise.errors import AutoiseError, VerificationError
 from autoise.explore.accounting import replaced_cycles
@@ -228,22 +229,24 @@ class Workbench:
         return builds
 
     def _reoptimised(self, build: Build) -> Build | None:
+        """With less code, the optimiser may hoist work that it could not in the baseline.
+
+        The new instructions are then pinned in their places.
+        """
         if not can_flatten(ir.Module(build.text)):
             return None
-        try:
-            module = self.optimise(recipes.FLAT, build.text)
-        except clang.TooMuchWork:
-            return None
-        if module.size > _MAX_SIZE_AFTER_FLATTENING:
-            return None
-        execution = self.run(module.text, module, build.instructions)
-        # With less code, the optimiser may fold or hoist work that it could not in the baseline.
-        before, after = (
-            replaced_cycles(each, build.instructions) for each in (build.execution, execution)
-        )
-        if after < _KEPT_BY_SECOND_PASS * before:
-            return None
-        return replace(build, text=module.text, execution=execution, is_reoptimised=True)
+        work = replaced_cycles(build.execution, build.instructions)
+        for text in dict.fromkeys([build.text, with_instructions_pinned(build.text)]):
+            try:
+                module = self.optimise(recipes.FLAT, text)
+            except clang.TooMuchWork:
+                return None
+            if module.size > _MAX_SIZE_AFTER_FLATTENING:
+                return None
+            execution = self.run(module.text, module, build.instructions)
+            if replaced_cycles(execution, build.instructions) >= _KEPT_BY_SECOND_PASS * work:
+                return replace(build, text=module.text, execution=execution, is_reoptimised=True)
+        return None
 
     def fits(self, build: Build) -> bool:
         return self.max_code_size is None or build.execution.code_size <= self.max_code_size
