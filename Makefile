@@ -7,7 +7,7 @@ NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs $(shell find nativ
 
 setup: .venv/installed
 	@$(BIN)/python -m compileall -q autoise
-	@$(BIN)/python -c 'from autoise.compiler import libc, riscv; libc.runtime(riscv)'
+	@$(BIN)/python -c 'from autoise.llvm import libc; from autoise.targets import riscv; libc.runtime(riscv)'
 
 .venv/installed: pyproject.toml $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
+from autoise.check.runs import Object
+from autoise.check.signature import Signature
 from autoise.formulas.coprocessor import Batch
 from autoise.formulas.scheduling import Problem
 from autoise.hardware.technology import Technology
@@ -10,8 +12,6 @@ from autoise.model.dataflow import Dataflow
 from autoise.model.instruction import Datapath
 from autoise.model.timetable import Timetable
 from autoise.simulator.builtin import Setup
-from autoise.simulator.signature import Signature
-from autoise.simulator.verify import Object
 
 SOURCE_DIGEST: str
 

@@ -8,7 +8,7 @@ from autoise.hardware.technology import Technology
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.model.instruction import Datapath, Instruction, InstructionSet, StateRegister, Step
-from autoise.state.moves import general_moves
+from autoise.passes.state.moves import general_moves
 
 ROOT = Path(__file__).parent.parent
 CORE = load_core("mips32-4km")

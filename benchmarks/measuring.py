@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoise import cache
-from autoise.compiler import libc, riscv
+from autoise.llvm import libc
+from autoise.targets import riscv
 
 AUTOISE = Path(sys.executable).with_name("autoise")
 

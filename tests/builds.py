@@ -4,9 +4,9 @@ import pytest
 from conftest import ROOT
 
 from autoise import Options
-from autoise.compiler import zig
 from autoise.explore.workbench import open_workbench
 from autoise.inputs.programs import load_program
+from autoise.llvm import zig
 
 
 def each_kernel(*patterns):

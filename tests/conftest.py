@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from autoise import cache
-from autoise.compiler import libc, riscv
 from autoise.hardware import liberty
 from autoise.inputs.cores import load_core
+from autoise.llvm import libc
 from autoise.parallel import GC_THRESHOLD
+from autoise.targets import riscv
 
 ROOT = Path(__file__).parent.parent
 AUTOISE = Path(sys.executable).with_name("autoise")

@@ -2,9 +2,9 @@
 
 from sample_sets import sample_calls, sample_set
 
-from autoise.compiler import riscv
-from autoise.compiler.context import accesses
-from autoise.compiler.encoding import encode
+from autoise.targets import riscv
+from autoise.targets.context import accesses
+from autoise.targets.encoding import encode
 
 # Some of these lie where the set's first immediates and its first single word would.
 RESERVED = (0, 200, *range(640, 648))

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from conftest import tool, unavailable
 
-from autoise.compiler import zig
+from autoise.llvm import zig
 
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 LANGUAGES = {"c": ("-xc", "-std=c99"), "c++": ("-xc++", "-std=c++11")}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sample_datapaths import datapath
 
 from autoise import _native
+from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Instruction, InstructionSet, StateRegister
-from autoise.model.operations import OPERATIONS
 
 CORNERS = [0, 1, 2, 5, 31, 32, 39, 40, 2**31 - 1, 2**31, 2**32 - 7, 2**32 - 1]
 AWKWARD_TEXT = '*/ "é" `x` <b>|$(y) {{ z }} ??/\n#error out of the comment \\'

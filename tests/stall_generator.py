@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from sample_sets import BYTE, WORD, instruction, set_of
 
-from autoise.compiler import riscv
-from autoise.compiler.encoding import encode
 from autoise.exporters.cores import PICORV32_INTERRUPTS
+from autoise.targets import riscv
+from autoise.targets.encoding import encode
 
 MASK = 2**32 - 1
 FOREIGN = 50

@@ -9,9 +9,9 @@ from conftest import ROOT, tool
 
 import autoise
 from autoise import Options
-from autoise.compiler import recipes
 from autoise.explore.baseline import profile
 from autoise.inputs.cores import load_core
+from autoise.llvm import recipes
 from autoise.simulator.builtin import execute
 
 FAULTS = ROOT / "tests" / "faults"

@@ -11,7 +11,8 @@ from conftest import AUTOISE, ROOT
 
 import autoise
 from autoise import cache
-from autoise.compiler import libc, riscv
+from autoise.llvm import libc
+from autoise.targets import riscv
 
 HASH = ROOT / "examples/hash.c"
 COMMAND = [AUTOISE, "analyze", HASH, "--function", "hash_block", "--json"]

@@ -10,16 +10,16 @@ from conftest import tool
 
 import autoise
 from autoise import _native
-from autoise.compiler import libc, recipes, zig
-from autoise.compiler.target import target_of
 from autoise.explore.baseline import establish
 from autoise.explore.points import proposals
 from autoise.explore.trials import best_trial
 from autoise.formulas.generator.fields import parse_field
 from autoise.inputs.cores import load_core
+from autoise.llvm import libc, recipes, zig
 from autoise.model.ports import Ports
 from autoise.search.select import Limits
 from autoise.simulator.builtin import Setup
+from autoise.targets.target import target_of
 
 EVERY_OPERATION = "a + b, a - b, a * b, b**5, (a + b + a) * (a - b) - 3 * b * b + a, a + a + a + b"
 # Each reduction, with and without a carry out of the top word and room for lazy sums.

@@ -7,10 +7,10 @@ from stall_generator import SET, Machine
 
 import autoise
 from autoise import Options
-from autoise.compiler.context import accesses
-from autoise.compiler.encoding import encode
 from autoise.inputs.records import read_saved
 from autoise.model.instruction import InstructionSet
+from autoise.targets.context import accesses
+from autoise.targets.encoding import encode
 
 # The contexts are globals, so every simulator must also leave the same words in them.
 TWO_THREADS = r"""

@@ -10,24 +10,24 @@ from builds import workbench
 from ir_generator import generate
 from mutations import seeds
 
+from autoise.check import equivalence
 from autoise.compiler import ir
 from autoise.compiler.accelerators import read_accelerator
 from autoise.compiler.designs import datapath_of, read_design
-from autoise.compiler.graph import build_graph
-from autoise.compiler.lowering import addresses, bits, facts, narrow, overflow, wide
-from autoise.compiler.lowering.builder import Builder
-from autoise.compiler.lowering.function import _Lowering
-from autoise.compiler.lowering.syntax import Operand
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import VerificationError
-from autoise.explore.matching import drafts
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
+from autoise.passes.state.discovery import discover
+from autoise.passes.state.uses import Code
+from autoise.passes.words import addresses, bits, facts, narrow, overflow, wide
+from autoise.passes.words.builder import Builder
+from autoise.passes.words.function import _Lowering
+from autoise.passes.words.syntax import Operand
+from autoise.search.graph import build_graph
+from autoise.search.matching import drafts
 from autoise.search.select import Limits, search
-from autoise.simulator import equivalence
-from autoise.state.discovery import discover
-from autoise.state.uses import Code
 
 
 def graph_of(code, core):

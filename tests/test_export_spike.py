@@ -25,10 +25,10 @@ from export_tools import (
 )
 from sample_sets import set_of
 
-from autoise.compiler import riscv
 from autoise.errors import AutoiseError
 from autoise.exporters import header, spike
 from autoise.simulator.external.spike_install import find_spike
+from autoise.targets import riscv
 
 # Spike saves what lies between the two signature symbols once the program has written `tohost`.
 BARE_METAL = f"""

@@ -7,6 +7,7 @@ from ir_generator import generate
 from mutations import is_accepted, mutated_bytes, mutated_text, seeds
 
 from autoise import Options
+from autoise.check import equivalence
 from autoise.compiler import ir
 from autoise.compiler.rewrite import rewrite
 from autoise.explore.baseline import profile
@@ -14,7 +15,6 @@ from autoise.explore.workbench import open_workbench
 from autoise.inputs.programs import load_program
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
-from autoise.simulator import equivalence
 
 OPTIONS = Options(function="kernel", run_limit=1_000_000)
 

@@ -8,10 +8,10 @@ from mutations import mutated_bytes, seeds
 from sample_sets import sample_set
 
 from autoise import _native
-from autoise.compiler import riscv
-from autoise.compiler.encoding import encode
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.simulator.builtin import Setup
+from autoise.targets import riscv
+from autoise.targets.encoding import encode
 
 CODE, DATA, HEAP, STACK_TOP = 0x10000, 0x20000, 0x20000000, 0x40000000
 LIMIT = 2000

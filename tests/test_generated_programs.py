@@ -12,20 +12,20 @@ from mutations import seeds
 from program_generator import generate
 
 from autoise import Options
-from autoise.compiler import recipes
+from autoise.check import equivalence
 from autoise.compiler.rewrite import rewrite
 from autoise.explore.baseline import profile
 from autoise.explore.stateful import with_edge_blocks
 from autoise.explore.workbench import open_workbench
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
+from autoise.llvm import recipes
 from autoise.model.dataflow import Selection
 from autoise.model.instruction import state_registers
 from autoise.model.ports import Ports
+from autoise.passes.state.discovery import discover, place_given
+from autoise.passes.state.uses import Code
 from autoise.search.select import Limits, search
-from autoise.simulator import equivalence
-from autoise.state.discovery import discover, place_given
-from autoise.state.uses import Code
 
 IS_LONG_RUN = "AUTOISE_SEEDS" in os.environ
 CORES = RISC_V, MIPS = "rv32im", "mips32-4km"

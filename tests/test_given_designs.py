@@ -7,9 +7,9 @@ import pytest
 
 import autoise
 from autoise import Options, _native
-from autoise.compiler.lowering.facts import Known
-from autoise.compiler.masks import Forms
 from autoise.model.instruction import Datapath, Step
+from autoise.passes.words.facts import Known
+from autoise.search.masks import Forms
 
 KERNEL = Options(function="kernel")
 

@@ -20,7 +20,7 @@ from autoise.hardware.c_source import c_function
 from autoise.hardware.netlist import modelled_delay, modelled_set_area, netlist
 from autoise.hardware.standard import contained_instructions
 from autoise.hardware.technology import Technology
-from autoise.model.operations import OPERATIONS
+from autoise.ir.operations import OPERATIONS
 
 
 def random_datapath(source):

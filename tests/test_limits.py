@@ -6,14 +6,14 @@ import pytest
 
 import autoise
 from autoise import AutoiseError, Options
-from autoise.compiler import clang, frontend
-from autoise.compiler.confinement import Allowance
 from autoise.explore.workbench import open_workbench
 from autoise.formulas.efd import Facts
 from autoise.formulas.notations import read_formula
 from autoise.inputs.cores import load_core
 from autoise.inputs.graphs import read_graph
 from autoise.inputs.programs import load_program
+from autoise.llvm import clang, frontend
+from autoise.llvm.confinement import Allowance
 
 
 def run(path, core):

@@ -9,11 +9,12 @@ from test_programs import EVERYTHING
 
 import autoise
 from autoise import AutoiseError, Options
-from autoise.compiler import recipes, riscv, zig
-from autoise.compiler.loops import LoopNest
-from autoise.compiler.lost_work.barriers import Barrier, with_barriers
-from autoise.compiler.lost_work.regions import Site, own_calls
 from autoise.explore.lost_work import work_keeper
+from autoise.ir.loops import LoopNest
+from autoise.llvm import recipes, zig
+from autoise.passes.lost_work.barriers import Barrier, with_barriers
+from autoise.passes.lost_work.regions import Site, own_calls
+from autoise.targets import riscv
 
 FAULTS = ROOT / "tests" / "faults"
 

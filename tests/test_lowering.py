@@ -8,9 +8,9 @@ import pytest
 
 from autoise import _native
 from autoise.compiler import ir
-from autoise.compiler.graph import build_graph
-from autoise.compiler.lowering import Value
-from autoise.compiler.lowering.overflow import with_plain_carries
+from autoise.passes.words import Value
+from autoise.passes.words.overflow import with_plain_carries
+from autoise.search.graph import build_graph
 
 
 def signed(value, width):

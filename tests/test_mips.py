@@ -10,12 +10,12 @@ from test_programs import EVERYTHING, MAIN, MIX
 
 import autoise
 from autoise import AutoiseError, Options, _native
-from autoise.compiler import libc, recipes, zig
-from autoise.compiler import mips as target
-from autoise.compiler.mips import assembly
-from autoise.compiler.recipes import Scheduler
 from autoise.inputs.cores import load_core
+from autoise.llvm import libc, recipes, zig
+from autoise.llvm.recipes import Scheduler
 from autoise.simulator.builtin import Setup
+from autoise.targets import mips as target
+from autoise.targets.mips import assembly
 
 CORE = "mips32-4km"
 KERNEL = Options(function="kernel", core=CORE)

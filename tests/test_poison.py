@@ -8,14 +8,15 @@ from builds import built, workbench
 from conftest import ROOT
 
 from autoise import _native
-from autoise.compiler import clang, ir, recipes
+from autoise.compiler import ir
 from autoise.compiler.designs import datapath_of
-from autoise.compiler.graph import build_graph
 from autoise.compiler.rewrite import rewrite
 from autoise.explore.baseline import profile
 from autoise.hardware.technology import Technology
+from autoise.llvm import clang, recipes
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
+from autoise.search.graph import build_graph
 
 
 def graph_of(text, core):

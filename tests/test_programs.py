@@ -9,13 +9,14 @@ from conftest import ROOT
 
 import autoise
 from autoise import AutoiseError, Options, VerificationError
-from autoise.compiler import libc, recipes, riscv, zig
-from autoise.compiler.encoding import encode
-from autoise.compiler.loops import LoopNest
 from autoise.explore import trials, workbench
 from autoise.explore.lost_work import work_keeper
+from autoise.ir.loops import LoopNest
+from autoise.llvm import libc, recipes, zig
 from autoise.model.instruction import Step
 from autoise.search import select
+from autoise.targets import riscv
+from autoise.targets.encoding import encode
 
 MIX = """
 #include <stdint.h>

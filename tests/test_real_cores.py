@@ -12,12 +12,12 @@ from sample_sets import IMMEDIATES, instruction, set_of
 
 import autoise
 from autoise import AutoiseError, Options, VerificationError
-from autoise.compiler import clang, frontend, recipes
 from autoise.compiler.rewrite import rewrite
 from autoise.explore.baseline import profile
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.inputs.studies import load_study
+from autoise.llvm import clang, frontend, recipes
 from autoise.model.instruction import Step
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, search

@@ -10,8 +10,8 @@ from builds import assembled, built, each_kernel, profile_text, workbench
 
 import autoise
 from autoise import AutoiseError, Options, _native
-from autoise.compiler import recipes
 from autoise.inputs.cores import load_core
+from autoise.llvm import recipes
 from autoise.simulator.builtin import Setup
 
 REGISTER_OPS = "add sub sll slt sltu xor srl sra or and mul mulh mulhsu mulhu div divu rem remu"

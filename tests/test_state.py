@@ -12,7 +12,7 @@ import autoise
 from autoise import Options
 from autoise.model.instruction import StateRegister, state_registers
 from autoise.model.ports import Ports
-from autoise.state import moves
+from autoise.passes.state import moves
 
 COMBA = ROOT / "kernels/gfp/comba.c"
 

@@ -7,9 +7,9 @@ import shlex
 import pytest
 
 from autoise import AutoiseError, Options
-from autoise.compiler import user_flags
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
+from autoise.llvm import user_flags
 
 NONE = "no bundled core fits"
 

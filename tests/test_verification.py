@@ -6,8 +6,8 @@ import pytest
 from builds import built, workbench
 
 import autoise
-from autoise.compiler import recipes
 from autoise.inputs.cores import load_core
+from autoise.llvm import recipes
 from autoise.simulator.builtin import execute
 
 # It orders the stack otherwise, and removes allocations that the others keep.

@@ -9,7 +9,7 @@ from sample_datapaths import CORNERS, datapath
 
 from autoise import _native
 from autoise.hardware.verilog import datapath_module
-from autoise.model.operations import OPERATIONS
+from autoise.ir.operations import OPERATIONS
 
 CYCLES = 100
 

@@ -13,7 +13,6 @@ from sample_sets import instruction
 
 import autoise
 from autoise import Options, _native
-from autoise.compiler import riscv
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
 from autoise.explore.baseline import profile
@@ -25,6 +24,7 @@ from autoise.model.ports import Ports
 from autoise.search.scheduled import scheduled_cycles
 from autoise.search.select import Limits, search
 from autoise.simulator.builtin import Setup
+from autoise.targets import riscv
 
 VLIW = load_core("vliw4")
 

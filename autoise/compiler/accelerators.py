@@ -8,15 +8,13 @@ import llvmlite.binding as llvm
 import networkx as nx
 
 from autoise import _native
-from autoise.compiler import clang, frontend, ir, recipes
-from autoise.compiler.lowering import Value, Word, lower
-from autoise.compiler.lowering.addresses import Tables
-from autoise.compiler.lowering.overflow import with_plain_carries
+from autoise.check.validation import Fused, validate, validate_rules
+from autoise.compiler import ir
 from autoise.compiler.memory_free import RETURNED, MemoryFree, Obstacle, Place, without_memory
-from autoise.compiler.validation import Fused, validate, validate_rules
 from autoise.errors import AutoiseError
 from autoise.hardware.state import input_register_area
 from autoise.hardware.technology import Technology
+from autoise.llvm import clang, frontend, recipes
 from autoise.model.core import Core
 from autoise.model.instruction import (
     ACCELERATOR_OUTPUTS,
@@ -27,6 +25,9 @@ from autoise.model.instruction import (
     accelerator_address,
 )
 from autoise.model.program import Program
+from autoise.passes.words import Value, Word, lower
+from autoise.passes.words.addresses import Tables
+from autoise.passes.words.overflow import with_plain_carries
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,19 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from autoise import _native
-from autoise.compiler import clang, frontend, ir, recipes
-from autoise.compiler.graph import Graph, build_graph
-from autoise.compiler.lowering import Value
-from autoise.compiler.lowering.overflow import with_plain_carries
+from autoise.compiler import ir
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
 from autoise.hardware.technology import Technology
+from autoise.llvm import clang, frontend, recipes
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Constant, Dataflow, Selection, Site
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.program import Program
+from autoise.passes.words import Value
+from autoise.passes.words.overflow import with_plain_carries
+from autoise.search.graph import Graph, build_graph
 
 _OBSTACLES = {
     "br": "has a branch or a loop that cannot be removed",

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from autoise.compiler import ir
-from autoise.compiler.context import Access, accesses
-from autoise.compiler.encoding import Word, encode
 from autoise.compiler.rewrite import inline_assembly, result_type
-from autoise.compiler.target import Target
 from autoise.errors import AutoiseError
 from autoise.model.instruction import Instruction
+from autoise.targets.context import Access, accesses
+from autoise.targets.encoding import MachineWord, encode
+from autoise.targets.target import Target
 
 
 def called_intrinsics(module: ir.Module, instructions: Sequence[Instruction]) -> list[Instruction]:
@@ -66,7 +66,7 @@ def _access_body(function: ir.Function, access: Access, target: Target) -> str:
 
 
 def _body(
-    function: ir.Function, instruction: Instruction, words: Sequence[Word], target: Target
+    function: ir.Function, instruction: Instruction, words: Sequence[MachineWord], target: Target
 ) -> Iterator[str]:
     """A case for each immediate. It is a constant at every call, so inlining leaves just one.
 

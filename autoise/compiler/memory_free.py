@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from autoise.compiler import ir
-from autoise.compiler.lowering.addresses import parse_indexing, type_size
+from autoise.passes.words.addresses import parse_indexing, type_size
 
 _POINTER = rf"(%{ir.NAME}|@{ir.NAME}|getelementptr [^(]*\(i8, ptr @{ir.NAME}, i32 -?\d+\))"
 _ACCESS = re.compile(rf"(?:load|store) i(8|16|32|64)(?: (\S+))?, ptr {_POINTER}, align (\d+)")

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from autoise.compiler import clang, frontend, recipes
-from autoise.compiler.target import target_of
+from autoise.llvm import clang, frontend, recipes
 from autoise.model.core import Core
 from autoise.model.program import Program
+from autoise.targets.target import target_of
 
 _SPELLS_OUT_A_WORD = re.compile(r"\.(?:insn|word|long|int|\d?byte|half|short)\b")
 

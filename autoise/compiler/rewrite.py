@@ -6,15 +6,16 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from autoise.compiler import encoding, ir
-from autoise.compiler.graph import Graph
-from autoise.compiler.lowering import LoweredFunction, Value, Word
-from autoise.compiler.lowering.words import lines_of
+from autoise.compiler import ir
 from autoise.compiler.schedule import schedule
-from autoise.compiler.target import Target
+from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
-from autoise.model.operations import OPERATIONS
+from autoise.passes.words import LoweredFunction, Value, Word
+from autoise.passes.words.words import lines_of
+from autoise.search.graph import Graph
+from autoise.targets import encoding
+from autoise.targets.target import Target
 
 _MAY_NOT_RETURN = re.compile(r'call (?![^"]*(@llvm\.| asm [a-z ]*""))')
 
@@ -59,7 +60,7 @@ def result_type(outputs: int) -> str:
 
 def inline_assembly(
     instruction: Instruction,
-    words: Sequence[encoding.Word],
+    words: Sequence[encoding.MachineWord],
     immediate: int,
     target: Target,
     is_volatile: bool = False,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from autoise.compiler import ir
-from autoise.compiler.lowering import Effect, Value
+from autoise.passes.words import Effect, Value
 
 
 def schedule(values: Iterable[Value]) -> dict[ir.Block, list[Value]]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from autoise.compiler import recipes
 from autoise.compiler.accelerators import (
     Accelerated,
     function_to_replace,
@@ -13,6 +12,7 @@ from autoise.compiler.accelerators import (
 from autoise.errors import AutoiseError, VerificationError
 from autoise.explore.baseline import Baseline, establish
 from autoise.explore.workbench import Workbench
+from autoise.llvm import recipes
 from autoise.model.instruction import Accelerator
 from autoise.options import Options
 

@@ -5,21 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from autoise.compiler import clang, ir, recipes
-from autoise.compiler.frontend import MEASURED
-from autoise.compiler.graph import Graph, build_graph
-from autoise.compiler.recipes import Recipe
+from autoise.compiler import ir
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
 from autoise.explore.listing import LineCycles, line_cycles
 from autoise.explore.lost_work import work_keeper
 from autoise.explore.workbench import Build, Workbench, can_flatten, open_workbench
+from autoise.llvm import clang, recipes
+from autoise.llvm.frontend import MEASURED
+from autoise.llvm.recipes import Recipe
 from autoise.model.core import Core
 from autoise.model.dataflow import Selection
 from autoise.model.program import Program
 from autoise.model.result import Profile
 from autoise.options import Options
 from autoise.parallel import parallel_map
+from autoise.search.graph import Graph, build_graph
 from autoise.simulator import hot_spots
 
 # Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.

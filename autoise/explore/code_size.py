@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
-from autoise.compiler.graph import Graph, graph_of
 from autoise.explore.baseline import Profiled
 from autoise.explore.trials import Proposal
 from autoise.model.core import Core
-from autoise.search.remembered import search
+from autoise.search.cached import search
+from autoise.search.graph import Graph, graph_of
 from autoise.search.select import Limits
 
 _ONE_WORD = ("alu", "multiply", "load", "branch", "taken_branch", "custom")

@@ -14,10 +14,10 @@ from typing import Protocol
 from pydantic import ConfigDict, ValidationError
 
 from autoise import cache
-from autoise.compiler import frontend
 from autoise.errors import AutoiseError
 from autoise.explore.baseline import establish_all
 from autoise.explore.points import Explorer, Finding, Point, Subject
+from autoise.llvm import frontend
 from autoise.model.record import Record
 from autoise.model.result import RewrittenProgram
 from autoise.options import Options

@@ -7,14 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from autoise import _native
-from autoise.compiler import ir, recipes
-from autoise.compiler.context import accesses
+from autoise.check import equivalence
+from autoise.compiler import ir
 from autoise.compiler.designs import Design, with_designs
-from autoise.compiler.encoding import encode
 from autoise.compiler.intrinsics import called_intrinsics, with_intrinsics
 from autoise.explore import trials
 from autoise.explore.baseline import Baseline, Profiled
-from autoise.explore.matching import drafts
 from autoise.explore.stateful import match_with_state
 from autoise.explore.trials import Proposal, Trial
 from autoise.explore.workbench import Build, Workbench
@@ -22,12 +20,15 @@ from autoise.exporters import header
 from autoise.hardware.technology import Technology
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.records import read_saved
+from autoise.llvm import recipes
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.options import Options
 from autoise.saving import save_files
-from autoise.simulator import equivalence
+from autoise.search.matching import drafts
+from autoise.targets.context import accesses
+from autoise.targets.encoding import encode
 
 
 def set_for(core: Core, path: str | Path | None) -> InstructionSet:

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cache, partial
 
-from autoise.compiler import clang, counters, frontend, ir, recipes
-from autoise.compiler.lost_work.barriers import Barrier, with_barriers
-from autoise.compiler.lost_work.loss import Loss
-from autoise.compiler.lost_work.regions import Region, Site, SourceProfile
-from autoise.compiler.lost_work.repeats import RepeatFinder
-from autoise.compiler.recipes import Recipe
-from autoise.compiler.unrolling import as_if_run_once, loops_to_keep_rolled, with_loops_marked
+from autoise.compiler import ir
 from autoise.errors import AutoiseError
 from autoise.explore.workbench import Build, Workbench
+from autoise.llvm import clang, frontend, recipes
+from autoise.llvm.recipes import Recipe
+from autoise.passes import markers
+from autoise.passes.lost_work.barriers import Barrier, with_barriers
+from autoise.passes.lost_work.loss import Loss
+from autoise.passes.lost_work.regions import Region, Site, SourceProfile
+from autoise.passes.lost_work.repeats import RepeatFinder
+from autoise.passes.unrolling import as_if_run_once, loops_to_keep_rolled, with_loops_marked
 from autoise.simulator.faults import describe_fault
 
 # Shares of all the work. Below them a loss is the optimiser's everyday simplifying.
@@ -32,7 +34,7 @@ def work_keeper(bench: Workbench) -> "WorkKeeper | None":
     """Runs the source as it is written: markers keep its every block, and its every repeat."""
     program, source = bench.program, bench.written(recipes.REFERENCE.source_flags).in_ssa_form()
     finder = RepeatFinder(source)
-    text = counters.with_markers(finder.instrumented, bench.target)
+    text = markers.with_markers(finder.instrumented, bench.target)
     module = bench.optimise(recipes.COUNTING, text)
     marked = bench.run_marked(module.text, module)
     if marked.outcome.reached_limit:
@@ -43,9 +45,9 @@ def work_keeper(bench: Workbench) -> "WorkKeeper | None":
             f"checked, because with less optimisation it stops: {marked.outcome.fault}"
         )
         return None
-    counts = counters.block_counts(source, bench.target, marked.tallies)
+    counts = markers.block_counts(source, bench.target, marked.tallies)
     repeats = finder.repeats(
-        counters.block_counts(finder.instrumented, bench.target, marked.tallies)
+        markers.block_counts(finder.instrumented, bench.target, marked.tallies)
     )
     entry = frontend.MEASURED if program.function else "main"
     return WorkKeeper(bench, SourceProfile(source, counts, entry), repeats)

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from threading import Lock
 
 from autoise import cache
-from autoise.compiler.zig import READS_A_FILE
 from autoise.explore import trials
 from autoise.explore.accelerating import accelerated, read_accelerators
 from autoise.explore.baseline import Baseline, Profiled
@@ -13,12 +12,13 @@ from autoise.explore.code_size import search_for_size
 from autoise.explore.results import Summary, make_run, summary_of
 from autoise.explore.stateful import search_with_state
 from autoise.explore.trials import Proposal, Trial
+from autoise.llvm.zig import READS_A_FILE
 from autoise.model.core import Core
 from autoise.model.program import Program
 from autoise.model.record import Record
 from autoise.model.result import Run
 from autoise.options import Options
-from autoise.search.remembered import search
+from autoise.search.cached import search
 from autoise.search.select import Limits
 
 

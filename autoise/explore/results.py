@@ -7,9 +7,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from autoise import cache
-from autoise.compiler import clang, zig
-from autoise.compiler.recipes import Scheduler
-from autoise.compiler.target import target_of
 from autoise.explore.baseline import Baseline
 from autoise.explore.listing import LineCycles, listing
 from autoise.explore.trials import Trial
@@ -17,6 +14,8 @@ from autoise.explore.workbench import Build
 from autoise.hardware.c_source import c_of
 from autoise.hardware.energy import added_area
 from autoise.hardware.standard import contained_instructions
+from autoise.llvm import clang, zig
+from autoise.llvm.recipes import Scheduler
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import Accelerator, Instruction, accelerator_address
@@ -34,6 +33,7 @@ from autoise.model.result import (
 )
 from autoise.search.select import Limits
 from autoise.simulator.external import Counts, Measured
+from autoise.targets.target import target_of
 
 # In bytes. A sweep repeats it in every run.
 _KEPT_OUTPUT = 64 << 10

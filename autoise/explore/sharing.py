@@ -12,8 +12,8 @@ from autoise.explore.results import make_run
 from autoise.model.dataflow import Dataflow, Selection
 from autoise.model.result import Run
 from autoise.parallel import parallel_map
+from autoise.search.cached import search
 from autoise.search.merge import merge
-from autoise.search.remembered import search
 from autoise.search.select import Limits
 
 

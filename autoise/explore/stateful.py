@@ -11,10 +11,10 @@ from autoise.hardware.state import state_area
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
-from autoise.search.remembered import search
+from autoise.passes.state.discovery import discover, place_given
+from autoise.passes.state.uses import Code
+from autoise.search.cached import search
 from autoise.search.select import Limits, match
-from autoise.state.discovery import discover, place_given
-from autoise.state.uses import Code
 
 
 def search_with_state(baseline: Baseline, limits: Limits) -> Trial:

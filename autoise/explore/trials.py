@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from autoise.compiler.graph import Graph
+from autoise.check import accounting, equivalence
 from autoise.compiler.rewrite import rewrite
-from autoise.explore import accounting
 from autoise.explore.baseline import Baseline, Profiled
 from autoise.explore.workbench import Build
 from autoise.model.dataflow import COST_PER_CYCLE, Selection, SourceLine
 from autoise.model.instruction import Instruction
+from autoise.passes.state.placement import Placement
+from autoise.search.graph import Graph
 from autoise.search.scheduled import scheduled_cycles
 from autoise.search.select import Draft
-from autoise.simulator import equivalence
-from autoise.state.placement import Placement
 
 # A smaller measured gain is within what scheduling alone changes.
 _MIN_GAIN = 1.005

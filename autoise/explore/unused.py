@@ -8,17 +8,18 @@ from functools import cached_property
 
 import networkx as nx
 
-from autoise.compiler import ir, recipes
-from autoise.compiler.frontend import MEASURED
-from autoise.compiler.graph import Graph, build_graph
-from autoise.compiler.lowering import Value
+from autoise.compiler import ir
 from autoise.explore import trials
 from autoise.explore.baseline import Baseline
-from autoise.explore.matching import conditional_sites, exact_sites
 from autoise.explore.trials import Trial
+from autoise.llvm import recipes
+from autoise.llvm.frontend import MEASURED
 from autoise.model.dataflow import Site
 from autoise.model.instruction import Instruction
-from autoise.state.moves import moves_of
+from autoise.passes.state.moves import moves_of
+from autoise.passes.words import Value
+from autoise.search.graph import Graph, build_graph
+from autoise.search.matching import conditional_sites, exact_sites
 
 _NO_BETTER = {"cycles": "no faster", "energy": "no cheaper in energy", "size": "no smaller"}
 

@@ -6,25 +6,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
-from autoise.compiler import clang, counters, frontend, ir, recipes, secrets, unrolling
-from autoise.compiler.driver import with_driver
-from autoise.compiler.lowering.overflow import with_plain_carries
+from autoise.check import runs
+from autoise.check.accounting import replaced_cycles
+from autoise.compiler import ir
 from autoise.compiler.own_words import own_functions
-from autoise.compiler.recipes import Recipe, Scheduler
 from autoise.compiler.rewrite import with_instructions_pinned
-from autoise.compiler.target import target_of
 from autoise.errors import AutoiseError, VerificationError
-from autoise.explore.accounting import replaced_cycles
 from autoise.hardware.energy import added_area, picojoules
+from autoise.llvm import clang, frontend, recipes
+from autoise.llvm.generated_main import with_driver
+from autoise.llvm.recipes import Recipe, Scheduler
 from autoise.model.core import Core
 from autoise.model.instruction import Accelerator, Instruction
 from autoise.model.program import Program
 from autoise.model.result import Objective
 from autoise.options import Options
 from autoise.parallel import parallel_map
-from autoise.simulator import verify
+from autoise.passes import markers, secrets, unrolling
+from autoise.passes.words.overflow import with_plain_carries
 from autoise.simulator.builtin import Execution, execute
 from autoise.simulator.faults import check_first_run, describe_fault
+from autoise.targets.target import target_of
 
 # The flat recipe can multiply the size of what it is given, in IR instructions, and LLVM's time
 # grows faster still.
@@ -196,12 +198,12 @@ class Workbench:
             plain = with_plain_carries(module)
             is_brief = self.reference.execution.outcome.total_retired < _BRIEF_RUN
             scheduler = self.target.HASTY if is_brief else None
-            marked = self.run_marked(counters.with_markers(plain, self.target), plain, scheduler)
+            marked = self.run_marked(markers.with_markers(plain, self.target), plain, scheduler)
             if marked.outcome.fault:
                 raise AutoiseError(describe_fault(marked, self.program))
             self._counts[module.text] = (
                 plain,
-                counters.block_counts(plain, self.target, marked.tallies),
+                markers.block_counts(plain, self.target, marked.tallies),
             )
         return self._counts[module.text]
 
@@ -266,9 +268,9 @@ class Workbench:
 
     def _difference(self, actual: Execution) -> str | None:
         """Finding the undefined bytes takes two more builds, so it waits for a difference."""
-        if not verify.difference(self.reference.execution, actual):
+        if not runs.difference(self.reference.execution, actual):
             return None
-        return verify.difference(self.reference.execution, actual, self._filled_builds)
+        return runs.difference(self.reference.execution, actual, self._filled_builds)
 
     @cached_property
     def _filled_builds(self) -> list[Execution]:
@@ -277,10 +279,10 @@ class Workbench:
         def filled_with(filling: str) -> Execution:
             flags = (*recipes.REFERENCE.source_flags, f"-ftrivial-auto-var-init={filling}")
             recipe = replace(recipes.REFERENCE, source_flags=flags)
-            text = verify.with_locals_filled(self.source(flags).text, filling)
+            text = runs.with_locals_filled(self.source(flags).text, filling)
             return self.build(recipe, self.optimise(recipe, text)).execution
 
-        return [filled_with(filling) for filling in verify.FILLINGS]
+        return [filled_with(filling) for filling in runs.FILLINGS]
 
     def insist(self, execution: Execution) -> None:
         if difference := self._difference(execution):

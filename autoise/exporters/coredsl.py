@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from autoise.compiler.context import Register, staging_of, state_of
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import MachineWord, Place, context_words, runs_of
+from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Instruction, InstructionSet, Step
-from autoise.model.operations import OPERATIONS
+from autoise.targets.context import Register, staging_of, state_of
 
 # Of the registers and functions, which share a name space with the user's core.
 _PREFIX = "xautoise_"

@@ -1,9 +1,9 @@
 """Whether a set's function numbers suit the two cores that the unit has a wrapper for."""
 
-from autoise.compiler import riscv
-from autoise.compiler.context import accesses
-from autoise.compiler.encoding import Word, encode, functions_needed
 from autoise.model.instruction import InstructionSet
+from autoise.targets import riscv
+from autoise.targets.context import accesses
+from autoise.targets.encoding import MachineWord, encode, functions_needed
 
 PICORV32_INTERRUPTS = range(48)
 """With ENABLE_IRQ, PicoRV32 keeps funct7 0 to 5 of custom-0, whatever funct3 is."""
@@ -23,5 +23,5 @@ def meets_picorv32_interrupts(ises: InstructionSet) -> bool:
     return any(word.function in PICORV32_INTERRUPTS for words in encoded for word in words)
 
 
-def _context(ises: InstructionSet) -> list[Word]:
+def _context(ises: InstructionSet) -> list[MachineWord]:
     return [access.word for access in accesses(ises.instructions, ises.reserved)]

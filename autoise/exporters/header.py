@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autoise.compiler.context import Access, accesses, state_of
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import MachineWord, Run, context_words, runs_of
 from autoise.hardware.c_source import c_definition, c_helpers, c_signature
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.model.ports import Ports
+from autoise.targets.context import Access, accesses, state_of
 
 HEADER = "autoise.h"
 

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
 
-from autoise.compiler import riscv
-from autoise.compiler.context import Register, staging_of, state_of
 from autoise.exporters import cores
 from autoise.exporters.header import context_names
 from autoise.exporters.words import MachineWord, Run, context_of, runs_of
 from autoise.hardware.c_source import c_of
 from autoise.hardware.state import input_register_area, state_area
+from autoise.ir.operations import OPERATIONS
 from autoise.markup import markdown
 from autoise.model.instruction import (
     ACCELERATOR_OUTPUTS,
@@ -20,7 +19,8 @@ from autoise.model.instruction import (
     InstructionSet,
     accelerator_address,
 )
-from autoise.model.operations import OPERATIONS
+from autoise.targets import riscv
+from autoise.targets.context import Register, staging_of, state_of
 
 _FIELDS = ("funct7", "rs2", "rs1", "funct3", "rd", "opcode")
 

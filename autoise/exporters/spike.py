@@ -1,10 +1,10 @@
 """An extension for Spike, the RISC-V reference simulator."""
 
-from autoise.compiler.context import Register, staging_of, state_of
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import MachineWord, Place, context_words, runs_of
 from autoise.hardware.c_source import c_function
 from autoise.model.instruction import InstructionSet
+from autoise.targets.context import Register, staging_of, state_of
 
 SOURCE = "autoise_extension.cc"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from autoise import _native
-from autoise.compiler.context import Register, state
 from autoise.exporters.words import Run, Saved
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, Accelerator
+from autoise.targets.context import Register, state
 
 _ROUNDS = 48
 _ACCELERATOR_ROUNDS = 12

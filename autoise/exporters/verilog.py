@@ -2,7 +2,6 @@
 
 import json
 
-from autoise.compiler.context import Register, staging_of, state_of
 from autoise.exporters.cores import context_fits_cfu, fits_cfu, meets_picorv32_interrupts
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.vectors import transfers, vectors
@@ -14,6 +13,7 @@ from autoise.model.instruction import (
     InstructionSet,
     accelerator_address,
 )
+from autoise.targets.context import Register, staging_of, state_of
 
 TESTBENCH = "ise_testbench.v"
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from autoise.compiler import context, riscv
-from autoise.compiler.context import Register
-from autoise.compiler.encoding import Word, encode
 from autoise.model.instruction import Instruction, InstructionSet
+from autoise.targets import context, riscv
+from autoise.targets.context import Register
+from autoise.targets.encoding import MachineWord, encode
 
 Field = Literal["rd", "rs1", "rs2", "imm"]
 Place = Field | Register
@@ -19,7 +19,7 @@ _REGISTER_FIELD_SHIFTS = {"rd": 7, "rs1": 15, "rs2": 20}
 @dataclass(frozen=True)
 class MachineWord:
     instruction: Instruction
-    word: Word
+    word: MachineWord
     mnemonic: str
     reads: tuple[Place, ...]
     """If the word computes, the datapath's inputs and then its immediate."""
@@ -121,7 +121,7 @@ def _context_word(access: context.Access) -> MachineWord:
 
 
 def _machine_word(
-    instruction: Instruction, words: Sequence[Word], place: int, staged_immediate: Register
+    instruction: Instruction, words: Sequence[MachineWord], place: int, staged_immediate: Register
 ) -> MachineWord:
     word = words[place]
     reads: list[Place]

@@ -4,8 +4,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.instruction import Datapath, Instruction, StateRegister, Step, state_registers
-from autoise.model.operations import OPERATIONS, WORD_MASK
 from autoise.model.ports import Ports
 
 _MAX_EXPRESSION = 64

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from autoise import _native
 from autoise.hardware.technology import Technology
+from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath, Instruction
-from autoise.model.operations import OPERATIONS
 from autoise.model.record import Record
 
 Operand = int | str

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 
 from autoise import _native
+from autoise.ir.operations import WORD_MASK
 from autoise.model.instruction import Datapath, Step
-from autoise.model.operations import WORD_MASK
 from autoise.model.ports import MAX_PORTS
 
 Behaviour = tuple[int, ...]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Instruction, state_registers
-from autoise.model.operations import OPERATIONS
 
 # A flip-flop in the OSU 0.18 µm library. What selects its input is among each writer's results.
 _GATES_PER_BIT = 4

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from autoise.model.operations import OPERATIONS
+from autoise.ir.operations import OPERATIONS
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections import Counter
 
 from autoise.hardware.netlist import Factor, Node, Operand, Term, netlist
 from autoise.hardware.verilog_functions import called_functions, word
+from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath
-from autoise.model.operations import OPERATIONS
 
 
 def datapath_module(name: str, datapath: Datapath, latency: int) -> str:

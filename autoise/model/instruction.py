@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from autoise.errors import suggestion
-from autoise.model.operations import OPERATIONS, WORD_MASK
+from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from autoise.ir.operations import OPERATIONS
 from autoise.markup.layers import Layout, lay_out
 from autoise.markup.text import count_of
 from autoise.model.instruction import Datapath, Step
-from autoise.model.operations import OPERATIONS
 from autoise.model.result import InstructionUse
 from autoise.report.rendering import render
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from autoise import _native
-from autoise.compiler.encoding import word_count
 from autoise.hardware.state import state_area
 from autoise.hardware.technology import Technology
 from autoise.model.core import Core
@@ -17,6 +16,7 @@ from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.timetable import Timetable
 from autoise.search import cover, ilp
 from autoise.search.scheduled import scheduled_cost
+from autoise.targets.encoding import word_count
 
 # At an effort of 1.
 _ENUMERATION_WORK = 12_000_000

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autoise import _native
-from autoise.compiler import ir, riscv
-from autoise.compiler.context import accesses
-from autoise.compiler.encoding import encode
-from autoise.compiler.frontend import MEASURED
-from autoise.compiler.target import target_of
+from autoise.compiler import ir
 from autoise.errors import AutoiseError
+from autoise.llvm.frontend import MEASURED
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.program import Program
+from autoise.targets import riscv
+from autoise.targets.context import accesses
+from autoise.targets.encoding import encode
+from autoise.targets.target import target_of
 
 
 @dataclass(frozen=True)

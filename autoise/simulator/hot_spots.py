@@ -4,7 +4,7 @@ import bisect
 from collections import Counter
 from pathlib import PurePath
 
-from autoise.compiler.frontend import MEASURED
+from autoise.llvm.frontend import MEASURED
 from autoise.model.result import HotSpot, Profile
 from autoise.simulator.builtin import Execution
 from autoise.simulator.lines import LineTable

@@ -1,4 +1,4 @@
-//! What each word operation computes. `autoise/model/operations.py` holds its other properties.
+//! What each word operation computes. `autoise/ir/operations.py` holds its other properties.
 
 use strum::{EnumString, IntoStaticStr};
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from autoise import _native
-from autoise.compiler import zig
 from autoise.errors import AutoiseError, VerificationError
+from autoise.llvm import zig
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.parallel import parallel_map

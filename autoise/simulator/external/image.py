@@ -14,7 +14,7 @@ from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from autoise import _native
-from autoise.compiler import libc, zig
+from autoise.llvm import libc, zig
 from autoise.simulator.builtin import Execution, Symbol
 
 # Between the built-in simulator's heap and its stack.

@@ -35,7 +35,7 @@ pub struct Isa {
     pub system_call: fn(&mut [u32; 256], &mut Process, &mut Memory) -> Result<(), Stop>,
 }
 
-/// A new instruction, as a run of words that `autoise/compiler/encoding.py` describes.
+/// A new instruction, as a run of words that `autoise/targets/encoding.py` describes.
 pub struct Extension {
     pub evaluator: Evaluator,
     /// General registers. The datapath's further inputs and outputs are state.

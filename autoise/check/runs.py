@@ -1,0 +1,104 @@
+"""Compares what two builds of one program do. `native/src/simulator/effects/` has the rules."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from autoise import _native
+from autoise.check.signature import signature_of
+from autoise.compiler import ir
+from autoise.simulator.builtin import Execution
+
+FILLINGS = {"zero": 0x00, "pattern": 0xAA}
+"""Values of clang's `-ftrivial-auto-var-init`, each with a byte to match."""
+
+_LOCAL = re.compile(rf"^  (%{ir.NAME}) = alloca ((?:(?!, i32 %).)*?), align \d+.*\n", re.MULTILINE)
+_MEMSET = "@llvm.memset.p0.i32"
+
+
+@dataclass(frozen=True)
+class Object:
+    """A function or a variable, as in `native/src/simulator/effects/mod.rs`."""
+
+    name: str
+    address: int
+    size: int
+    is_thread_local: bool = False
+    is_compared: bool = False
+    has_labels: bool = False
+
+
+def difference(
+    expected: Execution, actual: Execution, filled: Sequence[Execution] = ()
+) -> str | None:
+    """How `actual` behaved otherwise than `expected`, if it did.
+
+    `filled` are builds with each of `FILLINGS` in their locals. A byte in which they differ from
+    `expected`, such as a struct's padding, is undefined.
+    """
+    old, new = expected.outcome, actual.outcome
+    if new.fault:
+        return f"it stopped: {new.fault}"
+    if old.exit_code != new.exit_code:
+        return f"its exit status is {new.exit_code}, not {old.exit_code}"
+    if (old.stdout, old.stderr) != (new.stdout, new.stderr):
+        return "its output differs"
+    limit = expected.setup.instruction_limit
+    if (expected.elf, expected.setup) == (
+        actual.elf,
+        replace(actual.setup, instruction_limit=limit),
+    ):
+        return None
+    compared = _variables(expected) & _variables(actual)
+    builds = zip((expected, actual, *filled), (0, 0, *FILLINGS.values()), strict=False)
+    return _native.first_difference(
+        [
+            (_native.Program(build.elf), build.setup, _objects(build, compared), byte)
+            for build, byte in builds
+        ],
+        signature_of(expected.module, expected.setup.core),
+    )
+
+
+def with_locals_filled(text: str, filling: str) -> str:
+    """For unoptimised IR. Clang's flag leaves out temporaries, and a result that is never set."""
+
+    def filled(local: re.Match[str]) -> str:
+        size = f"ptrtoint (ptr getelementptr ({local[2]}, ptr null, i32 1) to i32)"
+        operands = f"ptr {local[1]}, i8 {FILLINGS[filling]}, i32 {size}, i1 false"
+        return f"{local[0]}  call void {_MEMSET}({operands})\n"
+
+    declaration = "" if _MEMSET in text else f"\ndeclare void {_MEMSET}(ptr, i8, i32, i1)\n"
+    return _LOCAL.sub(filled, text) + declaration
+
+
+def _variables(execution: Execution) -> set[tuple[str, int]]:
+    """The name and size of each writable global, but for those that hold a build's registers."""
+    return {
+        (name, execution.own_symbols[name].size)
+        for name, variable in execution.module.globals.items()
+        if name in execution.own_symbols
+        and not variable.is_constant
+        and "struct.__jmp_buf_tag" not in variable.definition
+    }
+
+
+def _objects(execution: Execution, compared: set[tuple[str, int]]) -> list[Object]:
+    module, own = execution.module, execution.own_symbols
+    with_labels = set(re.findall(rf"blockaddress\(@({ir.NAME}),", module.text))
+    thread_local = {
+        name
+        for name, variable in module.globals.items()
+        if any(qualifier.startswith("thread_local") for qualifier in variable.qualifiers)
+    }
+    objects = [
+        Object(
+            *symbol,
+            is_thread_local=name in thread_local,
+            is_compared=(name, symbol.size) in compared,
+            has_labels=name in with_labels,
+        )
+        for name, symbol in own.items()
+    ]
+    library = set(execution.symbols) - set(own.values())
+    return objects + [Object(f"{name} in libc", at, size) for name, at, size in sorted(library)]

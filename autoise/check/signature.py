@@ -1,0 +1,72 @@
+"""Where the measured function's arguments and result are, by the calling convention."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+
+from autoise.compiler import ir
+from autoise.llvm.frontend import MEASURED
+from autoise.model.core import Core
+from autoise.targets.target import target_of
+
+_BY_VALUE = re.compile(r"\bbyval\((.*?)\)(?= )")
+
+
+@dataclass(frozen=True)
+class Signature:
+    """As in `native/src/simulator/effects/mod.rs`."""
+
+    result_bytes: tuple[int, ...]
+    argument_registers: int
+    stack_bytes: int
+    copies: tuple[int, ...]
+
+
+def signature_of(module: ir.Module, core: Core) -> Signature | None:
+    if MEASURED not in module.functions:
+        return None
+    header = re.split(r" (?:\w*unnamed_addr )?#\d", module.functions[MEASURED].header)[0]
+    types = "".join(re.findall(rf"^%{ir.NAME} = type .*\n", module.text, re.MULTILINE))
+    return _signature(types, header, target_of(core).DATA_LAYOUT, core.is_mips)
+
+
+@functools.lru_cache(maxsize=64)
+def _signature(types: str, header: str, layout: str, is_mips: bool) -> Signature:
+    structs = (f"@s{n} = external global {t}\n" for n, t in enumerate(_BY_VALUE.findall(header)))
+    module = ir.parse(f"{types}{''.join(structs)}{header} {{ unreachable }}")
+    data, function = llvm.create_target_data(layout), module.get_function(MEASURED)
+    by_value = (variable.global_value_type for variable in module.global_variables)
+    registers = 4 if is_mips else 8
+
+    words, copies = 0, []
+    for argument in function.arguments:
+        attributes = {attribute.partition(b"(")[0] for attribute in argument.attributes}
+        type_ = next(by_value) if b"byval" in attributes else argument.type
+        if data.get_abi_alignment(type_) >= 8 and (is_mips or words >= registers):
+            words += words % 2
+        if b"dead_on_return" in attributes:
+            copies.append(words)
+        words += -(-data.get_abi_size(type_) // 4)
+
+    prototype = function.global_value_type
+    result = _registers(prototype.get_function_return(), data)
+    return Signature(
+        result_bytes=tuple(result) if len(result) <= (4 if is_mips else 2) else (),
+        argument_registers=registers if prototype.is_function_vararg else min(words, registers),
+        # On MIPS the caller leaves room for the registers too.
+        stack_bytes=4 * (max(words, registers) - (0 if is_mips else registers)),
+        copies=tuple(copies),
+    )
+
+
+def _registers(type_: llvm.TypeRef, data: llvm.TargetData) -> list[int]:
+    """How many bytes of each register a value of this type takes."""
+    if type_.type_kind == llvm.TypeKind.void:
+        return []
+    if type_.is_struct or type_.is_array or type_.is_vector:
+        parts = list(type_.elements) * (1 if type_.is_struct else type_.element_count)
+        return [size for part in parts for size in _registers(part, data)]
+    size = -(-type_.type_width // 8) or data.get_abi_size(type_)
+    return [min(size - start, 4) for start in range(0, size, 4)]

@@ -1,0 +1,1 @@
+"""All that knows LLVM: its text, its tools, and the C library."""

@@ -1,0 +1,186 @@
+"""Running clang and lld: from C to IR, through a recipe, and on to an executable."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from autoise import cache
+from autoise.compiler import ir
+from autoise.errors import AutoiseError
+from autoise.llvm import libc, pragmas, zig
+from autoise.llvm.confinement import Allowance
+from autoise.llvm.recipes import Recipe, Scheduler, llvm_flags
+from autoise.model.core import Core
+from autoise.model.dataflow import SourceLine
+from autoise.model.program import Source
+from autoise.passes import carries
+from autoise.passes.branch_free import with_masks
+from autoise.targets import riscv
+from autoise.targets.target import target_of
+
+MAX_SOURCE_BYTES = 32 << 20
+PREPROCESSING = Allowance(mebibytes=2048, seconds=60)
+TRANSLATING = Allowance(mebibytes=4096, seconds=300)
+GENERATING = Allowance(mebibytes=4096, seconds=600)
+_SLOWEST_INSTRUCTIONS_A_SECOND = 1000
+
+# The back end compares a block's loads and stores in pairs, which takes seconds for thousands.
+_MAX_ACCESSES_ANALYSED_IN_PAIRS = 1500
+_LESS_ALIAS_ANALYSIS = llvm_flags(
+    "-dag-maps-huge-region=64", "-combiner-global-alias-analysis=false"
+)
+
+_QUIET = ("-w", "-fno-caret-diagnostics", "-ferror-limit=1")
+_NO_PASSES = ("-O2", "-Xclang", "-disable-llvm-passes")
+_VERBATIM_ASSEMBLY = ("-S", "-fno-integrated-as", "-fdwarf-directory-asm")
+# LLVM leaves out the quotes that its own assembler needs here, as for a name with an accent.
+_ODD_ENTRY = re.compile(r"^(\t\.en[td]\t)(?![A-Za-z_.$][\w.$]*$)(.+)$", re.MULTILINE | re.ASCII)
+
+_LINK_FLAGS = ("-static", "--gc-sections", "--script", str(Path(__file__).with_name("layout.ld")))
+
+
+def preprocess(source: Source, core: Core) -> bytes:
+    """One C file with all that it includes."""
+    target = target_of(core)
+    flags = (*libc.include_flags(target), *source.flags, *target.target_flags(core.isa), "-O2")
+    file = ("-x", "c", _not_an_option(source.path))
+
+    def expanded(*more: str) -> bytes:
+        arguments = (*flags, *_QUIET, "-E", *more, *file)
+        return zig.run("clang", *arguments, max_output=MAX_SOURCE_BYTES, allowance=PREPROCESSING)
+
+    try:
+        text = expanded()
+        has_pragmas = pragmas.TAKES_MACROS.search(text)
+        return pragmas.with_their_macros(expanded("-dD")) if has_pragmas else text
+    except zig.ToolError as error:
+        raise AutoiseError(_first_error(str(error), str(source.path))) from None
+
+
+def translate(source: Source, core: Core, flags: tuple[str, ...] = ()) -> bytes:
+    """One preprocessed C file as unoptimised bitcode."""
+    return _front_end(source, core, *flags, "-gline-tables-only", "-c", "-emit-llvm", "-o", "-")
+
+
+def declarations(source: Source, core: Core, name: str) -> str:
+    """The syntax trees of the declarations whose names contain `name`, as a run of JSON objects."""
+    dump = ("-Xclang", "-ast-dump=json", "-Xclang", f"-ast-dump-filter={name}")
+    return _front_end(source, core, "-fsyntax-only", *dump).decode(errors="replace")
+
+
+def _front_end(source: Source, core: Core, *flags: str) -> bytes:
+    assert source.text is not None, "the program is packed"
+    target = target_of(core).target_flags(core.isa)
+    # The preprocessor has replaced the trigraphs, and may have joined lines into new ones.
+    flags = (*source.flags, "-fno-trigraphs", *target, *_NO_PASSES, *flags, *_QUIET)
+    try:
+        return zig.clang("cpp-output", source.text, *flags, allowance=TRANSLATING)
+    except zig.ToolError as error:
+        raise AutoiseError(_first_error(str(error), str(source.path))) from None
+
+
+class TooMuchWork(AutoiseError):
+    """The optimiser was stopped before it had finished a recipe."""
+
+
+def optimise(text: str, recipe: Recipe, core: Core, place: str) -> ir.Module:
+    flags = (*target_of(core).target_flags(core.isa), *recipe.flags, "-c", "-emit-llvm")
+    seconds = recipe.seconds + text.count("\n  ") // _SLOWEST_INSTRUCTIONS_A_SECOND
+    try:
+        optimised = _from_ir(text, *flags, allowance=TRANSLATING._replace(seconds=seconds))
+    except zig.ToolError as error:
+        kind = TooMuchWork if isinstance(error, zig.BeyondAllowance) else AutoiseError
+        raise kind(_first_error(str(error), place)) from None
+    return ir.Module.from_llvm(ir.parse(optimised))
+
+
+def link(text: str, core: Core, place: str, scheduler: Scheduler | None = None) -> bytes:
+    """Generates code for the IR as it stands, and links it with the C library."""
+    target = target_of(core)
+
+    def linked() -> bytes:
+        start, *archives = libc.runtime(target)
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "own.o").write_bytes(own)
+            (folder / "memory.o").write_bytes(libc.memory_functions(target))
+            objects: tuple[str | Path, ...] = (start, "own.o", "memory.o", *archives)
+            zig.run("ld.lld", *_LINK_FLAGS, "-o", "own", *objects, cwd=folder)
+            return (folder / "own").read_bytes()
+
+    own = object_file(text, core, place, scheduler)
+    try:
+        return cache.remembered(("link", cache.release(), own), linked)
+    except zig.ToolError as error:
+        raise AutoiseError(_link_error(str(error), place)) from None
+
+
+def object_file(text: str, core: Core, place: str, scheduler: Scheduler | None = None) -> bytes:
+    try:
+        return _generate(text, core, scheduler or target_of(core).SCHEDULERS[0], "-c")
+    except zig.ToolError as error:
+        place = str(_assembly_line(str(error), text) or place)
+        raise AutoiseError(_first_error(str(error), place)) from None
+
+
+def assembly(text: str, core: Core, scheduler: Scheduler) -> bytes:
+    """Of IR that `link` has accepted."""
+    return _generate(text, core, scheduler, "-S")
+
+
+def _generate(text: str, core: Core, scheduler: Scheduler, form: str) -> bytes:
+    target = target_of(core)
+    text = carries.from_high_words(text)
+    if target.SELECT_IS_A_BRANCH:
+        text = with_masks(text, riscv.has_zbb(core))
+    text, tuning = target.code_generation(text, scheduler)
+    flags = (*target.target_flags(core.isa), *_NO_PASSES, *tuning, "-ffunction-sections")
+    flags += _LESS_ALIAS_ANALYSIS if _has_crowded_block(text) else ()
+    if not scheduler.last_pass:
+        return _from_ir(text, *flags, form)
+    code = _from_ir(text, *flags, *_VERBATIM_ASSEMBLY).decode(errors="replace")
+    code = _ODD_ENTRY.sub(r'\1"\2"', scheduler.last_pass(code, text, core))
+    if form == "-S":
+        return code.encode()
+    return zig.clang("assembler", code.encode(), *target.target_flags(core.isa), "-w", form)
+
+
+def _from_ir(text: str, *flags: str, allowance: Allowance = GENERATING) -> bytes:
+    return zig.clang("ir", text.encode(), *flags, allowance=allowance)
+
+
+def _has_crowded_block(text: str) -> bool:
+    blocks = re.split(r"\n(?=\S)", text)
+    accesses = (block.count(" = load ") + block.count("  store ") for block in blocks)
+    return max(accesses) > _MAX_ACCESSES_ANALYSED_IN_PAIRS
+
+
+def _not_an_option(path: Path) -> str:
+    return f"./{path}" if str(path).startswith(("-", "@")) else str(path)
+
+
+def _first_error(printed: str, place: str) -> str:
+    if located := re.search(r"^([^<\n].*:\d+):\d+: (?:fatal )?error: (.*)$", printed, re.MULTILINE):
+        return f"{located[1]}: {located[2]}"
+    cause = re.search(r"(?:error|LLVM ERROR): (.*)", printed)
+    return f"{place}: {cause[1] if cause else printed.strip()}"
+
+
+def _assembly_line(printed: str, text: str) -> SourceLine | None:
+    """The assembler quotes the instruction that it refuses, but knows no line of C."""
+    wrong = re.search(r"^<(?:inline asm|stdin)>:.* error: .*\n\s*([\w.]+)", printed, re.MULTILINE)
+    call = wrong and re.search(rf'\basm [^"]*"[^"]*{re.escape(wrong[1])}\b.*!dbg !(\d+)', text)
+    return ir.Module(text).source_line(call[1]) if call else None
+
+
+def _link_error(printed: str, place: str) -> str:
+    if re.search(r"unable to move location counter|section \S+ .*range overlaps", printed):
+        return f"{place}: its code and constants need over 128 MiB"
+    if "exceeds available address space" in printed:
+        return f"{place}: its code and globals need over 512 MiB"
+    undefined = re.search(r"undefined symbol: (.*)\n>>> referenced by (.*)", printed)
+    if not undefined:
+        return _first_error(printed, place)
+    line = re.fullmatch(r"(.*:\d+)(?: \((.*:\d+)\))?", undefined[2])
+    where = (line[2] or line[1]) if line else place
+    return f"{where}: '{undefined[1]}' is used but no source file defines it"

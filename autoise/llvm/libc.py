@@ -1,0 +1,113 @@
+"""The target's C library: its headers, and its archives, which are built once and cached."""
+
+import functools
+import hashlib
+import re
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from autoise import cache
+from autoise.errors import AutoiseError
+from autoise.llvm import zig
+from autoise.locking import locked
+from autoise.targets import riscv
+from autoise.targets.target import Target
+
+_FILES = ("crt1.o", "libc.a", "libzigc.a", "libcompiler_rt.a")
+_CHECKSUMS = "checksums"
+# For a cache that has no checksums: what Zig 0.17.1 builds. It leaves two forms of the start-up
+# object, and either may have been taken.
+_KNOWN_CHECKSUMS = {
+    "libc-riscv32-linux-musl-zig0.17.1": (
+        "crt1.o:07209941b1a33931",
+        "crt1.o:8a550d669c481195",
+        "libc.a:e1c95f01e92b2be5",
+        "libzigc.a:791ef9384ac917ed",
+        "libcompiler_rt.a:76b2a0617a1b1903",
+    ),
+    "libc-mipsel-linux-musleabi-zig0.17.1": (
+        "crt1.o:c750e4f6e480a801",
+        "crt1.o:30b76c319d0a5d09",
+        "libc.a:c0a0aa9ec8151f82",
+        "libzigc.a:ebf334ac33090438",
+        "libcompiler_rt.a:e5f22e993085fcd2",
+    ),
+}
+# In the names of an archive's members. It depends on where Zig is installed.
+_BUILD_FOLDER = re.compile(rb"zig/o/[0-9a-f]{32}/")
+
+
+def include_flags(target: Target = riscv) -> list[str]:
+    library = zig.HOME / "lib"
+    folders = [library / "include", *(library / "libc/include" / name for name in target.HEADERS)]
+    return ["-nostdinc", *(f"-idirafter{folder}" for folder in folders)]
+
+
+def runtime(target: Target) -> list[Path]:
+    """The start-up object, then the archives."""
+    folder = cache.home() / f"libc-{target.LIBC_TARGET}-zig{version('ziglang')}"
+    if not _is_sound(folder):
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with locked(folder.parent):
+                # Another run may have built it while we waited.
+                if not _is_sound(folder):
+                    _store(_build(target), folder)
+        except (OSError, zig.ToolError) as error:
+            raise AutoiseError(f"{folder}: cannot build the C library: {error}") from error
+    return [folder / name for name in _FILES]
+
+
+@functools.cache
+def memory_functions(target: Target) -> bytes:
+    """`memory.c` as an object file."""
+    flags = (*target.target_flags(target.BASE_ISA), "-O2", "-ffreestanding", "-ffunction-sections")
+    source = Path(__file__).with_name("memory.c").read_bytes()
+    return zig.clang("c", source, *flags, "-c")
+
+
+def _is_sound(folder: Path) -> bool:
+    listed = folder / _CHECKSUMS
+    try:
+        good = {*_KNOWN_CHECKSUMS.get(folder.name, ())}
+        good.update(listed.read_text(errors="replace").split() if listed.is_file() else ())
+        return all(_checksum_of(folder / name, _stamp(folder / name)) in good for name in _FILES)
+    except OSError:
+        return False
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@functools.cache
+def _checksum_of(path: Path, _stamp: tuple[int, ...]) -> str:
+    """A file is read again only once it has changed."""
+    return _checksum(path.name, path.read_bytes())
+
+
+def _checksum(name: str, data: bytes) -> str:
+    return f"{name}:{hashlib.sha256(_BUILD_FOLDER.sub(b'', data)).hexdigest()[:16]}"
+
+
+def _build(target: Target) -> dict[str, bytes]:
+    print("Building the C library; this takes a minute or two, once.", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        (scratch / "empty.c").write_text("int main(void) { return 0; }\n")
+        env = {"ZIG_GLOBAL_CACHE_DIR": "zig", "ZIG_LOCAL_CACHE_DIR": "zig"}
+        machine = ("-target", target.LIBC_TARGET, f"-mcpu={target.LIBC_CPU}")
+        zig.run("cc", *machine, "-O2", "-s", "empty.c", "-o", "empty", cwd=scratch, env=env)
+        return {file: min(scratch.glob(f"zig/o/*/{file}")).read_bytes() for file in _FILES}
+
+
+def _store(files: dict[str, bytes], folder: Path) -> None:
+    """File by file, since another run may be linking with those that are whole."""
+    if not folder.is_dir():
+        folder.unlink(missing_ok=True)
+    checksums = "".join(f"{_checksum(name, data)}\n" for name, data in files.items())
+    for name, data in {**files, _CHECKSUMS: checksums.encode()}.items():
+        cache.write_whole(folder / name, data)

@@ -1,0 +1,226 @@
+"""Says what the state registers must hold at each point of a function.
+
+Before each use or call, and at the end of each block, is a transition: it copies out the values
+that other code needs, and brings in what comes next. A value's range in the state ends where a
+transition no longer keeps it, so ranges cannot collide. A join may claim a value, even a phi, and
+every edge into it then delivers that value; that is how an accumulator goes round a loop.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import networkx as nx
+
+from autoise.compiler import ir
+from autoise.compiler.schedule import schedule
+from autoise.passes.state.order import Event, after, order_block
+from autoise.passes.state.uses import Code, Contents, Use
+from autoise.passes.words import Effect, LoweredFunction, Value, Word
+
+
+@dataclass(eq=False)
+class Transition:
+    block: ir.Block
+    before: Contents
+    after: Contents
+    """What must be there afterwards. The other registers may hold anything."""
+    previous: Event | None
+    next: Event | None
+    reads: list[Value] = field(default_factory=list)
+    """To be copied to general registers."""
+    loads_last: bool = False
+    """Whether what it loads may be computed from what it reads."""
+
+    @property
+    def loads(self) -> list[Word]:
+        """What must come from general registers."""
+        return [word for word in self.after.values() if word not in self.before.values()]
+
+
+class FunctionCode:
+    """What allocation needs to know of a function, whichever uses it is given."""
+
+    def __init__(self, code: Code, lowered: LoweredFunction) -> None:
+        self.code, self.lowered = code, lowered
+        self.flow, self.blocks = lowered.source.control_flow, lowered.source.dominance_order
+        self.counts: Counter[ir.Block] = code.graph.counts
+        self.values = schedule(lowered.values)
+
+    @cached_property
+    def dominators(self) -> dict[ir.Block, ir.Block]:
+        found: dict[ir.Block, ir.Block] = nx.immediate_dominators(self.flow, self.blocks[0])
+        return found
+
+    def block_of(self, value: Value) -> ir.Block:
+        """A word becomes IR again where it is defined, but that can wait for a colder user."""
+        users = self.code.users[value]
+        if value.op or value.original or value.effect is not Effect.NONE:
+            return value.block
+        blocks = {user.block if user.effect is not Effect.PHI else value.block for user in users}
+        if len(blocks) == 1 and all(user.original for user in users):
+            return min(value.block, *blocks, key=self.counts.__getitem__)
+        return value.block
+
+    def edges_into(self, phi: Value) -> Iterator[tuple[ir.Block, Word]]:
+        """Only for a phi of words."""
+        labelled = {f"%{block.label}": block for block in self.flow.predecessors(phi.block)}
+        return zip((labelled[label] for label in phi.labels), phi.args, strict=True)
+
+    def on_edge(self, contents: Contents, source: ir.Block, target: ir.Block) -> Contents:
+        """`contents` at the start of `target`, in terms of the values at the end of `source`."""
+
+        def incoming(word: Word) -> Word:
+            if isinstance(word, Value) and word.block is target:
+                return dict(self.edges_into(word))[source]
+            return word
+
+        return {number: incoming(word) for number, word in contents.items()}
+
+
+class Allocation:
+    def __init__(self, function: FunctionCode, uses: Sequence[Use]) -> None:
+        self.function = function
+        by_block = defaultdict(list)
+        for use in uses:
+            by_block[use.block].append(use)
+        self._orders = {b: order_block(function.values[b], by_block[b]) for b in function.blocks}
+        events = (event for order in self._orders.values() for event in order.events)
+        self.uses = [event for event in events if isinstance(event, Use)]
+        self._read_as_state = {word for use in self.uses for word in use.reads.values()}
+        self._claims = self._wanted_at_joins()
+        self.transitions: dict[ir.Block, list[Transition]] = {}
+        self._follow_contents()
+        while self._drop_unsupported_claims():
+            self._follow_contents()
+        self._homes = dict(self._only_in_state())
+        self._request_reads()
+
+    @property
+    def all_transitions(self) -> list[Transition]:
+        return [each for group in self.transitions.values() for each in group]
+
+    def source_of(self, word: Word, block: ir.Block) -> Transition | None:
+        """Where `word` is copied out for code in `block`, if it is born in the state."""
+        if not isinstance(word, Value) or word not in self._homes:
+            return None
+        options = []
+        while block is not word.block:
+            if word in self.transitions[block][0].before.values():
+                options.append(self.transitions[block][0])
+            block = self.function.dominators[block]
+        return min(
+            [self._homes[word], *options[::-1]], key=lambda it: self.function.counts[it.block]
+        )
+
+    def _wanted_at_joins(self) -> dict[ir.Block, Contents]:
+        function, flow = self.function, self.function.flow
+        wanted: dict[ir.Block, Contents] = defaultdict(dict)
+        # Each round carries the wishes back over one more level of loops.
+        for block in function.blocks[::-1] * 3:
+            events = self._orders[block].events
+            likeliest = max(flow.successors(block), key=function.counts.__getitem__, default=None)
+            if events:
+                needed = events[0].reads if isinstance(events[0], Use) else {}
+            else:
+                needed = function.on_edge(wanted[likeliest], block, likeliest) if likeliest else {}
+            wanted[block] = {n: word for n, word in needed.items() if _exists_on_entry(word, block)}
+        return {
+            block: wanted[block] if all(flow.out_degree(it) == 1 for it in sources) else {}
+            for block in function.blocks
+            if len(sources := list(flow.predecessors(block))) > 1
+        }
+
+    def _follow_contents(self) -> None:
+        flow = self.function.flow
+        for block in self.function.blocks:
+            source = next(flow.predecessors(block), None)
+            if block in self._claims or not source:
+                contents = self._claims.get(block, {})
+            else:
+                contents = self.transitions[source][-1].after
+            made, previous = [], None
+            for event in self._orders[block].events:
+                needed = Contents()
+                if isinstance(event, Use):
+                    kept = self._worth_keeping(contents).items()
+                    needed = {n: word for n, word in kept if n not in event.writes} | event.reads
+                made.append(Transition(block, contents, needed, previous, event))
+                contents, previous = after(event, needed), event
+            match list(flow.successors(block)):
+                case []:
+                    needed = {}
+                case [join] if join in self._claims:
+                    needed = self.function.on_edge(self._claims[join], block, join)
+                case _:
+                    needed = self._worth_keeping(contents)
+            self.transitions[block] = [*made, Transition(block, contents, needed, previous, None)]
+
+    def _worth_keeping(self, contents: Contents) -> Contents:
+        function = self.function
+
+        def has_a_future(word: Value) -> bool:
+            return word in self._read_as_state or any(
+                user.effect is Effect.PHI or function.block_of(user) is not word.block
+                for user in function.code.users[word]
+            )
+
+        return {n: it for n, it in contents.items() if isinstance(it, Value) and has_a_future(it)}
+
+    def _drop_unsupported_claims(self) -> bool:
+        """A claim pays only if the hottest edge has the value in the state already."""
+        function, dropped = self.function, False
+        for join, claimed in self._claims.items():
+            hottest = max(function.flow.predecessors(join), key=function.counts.__getitem__)
+            held = self.transitions[hottest][-1].before.values()
+            incoming = function.on_edge(claimed, hottest, join)
+            free = [n for n, word in incoming.items() if isinstance(word, Value) and word in held]
+            constant = [n for n, word in incoming.items() if isinstance(word, int) and free]
+            self._claims[join] = {n: word for n, word in claimed.items() if n in free + constant}
+            dropped |= len(self._claims[join]) < len(claimed)
+        return dropped
+
+    def _only_in_state(self) -> Iterator[tuple[Value, Transition]]:
+        """Each value that no general register gets at its birth, and the transition after that."""
+        for block, transitions in self.transitions.items():
+            for word in self._claims.get(block, {}).values():
+                if isinstance(word, Value) and word.block is block:
+                    yield word, transitions[0]
+            for transition in transitions:
+                if isinstance(use := transition.previous, Use):
+                    in_registers = use.outputs[: use.instruction.ports.outputs]
+                    yield from ((it, transition) for it in use.results if it not in in_registers)
+
+    def _request_reads(self) -> None:
+        function, words = self.function, self.function.code.graph.words
+        removed = {words[node] for use in self.uses for node in use.removed}
+        needs: list[tuple[Word, ir.Block]] = []
+        for value in self._homes:
+            for user in function.code.users[value]:
+                if user in removed or user in self._homes:
+                    continue
+                if user.labels:
+                    needs += [(value, at) for at, it in function.edges_into(user) if it is value]
+                else:
+                    needs.append((value, function.block_of(user)))
+        for use in self.uses:
+            needs += [(word, use.block) for word in use.inputs[: use.instruction.ports.inputs]]
+        transitions = self.all_transitions
+        needs += [(word, each.block) for each in transitions for word in each.loads]
+        for word, block in needs:
+            source = self.source_of(word, block)
+            if source and isinstance(word, Value) and word not in source.reads:
+                source.reads.append(word)
+        for each in transitions:
+            order, previous = self._orders[each.block], each.previous
+            each.loads_last = bool(each.reads) and any(
+                order.follows(word, previous)
+                if previous
+                else not _exists_on_entry(word, each.block)
+                for word in each.loads
+            )
+
+
+def _exists_on_entry(word: Word, block: ir.Block) -> bool:
+    return isinstance(word, int) or word.block is not block or bool(word.labels)

@@ -1,0 +1,74 @@
+"""What can be relied on about each word of a finished function, round its loops too."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from autoise.ir.operations import WORD_MASK
+from autoise.passes.words import bits
+from autoise.passes.words.words import Value, Word, low_bits, ones, sign_copies
+
+# A counter would gain one bit in each round.
+_ROUNDS_BEFORE_WIDENING = 3
+
+
+class Known(NamedTuple):
+    ones: int = WORD_MASK
+    """The bits that can be 1."""
+    sign_copies: int = 0
+    """How many top bits repeat the one below them, if they can be 1."""
+
+    @classmethod
+    def of(cls, word: Word, wanted: int = WORD_MASK) -> "Known":
+        """Bits that nothing wants may change when an instruction is placed before them."""
+        copies, possible = sign_copies(word), ones(word)
+        top = WORD_MASK ^ low_bits(31 - copies)
+        if top & ~possible:
+            copies, possible = 0, possible & ~top
+        return cls(possible | WORD_MASK & ~wanted, 0 if top & ~wanted else copies)
+
+    def nearest(self, word: int) -> int:
+        """A word of which this is true."""
+        sign = 1 << 31 - self.sign_copies
+        return ((word & 2 * sign - 1 ^ sign) - sign) & self.ones
+
+
+def known_bits(values: Sequence[Value]) -> dict[Value, Known]:
+    """Starts from phis that are zero, and widens them until their loops keep to them."""
+    copies = {value: dataclasses.replace(value) for value in values}
+    for copy in copies.values():
+        copy.args = [copies[arg] if isinstance(arg, Value) else arg for arg in copy.args]
+        if copy.labels:
+            copy.ones, copy.sign_copies = 0, 31
+    computed = [copy for copy in copies.values() if copy.op and copy.op != "lookup"]
+    phis = [copy for copy in copies.values() if copy.labels]
+    rounds: Counter[Value] = Counter()
+    changed = set(copies.values())
+    while changed:
+        for value in computed:
+            if value in changed or not changed.isdisjoint(value.args):
+                value.ones = bits.possible_ones(value.op or "", value.args)
+                value.sign_copies = bits.known_sign_copies(value.op or "", value.args)
+                changed.add(value)
+        changed = {phi for phi in phis if _widen(phi, rounds[phi] >= _ROUNDS_BEFORE_WIDENING)}
+        rounds.update(changed)
+    wanted = bits.wanted_bits(values)
+    return {
+        value: Known.of(copy, WORD_MASK if value.imports else wanted[value])
+        for value, copy in copies.items()
+    }
+
+
+def _widen(phi: Value, to_a_type: bool) -> bool:
+    """Whether it had to change, to admit all of its arguments."""
+    possible, copies = phi.ones, min(phi.sign_copies, *map(sign_copies, phi.args))
+    for arg in phi.args:
+        possible |= ones(arg)
+    if (possible, copies) == (phi.ones, phi.sign_copies):
+        return False
+    if to_a_type:
+        possible = next(mask for mask in (0xFF, 0xFFFF, WORD_MASK) if possible <= mask)
+        copies = next(count for count in (24, 16, 0) if copies >= count)
+    phi.ones, phi.sign_copies = possible, copies
+    return True

@@ -1,0 +1,137 @@
+"""LLVM's integer operations of up to 32 bits. A narrow value is always held zero-extended."""
+
+from collections.abc import Callable, Sequence
+
+from autoise.ir.operations import WORD_MASK
+from autoise.passes.words.builder import Builder
+from autoise.passes.words.words import Word, low_bits, ones, sign_copies
+
+SIGN_BIT = 1 << 31
+
+# LLVM's other predicates, as ours with the operands swapped.
+SWAPPED = {"ugt": "ult", "ule": "uge", "sgt": "slt", "sle": "sge"}
+
+
+def lower(
+    make: Builder, op: str, width: int, args: Sequence[Word], signed: Callable[[int], Word]
+) -> Word | None:
+    """`signed` gives an argument sign-extended. The result is None if there is no lowering."""
+    result = _unmasked(make, op, width, args, signed)
+    return None if result is None else make.truncate(result, width)
+
+
+def compare(make: Builder, predicate: str, first: Word, second: Word) -> Word:
+    if predicate in SWAPPED:
+        return make(SWAPPED[predicate], second, first)
+    return make(predicate, first, second)
+
+
+def _unmasked(
+    make: Builder, op: str, width: int, args: Sequence[Word], signed: Callable[[int], Word]
+) -> Word | None:
+    spare = 32 - width
+    match op, args:
+        case "add" | "sub" | "mul" | "and" | "or" | "xor" | "shl" | "lshr" | "umin" | "umax", _:
+            return make(op, *args)
+        case "ashr", [_, amount]:
+            return make(op, signed(0), amount)
+        case "smin" | "smax", _:
+            return make(op, signed(0), signed(1))
+        case "abs", _:
+            return make(op, signed(0))
+        case "ctpop", [value]:
+            return make("popcount", value)
+        case "ctlz", [value, _]:
+            return make("sub", make("clz", value), spare)
+        case "cttz", [value, _]:
+            return make("ctz", make("or", value, 1 << width & WORD_MASK))
+        case "bswap", [value] if width == 16:
+            return make("or", make("shl", value, 8), make("lshr", value, 8))
+        case "bswap" | "bitreverse", [value]:
+            return make("lshr", make(op, value), spare)
+        case "fshl" | "fshr", [high, low, amount] if width.bit_count() == 1:
+            return funnel(make, op == "fshl", width, high, low, amount)
+        case "usub.sat", [first, second]:
+            # With a mask, as LLVM does it: `umax` would add a branch.
+            keep = make("add", make("ult", first, second), WORD_MASK)
+            return make("and", make("sub", first, second), keep)
+        case "uadd.sat", [first, second]:
+            total = make("add", first, second)
+            if spare:
+                return make("umin", total, low_bits(width))
+            return make("or", total, make.mask(make("ult", total, first)))
+        case "sadd.sat" | "ssub.sat", _:
+            return _saturate(make, op[1:4], width, signed(0), signed(1))
+        case "udiv" | "urem", [value, int(divisor)] if divisor:
+            return _divide(make, op, value, divisor, _unsigned_quotient(make, value, divisor))
+        case "sdiv" | "srem", [_, int(divisor)] if 1 < divisor < 1 << (width - 1):
+            return _divide(make, op, signed(0), divisor, _signed_quotient(make, signed(0), divisor))
+    return None
+
+
+def funnel(make: Builder, left: bool, width: int, high: Word, low: Word, amount: Word) -> Word:
+    if width < 32:
+        both = make("or", make("shl", high, width), low)
+        amount = make("and", amount, width - 1)
+        if isinstance(amount, int):
+            down = width - amount if left else amount
+            return make("or", make("shl", high, width - down), make("lshr", low, down))
+        return (
+            make("lshr", make("shl", both, amount), width) if left else make("lshr", both, amount)
+        )
+    if left:
+        return make("funnel", high, low, amount)
+    if high is low or (isinstance(amount, int) and amount % 32):
+        return make("funnel", high, low, make("sub", 0, amount))
+    upper = make("shl", make("shl", high, 1), make("xor", amount, WORD_MASK))
+    return make("or", upper, make("lshr", low, amount))
+
+
+def _saturate(make: Builder, op: str, width: int, first: Word, second: Word) -> Word:
+    result = make(op, first, second)
+    if width < 32:
+        largest = low_bits(width - 1)
+        return make("smax", make("smin", result, largest), largest ^ WORD_MASK)
+    falls = make("slt", second, 0) if op == "add" else make("slt", 0, second)
+    overflows = make("xor", make("slt", result, first), falls)
+    return make("select", overflows, make("xor", make("ashr", result, 31), SIGN_BIT), result)
+
+
+def _divide(make: Builder, op: str, value: Word, divisor: int, quotient: Word) -> Word:
+    return quotient if op.endswith("div") else make("sub", value, make("mul", quotient, divisor))
+
+
+def _reciprocal(divisor: int, largest: int) -> tuple[int, int]:
+    """The smallest `shift`, and a factor, with n * factor >> 32 + shift == n // divisor.
+
+    The factor is rounded up; that is harmless while its error times n stays below one unit.
+    """
+    shift = 0
+    while (-(1 << 32 + shift) % divisor) * largest >= 1 << 32 + shift:
+        shift += 1
+    return -(-(1 << 32 + shift) // divisor), shift
+
+
+def _unsigned_quotient(make: Builder, value: Word, divisor: int) -> Word:
+    if divisor.bit_count() == 1:
+        return make("lshr", value, divisor.bit_length() - 1)
+    if divisor >= SIGN_BIT:
+        return make("uge", value, divisor)
+    factor, shift = _reciprocal(divisor, ones(value))
+    high = make("mulhu", value, factor & WORD_MASK)
+    if factor <= WORD_MASK:
+        return make("lshr", high, shift)
+    # The factor's 33rd bit adds the value itself; halving first keeps the sum in a word.
+    return make("lshr", make("add", make("lshr", make("sub", value, high), 1), high), shift - 1)
+
+
+def _signed_quotient(make: Builder, value: Word, divisor: int) -> Word:
+    if divisor.bit_count() == 1:
+        shift = divisor.bit_length() - 1
+        bias = make("lshr", make("ashr", value, 31) if shift > 1 else value, 32 - shift)
+        return make("ashr", make("add", value, bias), shift)
+    factor, shift = _reciprocal(divisor, 1 << 31 - sign_copies(value))
+    high = make("mulhs", value, factor)
+    if factor >= SIGN_BIT:
+        high = make("add", high, value)
+    return make("add", make("ashr", high, shift), make("lshr", value, 31))

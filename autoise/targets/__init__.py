@@ -1,0 +1,1 @@
+"""What is particular to an instruction set architecture. Each has one package."""

@@ -1,0 +1,91 @@
+"""New instructions as runs of machine words, each of which reads two registers and writes one.
+
+A word is known by its function number, which each target places in its own opcode space.
+"""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence, Set
+from dataclasses import dataclass
+
+from autoise.model.instruction import Instruction
+from autoise.model.ports import Ports
+
+
+@dataclass(frozen=True)
+class MachineWord:
+    function: int
+    immediate_bits: int
+    """The function number's low bits, zero here, that hold the immediate. First words only."""
+    inputs: range
+    """The register inputs that its first and second source carry."""
+    output: int | None
+    """The register output that it writes. If none, its destination is register zero."""
+    computes: bool
+    """Words before this one only hand over inputs, and words after it only fetch outputs."""
+
+    @property
+    def functions(self) -> range:
+        """Its function numbers, one for each value of the immediate."""
+        return range(self.function, self.function + 2**self.immediate_bits)
+
+
+def word_count(ports: Ports) -> int:
+    return _reading_words(ports) + max(ports.outputs - 1, 0)
+
+
+def encode(
+    instructions: Sequence[Instruction], reserved: Collection[int] = ()
+) -> list[tuple[MachineWord, ...]]:
+    """Each instruction's words, clear of the `reserved` function numbers.
+
+    No register is written before all are read.
+    """
+    firsts, taken = {}, set(reserved)
+    # The widest immediates come first, so that each range is aligned and none is wasted.
+    for index in sorted(
+        range(len(instructions)), key=lambda at: -instructions[at].datapath.immediate_bits
+    ):
+        size = 2 ** instructions[index].datapath.immediate_bits
+        ranges = (range(start, start + size) for start in itertools.count(0, size))
+        free = next(filter(taken.isdisjoint, ranges))
+        firsts[index] = free.start
+        taken.update(free)
+    later = _all_but(taken)
+
+    def word(index: int, place: int) -> MachineWord:
+        ports = instructions[index].ports
+        output = place + 1 - _reading_words(ports)
+        return MachineWord(
+            function=next(later) if place else firsts[index],
+            immediate_bits=0 if place else instructions[index].datapath.immediate_bits,
+            inputs=range(ports.inputs)[2 * place : 2 * place + 2],
+            output=output if output in range(ports.outputs) else None,
+            computes=output == 0,
+        )
+
+    return [
+        tuple(word(index, place) for place in range(word_count(instruction.ports)))
+        for index, instruction in enumerate(instructions)
+    ]
+
+
+def functions_needed(encoded: Sequence[Sequence[MachineWord]]) -> int:
+    """One more than the highest function number."""
+    return max((word.functions.stop for words in encoded for word in words), default=0)
+
+
+def free_functions(
+    encoded: Sequence[Sequence[MachineWord]], reserved: Collection[int] = ()
+) -> Iterator[int]:
+    """The function numbers that neither the words nor the program use, lowest first."""
+    return _all_but(
+        {*reserved, *(n for words in encoded for word in words for n in word.functions)}
+    )
+
+
+def _all_but(taken: Set[int]) -> Iterator[int]:
+    return (function for function in itertools.count() if function not in taken)
+
+
+def _reading_words(ports: Ports) -> int:
+    return max(1, (ports.inputs + 1) // 2)

@@ -1,0 +1,164 @@
+"""All that is particular to MIPS32: flags, the cost of software, and the new encodings."""
+
+from collections.abc import Sequence
+
+from autoise.errors import AutoiseError
+from autoise.ir.operations import WORD_MASK
+from autoise.llvm.recipes import Scheduler, llvm_flags
+from autoise.model.core import Core
+from autoise.targets.mips import tuning
+from autoise.targets.mips.assembly import REGISTER_NUMBERS
+
+TRIPLE = "mipsel-unknown-linux-musl"
+DATA_LAYOUT = "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64"
+ABI = "o32"
+CPU = "mips32"
+BASE_ISA = "mips32"
+HEADERS: tuple[str, ...] = ("mips-linux-musl", "generic-musl", "mips-linux-any", "any-linux-any")
+LIBC_TARGET = "mipsel-linux-musleabi"
+LIBC_CPU = "mips32+soft_float"
+SELECT_IS_A_BRANCH = False
+
+
+def _tuned(*options: str) -> Scheduler:
+    return Scheduler(CPU, llvm_flags(*options), tuning.tune)
+
+
+HASTY = Scheduler(CPU, ("-O0",))
+SCHEDULERS: tuple[Scheduler, ...] = (
+    _tuned("-pre-RA-sched=source"),
+    _tuned("-pre-RA-sched=source", "-enable-misched"),
+    _tuned(),
+)
+
+
+def target_flags(isa: str) -> tuple[str, ...]:
+    return (
+        f"--target={TRIPLE}",
+        f"-march={isa}",
+        "-mabi=32",
+        "-msoft-float",
+        "-fno-pic",
+        "-mno-abicalls",
+        # The C library's functions overwrite $gp.
+        "-mno-gpopt",
+        "-mno-check-zero-division",
+        "-fno-asynchronous-unwind-tables",
+    )
+
+
+def code_generation(text: str, scheduler: Scheduler) -> tuple[str, tuple[str, ...]]:
+    definitions = "".join(f'module asm "{line}"\n' for line in _UDI_MACRO)
+    empty_slots = llvm_flags("-disable-mips-delay-filler") if scheduler.last_pass else ()
+    return f"{text}\n{definitions}", (*scheduler.flags, *empty_slots)
+
+
+# Instructions in LLVM's expansion of each operation that MIPS32 lacks.
+_EXPANSIONS = {
+    "eq": 2,
+    "ne": 2,
+    "uge": 2,
+    "sge": 2,
+    "abs": 3,
+    "funnel": 3,
+    "bswap": 9,
+    "popcount": 15,
+    "ctz": 6,
+    "bitreverse": 24,
+    # A conditional move overwrites one of its values, which is often still needed.
+    "select": 1.5,
+    **dict.fromkeys(("umin", "umax", "smin", "smax"), 2.5),
+}
+_SIGNED_IMMEDIATE = ("add", "ult", "uge", "slt", "sge")
+_UNSIGNED_IMMEDIATE = ("and", "or", "xor", "eq", "ne")
+
+
+def software_cycles(op: str, args: Sequence[object], core: Core) -> float:
+    cycles = core.cycles
+    if op == "mul":
+        # `mult` and `mflo`. Replacing it alone may leave the `mult`, so it is charged no stall.
+        return 2 * cycles.alu
+    if op in ("mulhu", "mulhs"):
+        # `mfhi`, and half the wait. The low word is nearly always taken too, and pays for `mult`.
+        return cycles.alu + (cycles.multiply - 1) / 2
+    if op == "lookup":
+        return 2 * cycles.alu + cycles.load + cycles.load_use_stall / 4
+    if op in ("eq", "ne") and args[1] == 0:
+        return cycles.alu
+    if op == "funnel" and not isinstance(args[2], int):
+        return (4 if args[0] is args[1] else 5) * cycles.alu
+    return _EXPANSIONS.get(op, 1) * cycles.alu
+
+
+def condition_cycles(op: str, args: Sequence[object], core: Core) -> float:
+    """A conditional move tests only for zero. Equality and signs are free in a branch alone."""
+    if op in ("eq", "ne"):
+        return 0 if args[1] == 0 else core.cycles.alu / 2
+    return core.cycles.alu / (2 if op in ("slt", "sge") and 0 in args else 1)
+
+
+def absorbs_not(producer: str | None, users: Sequence[str | None], core: Core) -> bool:
+    return producer == "or"
+
+
+def constant_cycles(op: str, place: int, value: int, core: Core) -> int:
+    is_signed, is_unsigned = _is_signed_half(value), value <= 0xFFFF
+    is_immediate = place == 1 and (
+        op in ("shl", "lshr", "ashr", "lookup")
+        or (is_signed and op in _SIGNED_IMMEDIATE)
+        or (is_unsigned and op in _UNSIGNED_IMMEDIATE)
+        or (op == "xor" and value == WORD_MASK)
+    )
+    if value == 0 or is_immediate or (op == "funnel" and place == 2):
+        return 0
+    return core.cycles.alu * (1 if is_signed or is_unsigned or value & 0xFFFF == 0 else 2)
+
+
+def _is_signed_half(value: int) -> bool:
+    return (value + 0x8000) & WORD_MASK <= 0xFFFF
+
+
+_ORI = 0x0D
+
+
+def marker(number: int) -> str:
+    """An `ori` to register zero, with the number's top bits as its source register."""
+    return f"ori $$0, $${number >> 16}, {number & 0xFFFF}"
+
+
+def marker_number(word: int) -> int | None:
+    is_marker = word >> 26 == _ORI and word >> 16 & 31 == 0
+    return (word >> 21 & 31) << 16 | word & 0xFFFF if is_marker else None
+
+
+FUNCTIONS = 512
+_FIRST_USER_DEFINED = 0x70000010
+
+# The assembler has no mnemonic for these words, and no way to ask for a register's number.
+_UDI_MACRO = (
+    *(f".set .Lnumber${name}, {number}" for name, number in REGISTER_NUMBERS.items()),
+    ".macro udi function, rd, rs, rt",
+    rf".word {_FIRST_USER_DEFINED:#x} | (\5Cfunction & 15) | (\5Cfunction >> 4 << 6)"
+    r" | (.Lnumber\5Crd << 11) | (.Lnumber\5Crs << 21) | (.Lnumber\5Crt << 16)",
+    ".endm",
+)
+
+
+def function_number(word: int) -> int:
+    """The `sa` field, then the low four bits of a user-defined SPECIAL2 function code."""
+    return (word >> 6 & 31) << 4 | word & 15
+
+
+def functions_taken(word: int, assembly: str) -> Sequence[int]:
+    is_user_defined = word & 0xFC000030 == _FIRST_USER_DEFINED
+    return (function_number(word),) if is_user_defined else ()
+
+
+def custom_word(function: int, destination: str | None, sources: Sequence[str]) -> str:
+    if function >= FUNCTIONS:
+        raise AutoiseError(
+            f"the instructions need more than the {FUNCTIONS} function numbers of MIPS32's "
+            "user-defined opcodes; use fewer of them, or fewer with immediates"
+        )
+    first, second, *_ = *sources, "$$zero", "$$zero"
+    return f"udi {function}, {destination or '$$zero'}, {first}, {second}"

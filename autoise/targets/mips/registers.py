@@ -1,0 +1,133 @@
+"""Which registers are live, and the changes to a block that this allows."""
+
+import itertools
+from collections.abc import Sequence
+
+from autoise.targets.mips.assembly import (
+    CONDITIONAL,
+    HI,
+    LO,
+    LOADS,
+    MERGING,
+    RA,
+    STATE,
+    STORES,
+    Block,
+    Operation,
+    bits,
+)
+
+# LLVM's fast calling convention passes arguments in nearly every register.
+_EVERYTHING = bits(range(STATE + 1))
+_LIVE_AT_CALL = _EVERYTHING & ~bits([1, HI, LO])
+_LIVE_AT_RETURN = bits([*range(2, 6), *range(16, 24), *range(26, 32), STATE])
+_ALLOCATABLE = (*range(1, 26), 30, RA)
+_COPIES = ("move", "mfhi", "mflo", "mthi", "mtlo")
+
+# In instructions: the longest life of a value worth renaming, and how far back a use can hinder it.
+_LONGEST_LIFE = 24
+_REACH = 8
+
+
+def live_on_entry(blocks: Sequence[Block]) -> dict[Block, int]:
+    live = dict.fromkeys(blocks, 0)
+    labelled = {label: block for block in blocks for label in block.labels}
+    effects = {
+        block: (_live_sets(block.operations, 0)[0], _live_sets(block.operations, _EVERYTHING)[0])
+        for block in blocks
+    }
+    pairs = list(itertools.zip_longest(blocks, blocks[1:]))[::-1]
+    has_changed = True
+    while has_changed:
+        has_changed = False
+        for block, following in pairs:
+            target = labelled.get(block.target or "")
+            needed, passed = effects[block]
+            after = live_at_end(block, live.get(following), live[target] if target else None)
+            has_changed |= live[block] != needed | after & passed
+            live[block] = needed | after & passed
+    return live
+
+
+def live_at_end(block: Block, following: int | None, target: int | None) -> int:
+    """Just before its transfer, given what is live where it can go. None is an unknown place."""
+    following, target = (_EVERYTHING if it is None else it for it in (following, target))
+    if not block.transfer:
+        return _EVERYTHING if block.opaque else following
+    read = bits(block.transfer.reads)
+    if block.transfer.writes:
+        return read | _LIVE_AT_CALL
+    if block.returns:
+        return _LIVE_AT_RETURN
+    return read | target | (following if block.transfer.mnemonic in CONDITIONAL else 0)
+
+
+def without_waste(operations: Sequence[Operation], live: int) -> list[Operation]:
+    """Drops copies that change nothing, and results that nothing reads.
+
+    LLVM moves a sum out of HI and LO and back between one `maddu` and the next.
+    """
+    values, fresh = list(range(STATE + 1)), itertools.count(STATE + 1)
+    changing = []
+    for operation in operations:
+        if operation.mnemonic in _COPIES:
+            (source,), (destination,) = operation.reads, operation.writes
+            if values[source] == values[destination]:
+                continue
+            values[destination] = values[source]
+        else:
+            for register in filter(None, operation.writes):
+                values[register] = next(fresh)
+        changing.append(operation)
+    needed = []
+    for operation in reversed(changing):
+        if live & bits(operation.writes) or operation.mnemonic in LOADS + STORES:
+            needed.append(operation)
+            live = live & ~bits(operation.writes) | bits(operation.reads)
+    return needed[::-1]
+
+
+def spread(operations: Sequence[Operation], live_after: int) -> None:
+    """Moves short-lived values to the registers idle longest, so that more can be reordered."""
+    live = _live_sets(operations, live_after)
+    last_touched = [-_REACH] * (STATE + 1)
+    for index, operation in enumerate(operations):
+        for register in operation.reads:
+            last_touched[register] = index
+        for place, old in enumerate(operation.writes):
+            is_crowded = old in _ALLOCATABLE and index - last_touched[old] < _REACH
+            end = _last_use(operations, live, index, old) if is_crowded else None
+            if end is None:
+                continue
+            taken = live[index + 1] | bits(operation.writes)
+            for other in operations[index + 1 : end]:
+                taken |= bits(other.writes)
+            free = [register for register in _ALLOCATABLE if not taken >> register & 1]
+            new = min([old, *free], key=last_touched.__getitem__)
+            operation.writes[place] = new
+            for at in range(index + 1, end + 1):
+                operations[at].reads = [new if it == old else it for it in operations[at].reads]
+                live[at] = live[at] & ~(1 << old) | 1 << new
+        for register in operation.writes:
+            last_touched[register] = index
+
+
+def _last_use(
+    operations: Sequence[Operation], live: Sequence[int], index: int, register: int
+) -> int | None:
+    """Of the value that is written at `index`, if it is soon and the value is free to move."""
+    for at in range(index, min(index + _LONGEST_LIFE, len(operations))):
+        is_written = register in operations[at].writes
+        if is_written and operations[at].mnemonic in MERGING:
+            return None
+        if (is_written and at > index) or not live[at + 1] >> register & 1:
+            return at
+    return None
+
+
+def _live_sets(operations: Sequence[Operation], live_after: int) -> list[int]:
+    """Before each operation, and after the last."""
+    sets = [live_after]
+    for operation in reversed(operations):
+        sets.append(sets[-1] & ~bits(operation.writes) | bits(operation.reads))
+    return sets[::-1]

@@ -1,0 +1,101 @@
+"""A last pass over the assembly, because LLVM knows neither the 4K nor the new instructions.
+
+It does not avoid this core's stalls, and it never puts inline assembly in a delay slot.
+"""
+
+import itertools
+import re
+
+from autoise.compiler import ir
+from autoise.model.core import Core
+from autoise.targets.mips import assembly, ordering, registers
+from autoise.targets.mips.assembly import (
+    CONDITIONAL,
+    DIVIDES,
+    HI,
+    LO,
+    LOADS,
+    STORES,
+    Block,
+    Operation,
+    bits,
+)
+
+_FUNCTION = re.compile(r"^\t\.ent\t([^\n]*)\n(.*?)(?=^\t\.end\t)", re.MULTILINE | re.DOTALL)
+
+# In words. LLVM has already chosen each branch's form, so a function may grow only within this.
+_BRANCH_REACH = 1 << 15
+
+
+def tune(code: str, source: str, core: Core) -> str:
+    """`code` was compiled from the IR `source`, with every delay slot left empty."""
+    program, *_ = code.partition("\t.section\t.debug_")
+    referenced = set(re.findall(r"(\$tmp\d+)(?![\d:])", program))
+    bodies = {ir.symbol(it.name): it.body for it in ir.Module(source).functions.values()}
+
+    def tuned(function: re.Match[str]) -> str:
+        body = bodies.get(function[1].strip('"'))
+        if body is None:
+            # The user wrote it in assembly.
+            return function[0]
+        blocks = assembly.parse(function[2], referenced)
+        _tune(blocks, core, is_volatile=bool(re.search(r"\b(volatile|atomic)\b", body)))
+        return f"\t.ent\t{function[1]}\n{assembly.render(blocks)}"
+
+    return _FUNCTION.sub(tuned, code)
+
+
+def _tune(blocks: list[Block], core: Core, is_volatile: bool) -> None:
+    if sum(_words(block) for block in blocks) < _BRANCH_REACH // 2:
+        for block in blocks:
+            block.operations = [part for it in block.operations for part in _unheld(it)]
+    live = registers.live_on_entry(blocks)
+    labelled = {label: block for block in blocks for label in block.labels}
+    for block, following in itertools.zip_longest(blocks, blocks[1:]):
+        target = labelled.get(block.target or "")
+        after = registers.live_at_end(block, live.get(following), live[target] if target else None)
+        block.operations = registers.without_waste(block.operations, after)
+        registers.spread(block.operations, after)
+        ordering.reorder(block, core.cycles, is_volatile)
+    for block, following in itertools.pairwise(blocks):
+        target = labelled.get(block.target or "")
+        if block.transfer and target and not block.slot:
+            _borrow_for_slot(block, following, target, live)
+
+
+def _words(block: Block) -> int:
+    texts = [block.opaque, *(operation.template for operation in block.operations)]
+    return sum(text.count("\n") for text in texts) + 2 * bool(block.transfer)
+
+
+def _unheld(operation: Operation) -> list[Operation]:
+    """`mul` holds the pipeline, whereas other work can go between `mult` and `mflo`."""
+    if operation.mnemonic != "mul":
+        return [operation]
+    line = operation.source_line
+    return [
+        Operation("mult", "\tmult\t{r[0]}, {r[1]}\n", operation.reads, [HI, LO], line),
+        Operation("mflo", "\tmflo\t{w[0]}\n", [LO], operation.writes[:1], line),
+    ]
+
+
+def _borrow_for_slot(block: Block, following: Block, target: Block, live: dict[Block, int]) -> None:
+    """Starts early on one of the two ways, with an instruction that is harmless on the other."""
+    assert block.transfer
+    is_conditional = block.transfer.mnemonic in CONDITIONAL
+
+    def can_lend(lender: Block, other: Block) -> bool:
+        if not lender.operations or not lender.operations[0].is_one_word:
+            return False
+        first = lender.operations[0]
+        is_harmless = (
+            first.mnemonic not in LOADS + STORES + DIVIDES and not bits(first.writes) & live[other]
+        )
+        return is_harmless or not is_conditional
+
+    is_aligned = any("align" in line for line in following.heading)
+    if is_conditional and not following.labels and not is_aligned and can_lend(following, target):
+        block.slot = following.operations.pop(0)
+    elif target.labels and target.labels[-1] == block.target and can_lend(target, following):
+        block.slot = target.operations[0]
+        block.transfer.template = block.transfer.template.replace(block.target, f"{block.target}+4")

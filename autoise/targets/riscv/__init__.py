@@ -1,0 +1,184 @@
+"""All that is particular to RISC-V: flags, the cost of software, and the new encodings."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from autoise.errors import AutoiseError
+from autoise.ir.operations import WORD_MASK
+from autoise.llvm.recipes import Scheduler, llvm_flags
+from autoise.model.core import Core
+
+TRIPLE = "riscv32-unknown-linux-musl"
+DATA_LAYOUT = "e-m:e-p:32:32-i64:64-n32-S128"
+ABI = "ilp32"
+CPU = "generic-rv32"
+BASE_ISA = "rv32im"
+HEADERS: tuple[str, ...] = (
+    "riscv32-linux-musl",
+    "generic-musl",
+    "riscv-linux-any",
+    "any-linux-any",
+)
+LIBC_TARGET = "riscv32-linux-musl"
+# musl needs atomics for its locks. Users' code is compiled without them.
+LIBC_CPU = "generic_rv32+m+a-f-d-c-zca-zcd-zcf"
+SELECT_IS_A_BRANCH = True
+
+HASTY = Scheduler(CPU, ("-O0",))
+SCHEDULERS: tuple[Scheduler, ...] = (
+    Scheduler("rocket-rv32"),
+    Scheduler(CPU),
+    Scheduler(CPU, llvm_flags("-enable-post-misched")),
+)
+
+_WIDE_PRODUCT = re.compile(r"= mul [a-z ]*i64 ")
+# Shorter constants fit an immediate, and are not hoisted.
+_WIDE_CONSTANT = re.compile(r"= (?:mul|add|sub|or|xor) [a-z ]*i64 (?:%\S+ )?(-?\d{4,})")
+
+
+def target_flags(isa: str) -> tuple[str, ...]:
+    return (
+        f"--target={TRIPLE}",
+        f"-march={isa}",
+        "-mabi=ilp32",
+        "-fno-pic",
+        "-fno-asynchronous-unwind-tables",
+    )
+
+
+def code_generation(text: str, scheduler: Scheduler) -> tuple[str, tuple[str, ...]]:
+    text = text.replace('"target-cpu"=', f'"tune-cpu"="{scheduler.tuning}" "target-cpu"=')
+    guard = llvm_flags("-disable-constant-hoisting") if _risks_a_wrong_product(text) else ()
+    return text, (f"-mtune={scheduler.tuning}", *scheduler.flags, *guard)
+
+
+def _risks_a_wrong_product(text: str) -> bool:
+    """LLVM 22 miscompiles a multiplication by -4, -8, ... if that is half of a hoisted constant."""
+    constants = map(int, _WIDE_CONSTANT.findall(text)) if _WIDE_PRODUCT.search(text) else ()
+    negated = (-(it >> half) & WORD_MASK for it in constants for half in (0, 32))
+    return any(word > 2 and word.bit_count() == 1 for word in negated)
+
+
+# Instructions in LLVM's expansion of each operation that RV32IM lacks.
+_EXPANSIONS = {
+    "eq": 2,
+    "ne": 2,
+    "uge": 2,
+    "sge": 2,
+    "abs": 3,
+    "funnel": 3,
+    "bswap": 9,
+    "popcount": 12,
+    "clz": 24,
+    "ctz": 9,
+    "bitreverse": 24,
+}
+_ZBB = dict.fromkeys(("popcount", "clz", "ctz", "bswap", "umin", "umax", "smin", "smax"), 1) | {
+    "abs": 2,
+    "bitreverse": 16,
+}
+_BRANCHING = ("select", "umin", "umax", "smin", "smax")
+_WITH_IMMEDIATE = ("add", "and", "or", "xor", "eq", "ne", "ult", "uge", "slt", "sge")
+
+
+def has_zbb(core: Core) -> bool:
+    return core.isa.endswith("_zbb")
+
+
+def software_cycles(op: str, args: Sequence[object], core: Core) -> float:
+    """The average cost of one operation. Constant arguments are integers."""
+    cycles = core.cycles
+    if has_zbb(core) and op in _ZBB:
+        return _ZBB[op] * cycles.alu
+    if op == "mul":
+        return cycles.multiply
+    if op in ("mulhu", "mulhs"):
+        return cycles.multiply_high or cycles.multiply
+    if op == "lookup":
+        return 2 * cycles.alu + cycles.load + cycles.load_use_stall / 4
+    if op in _BRANCHING:
+        # A branch round a move, taken half the time; often one more move comes first.
+        return (cycles.taken_branch + cycles.branch + cycles.alu) / 2 + cycles.alu / 2
+    if op in ("eq", "ne") and args[1] == 0:
+        return cycles.alu
+    if op == "funnel" and args[0] is args[1] and has_zbb(core):
+        return cycles.alu
+    if op == "funnel" and not isinstance(args[2], int):
+        return 4 * cycles.alu
+    return _EXPANSIONS.get(op, 1) * cycles.alu
+
+
+def condition_cycles(op: str, args: Sequence[object], core: Core) -> float:
+    """A branch makes its own comparison, and a select is a branch."""
+    return 0
+
+
+def absorbs_not(producer: str | None, users: Sequence[str | None], core: Core) -> bool:
+    return has_zbb(core) and all(user in ("and", "or") for user in users)
+
+
+def constant_cycles(op: str, place: int, value: int, core: Core) -> int:
+    """The cost of putting a constant operand in a register; 0 if it needs none."""
+    is_small = (value + 2048) & WORD_MASK < 4096
+    is_field = (op in ("shl", "lshr", "ashr", "lookup") and place == 1) or (
+        op == "funnel" and place == 2
+    )
+    if value == 0 or is_field or (is_small and place == 1 and op in _WITH_IMMEDIATE):
+        return 0
+    return core.cycles.alu * (1 if is_small or value & 0xFFF == 0 else 2)
+
+
+def marker(number: int) -> str:
+    """An instruction that does nothing but carry a number: a `lui` to x0."""
+    return f"lui zero, {number}"
+
+
+def marker_number(word: int) -> int | None:
+    return word >> 12 if word & 0xFFF == 0x037 else None
+
+
+_CUSTOM_OPCODES = (0x0B, 0x2B, 0x5B, 0x7B)
+FUNCTIONS_PER_OPCODE = 1024
+_UNKNOWN_FORMAT = re.compile(r"\.(?:word|long|int|\d?byte|half|short)\b|\.insn(?!(?: |\\09)+r\b)")
+
+
+class Fields(NamedTuple):
+    """The fixed fields of an R-type word."""
+
+    opcode: int
+    funct3: int
+    funct7: int
+
+
+def fields(function: int) -> Fields:
+    """A function number is the custom opcode's index, funct7 and funct3, from the top bit down."""
+    opcode, function = divmod(function, FUNCTIONS_PER_OPCODE)
+    if opcode >= len(_CUSTOM_OPCODES):
+        raise AutoiseError("the instructions do not fit RISC-V's custom opcodes")
+    return Fields(_CUSTOM_OPCODES[opcode], function & 7, function >> 3)
+
+
+def function_number(word: int) -> int:
+    """Of a machine word in a custom opcode."""
+    function = word >> 25 << 3 | word >> 12 & 7
+    return _CUSTOM_OPCODES.index(word & 0x7F) * FUNCTIONS_PER_OPCODE + function
+
+
+def functions_taken(word: int, assembly: str) -> Sequence[int]:
+    """In any format but R, the bits that number a function may be an operand."""
+    if word & 0x7F not in _CUSTOM_OPCODES:
+        return ()
+    function = function_number(word)
+    if not _UNKNOWN_FORMAT.search(assembly):
+        # Some cores, such as PicoRV32, do not decode funct3.
+        return range(function & ~7, (function | 7) + 1)
+    first = function - function % FUNCTIONS_PER_OPCODE
+    return range(first, first + FUNCTIONS_PER_OPCODE)
+
+
+def custom_word(function: int, destination: str | None, sources: Sequence[str]) -> str:
+    """As assembly."""
+    opcode, funct3, funct7 = fields(function)
+    first, second, *_ = *sources, "zero", "zero"
+    return f".insn r {opcode}, {funct3}, {funct7}, {destination or 'zero'}, {first}, {second}"
