@@ -35,7 +35,8 @@ def digest(parts: Iterable[str | bytes]) -> str:
 @cache
 def release() -> str:
     """Names the sources of this autoise, and the packages that decide its results."""
-    files = sorted(path for suffix in ("py", "c", "ld") for path in _PACKAGE.rglob(f"*.{suffix}"))
+    suffixes = ("py", "c", "ld", "txt")
+    files = sorted(path for suffix in suffixes for path in _PACKAGE.rglob(f"*.{suffix}"))
     own = (path for path in files if "bundled" not in path.relative_to(_PACKAGE).parts)
     packages = map(version, ("ziglang", "llvmlite", "ortools"))
     return digest([*map(Path.read_bytes, own), _native.SOURCE_DIGEST, *packages])

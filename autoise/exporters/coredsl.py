@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import MachineWord, Place, context_words, runs_of
+from autoise.hardware.c_source import C_TEMPLATES
 from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Instruction, InstructionSet, Step
 from autoise.targets.context import Register, staging_of, state_of
@@ -104,7 +105,7 @@ def _template(step: Step, instruction: Instruction) -> str:
             return f"{_table_function(instruction, table)}({{0}})"
         case op, _ if op in _FUNCTIONS:
             return f"{_PREFIX}{op}({{0}})"
-    template = re.sub(r"\b(\d+)u\b", r"\1", OPERATIONS[step.op].c)
+    template = re.sub(r"\b(\d+)u\b", r"\1", C_TEMPLATES[step.op])
     template = re.sub(r"\buint(\d+)_t\b", r"unsigned<\1>", template)
     template = re.sub(r"\bint(\d+)_t\b", r"signed<\1>", template)
     # Sums, differences and products grow where C's wrap, and only a cast may narrow them.

@@ -137,12 +137,12 @@ class _Writer:
             case "add", (_, int(amount)) if amount > WORD_MASK - 0xFFFF:
                 return f"{{0}} - {_constant(-amount & WORD_MASK)}"
             case "bitreverse", _:
-                return self._prefix + OPERATIONS[step.op].c
+                return self._prefix + C_TEMPLATES[step.op]
             case "lookup", (_, int(table)) if not self._datapath.tables[table]:
                 return "0u"
             case "lookup", (_, int(table)):
                 return f"{{0}} < {len(self._datapath.tables[table])} ? table{table}[{{0}}] : 0u"
-        return OPERATIONS[step.op].c
+        return C_TEMPLATES[step.op]
 
     def _fill(self, template: str, step: Step) -> str:
         operands = [self._operand(arg, step.op) for arg in step.args]
@@ -170,3 +170,38 @@ def _table(index: int, entries: tuple[int, ...]) -> str:
     values = textwrap.fill(", ".join(f"{entry:#x}" for entry in entries), 88)
     declaration = f"static const uint32_t table{index}[{len(entries)}]"
     return f"{declaration} = {{\n{textwrap.indent(values, '    ')}\n}};"
+
+
+C_TEMPLATES = {
+    "const": "{0}",
+    "add": "{0} + {1}",
+    "sub": "{0} - {1}",
+    "mul": "{0} * {1}",
+    "mulhu": "(uint32_t)((uint64_t){0} * {1} >> 32)",
+    "mulhs": "(uint32_t)((int64_t)(int32_t){0} * (int32_t){1} >> 32)",
+    "and": "{0} & {1}",
+    "or": "{0} | {1}",
+    "xor": "{0} ^ {1}",
+    "shl": "{0} << {1}",
+    "lshr": "{0} >> {1}",
+    "ashr": "(uint32_t)((int32_t){0} >> {1})",
+    "funnel": "(uint32_t)(((uint64_t){0} << 32 | {1}) << {2} >> 32)",
+    "eq": "(uint32_t)({0} == {1})",
+    "ne": "(uint32_t)({0} != {1})",
+    "ult": "(uint32_t)({0} < {1})",
+    "uge": "(uint32_t)({0} >= {1})",
+    "slt": "(uint32_t)((int32_t){0} < (int32_t){1})",
+    "sge": "(uint32_t)((int32_t){0} >= (int32_t){1})",
+    "select": "{0} ? {1} : {2}",
+    "umin": "{0} < {1} ? {0} : {1}",
+    "umax": "{0} > {1} ? {0} : {1}",
+    "smin": "(int32_t){0} < (int32_t){1} ? {0} : {1}",
+    "smax": "(int32_t){0} > (int32_t){1} ? {0} : {1}",
+    "abs": "{0} >> 31 ? 0u - {0} : {0}",
+    "popcount": "(uint32_t)__builtin_popcount({0})",
+    "clz": "{0} ? (uint32_t)__builtin_clz({0}) : 32u",
+    "ctz": "{0} ? (uint32_t)__builtin_ctz({0}) : 32u",
+    "bswap": "__builtin_bswap32({0})",
+    "bitreverse": "reverse_bits({0})",
+    "lookup": "{1}[{0}]",
+}

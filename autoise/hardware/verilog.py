@@ -95,7 +95,7 @@ class _Pipeline:
                     self._read(arg, node.stage, 5 if place == amount else 32)
                     for place, arg in enumerate(args)
                 ]
-        return OPERATIONS[node.op].verilog.format(*operands)
+        return _TEMPLATES[node.op].format(*operands)
 
     def _sum(self, name: str, node: Node) -> str:
         """One expression of one width, which a synthesiser builds as one carry-save tree."""
@@ -140,3 +140,38 @@ class _Pipeline:
 
 def _wrapped(statement: str) -> str:
     return textwrap.fill(statement, 96, subsequent_indent="    ", break_on_hyphens=False)
+
+
+_TEMPLATES = {
+    "const": "{0}",
+    "add": "{0} + {1}",
+    "sub": "{0} - {1}",
+    "mul": "{0} * {1}",
+    "mulhu": "",
+    "mulhs": "",
+    "and": "{0} & {1}",
+    "or": "{0} | {1}",
+    "xor": "{0} ^ {1}",
+    "shl": "{0} << {1}",
+    "lshr": "{0} >> {1}",
+    "ashr": "$signed({0}) >>> {1}",
+    "funnel": "funnel({0}, {1}, {2})",
+    "eq": "{{31'd0, {0} == {1}}}",
+    "ne": "{{31'd0, {0} != {1}}}",
+    "ult": "{{31'd0, below({0}, {1})}}",
+    "uge": "{{31'd0, !below({0}, {1})}}",
+    "slt": "{{31'd0, $signed({0}) < $signed({1})}}",
+    "sge": "{{31'd0, $signed({0}) >= $signed({1})}}",
+    "select": "|{0} ? {1} : {2}",
+    "umin": "below({0}, {1}) ? {0} : {1}",
+    "umax": "below({1}, {0}) ? {0} : {1}",
+    "smin": "$signed({0}) < $signed({1}) ? {0} : {1}",
+    "smax": "$signed({0}) > $signed({1}) ? {0} : {1}",
+    "abs": "abs_of({0})",
+    "popcount": "popcount_of({0})",
+    "clz": "clz_of({0})",
+    "ctz": "ctz_of({0})",
+    "bswap": "bswap_of({0})",
+    "bitreverse": "bitreverse_of({0})",
+    "lookup": "table{1}({0})",
+}
