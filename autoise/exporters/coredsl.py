@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from autoise.exporters.rendering import origin, render
-from autoise.exporters.words import MachineWord, Place, context_words, runs_of
+from autoise.exporters.words import DecodedWord, Place, context_words, runs_of
 from autoise.hardware.c_source import C_TEMPLATES
 from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Instruction, InstructionSet, Step
@@ -49,16 +49,16 @@ def files(ises: InstructionSet) -> dict[str, str]:
     }
 
 
-def _encoding(word: MachineWord) -> str:
+def _encoding(word: DecodedWord) -> str:
     parts = [part for field in word.layout for part in field]
     return " :: ".join(f"{len(part)}'b{part}" if part.isdigit() else part for part in parts)
 
 
-def _assembly(word: MachineWord) -> str:
+def _assembly(word: DecodedWord) -> str:
     return ", ".join("{imm}" if it == "imm" else f"{{name({it})}}" for it in word.operands)
 
 
-def _behavior(word: MachineWord) -> Iterator[str]:
+def _behavior(word: DecodedWord) -> Iterator[str]:
     values = [_name(place) for place in word.reads]
     if word.word.computes:
         datapath = word.instruction.datapath

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from autoise.exporters.rendering import origin, render
-from autoise.exporters.words import MachineWord, Run, context_words, runs_of
+from autoise.exporters.words import DecodedWord, Run, context_words, runs_of
 from autoise.hardware.c_source import c_definition, c_helpers, c_signature
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.model.ports import Ports
@@ -119,7 +119,7 @@ def _definition(signature: str, body: Sequence[str]) -> str:
     return "\n".join([f"static inline {signature}", "{", *(f"    {line}" for line in body), "}"])
 
 
-def _access(access: Access, word: MachineWord) -> str:
+def _access(access: Access, word: DecodedWord) -> str:
     opcode, funct3, funct7 = word.fields
     start = f'__asm__ __volatile__(".insn r {opcode:#04x}, {funct3}, {funct7}'
     if access.saves:
@@ -174,7 +174,7 @@ def _operand_lines(operands: list[str]) -> list[str]:
     return [f"    {' ' if index else ':'} {row}".rstrip() for index, row in enumerate(rows)]
 
 
-def _insn(machine_word: MachineWord) -> str:
+def _insn(machine_word: DecodedWord) -> str:
     """The statement's operands are the outputs, the inputs, and then funct3 and funct7."""
     word, ports = machine_word.word, machine_word.instruction.ports
     opcode, funct3, funct7 = machine_word.fields

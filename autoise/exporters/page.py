@@ -7,7 +7,7 @@ import pandas as pd
 
 from autoise.exporters import cores
 from autoise.exporters.header import context_names
-from autoise.exporters.words import MachineWord, Run, context_of, runs_of
+from autoise.exporters.words import DecodedWord, Run, context_of, runs_of
 from autoise.hardware.c_source import c_of
 from autoise.hardware.state import input_register_area, state_area
 from autoise.ir.operations import OPERATIONS
@@ -211,7 +211,7 @@ def _state_table(registers: Sequence[Register], runs: Sequence[Run]) -> str:
     )
 
 
-def _owners(words: Sequence[MachineWord]) -> str:
+def _owners(words: Sequence[DecodedWord]) -> str:
     return ", ".join(dict.fromkeys(word.instruction.name for word in words)) or "none"
 
 
@@ -226,13 +226,13 @@ def _section(run: Run) -> Iterator[str]:
     yield f"```asm\n{listing}\n```"
 
 
-def _encoding(word: MachineWord) -> dict[str, object]:
+def _encoding(word: DecodedWord) -> dict[str, object]:
     fields = [" ".join(parts).replace("[4:0]", "") for parts in word.layout]
     assembly = f"{word.mnemonic} {', '.join(word.operands)}"
     return {"Assembly": assembly, **dict(zip(_FIELDS, fields, strict=True))}
 
 
-def _insn(word: MachineWord) -> str:
+def _insn(word: DecodedWord) -> str:
     """What a stock assembler takes."""
     opcode, funct3, funct7 = word.fields
     bits = word.word.immediate_bits
@@ -242,7 +242,7 @@ def _insn(word: MachineWord) -> str:
     return f".insn r {opcode:#04x}, {low if bits else funct3}, {high}, {', '.join(registers)}"
 
 
-def _effect(word: MachineWord) -> str:
+def _effect(word: DecodedWord) -> str:
     """In the terms of the instruction's C."""
     effects = [f"x{index} = rs{place}" for place, index in enumerate(word.word.inputs, 1)]
     effects += ["compute"] if word.word.computes else []

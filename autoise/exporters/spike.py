@@ -1,7 +1,7 @@
 """An extension for Spike, the RISC-V reference simulator."""
 
 from autoise.exporters.rendering import origin, render
-from autoise.exporters.words import MachineWord, Place, context_words, runs_of
+from autoise.exporters.words import DecodedWord, Place, context_words, runs_of
 from autoise.hardware.c_source import c_function
 from autoise.model.instruction import InstructionSet
 from autoise.targets.context import Register, staging_of, state_of
@@ -24,7 +24,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
     return {SOURCE: source, "Makefile": render("spike.mk")}
 
 
-def _statements(word: MachineWord, function: str) -> list[str]:
+def _statements(word: DecodedWord, function: str) -> list[str]:
     """The body of the function that executes a word."""
     lines = []
     if any(isinstance(place, Register) for place in word.reads + word.writes):
@@ -40,7 +40,7 @@ def _statements(word: MachineWord, function: str) -> list[str]:
     return lines + [_write(place, value) for place, value in zip(word.writes, values, strict=True)]
 
 
-def _read(place: Place, word: MachineWord) -> str:
+def _read(place: Place, word: DecodedWord) -> str:
     if isinstance(place, Register):
         return f"registers.{place.name}"
     if place == "imm":

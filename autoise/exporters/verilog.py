@@ -5,7 +5,7 @@ import json
 from autoise.exporters.cores import context_fits_cfu, fits_cfu, meets_picorv32_interrupts
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.vectors import transfers, vectors
-from autoise.exporters.words import MachineWord, Place, context_of, context_words, runs_of
+from autoise.exporters.words import DecodedWord, Place, context_of, context_words, runs_of
 from autoise.hardware.verilog import datapath_module
 from autoise.model.instruction import (
     ACCELERATOR_OUTPUTS,
@@ -70,7 +70,7 @@ def _on_a_bus(module: str, accelerator: Accelerator, address: int) -> str:
     )
 
 
-def _connections(word: MachineWord, number: int) -> list[str]:
+def _connections(word: DecodedWord, number: int) -> list[str]:
     """Of the datapath that `word` starts."""
     datapath = word.instruction.datapath
     ports = [".clk(clk)"] if word.instruction.latency > 1 else []
@@ -83,7 +83,7 @@ def _connections(word: MachineWord, number: int) -> list[str]:
     return ports + [f".y{at}(y{number}_{at})" for at in range(len(datapath.outputs))]
 
 
-def _assignments(word: MachineWord, number: int | None = None) -> dict[str, str]:
+def _assignments(word: DecodedWord, number: int | None = None) -> dict[str, str]:
     """The value for each place that the word writes. One that computes uses datapath `number`."""
     if word.word.computes:
         values = [f"y{number}_{at}{_low_bits(it)}" for at, it in enumerate(word.writes)]
@@ -98,7 +98,7 @@ def _low_bits(place: Place) -> str:
     return f"[{place.bits - 1}:0]" if isinstance(place, Register) and place.bits < 32 else ""
 
 
-def _read(place: Place, word: MachineWord, width: int = 32) -> str:
+def _read(place: Place, word: DecodedWord, width: int = 32) -> str:
     if place == "imm":
         text, bits = f"func[{word.word.immediate_bits - 1}:0]", word.word.immediate_bits
     else:
@@ -108,6 +108,6 @@ def _read(place: Place, word: MachineWord, width: int = 32) -> str:
     return text if bits == width else f"{{{width - bits}'d0, {text}}}"
 
 
-def _pattern(word: MachineWord) -> str:
+def _pattern(word: DecodedWord) -> str:
     bits = f"{word.word.function:012b}"[: 12 - word.word.immediate_bits].ljust(12, "?")
     return f"12'b{bits[:2]}_{bits[2:9]}_{bits[9:]}"

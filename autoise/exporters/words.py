@@ -17,7 +17,7 @@ _REGISTER_FIELD_SHIFTS = {"rd": 7, "rs1": 15, "rs2": 20}
 
 
 @dataclass(frozen=True)
-class MachineWord:
+class DecodedWord:
     instruction: Instruction
     word: MachineWord
     mnemonic: str
@@ -75,7 +75,7 @@ class MachineWord:
 
 class Run(NamedTuple):
     instruction: Instruction
-    words: list[MachineWord]
+    words: list[DecodedWord]
 
     @property
     def name(self) -> str:
@@ -87,8 +87,8 @@ class Saved(NamedTuple):
     """One register of the unit's context, and the words that copy it."""
 
     register: Register
-    save: MachineWord
-    restore: MachineWord
+    save: DecodedWord
+    restore: DecodedWord
 
 
 def runs_of(ises: InstructionSet) -> list[Run]:
@@ -108,21 +108,21 @@ def context_of(ises: InstructionSet) -> list[Saved]:
     ]
 
 
-def context_words(ises: InstructionSet) -> list[MachineWord]:
+def context_words(ises: InstructionSet) -> list[DecodedWord]:
     return [_context_word(each) for each in context.accesses(ises.instructions, ises.reserved)]
 
 
-def _context_word(access: context.Access) -> MachineWord:
+def _context_word(access: context.Access) -> DecodedWord:
     register = access.register
     source: Place = register if access.saves else "rs1"
     destination: Place = "rd" if access.saves else register
     mnemonic = f"autoise.{'save' if access.saves else 'restore'}.{register.name}"
-    return MachineWord(access.instruction, access.word, mnemonic, (source,), (destination,))
+    return DecodedWord(access.instruction, access.word, mnemonic, (source,), (destination,))
 
 
 def _machine_word(
     instruction: Instruction, words: Sequence[MachineWord], place: int, staged_immediate: Register
-) -> MachineWord:
+) -> DecodedWord:
     word = words[place]
     reads: list[Place]
     writes: list[Place]
@@ -141,7 +141,7 @@ def _machine_word(
             reads.append("imm")
             writes.append(staged_immediate)
     mnemonic = f"autoise.{instruction.name}" + (f".{place}" if len(words) > 1 else "")
-    return MachineWord(instruction, word, mnemonic, tuple(reads), tuple(writes))
+    return DecodedWord(instruction, word, mnemonic, tuple(reads), tuple(writes))
 
 
 def _function_bits(function: int) -> int:
