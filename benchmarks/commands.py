@@ -24,7 +24,7 @@ def main():
             warm = statistics.median_low(desk.run(*arguments) for _ in range(3))
         print(f"{name:20} warm {warm}; cold {cold}", flush=True)
 
-    sys.path.append(str(HERE.parent / "tests"))
+    sys.path.append(str(HERE.parent / "tests" / "support"))
     import long_jobs
 
     for job in long_jobs.JOBS:

@@ -1,22 +1,13 @@
 import gc
-import importlib.util
 import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from environment import AUTOISE, ROOT, new_cache, tool, unavailable
 
-from autoise import cache
-from autoise.hardware import liberty
 from autoise.inputs.cores import load_core
-from autoise.llvm import libc
 from autoise.parallel import GC_THRESHOLD
-from autoise.targets import riscv
-
-ROOT = Path(__file__).parent.parent
-AUTOISE = Path(sys.executable).with_name("autoise")
 
 
 def pytest_configure():
@@ -24,20 +15,6 @@ def pytest_configure():
     # Most of a small Verilator build is its runtime library, which is the same each time.
     if shutil.which("ccache"):
         os.environ.setdefault("OBJCACHE", "ccache")
-
-
-def unavailable(reason):
-    """In CI a missing tool or input is a failure, so that no test is skipped unnoticed."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
-def tool(name):
-    return shutil.which(name) or unavailable(f"{name} is not installed")
-
-
-def require_synthesis():
-    if not importlib.util.find_spec("pyosys") or not liberty.DEFAULT_LIBERTY.exists():
-        unavailable("pyosys or qflow-tech-osu018 is not installed")
 
 
 @pytest.fixture(scope="session")
@@ -59,15 +36,6 @@ def write(tmp_path):
         return path
 
     return write
-
-
-def new_cache(folder):
-    """A cache with nothing in it but the C libraries, which take minutes to build."""
-    libc.runtime(riscv)
-    folder.mkdir(parents=True)
-    for library in cache.home().glob("libc-*"):
-        (folder / library.name).symlink_to(library)
-    return folder
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import AUTOISE, ROOT
+from environment import AUTOISE, ROOT
 
 import autoise
 from autoise import cache

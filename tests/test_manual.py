@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import AUTOISE, ROOT, require_synthesis, tool
+from environment import AUTOISE, ROOT, require_synthesis, tool
 from markdown_it import MarkdownIt
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

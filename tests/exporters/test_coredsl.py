@@ -1,0 +1,154 @@
+"""The CoreDSL, through M2-ISA-R to the code that ETISS would run."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from environment import tool
+from export_calls import (
+    CALLS,
+    ENCODED,
+    EXPECTED,
+    PRINTING_MAIN,
+    REGISTERS,
+    SAMPLE,
+    handler_words,
+    machine_code,
+    words_of,
+)
+from export_tools import (
+    check,
+    host_gcc,
+    printed,
+    save,
+)
+from sample_sets import instruction, set_of
+
+from autoise.exporters import coredsl
+
+# As much of ETISS as M2-ISA-R's output uses. Each definition turns a word into C, which ETISS
+# would then compile and run.
+ETISS_TYPES = "#pragma once\n#include <stdint.h>\n" + "".join(
+    f"typedef {kind}{bits}_t etiss_{kind}{bits};\n"
+    for kind in ("int", "uint")
+    for bits in (8, 16, 32, 64)
+)
+ETISS_CPU = """
+typedef struct { uint64_t instructionPointer, nextPc; } ETISS_CPU;
+typedef struct ETISS_System ETISS_System;
+"""
+ETISS_TRANSLATOR = """
+#include <cstdint>
+#include <iostream>
+#include <sstream>
+#include <vector>
+namespace etiss {
+using BitArray = uint32_t;
+struct BitArrayRange {
+    int high, low;
+    BitArrayRange(int high, int low) : high(high), low(low) {}
+    uint32_t read(BitArray word) { return word >> low & ((2u << (high - low)) - 1); }
+};
+struct CodePart {
+    enum { INITIALREQUIRED };
+    std::string text;
+    std::string &code() { return text; }
+    CodePart &getAffectedRegisters() { return *this; }
+    void add(const char *, int) {}
+};
+struct CodeSet { CodePart part; CodePart &append(int) { return part; } };
+namespace instr {
+struct Instruction {};
+struct InstructionContext { int current_address_; };
+struct InstructionDefinition;
+std::vector<InstructionDefinition *> ISA32_RV32Autoise;
+struct InstructionDefinition {
+    using Translate = bool (*)(BitArray &, CodeSet &, InstructionContext &);
+    uint64_t match, mask;
+    Translate translate;
+    template <class Print>
+    InstructionDefinition(std::vector<InstructionDefinition *> &all, const char *, uint64_t match,
+                          uint64_t mask, Translate translate, int, Print)
+        : match(match), mask(mask), translate(translate) { all.push_back(this); }
+};
+}}
+// Copies C from its input, but translates each line that is a number.
+int main() {
+    etiss::instr::InstructionContext context{0};
+    for (std::string line; getline(std::cin, line); context.current_address_++) {
+        if (!isdigit(line[0])) { std::cout << line << "\\n"; continue; }
+        etiss::BitArray word = stoul(line);
+        for (auto *definition : etiss::instr::ISA32_RV32Autoise) {
+            etiss::CodeSet code;
+            if ((word & definition->mask) == definition->match)
+                definition->translate(word, code, context);
+            std::cout << code.part.text;
+        }
+    }
+}
+"""
+
+
+def etiss_code(ises, folder):
+    """Returns the folder that M2-ISA-R writes."""
+    parser, writer = (
+        tool(Path(sys.executable).with_name(name)) for name in ("coredsl2_parser", "etiss_writer")
+    )
+    save(coredsl.files(ises), folder)
+    complaints = check(parser, "--validate", "top.core_desc", cwd=folder).stderr
+    assert not re.search("CRITICAL|ERROR|overwritten|implicit-trunc|sign-compare", complaints)
+    check(writer, "gen_model/top.m2isarmodel", cwd=folder)
+    return folder / "gen_output" / "top" / "RV32Autoise"
+
+
+def test_the_etiss_code_from_coredsl_executes_every_word_and_keeps_a_context(
+    write, tmp_path, monkeypatch
+):
+    generated = etiss_code(SAMPLE, tmp_path)
+    definitions = generated / "RV32Autoise_XAutoiseInstr.cpp"
+    assert definitions.read_text().count("static InstructionDefinition") == sum(
+        map(len, ENCODED)
+    ) + 2 * len(REGISTERS)
+
+    write("etiss/jit/CPU.h", ETISS_TYPES + ETISS_CPU)
+    write("etiss/jit/System.h", "")
+    write("etiss/jit/ReturnCode.h", "")
+    (generated / "RV32AutoiseArch.h").write_text(ETISS_TRANSLATOR)
+    flags, functions = ("-I", tmp_path, "-I", generated), tmp_path / "functions.o"
+    host_gcc(*flags, "-c", generated / "RV32AutoiseFuncs.c", "-o", functions)
+    check(tool("g++"), *flags, definitions, functions, "-o", tmp_path / "translate")
+
+    saves, uses, restores = (
+        [str(machine_code(*word)) for word in each] for each in handler_words()
+    )
+    lines = [
+        "#include <stdlib.h>",
+        '#include "RV32AutoiseFuncs.h"',
+        "static RV32Autoise core; static ETISS_CPU *cpu = &core.cpu;",
+        "#define START ETISS_System *system = 0; void **plugin_pointers = 0;",
+        f"static void handler(void) {{ START uint32_t saved[{len(saves)}];",
+        *(f"{word}\nsaved[{slot}] = core.X[5];" for slot, word in enumerate(saves)),
+        "core.X[5] = 0x89abcdef; core.X[6] = -5;",
+        *uses,
+        'if (getenv("FORGETS")) return;',
+        *(f"core.X[5] = saved[{slot}];\n{word}" for slot, word in enumerate(restores)),
+        "}",
+        "static void run(uint32_t *out) { START",
+    ]
+    for call in CALLS:
+        lines += [f"core.X[{16 + index}] = {value}u;" for index, value in enumerate(call.inputs)]
+        lines += [f"{machine_code(*word)}\nhandler();" for word in words_of(call)]
+        lines += [f"*out++ = core.X[{16 + index}];" for index in range(len(call.outputs))]
+    program = check(tmp_path / "translate", stdin="\n".join([*lines, "}", PRINTING_MAIN])).stdout
+    host_gcc(*flags, write("program.c", program), functions, "-o", tmp_path / "program")
+    assert printed(tmp_path / "program") == EXPECTED
+    monkeypatch.setenv("FORGETS", "1")
+    assert printed(tmp_path / "program") != EXPECTED
+
+
+@pytest.mark.parametrize("op", [None, "clz", "ctz", "bitreverse"])
+def test_coredsl_defines_all_that_a_small_set_needs(tmp_path, op):
+    ises = set_of(instruction("only", 1, (op, "x0"))) if op else set_of()
+    code = "".join(path.read_text() for path in etiss_code(ises, tmp_path).glob("*Instr.cpp"))
+    assert code.count("InstructionDefinition autoise_") == len(ises.instructions)

@@ -1,0 +1,133 @@
+"""The datapath model agrees with Yosys, and a bad cell library is explained."""
+
+import importlib.metadata
+import importlib.util
+import math
+import re
+
+import pytest
+from environment import require_synthesis
+from sample_datapaths import (
+    FOUR_ADDS,
+    SIGMA0,
+    THREE_WORD_ACCUMULATE,
+    carryless_multiply,
+    datapath,
+    priced,
+)
+
+from autoise import AutoiseError
+from autoise.hardware import liberty
+from autoise.hardware.netlist import modelled_delay, modelled_set_area
+from autoise.hardware.synthesis import Synthesiser
+
+REDUCTION = datapath(
+    2,
+    *[("mul", "x0", 0xF3010000), ("ashr", "t0", 16), ("mul", "t1", 0xFFFFF2FF)],
+    *[("add", "t2", "x1"), ("lshr", "t3", 16)],
+)
+PRODUCT_IN_UPPER_WORD = datapath(
+    2, ("mulhu", "x0", 0xFFFFFFFB), ("mul", "x0", "x1"), ("add", "t0", "t1")
+)
+SIGNED_BYTES = datapath(
+    3, ("ashr", "x0", 24), ("ashr", "x1", 24), ("mul", "t0", "t1"), ("add", "t2", "x2")
+)
+TABLE = datapath(
+    2,
+    *[("lshr", "x0", 24), ("lookup", "t0", 0), ("xor", "t1", "x1")],
+    tables=[[pow(index, 255, 257) % 256 for index in range(256)]],
+)
+SIGMA = [*SIGMA0, ("xor", "t0", "t1"), ("xor", "t3", "t2")]
+
+
+@pytest.fixture(scope="module")
+def synthesiser():
+    require_synthesis()
+    return Synthesiser()
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        FOUR_ADDS,
+        THREE_WORD_ACCUMULATE,
+        carryless_multiply(),
+        REDUCTION,
+        PRODUCT_IN_UPPER_WORD,
+        SIGNED_BYTES,
+        TABLE,
+    ],
+)
+def test_the_model_agrees_with_synthesis(made, synthesiser):
+    modelled, synthesised = priced(made), synthesiser.instruction(made)
+    assert modelled.area == pytest.approx(synthesised.area, rel=0.25)
+    assert modelled_delay(made) == pytest.approx(synthesised.delay, rel=0.25)
+    assert math.ceil(synthesised.delay / 3.5) <= modelled.latency
+
+
+def test_wires_cost_only_their_multiplexer_leg(synthesiser):
+    made = datapath(1, ("bswap", "x0"))
+    assert synthesiser.instruction(made) == (priced(made).area, 0)
+
+
+def test_each_stage_of_a_pipeline_meets_the_clock(synthesiser):
+    steps = [("add", "x0", "x1")]
+    for at in range(0, 14, 2):
+        steps += [("funnel", f"t{at}", f"t{at}", 7), ("add", f"t{at + 1}", "x1")]
+    made = datapath(2, *steps)
+    assert synthesiser.instruction(made).delay > 3.5
+    assert synthesiser.instruction(made, priced(made).latency).delay <= 3.5
+
+
+def test_synthesis_shares_what_the_model_shares(synthesiser):
+    made = [datapath(3, *SIGMA, ("add", "t4", "x1"), (op, "t5", "x2")) for op in ("xor", "and")]
+    together = synthesiser.set_area(made)
+    assert together < 0.7 * sum(synthesiser.instruction(each).area for each in made)
+    assert modelled_set_area(list(map(priced, made))) == pytest.approx(together, rel=0.25)
+
+
+def test_figures_are_relative_to_the_library_wherever_it_is(synthesiser, write, capfd):
+    text = liberty.DEFAULT_LIBERTY.read_text()
+    doubled = re.sub(r"area : (\d+)", lambda area: f"area : {2 * int(area[1])}", text)
+    other = Synthesiser(write("""my "big" cells; it's/a.lib""", doubled.replace("osu018_", "big_")))
+    assert other.description == "Yosys 0.70 with big_stdcells"
+    assert other.instruction(FOUR_ADDS) == pytest.approx(synthesiser.instruction(FOUR_ADDS), 0.1)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_yosys_reads_a_function_that_is_unquoted_and_continued(synthesiser, write):
+    text = liberty.DEFAULT_LIBERTY.read_text()
+    respelled = text.replace('"(!(A B))"', "A' | \\\n !B")
+    assert respelled != text
+    other = Synthesiser(write("cells.lib", respelled))
+    assert other.instruction(FOUR_ADDS) == synthesiser.instruction(FOUR_ADDS)
+
+
+@pytest.mark.usefixtures("synthesiser")
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: "module m; endmodule", "not a Liberty file"),
+        (lambda text: text[: len(text) // 2], "braces do not match"),
+        (lambda text: text.replace('"(!(A B))"', '"(A B)"'), "two-input NAND"),
+        (lambda text: text.replace("timing()", "timings()"), "could not synthesise|no delays"),
+    ],
+)
+def test_a_bad_library_is_explained(spoil, message, write):
+    with pytest.raises(AutoiseError, match=message):
+        Synthesiser(write("bad.lib", spoil(liberty.DEFAULT_LIBERTY.read_text())))
+
+
+def test_what_is_missing_comes_with_advice(monkeypatch, tmp_path):
+    with pytest.raises(AutoiseError, match=r"cannot read .*none\.lib"):
+        liberty.read_liberty(tmp_path / "none.lib")
+    monkeypatch.setattr(liberty, "DEFAULT_LIBERTY", tmp_path / "none.lib")
+    with pytest.raises(AutoiseError, match="qflow-tech-osu018"):
+        liberty.read_liberty(None)
+
+    def not_installed(name):
+        raise importlib.metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(importlib.metadata, "version", not_installed)
+    with pytest.raises(AutoiseError, match=r"pip install '\.\[synthesis\]'"):
+        Synthesiser()

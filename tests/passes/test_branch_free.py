@@ -1,0 +1,76 @@
+"""Code that is written without branches takes the same time for every secret, in every build."""
+
+import subprocess
+from dataclasses import replace
+
+import pytest
+from builds import built, workbench
+from environment import ROOT, tool
+
+import autoise
+from autoise import Options
+from autoise.explore.baseline import profile
+from autoise.inputs.cores import load_core
+from autoise.llvm import recipes
+from autoise.simulator.builtin import execute
+
+FAULTS = ROOT / "tests" / "faults"
+SECRETS = ["0", "1", "0xffffffff", "0x80000022", "77", "0x12345677"]
+
+
+@pytest.fixture(scope="module")
+def printed(tmp_path_factory):
+    program = tmp_path_factory.mktemp("masks") / "masks"
+    subprocess.run([tool("cc"), "-O1", "-w", FAULTS / "masks.c", "-o", program], check=True)
+    return {secret: subprocess.check_output([program, secret]) for secret in SECRETS}
+
+
+def paths(bench, execution, printed):
+    """For each secret, how often each machine instruction ran."""
+    for secret in SECRETS:
+        program = replace(bench.program, arguments=(secret,))
+        run = execute(execution.elf, execution.module, program, bench.core, 10**7)
+        assert run.outcome.stdout == printed[secret]
+        yield tuple((tally.address, tally.executions) for tally in run.tallies)
+
+
+@pytest.mark.parametrize(
+    ("core_name", "recipe"),
+    [
+        ("rv32im", recipes.REFERENCE),
+        ("rv32im", recipes.USUAL[0]),
+        ("rv32im", recipes.SMALL),
+        ("rv32im-zbb", recipes.USUAL[1]),
+        ("mips32-4km", recipes.USUAL[0]),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_masks_take_one_path_whatever_the_secret(core_name, recipe, printed):
+    bench = workbench(FAULTS / "masks.c", load_core(core_name), function="all", argv=["5"])
+    original = built(bench, recipe)
+    builds = [original, profile(bench, original).lowered]
+    if recipe == recipes.REFERENCE:
+        builds.append(bench.build(recipe, bench.optimise(recipes.FLAT, builds[-1].text)))
+    for build in builds:
+        assert len(set(paths(bench, build.execution, printed))) == 1
+
+
+def test_a_masked_swap_is_reported_alike_for_either_secret():
+    def cycles(secret):
+        options = Options(function="kernel", argv=[secret], ports=["3/1"])
+        (run,) = autoise.analyze(FAULTS / "masked_swap.c", options).runs
+        return run.base_cycles, run.measured_cycles
+
+    assert cycles("0") == cycles("1")
+    # Eight words of each array are read and written.
+    assert min(cycles("0")) > 32
+
+
+def test_a_branch_that_the_source_wrote_may_still_leave_its_loop(write, core):
+    source = """
+    unsigned a[64];
+    void kernel(int mode) { for (int i = 0; i < 64; i++) if (mode) a[i] /= a[63 - i] | 1; }
+    int main(int argc, char **argv) { kernel(argc - 1); }
+    """
+    bench = workbench(write("mode.c", source), core, function="kernel")
+    assert built(bench, recipes.USUAL[0]).cycles < 64
