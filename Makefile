@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CRATE := --manifest-path native/Cargo.toml
-NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs $(shell find native/src -name '*.rs')
+NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs autoise/ir/operations.txt \
+    $(shell find native/src -name '*.rs')
 
 .PHONY: setup demo test lint reports papers schemas
 

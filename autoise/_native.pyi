@@ -7,7 +7,6 @@ from autoise.check.runs import Object
 from autoise.check.signature import Signature
 from autoise.formulas.coprocessor import Batch
 from autoise.formulas.scheduling import Problem
-from autoise.hardware.technology import Technology
 from autoise.model.dataflow import Dataflow
 from autoise.model.instruction import Datapath
 from autoise.model.timetable import Timetable
@@ -21,10 +20,10 @@ def apply(op: str, operands: Sequence[int]) -> int:
 def evaluate(datapath: Datapath, cases: Sequence[Sequence[int]], immediate: int) -> list[list[int]]:
     """For each case of inputs, the value of every step."""
 
-def price(datapath: Datapath, technology: Technology) -> tuple[int, int]:
+def price(datapath: Datapath, cycle_delay: float) -> tuple[int, int]:
     """Latency in cycles and area in gate equivalents."""
 
-def netlist(datapath: Datapath, technology: Technology, latency: int) -> dict[str, object]:
+def netlist(datapath: Datapath, latency: int) -> dict[str, object]:
     """The fields of an `autoise.hardware.netlist.Netlist`."""
 
 def schedule_batches(
@@ -91,7 +90,7 @@ class Search:
     def enumerate(
         dataflow: Dataflow,
         issue_cycles: Sequence[Sequence[float]],
-        technology: Technology,
+        cycle_delay: float,
         ports: tuple[int, int],
         max_latency: int | None,
         work: int,
@@ -100,7 +99,7 @@ class Search:
     def matching(
         dataflow: Dataflow,
         issue_cycles: Sequence[Sequence[float]],
-        technology: Technology,
+        cycle_delay: float,
         instructions: Sequence[tuple[Datapath, int, int]],
         work: int,
     ) -> Search:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from autoise import Options, _native
 from autoise.compiler.designs import read_design
-from autoise.hardware.technology import Technology
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.model.instruction import Datapath, Instruction, InstructionSet, StateRegister, Step
@@ -18,7 +17,7 @@ ACCUMULATOR = [LO, HI, StateRegister(2, bits=8)]
 
 
 def priced(name, datapath, latency=1, reads=(), writes=()):
-    _, area = _native.price(datapath, Technology(CORE.cycle_delay))
+    _, area = _native.price(datapath, CORE.cycle_delay)
     state = {"state_reads": reads, "state_writes": writes}
     return Instruction(name=name, latency=latency, area=area, datapath=datapath, **state)
 

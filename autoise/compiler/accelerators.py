@@ -13,7 +13,6 @@ from autoise.compiler import ir
 from autoise.compiler.memory_free import RETURNED, MemoryFree, Obstacle, Place, without_memory
 from autoise.errors import AutoiseError
 from autoise.hardware.state import input_register_area
-from autoise.hardware.technology import Technology
 from autoise.llvm import clang, frontend, recipes
 from autoise.model.core import Core
 from autoise.model.instruction import (
@@ -49,7 +48,7 @@ def read_accelerator(program: Program, core: Core, name: str) -> Accelerated:
     except Obstacle as obstacle:
         place = module.source_line(obstacle.location) or program.place
         raise AutoiseError(f"{place}: '{name}' cannot be an accelerator: it {obstacle}") from None
-    latency, area = _native.price(datapath, Technology(core.cycle_delay))
+    latency, area = _native.price(datapath, core.cycle_delay)
     accelerator = Accelerator(
         name=re.sub(r"\W", "_", name, flags=re.ASCII),
         latency=latency,

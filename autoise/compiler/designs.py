@@ -8,7 +8,6 @@ from autoise import _native
 from autoise.compiler import ir
 from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
-from autoise.hardware.technology import Technology
 from autoise.llvm import clang, frontend, recipes
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Constant, Dataflow, Selection, Site
@@ -82,7 +81,7 @@ def read_design(program: Program, core: Core, name: str) -> Design:
         raise refuse(f"needs {len(inputs)}/{len(outputs)} ports, and the most is {MAX_PORTS}")
     site = Site(0, tuple(inputs), outputs)
     datapath = datapath_of(dataflow, site)
-    latency, area = _native.price(datapath, Technology(core.cycle_delay))
+    latency, area = _native.price(datapath, core.cycle_delay)
     identifier = re.sub(r"\W", "_", name, flags=re.ASCII)
     return Design(
         Instruction(name=identifier, latency=latency, area=area, datapath=datapath), graph, site

@@ -17,7 +17,6 @@ from autoise.explore.stateful import match_with_state
 from autoise.explore.trials import Proposal, Trial
 from autoise.explore.workbench import Build, Workbench
 from autoise.exporters import header
-from autoise.hardware.technology import Technology
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.records import read_saved
 from autoise.llvm import recipes
@@ -43,7 +42,6 @@ def set_for(core: Core, path: str | Path | None) -> InstructionSet:
         clock = load_core(saved.core).cycle_delay
     if saved.core == core.name and clock in (None, core.cycle_delay):
         return saved
-    technology = Technology(core.cycle_delay)
     changes: dict[str, object] = {
         "isa": core.isa,
         "core": core.name,
@@ -51,7 +49,7 @@ def set_for(core: Core, path: str | Path | None) -> InstructionSet:
     }
     for key in ("instructions", "accelerators"):
         changes[key] = tuple(
-            each.model_copy(update={"latency": _native.price(each.datapath, technology)[0]})
+            each.model_copy(update={"latency": _native.price(each.datapath, core.cycle_delay)[0]})
             for each in getattr(saved, key)
         )
     return saved.model_copy(update=changes)

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from autoise import _native
-from autoise.hardware.technology import Technology
 from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath, Instruction
 from autoise.model.record import Record
@@ -53,7 +52,7 @@ class Netlist(Record):
 
 def netlist(datapath: Datapath, latency: int = 1) -> Netlist:
     """With its nodes spread over `latency` stages as evenly as they allow, whatever the clock."""
-    return Netlist.model_validate(_native.netlist(datapath, Technology(cycle_delay=1), latency))
+    return Netlist.model_validate(_native.netlist(datapath, latency))
 
 
 def modelled_delay(datapath: Datapath) -> float:

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 
 from autoise import _native
 from autoise.hardware.state import state_area
-from autoise.hardware.technology import Technology
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
 from autoise.model.instruction import Datapath, Instruction, Step
@@ -61,8 +60,8 @@ class Limits:
 
 def search(dataflow: Dataflow, cycles: int, core: Core, limits: Limits) -> "Draft":
     """`cycles` is the length of the measured run without new instructions."""
-    technology, work = Technology(core.cycle_delay), round(_ENUMERATION_WORK * limits.effort)
-    asked = (issue_cycles(core), technology, limits.ports, limits.max_latency, work)
+    work = round(_ENUMERATION_WORK * limits.effort)
+    asked = (issue_cycles(core), core.cycle_delay, limits.ports, limits.max_latency, work)
     earlier, found = _latest_candidates.get(dataflow, (None, None))
     if not found or earlier != asked:
         found = _native.Search.enumerate(dataflow, *asked)
@@ -75,7 +74,7 @@ def match(dataflow: Dataflow, instructions: Sequence[Instruction], core: Core) -
     """Places instructions that are already chosen, so each is used however little it saves."""
     given = [(each.datapath, each.latency, each.area) for each in instructions]
     found = _native.Search.matching(
-        dataflow, issue_cycles(core), Technology(core.cycle_delay), given, _ENUMERATION_WORK
+        dataflow, issue_cycles(core), core.cycle_delay, given, _ENUMERATION_WORK
     )
     return _draft(dataflow, found, 0, Limits(MAX_PORTS, len(instructions)), instructions)
 
@@ -84,10 +83,12 @@ def wide_candidates(
     dataflow: Dataflow, core: Core, limits: Limits, ports: Ports
 ) -> Iterator[tuple[Instruction, list[Site]]]:
     """The likeliest instructions that fit `ports` but not the limits' own, with all their sites."""
-    technology, work = Technology(core.cycle_delay), round(_ENUMERATION_WORK * limits.effort)
+    work = round(_ENUMERATION_WORK * limits.effort)
     issuing = issue_cycles(core.model_copy(update={"fixed_ports": False}))
     seeds = Ports(*map(min, ports, (limits.ports.inputs + 2, limits.ports.outputs + 1)))
-    found = _native.Search.enumerate(dataflow, issuing, technology, seeds, limits.max_latency, work)
+    found = _native.Search.enumerate(
+        dataflow, issuing, core.cycle_delay, seeds, limits.max_latency, work
+    )
     steps = _STEPS_IN_WIDE_CANDIDATES * limits.effort
     for number in found.widest(ports, limits.ports, _WIDE_CANDIDATES):
         sites = [_site(site, 0) for site in found.sites_of(number)]
@@ -101,7 +102,7 @@ def every_site(dataflow: Dataflow, datapaths: Sequence[Datapath], core: Core) ->
     """Wherever one of the datapaths does more than a cycle's work. The sites may overlap."""
     issuing = issue_cycles(core.model_copy(update={"fixed_ports": False}))
     given = [(datapath, 1, 0) for datapath in datapaths]
-    found = _native.Search.matching(dataflow, issuing, Technology(core.cycle_delay), given, 0)
+    found = _native.Search.matching(dataflow, issuing, core.cycle_delay, given, 0)
     return [_site(site, number) for number in range(len(given)) for site in found.sites_of(number)]
 
 

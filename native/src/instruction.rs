@@ -25,7 +25,7 @@ impl Step {
     }
 
     pub fn used(&self) -> &[Operand] {
-        &self.operands[..self.op.arity()]
+        &self.operands[..self.op.row().arity]
     }
 }
 

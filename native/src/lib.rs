@@ -1,6 +1,7 @@
 //! The hot loops of autoise: finding candidate instructions, and running programs that use them.
 
 pub mod batches;
+mod bit_vector;
 pub mod convex;
 pub mod datapath;
 pub mod instruction;

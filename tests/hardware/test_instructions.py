@@ -19,7 +19,6 @@ from autoise import _native
 from autoise.hardware.c_source import c_function
 from autoise.hardware.netlist import modelled_delay, modelled_set_area, netlist
 from autoise.hardware.standard import contained_instructions
-from autoise.hardware.technology import Technology
 from autoise.ir.operations import OPERATIONS
 
 
@@ -69,13 +68,13 @@ def test_the_native_core_agrees_on_which_operations_commute():
 
 @pytest.mark.parametrize("made", [WIDE_MULTIPLY, MULTIPLY_ADD_ADD, THREE_WORD_ACCUMULATE])
 def test_a_multiply_and_its_addends_take_one_cycle_of_the_default_core(made, core):
-    assert _native.price(made, Technology(core.cycle_delay))[0] == 1
+    assert _native.price(made, core.cycle_delay)[0] == 1
 
 
 def test_a_register_cannot_cut_an_operator():
     chain = datapath(2, ("mul", "x0", "x1"), ("mul", "t0", "x1"), ("mul", "t1", "x1"))
     period = 0.55 * modelled_delay(chain)
-    assert _native.price(chain, Technology(period))[0] == 3
+    assert _native.price(chain, period)[0] == 3
     assert [node.stage for node in netlist(chain, 3).nodes] == [0, 1, 2]
 
 
@@ -93,14 +92,14 @@ def test_a_set_pays_once_for_logic_on_the_same_wires():
 
 def test_constant_shifts_and_masks_are_wires():
     made = datapath(1, ("funnel", "x0", "x0", 7), ("and", "t0", 0xFF00), ("lshr", "t1", 3))
-    assert _native.price(made, Technology(cycle_delay=0.01)) == (1, OPERATIONS["select"].area)
+    assert _native.price(made, cycle_delay=0.01) == (1, OPERATIONS["select"].area)
 
 
 def test_rotates_between_adds_keep_their_delays_apart():
     steps = [("add", "x0", "x1")]
     for at in range(0, 6, 2):
         steps += [("funnel", f"t{at}", f"t{at}", 7), ("add", f"t{at + 1}", "x1")]
-    assert _native.price(datapath(2, *steps), Technology(cycle_delay=3.5))[0] == 2
+    assert _native.price(datapath(2, *steps), cycle_delay=3.5)[0] == 2
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from autoise.compiler import ir
 from autoise.compiler.designs import datapath_of
 from autoise.compiler.rewrite import rewrite
 from autoise.explore.baseline import profile
-from autoise.hardware.technology import Technology
 from autoise.llvm import clang, recipes
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
@@ -150,7 +149,7 @@ def test_a_lookup_that_overtakes_the_check_of_its_index_stays_in_its_table(core,
     index = graph.dataflow.nodes[nodes["add"]].args[0]
     site = Site(0, (index, nodes["lookup"]), (nodes["add"], nodes["xor"]))
     datapath = datapath_of(graph.dataflow, site)
-    latency, area = _native.price(datapath, Technology(core.cycle_delay))
+    latency, area = _native.price(datapath, core.cycle_delay)
     both = (Instruction(name="both", latency=latency, area=area, datapath=datapath),)
     rewritten = rewrite(graph, Selection(both, (site,)))
     assert rewritten.index("load i32") < rewritten.index("call void @check")

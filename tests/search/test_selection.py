@@ -8,7 +8,6 @@ import pytest
 from checker import COMMUTATIVE, check_selection, graph_of, saving_of
 
 from autoise import _native
-from autoise.hardware.technology import Technology
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Node
 from autoise.model.instruction import Datapath, Step
 from autoise.model.ports import Ports
@@ -71,7 +70,7 @@ def price(dataflow, nodes, inputs, outputs, core):
     members = [dataflow.nodes[at] for at in order]
     steps = [Step(node.op, tuple(names[arg] for arg in node.args)) for node in members]
     datapath = Datapath(inputs=len(inputs), steps=steps, outputs=list(map(order.index, outputs)))
-    return _native.price(datapath, Technology(core.cycle_delay))
+    return _native.price(datapath, core.cycle_delay)
 
 
 def best_by_exhaustion(dataflow, limits, core):

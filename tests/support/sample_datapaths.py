@@ -1,7 +1,6 @@
 """A short way to write a datapath, and some that several tests use."""
 
 from autoise import _native
-from autoise.hardware.technology import Technology
 from autoise.model.instruction import Datapath, Instruction, Step
 
 CORNERS = [0, 1, 5, 31, 32, 2**31 - 1, 2**31, 2**32 - 1, 2**32 - 7]
@@ -13,7 +12,7 @@ def datapath(inputs, *steps, outputs=None, **rest):
 
 
 def priced(made):
-    latency, area = _native.price(made, Technology(cycle_delay=3.5))
+    latency, area = _native.price(made, cycle_delay=3.5)
     return Instruction(name="ise", latency=latency, area=area, datapath=made)
 
 

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
 from autoise import _native
-from autoise.hardware.technology import Technology
 from autoise.model.core import Core
 from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
 from autoise.model.ports import Ports
@@ -205,7 +204,7 @@ def _priced(
     writes: Sequence[StateRegister],
     core: Core,
 ) -> Instruction:
-    latency, area = _native.price(datapath, Technology(core.cycle_delay))
+    latency, area = _native.price(datapath, core.cycle_delay)
     return Instruction(
         name=name,
         latency=latency,

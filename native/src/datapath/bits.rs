@@ -58,6 +58,7 @@ impl Range {
             (Op::Abs, _) => Range::up_to(1 << (a.signed_bits - 1)),
             (Op::Popcount | Op::Clz | Op::Ctz, _) => Range::up_to(32),
             (Op::Lookup, _) => Range::within(tables[b.ones as usize].ones),
+            // Of any other row nothing is assumed.
             _ => Range::within(u32::MAX),
         }
     }
@@ -141,7 +142,7 @@ pub fn constant(operand: Operand) -> Option<u32> {
 }
 
 pub fn fixed_shift(step: &Step) -> Option<u32> {
-    Some(constant(step.operands[step.op.shift_operand()?])? % 32)
+    Some(constant(step.operands[step.op.row().shift_operand?])? % 32)
 }
 
 pub fn bit_length(mask: u32) -> u32 {

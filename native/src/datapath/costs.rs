@@ -4,7 +4,7 @@
 
 use super::bits::{Range, bit_length, constant, fixed_shift, set_bits};
 use super::sums::{Factor, Sum, Term};
-use super::{Cost, Library};
+use super::{Cost, TableShape};
 use crate::instruction::Step;
 use crate::operation::Op;
 
@@ -57,13 +57,13 @@ pub enum Position {
 
 /// `live` has the result's bits that can be 1 and are needed.
 pub fn operator(
-    library: &Library,
+    tables: &[TableShape],
     step: &Step,
     [a, b, c]: [Range; 3],
     live: u32,
     position: Position,
 ) -> Cost {
-    let unit = library.operators[&step.op];
+    let unit = step.op.row().cost;
     let scaled = |area: f64, delay: f64| Cost { area: unit.area * area, delay: unit.delay * delay };
     let has_constant = step.used().iter().any(|&operand| constant(operand).is_some());
     match (step.op, fixed_shift(step)) {
@@ -106,7 +106,7 @@ pub fn operator(
             let is_variable = |place: usize| constant(step.operands[place]).is_none();
             let varying =
                 [(1, b), (2, c)].map(|(place, it)| it.ones * u32::from(is_variable(place)));
-            let test = library.operators[&Op::Ne];
+            let test = Op::Ne.row().cost;
             let legs = (share(varying[0] & live) + share(varying[1] & live)) / 2.0;
             Cost {
                 area: unit.area * legs + test.area * 0.4 * (share(a.ones) - share(1)).max(0.0),
@@ -120,7 +120,7 @@ pub fn operator(
             scaled(f64::from(bits) / 32.0 * gates, time * (2.0 + log2(bits)) / 7.0)
         }
         (Op::Lookup, _) => {
-            let table = library.tables[b.ones as usize];
+            let table = tables[b.ones as usize];
             let reached = table.entries.min(a.max.saturating_add(1));
             let part = f64::from(reached) / f64::from(table.entries.max(1)) * share(live)
                 / share(table.ones | 1);
@@ -129,7 +129,8 @@ pub fn operator(
             let time = 0.3 + 0.7 * levels + TABLE_LOAD_DELAY * size.max(0.01).log2();
             scaled(size, time.min(1.5 * levels))
         }
-        _ => scaled(share(a.ones), 1.0),
+        // Any other row is priced for the bits that its operands can set, and at its full delay.
+        _ => scaled(share(a.ones | b.ones | c.ones), 1.0),
     }
 }
 
@@ -233,7 +234,7 @@ fn tree_levels(height: u32) -> f64 {
 }
 
 /// A carry-save tree and one adder. `live` is as for `operator`, over all of the sum's words.
-pub fn sum(library: &Library, sum: &Sum, live: u128) -> Cost {
+pub fn sum(sum: &Sum, live: u128) -> Cost {
     // Negating one bit only copies it to all.
     if let [Term { factors, negative: true, .. }] = &sum.terms[..]
         && matches!(factors[..], [Factor { ones: 1, .. }])
@@ -245,13 +246,13 @@ pub fn sum(library: &Library, sum: &Sum, live: u128) -> Cost {
     let columns = &rows.columns;
     let products = Cost {
         area: PARTIAL_PRODUCT_AREA * rows.product_bits,
-        delay: if rows.product_bits > 0.0 { library.operators[&Op::And].delay } else { 0.0 },
+        delay: if rows.product_bits > 0.0 { Op::And.row().cost.delay } else { 0.0 },
     };
     let products = driving(products, rows.widest_load);
 
     // With gaps between its columns and no use for their carries, a sum is only their parities.
     if !rows.subtracts && columns.carried_into() & (columns.at_least(0) | live) == 0 {
-        let xor = library.operators[&Op::Xor];
+        let xor = Op::Xor.row().cost;
         let gates = columns.bits_in(live) - f64::from((columns.at_least(0) & live).count_ones());
         return Cost {
             area: products.area + gates * xor.area * FIRST_XOR_AREA / 32.0,
@@ -279,7 +280,7 @@ pub fn sum(library: &Library, sum: &Sum, live: u128) -> Cost {
         carry * f64::from(among.count_ones()) + sum * f64::from((among & live).count_ones())
     };
     let adder_bits = priced(PASSING_COLUMN, carrying) + priced(PAIRED_COLUMN, paired);
-    let adder = library.operators[&Op::Add];
+    let adder = Op::Add.row().cost;
     Cost {
         area: products.area + FULL_ADDER.area * full_adders + adder.area * adder_bits / 32.0,
         delay: products.delay

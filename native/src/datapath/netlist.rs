@@ -3,7 +3,7 @@
 use super::bits::{Range, Ranges, wanted_bits};
 use super::costs::{self, Position};
 use super::sums::{Sum, Sums};
-use super::{Cost, Library};
+use super::{Cost, TableShape};
 use crate::instruction::{Instruction, Operand, Step};
 use crate::operation::Op;
 
@@ -49,13 +49,13 @@ pub struct Netlist {
 }
 
 impl Netlist {
-    pub fn new(instruction: &Instruction, immediate_bits: u32, library: &Library) -> Self {
+    pub fn new(instruction: &Instruction, immediate_bits: u32, tables: &[TableShape]) -> Self {
         let count = instruction.steps.len();
-        let ranges = Ranges::new(instruction, immediate_bits, &library.tables);
+        let ranges = Ranges::new(instruction, immediate_bits, tables);
         let sums = Sums::new(instruction, &ranges);
         let mut builder = Builder {
             steps: &instruction.steps,
-            library,
+            tables,
             ranges: &ranges,
             wanted: wanted_bits(instruction),
             wider_sum: wider_sums(instruction, &sums),
@@ -101,7 +101,7 @@ fn wider_sums(instruction: &Instruction, sums: &Sums) -> Vec<Option<u32>> {
 
 struct Builder<'a> {
     steps: &'a [Step],
-    library: &'a Library,
+    tables: &'a [TableShape],
     ranges: &'a Ranges,
     sums: Sums<'a>,
     wanted: Vec<u32>,
@@ -147,7 +147,7 @@ impl Builder<'_> {
         let live = words.iter().rev().fold(0, |above, step| {
             above << 32 | u128::from(step.map_or(0, |step| self.live(step)))
         });
-        let cost = costs::sum(self.library, &sum, live);
+        let cost = costs::sum(&sum, live);
         let whole = self.add(Logic::Sum(sum), costs::driving(cost, uses.unwrap_or(1)), range);
         if words.len() == 1 {
             return whole;
@@ -194,15 +194,15 @@ impl Builder<'_> {
             Operand::Step(node) => self.nodes[node as usize].range,
             _ => self.ranges.of(operand),
         });
-        let range = Range::of_step(&step, operands, &self.library.tables);
-        let is_logic = |&operand| self.ready(operand) > self.library.operators[&Op::And].delay;
+        let range = Range::of_step(&step, operands, self.tables);
+        let is_logic = |&operand| self.ready(operand) > Op::And.row().cost.delay;
         let position = match self.steps.len() {
             1 => Position::Alone,
             _ if step.used().iter().any(is_logic) => Position::AfterLogic,
             _ => Position::First,
         };
         let live = self.wanted[index] & range.ones;
-        let cost = costs::operator(self.library, &step, operands, live, position);
+        let cost = costs::operator(self.tables, &step, operands, live, position);
         let uses = if is_whole { self.sums.uses[index] } else { 1 };
         self.add(Logic::Operator(step), costs::driving(cost, uses), range)
     }

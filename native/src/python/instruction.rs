@@ -3,10 +3,8 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::datapath::{Cost, Library, TableShape};
 use crate::instruction::{Evaluator, Instruction, Operand, Step};
 use crate::operation::{Op, Table};
-use crate::search::Pricing;
 
 #[derive(FromPyObject, IntoPyObject)]
 pub enum PyOperand {
@@ -83,24 +81,6 @@ impl PyDatapath {
 
 pub fn parse_op(name: &str) -> PyResult<Op> {
     name.parse().map_err(|_| PyValueError::new_err(format!("unknown operation {name:?}")))
-}
-
-#[derive(FromPyObject)]
-pub struct PyTechnology {
-    operators: Vec<(String, f64, f64)>,
-    cycle_delay: f64,
-}
-
-impl PyTechnology {
-    pub fn pricing(&self, tables: Vec<Table>, max_latency: Option<u32>) -> PyResult<Pricing> {
-        let costs = self.operators.iter();
-        let operators =
-            costs.map(|&(ref name, area, delay)| Ok((parse_op(name)?, Cost { area, delay })));
-        let tables = tables.iter().map(TableShape::of).collect();
-        let library = Library { operators: operators.collect::<PyResult<_>>()?, tables };
-        let max_latency = max_latency.unwrap_or(u32::MAX);
-        Ok(Pricing { library, cycle_delay: self.cycle_delay, max_latency })
-    }
 }
 
 #[pyfunction]

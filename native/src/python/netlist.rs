@@ -2,10 +2,11 @@
 
 use pyo3::prelude::*;
 
-use super::instruction::{PyDatapath, PyOperand, PyTechnology};
+use super::instruction::{PyDatapath, PyOperand};
 use super::on_deep_stack;
-use crate::datapath::{Factor, Logic, Netlist, Node, Term};
+use crate::datapath::{Factor, Logic, Netlist, Node, TableShape, Term};
 use crate::instruction::Operand;
+use crate::search::Pricing;
 
 #[derive(IntoPyObject)]
 pub struct PyNetlist {
@@ -52,16 +53,11 @@ fn python_node((node, stage): (&Node, u32)) -> PyNode {
 }
 
 #[pyfunction]
-pub fn netlist(
-    python: Python,
-    datapath: PyDatapath,
-    technology: PyTechnology,
-    latency: u32,
-) -> PyResult<PyNetlist> {
-    let library = technology.pricing(datapath.tables.clone(), None)?.library;
+pub fn netlist(python: Python, datapath: PyDatapath, latency: u32) -> PyResult<PyNetlist> {
+    let tables = Vec::from_iter(datapath.tables.iter().map(TableShape::of));
     let instruction = datapath.instruction()?;
     let netlist = on_deep_stack(python, instruction.steps.len(), || {
-        Netlist::new(&instruction, datapath.immediate_bits, &library)
+        Netlist::new(&instruction, datapath.immediate_bits, &tables)
     });
     Ok(PyNetlist {
         nodes: netlist.nodes.iter().zip(netlist.stages(latency)).map(python_node).collect(),
@@ -71,12 +67,8 @@ pub fn netlist(
 }
 
 #[pyfunction]
-pub fn price(
-    python: Python,
-    datapath: PyDatapath,
-    technology: PyTechnology,
-) -> PyResult<(u32, i64)> {
-    let pricing = technology.pricing(datapath.tables.clone(), None)?;
+pub fn price(python: Python, datapath: PyDatapath, cycle_delay: f64) -> PyResult<(u32, i64)> {
+    let pricing = Pricing::new(&datapath.tables, cycle_delay, None);
     let instruction = datapath.instruction()?;
     Ok(on_deep_stack(python, instruction.steps.len(), || {
         pricing.price(&instruction, datapath.immediate_bits)

@@ -2,12 +2,12 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 
-use super::instruction::{PyDatapath, PyOperand, PyTechnology, parse_op};
+use super::instruction::{PyDatapath, PyOperand, parse_op};
 use super::on_deep_stack;
 use super::timetable::PyTimetable;
 use crate::convex::{self, Dag, Ports};
 use crate::operation::Table;
-use crate::search::{self, Class, Dataflow, Limits, Node, Source};
+use crate::search::{self, Class, Dataflow, Limits, Node, Pricing, Source};
 
 #[pyfunction]
 pub fn count_convex(
@@ -119,13 +119,13 @@ impl Search {
         python: Python,
         dataflow: PyDataflow,
         issue_cycles: Vec<Vec<f64>>,
-        technology: PyTechnology,
+        cycle_delay: f64,
         ports: (usize, usize),
         max_latency: Option<u32>,
         work: u64,
     ) -> PyResult<Self> {
         let (dataflow, tables) = dataflow.parse(issue_cycles)?;
-        let pricing = technology.pricing(tables, max_latency)?;
+        let pricing = Pricing::new(&tables, cycle_delay, max_latency);
         let ports = Ports { inputs: ports.0, outputs: ports.1 };
         Ok(Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::run(dataflow, pricing, ports, work)
@@ -137,7 +137,7 @@ impl Search {
         python: Python,
         dataflow: PyDataflow,
         issue_cycles: Vec<Vec<f64>>,
-        technology: PyTechnology,
+        cycle_delay: f64,
         instructions: Vec<(PyDatapath, u32, i64)>,
         work: u64,
     ) -> PyResult<Self> {
@@ -148,7 +148,7 @@ impl Search {
             Ok(Class { instruction, immediate_bits, latency, area, sites: Vec::new() })
         });
         let classes = classes.collect::<PyResult<_>>()?;
-        let pricing = technology.pricing(tables, None)?;
+        let pricing = Pricing::new(&tables, cycle_delay, None);
         Ok(Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::matching(dataflow, pricing, classes, work)
         })))

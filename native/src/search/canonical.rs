@@ -87,7 +87,7 @@ impl Colours {
     /// Mixes each value's operands into its colour, and then its uses.
     fn refine(&mut self, instruction: &Instruction) {
         let role =
-            |step: &Step, place: usize| if step.op.commutes() { 0 } else { place as u64 + 1 };
+            |step: &Step, place: usize| if step.op.row().commutes { 0 } else { place as u64 + 1 };
         for (index, step) in instruction.steps.iter().enumerate() {
             let operands = step.used().iter().enumerate();
             let read =
@@ -128,7 +128,7 @@ impl Writer<'_> {
             return new;
         }
         let mut step = self.original.steps[old as usize];
-        if step.op.commutes() {
+        if step.op.row().commutes {
             let is_fixed = |operand| self.colours.index(operand).is_none();
             step.operands[..2].sort_by_key(|&it| (is_fixed(it), self.colours.of_operand(it)));
         }

@@ -10,9 +10,9 @@ use super::Boundary;
 use super::canonical::{Canonical, canonicalise};
 use super::dataflow::{Dataflow, Source, Tracer};
 use super::matching::{self, Match};
-use crate::datapath::{Library, Netlist};
+use crate::datapath::{Netlist, TableShape};
 use crate::instruction::{Instruction, Operand, Step};
-use crate::operation::Op;
+use crate::operation::{Op, Table};
 
 /// An immediate field is at most as wide as funct7.
 const MAX_IMMEDIATE_BITS: u32 = 7;
@@ -20,18 +20,23 @@ const MAX_IMMEDIATE_BITS: u32 = 7;
 const MAX_STEPS_WITH_IMMEDIATE: usize = 12;
 
 pub struct Pricing {
-    pub library: Library,
+    pub tables: Vec<TableShape>,
     /// The clock period, in adder delays.
     pub cycle_delay: f64,
     pub max_latency: u32,
 }
 
 impl Pricing {
+    pub fn new(tables: &[Table], cycle_delay: f64, max_latency: Option<u32>) -> Self {
+        let tables = tables.iter().map(TableShape::of).collect();
+        Pricing { tables, cycle_delay, max_latency: max_latency.unwrap_or(u32::MAX) }
+    }
+
     /// Latency in cycles and area in gate equivalents.
     pub fn price(&self, instruction: &Instruction, immediate_bits: u32) -> (u32, i64) {
-        let netlist = Netlist::new(instruction, immediate_bits, &self.library);
+        let netlist = Netlist::new(instruction, immediate_bits, &self.tables);
         // Even mere wiring needs one more leg on the multiplexer of each result.
-        let results = instruction.outputs.len() as f64 * self.library.operators[&Op::Select].area;
+        let results = instruction.outputs.len() as f64 * Op::Select.row().cost.area;
         (netlist.latency(self.cycle_delay), (netlist.area() + results).round() as i64)
     }
 }
@@ -254,7 +259,7 @@ fn small_constants(instruction: &Instruction) -> BTreeSet<u32> {
 fn with_immediate(instruction: &Instruction, value: u32) -> Instruction {
     let mut general = instruction.clone();
     for step in general.steps.iter_mut().filter(|step| step.op != Op::Lookup) {
-        let operands = step.operands[..step.op.arity()].iter_mut();
+        let operands = step.operands[..step.op.row().arity].iter_mut();
         operands
             .filter(|it| **it == Operand::Constant(value))
             .for_each(|it| *it = Operand::Immediate);

@@ -121,7 +121,7 @@ impl Matcher<'_> {
             return;
         }
         self.tries -= 1;
-        for swap in 0..=usize::from(step.op.commutes()) {
+        for swap in 0..=usize::from(step.op.row().commutes) {
             let mark = self.trail.len();
             let mut operands = step.used().iter().enumerate();
             if self.bind(Operand::Step(index), Source::Node(node))
