@@ -10,8 +10,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import platformdirs
-
 from autoise import _native
 
 _MAX_BYTES = 500 << 20
@@ -19,9 +17,8 @@ _PACKAGE = Path(__file__).parent
 
 
 def home() -> Path:
-    return Path(
-        os.environ.get("AUTOISE_CACHE") or platformdirs.user_cache_dir("autoise")
-    ).absolute()
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("AUTOISE_CACHE") or Path(user_cache, "autoise")).absolute()
 
 
 def digest(parts: Iterable[str | bytes]) -> str:

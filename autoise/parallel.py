@@ -5,15 +5,16 @@ does nothing but wait, and on leaving it stops the Rust loops, solvers and progr
 """
 
 import functools
+import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import ParamSpec, TypeVar
-
-import loky
 
 from autoise import _native, signals
 
@@ -27,6 +28,9 @@ GC_THRESHOLD = 100_000
 # Maps nest, a large search holds hundreds of megabytes, and much of the work needs Python's lock.
 _MAX_THREADS = 4
 _SECONDS_TO_TIDY_UP = 0.5
+_CGROUP = Path("/sys/fs/cgroup")
+# The quota and its period, in versions 2 and 1 of Linux's control groups.
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 class Stopped(BaseException):
@@ -68,8 +72,15 @@ _work: ContextVar[_Work | None] = ContextVar("work", default=None)
 
 @functools.cache
 def usable_cores() -> int:
-    count: int = loky.cpu_count()
-    return count
+    """The cores that this process may run on, or its container's CPU quota if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for files in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # No such control group, or its quota is "max".
+            limit = " ".join((_CGROUP / file).read_text() for file in files)
+            quota, period = map(int, limit.split())
+            if quota > 0:
+                return min(cores or 1, math.ceil(quota / period))
+    return cores or 1
 
 
 def parallel_map(

@@ -1,14 +1,14 @@
 """Prime and binary fields, as users name them."""
 
+import random
 import re
 from dataclasses import dataclass
-
-import gmpy2
 
 from autoise.errors import AutoiseError, suggestion
 
 WORD_BITS = 32
 _MAX_BITS = 4096
+_PRIMALITY_ROUNDS = 20
 # SEC 2, version 2.
 _SECG = {
     "secp192r1": "2^192 - 2^64 - 1",
@@ -74,9 +74,21 @@ def parse_field(text: str) -> Field:
             modulus ^= times % 2 * (2**power if base in letters else number % 2)
     if letters and not _is_irreducible(modulus):
         raise AutoiseError(f"--field {name[:80]} is reducible, so it gives no field")
-    if not letters and not (modulus > 1 and gmpy2.is_prime(modulus)):
+    if not letters and not _is_prime(modulus):
         raise AutoiseError(f"--field {name[:80]} is not prime, so it gives no field")
     return Field(name, modulus, bool(letters))
+
+
+def _is_prime(number: int) -> bool:
+    """The Miller-Rabin test. A composite number passes each round at most one time in four."""
+    if number < 4:
+        return number > 1
+    twos, rng = ((number - 1) & (1 - number)).bit_length() - 1, random.Random(number)
+    for _ in range(_PRIMALITY_ROUNDS):
+        root = pow(rng.randrange(2, number - 1), (number - 1) >> twos, number)
+        if root != 1 and all(pow(root, 1 << step, number) != number - 1 for step in range(twos)):
+            return False
+    return True
 
 
 def _is_irreducible(polynomial: int) -> bool:
