@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 CRATE := --manifest-path native/Cargo.toml
 NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs autoise/ir/operations.txt \
     $(shell find native/src -name '*.rs')
 
-.PHONY: setup demo test lint reports papers schemas
+.PHONY: setup demo tools test check lint reports papers schemas
 
 setup: .venv/installed
 	@$(BIN)/python -m compileall -q autoise
@@ -19,8 +20,14 @@ demo: setup
 	$(BIN)/autoise compare gfp
 	$(BIN)/autoise compare gf2m
 
-test: setup
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+tools: setup
+	@$(BIN)/python tests/support/outside_tools.py local
+
+test: tools
+	$(PYTEST)
+
+check: lint tools
+	$(PYTEST) -m 'not slow'
 
 lint: setup
 	$(BIN)/ruff check

@@ -3,18 +3,41 @@ import os
 import shutil
 import subprocess
 
+import outside_tools
 import pytest
 from environment import AUTOISE, ROOT, new_cache, tool, unavailable
 
 from autoise.inputs.cores import load_core
 from autoise.parallel import GC_THRESHOLD
 
+# These build and run whole programs. Any other test that does so is marked `slow` by hand.
+SLOW_FOLDERS = {"cli", "explore", "exporters", "workers"}
+SLOW_FIXTURES = {"autoise_cli", "empty_cache", "on_host", "on_qemu"}
+
 
 def pytest_configure():
     gc.set_threshold(GC_THRESHOLD)
+    outside_tools.extend_path()
     # Most of a small Verilator build is its runtime library, which is the same each time.
     if shutil.which("ccache"):
         os.environ.setdefault("OBJCACHE", "ccache")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+def pytest_unconfigure(config):
+    """The last thing printed is the command that lets the skipped tests run."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats.get("skipped") and (command := outside_tools.install_command()):
+        reporter.write_line(
+            "Tests skip without their tools. On Debian or Ubuntu, this gets them all:"
+        )
+        reporter.write_line(f"    {command}")
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,8 @@ from autoise import cache
 from autoise.llvm import libc
 from autoise.targets import riscv
 
+pytestmark = pytest.mark.slow
+
 HASH = ROOT / "examples/hash.c"
 COMMAND = [AUTOISE, "analyze", HASH, "--function", "hash_block", "--json"]
 

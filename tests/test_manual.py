@@ -27,6 +27,7 @@ def commands(page):
                     yield ["sh", "-c", line]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if any(commands(page))])
 def test_the_commands_succeed_in_their_order(name, tmp_path):
     for folder in ("benchmarks", "designs", "examples", "formulas", "kernels"):

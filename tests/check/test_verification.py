@@ -10,6 +10,8 @@ from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
 from autoise.simulator.builtin import execute
 
+pytestmark = pytest.mark.slow
+
 # It orders the stack otherwise, and removes allocations that the others keep.
 OTHER = recipes.FLAT
 CORES = ["rv32im", "mips32-4km"]

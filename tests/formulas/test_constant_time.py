@@ -21,6 +21,8 @@ from autoise.search.select import Limits
 from autoise.simulator.builtin import Setup
 from autoise.targets.target import target_of
 
+pytestmark = pytest.mark.slow
+
 EVERY_OPERATION = "a + b, a - b, a * b, b**5, (a + b + a) * (a - b) - 3 * b * b + a, a + a + a + b"
 # Each reduction, with and without a carry out of the top word and room for lazy sums.
 LIBRARIES = [

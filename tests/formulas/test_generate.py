@@ -15,6 +15,8 @@ from autoise.formulas.generator import lazy, ordering
 from autoise.formulas.generator.fields import parse_field
 from autoise.formulas.simplify import Costs, simplified
 
+pytestmark = pytest.mark.slow
+
 DOUBLING = ROOT / "formulas/cao/doubling.cao"
 # From SEC 2.
 PRIMES = {
@@ -256,7 +258,11 @@ def test_faults_name_their_line_and_column(write, body, message):
 @pytest.mark.parametrize(
     ("field", "message"),
     [
+        ("1", "not prime"),
+        ("4", "not prime"),
         ("561", "not prime"),
+        # A strong pseudoprime to each of the first twelve prime bases.
+        ("318665857834031151167461", "not prime"),
         ("2^256 - 1", "not prime"),
         ("x^4 + x^2 + 1", "reducible"),
         ("x^6 + x^5 + x^4 + x^3 + x^2 + x + 1", "reducible"),

@@ -21,6 +21,8 @@ from autoise.formulas.op3 import read_op3
 from autoise.formulas.scalar import ScalarMultiplication
 from autoise.formulas.scheduling import best_schedule, list_schedule
 
+pytestmark = pytest.mark.slow
+
 BUNDLED = ROOT / "formulas/weierstrass"
 PROFILE = load_coprocessor("256")
 # NIST's FIPS 186-3 test vectors, KeyPair.rsp, for P-256.

@@ -21,6 +21,8 @@ from autoise.hardware import liberty
 from autoise.hardware.netlist import modelled_delay, modelled_set_area
 from autoise.hardware.synthesis import Synthesiser
 
+pytestmark = pytest.mark.slow
+
 REDUCTION = datapath(
     2,
     *[("mul", "x0", 0xF3010000), ("ashr", "t0", 16), ("mul", "t1", 0xFFFFF2FF)],

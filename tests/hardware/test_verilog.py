@@ -3,6 +3,7 @@
 import random
 import subprocess
 
+import pytest
 from environment import tool
 from export_tools import QUICK_BUILD
 from sample_datapaths import CORNERS, datapath
@@ -10,6 +11,8 @@ from sample_datapaths import CORNERS, datapath
 from autoise import _native
 from autoise.hardware.verilog import datapath_module
 from autoise.ir.operations import OPERATIONS
+
+pytestmark = pytest.mark.slow
 
 CYCLES = 100
 

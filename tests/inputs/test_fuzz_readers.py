@@ -22,6 +22,8 @@ from autoise.inputs.records import read_saved
 from autoise.inputs.studies import load_study
 from autoise.model.instruction import InstructionSet
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = ROOT / "tests/samples"
 GRAPH = "p convex 6 6 g 1\n" + "".join(f"n {node} 1 0\n" for node in range(1, 7))
 GRAPH += "e 1 2\ne 1 3\ne 2 4\ne 3 4\ne 4 5\ne 5 6\n"

@@ -70,6 +70,7 @@ def test_c_and_ir_from_windows_run(write, core):
     assert exit_code(c, core) == exit_code(ll, core) == 7
 
 
+@pytest.mark.slow
 def test_a_file_with_a_latin_1_name_is_reported_on(write, tmp_path):
     source = write(os.fsdecode(b"caf\xe9.c"), (ROOT / "examples/hash.c").read_text())
     (result,) = autoise.sweep(source, Options(function="hash_block")).results
@@ -79,6 +80,7 @@ def test_a_file_with_a_latin_1_name_is_reported_on(write, tmp_path):
     assert result.runs[0].instructions[0].lines[0] in {f"{it.file}:{it.line}" for it in listing}
 
 
+@pytest.mark.slow
 def test_a_name_with_an_accent_assembles_on_mips(write, mips):
     text = (
         "__attribute__((noinline)) int é(int n) { return n * 7; } int main(int n) { return é(n); }"

@@ -16,6 +16,8 @@ from autoise.inputs.programs import load_program
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = Options(function="kernel", run_limit=1_000_000)
 
 

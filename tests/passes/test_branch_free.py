@@ -14,6 +14,8 @@ from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
 from autoise.simulator.builtin import execute
 
+pytestmark = pytest.mark.slow
+
 FAULTS = ROOT / "tests" / "faults"
 SECRETS = ["0", "1", "0xffffffff", "0x80000022", "77", "0x12345677"]
 

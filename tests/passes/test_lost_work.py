@@ -16,6 +16,8 @@ from autoise.passes.lost_work.barriers import Barrier, with_barriers
 from autoise.passes.lost_work.regions import Site, own_calls
 from autoise.targets import riscv
 
+pytestmark = pytest.mark.slow
+
 FAULTS = ROOT / "tests" / "faults"
 
 PARTS = """

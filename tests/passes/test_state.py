@@ -14,6 +14,8 @@ from autoise.model.instruction import StateRegister, state_registers
 from autoise.model.ports import Ports
 from autoise.passes.state import moves
 
+pytestmark = pytest.mark.slow
+
 COMBA = ROOT / "kernels/gfp/comba.c"
 
 

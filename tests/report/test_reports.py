@@ -22,6 +22,8 @@ from autoise.model.instruction import Datapath, Step
 from autoise.model.result import ListedLine
 from autoise.report import dataflow, pareto, sentences, terminal
 
+pytestmark = pytest.mark.slow
+
 OLD = autoise.load_result(ROOT / "tests" / "samples" / "result-1.json")
 (OLD_RUN,) = OLD.runs
 (ROTATE,) = OLD_RUN.instructions

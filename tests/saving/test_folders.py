@@ -19,6 +19,8 @@ from autoise.formulas import ranking
 from autoise.formulas.generator import study
 from autoise.saving import Contents, record
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = ROOT / "tests/samples"
 RESULT = autoise.load_result(SAMPLES / "result-1.json")
 DOUBLING = ROOT / "formulas/cao/doubling.cao"

@@ -23,6 +23,8 @@ from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
 from autoise.simulator import builtin, external
 
+pytestmark = pytest.mark.slow
+
 VARIANTS = ["gf2m/word_level", "gfp/schoolbook", "sha256/rolling_schedule", "aes/packed_columns"]
 TOLERANCE = {"picorv32": 0.02, "vexriscv": 0.05}
 ADDERS = [instruction(f"add{n}", 2, ("add", "x0", "x1"), latency=n) for n in (1, 3)]

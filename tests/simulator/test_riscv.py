@@ -143,6 +143,7 @@ int main(int argc, char **argv) {
 }"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core_name", ["picorv32", "vexriscv", "mips32-4km"])
 @pytest.mark.parametrize(
     ("access", "size"), [("*(int *)(bytes + 2 * argc)", 4), ("*(short *)(bytes + argc) = 1", 2)]

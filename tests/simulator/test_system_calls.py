@@ -8,6 +8,8 @@ import autoise
 from autoise import AutoiseError, Options
 from autoise.inputs.cores import load_core
 
+pytestmark = pytest.mark.slow
+
 each_isa = pytest.mark.parametrize("core_name", ["rv32im", "mips32-4km"])
 
 

@@ -12,6 +12,8 @@ from autoise.model.instruction import InstructionSet
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode
 
+pytestmark = pytest.mark.slow
+
 # The contexts are globals, so every simulator must also leave the same words in them.
 TWO_THREADS = r"""
 #include <stdio.h>

@@ -17,6 +17,8 @@ from autoise.simulator.builtin import Setup
 from autoise.targets import mips as target
 from autoise.targets.mips import assembly
 
+pytestmark = pytest.mark.slow
+
 CORE = "mips32-4km"
 KERNEL = Options(function="kernel", core=CORE)
 STUDIED = ["gfp/comba", "gfp/schoolbook", "gf2m/comb", "aes/one_table", "ntt/montgomery"]
