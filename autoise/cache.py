@@ -39,7 +39,7 @@ def release() -> str:
     return digest([*map(Path.read_bytes, own), _native.SOURCE_DIGEST, *packages])
 
 
-def remembered(key: Sequence[str | bytes], make: Callable[[], bytes]) -> bytes:
+def cached(key: Sequence[str | bytes], make: Callable[[], bytes]) -> bytes:
     """A cache that is damaged, or cannot be read or written, only costs time."""
     path = _folder() / digest(key)
     with contextlib.suppress(OSError):

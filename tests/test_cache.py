@@ -75,18 +75,18 @@ def test_the_entries_used_longest_ago_make_room(empty_cache, monkeypatch):
     monkeypatch.setattr(cache, "_MAX_BYTES", 3500)
     monkeypatch.setattr(cache, "_evictor", cache._Evictor())
     for key in "abc":
-        cache.remembered([key], lambda: b"old" * 333)
+        cache.cached([key], lambda: b"old" * 333)
         for path in entries(empty_cache):
             os.utime(path, (0, path.stat().st_mtime - 10))
     for key in "ad":
-        cache.remembered([key], lambda: b"new" * 333)
-    kept = {key: cache.remembered([key], lambda: b"gone")[:3] for key in "acdb"}
+        cache.cached([key], lambda: b"new" * 333)
+    kept = {key: cache.cached([key], lambda: b"gone")[:3] for key in "acdb"}
     assert kept == {"a": b"old", "b": b"gon", "c": b"old", "d": b"new"}
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(write, monkeypatch):
     monkeypatch.setenv("AUTOISE_CACHE", str(write("a file", "")))
-    assert cache.remembered(["key"], lambda: b"made") == b"made"
+    assert cache.cached(["key"], lambda: b"made") == b"made"
 
 
 @pytest.fixture

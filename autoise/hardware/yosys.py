@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoise import processes
-from autoise.cache import remembered
+from autoise.cache import cached
 from autoise.errors import AutoiseError
 from autoise.hardware.liberty import Liberty
 
@@ -62,7 +62,7 @@ def synthesise(verilog: str, liberty: Liberty) -> Cells:
         "design.v": verilog,
         "cells.lib": liberty.text,
     }
-    figures = remembered(["yosys", version(), *files.values()], lambda: _run(files, liberty))
+    figures = cached(["yosys", version(), *files.values()], lambda: _run(files, liberty))
     return Cells(*map(float, figures.split()))
 
 

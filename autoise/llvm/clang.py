@@ -110,7 +110,7 @@ def link(text: str, core: Core, place: str, scheduler: Scheduler | None = None) 
 
     own = object_file(text, core, place, scheduler)
     try:
-        return cache.remembered(("link", cache.release(), own), linked)
+        return cache.cached(("link", cache.release(), own), linked)
     except zig.ToolError as error:
         raise AutoiseError(_link_error(str(error), place)) from None
 

@@ -53,7 +53,7 @@ def clang(language: str, text: bytes, *flags: str, allowance: Allowance | None =
     compiled = partial(run, *arguments, stdin=text, allowance=allowance)
     if READS_A_FILE.search(text):
         return compiled()
-    return cache.remembered((*arguments, text), compiled)
+    return cache.cached((*arguments, text), compiled)
 
 
 def clang_version() -> str:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import TypeAdapter
 
-from autoise.cache import digest, release, remembered
+from autoise.cache import cached, digest, release
 from autoise.model.core import Core
 from autoise.model.dataflow import Dataflow, Selection
 from autoise.search import select
@@ -33,5 +33,5 @@ class _RememberedDraft(select.Draft):
         return self._selection("finished", lambda: self._draft().finish())
 
     def _selection(self, stage: str, make: Callable[[], Selection]) -> Selection:
-        stored = remembered((stage, *self._key), lambda: _SELECTION.dump_json(make()))
+        stored = cached((stage, *self._key), lambda: _SELECTION.dump_json(make()))
         return _SELECTION.validate_json(stored)

@@ -32,6 +32,6 @@ def built(
                 Path(name, file).write_text(text, encoding="utf-8")
             return make(Path(name)).read_bytes()
 
-    target.write_bytes(cache.remembered([*tools, *sources.keys(), *sources.values()], build))
+    target.write_bytes(cache.cached([*tools, *sources.keys(), *sources.values()], build))
     target.chmod(0o755)
     return target
