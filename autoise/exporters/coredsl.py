@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import DecodedWord, Place, context_words, runs_of
-from autoise.hardware.c_source import C_TEMPLATES
-from autoise.ir.operations import OPERATIONS
-from autoise.model.instruction import Instruction, InstructionSet, Step
+from autoise.hardware.c_source import c_template, c_type
+from autoise.hardware.primitives import Primitive, primitives_of
+from autoise.model.instruction import Instruction, InstructionSet
 from autoise.targets.context import Register, staging_of, state_of
 
 # Of the registers and functions, which share a name space with the user's core.
@@ -15,16 +15,13 @@ _PREFIX = "xautoise_"
 _WORD = "unsigned<32>"
 
 # CoreDSL lacks these, so the template defines a function for each.
-_FUNCTIONS = ("popcount", "clz", "ctz", "bswap", "bitreverse")
+_FUNCTIONS = ("ctpop", "ctlz", "cttz", "bswap", "bitreverse")
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
     runs = runs_of(ises)
-    used = {step.op for each in ises.instructions for step in each.datapath.steps}
-    if used & {"clz", "ctz"}:
-        used.add("popcount")
-    if "bitreverse" in used:
-        used.add("bswap")
+    steps = (step for instruction in ises.instructions for step in instruction.datapath.steps)
+    used = {primitive.op for step in steps for primitive in primitives_of("", *step)}
     extension = render(
         "XAutoise.core_desc",
         origin=origin(ises),
@@ -66,7 +63,8 @@ def _behavior(word: DecodedWord) -> Iterator[str]:
         for index, value in enumerate(values):
             yield f"{_WORD} {f'x{index}' if index < datapath.inputs else 'immediate'} = {value};"
         for index, step in enumerate(datapath.steps):
-            yield from _step(f"t{index}", step, word.instruction)
+            for primitive in primitives_of(f"t{index}", *step):
+                yield from _statements(primitive, word.instruction)
         values = [f"t{output}" for output in datapath.outputs]
     for place, value in zip(word.writes, values, strict=True):
         if place == "rd":
@@ -83,35 +81,40 @@ def _name(place: Place) -> str:
     return place if place == "imm" else f"X[{place}]"
 
 
-def _step(result: str, step: Step, instruction: Instruction) -> Iterator[str]:
-    template, operands = _template(step, instruction), []
-    for place, arg in enumerate(step.args):
-        is_amount = place == OPERATIONS[step.op].shift_operand
+def _statements(primitive: Primitive, instruction: Instruction) -> Iterator[str]:
+    template, operands = _template(primitive, instruction), []
+    for place, (arg, bits) in enumerate(zip(primitive.args, primitive.widths, strict=True)):
+        is_amount = place == primitive.shift_operand
         if isinstance(arg, str):
             operand = "immediate" if arg == "imm" else arg
-            operands.append(f"({operand} & 31)" if is_amount else operand)
-        elif step.op != "const" and (place == 0 or f">){{{place}}}" in template):
+            operands.append(f"({operand} & {2**bits - 1})" if is_amount else operand)
+        elif template != "{0}" and (place == 0 or f">){{{place}}}" in template):
             # A literal is only as wide as its digits, and M2-ISA-R drops a cast of one.
-            operands.append(f"{result}_{'abc'[place]}")
-            yield f"{_WORD} {operands[-1]} = {_literal(arg)};"
+            operands.append(f"{primitive.name}_{'abc'[place]}")
+            yield f"{_from_c(c_type(bits))} {operands[-1]} = {_literal(arg)};"
         else:
-            operands.append(_literal(arg & 31 if is_amount else arg))
-    yield f"{_WORD} {result} = {template.format(*operands)};"
+            operands.append(_literal(arg % 2**bits))
+    yield f"{_from_c(c_type(primitive.width))} {primitive.name} = {template.format(*operands)};"
 
 
-def _template(step: Step, instruction: Instruction) -> str:
-    match step:
+def _template(primitive: Primitive, instruction: Instruction) -> str:
+    match primitive.op, primitive.args:
         case "lookup", (_, int(table)):
             return f"{_table_function(instruction, table)}({{0}})"
         case op, _ if op in _FUNCTIONS:
             return f"{_PREFIX}{op}({{0}})"
-    template = re.sub(r"\b(\d+)u\b", r"\1", C_TEMPLATES[step.op])
-    template = re.sub(r"\buint(\d+)_t\b", r"unsigned<\1>", template)
-    template = re.sub(r"\bint(\d+)_t\b", r"signed<\1>", template)
+    template = c_template(primitive)
+    if primitive.op == "sext":
+        # Width and signedness change in separate casts, so that their order cannot matter.
+        template = template.replace("(uint64_t)", "(uint64_t)(int64_t)", 1)
     # Sums, differences and products grow where C's wrap, and only a cast may narrow them.
-    if re.search(r"[-+*]", template) and not template.startswith(f"({_WORD})("):
-        return f"({_WORD})({template})"
-    return template
+    grows = re.search(r"[-+*]", template)
+    return _from_c(f"({c_type(primitive.width)})({template})" if grows else template)
+
+
+def _from_c(code: str) -> str:
+    code = re.sub(r"\buint(\d+)_t\b", r"unsigned<\1>", code)
+    return re.sub(r"(?<=[\da-f])u\b", "", re.sub(r"\bint(\d+)_t\b", r"signed<\1>", code))
 
 
 def _table_function(instruction: Instruction, table: int) -> str:

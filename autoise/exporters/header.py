@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from autoise.exporters.rendering import origin, render
 from autoise.exporters.words import DecodedWord, Run, context_words, runs_of
-from autoise.hardware.c_source import c_definition, c_helpers, c_signature
+from autoise.hardware.c_source import c_definition, c_signature
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.model.ports import Ports
 from autoise.targets.context import Access, accesses, state_of
@@ -33,7 +33,6 @@ def files(ises: InstructionSet) -> dict[str, str]:
         accesses=accesses(ises.instructions, ises.reserved),
         context_words=context_words(ises),
         names=context_names(ises.instructions),
-        helpers=c_helpers((each.datapath for each in ises.instructions), _PRIVATE),
         signature=_signature,
         function=_function,
         c_macro=_c_macro,

@@ -4,12 +4,10 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from autoise import _native
+from autoise.hardware.primitives import Operand
 from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath, Instruction
 from autoise.model.record import Record
-
-Operand = int | str
-"""A constant, or a name: `x0` is the first input, `t0` the first node, `imm` the immediate."""
 
 # Fitted to synthesis: logic well off a set's longest path gets smaller gates, and the legs of one
 # multiplexer merge.
@@ -26,26 +24,30 @@ class Factor(NamedTuple):
     signed: bool
 
 
-class Term(NamedTuple):
-    """One factor or the product of two, shifted left."""
+class Summand(NamedTuple):
+    """One term of a sum: a factor or the product of two, shifted left."""
 
     factors: tuple[Factor, ...]
     shift: int
     negative: bool
 
 
-class Node(Record):
+class NetlistNode(Record):
+    """One block of logic, with its modelled area and the pipeline stage in which it ends."""
+
     op: str
     """An operation, a `sum` of terms, or the `word` of a sum that its arguments name."""
     args: tuple[Operand, ...]
-    terms: tuple[Term, ...]
+    terms: tuple[Summand, ...]
     bits: int
     area: float
     stage: int
 
 
 class Netlist(Record):
-    nodes: tuple[Node, ...]
+    """A datapath as blocks of logic, each of which reads only earlier ones."""
+
+    nodes: tuple[NetlistNode, ...]
     outputs: tuple[Operand, ...]
     delay: float
 
@@ -64,8 +66,8 @@ def modelled_set_area(instructions: Sequence[Instruction]) -> int:
     """The instructions' areas, less what synthesising them together saves."""
     if not instructions:
         return 0
-    netlists = [netlist(each.datapath) for each in instructions]
-    slowest = max(each.delay for each in netlists)
+    netlists = [netlist(instruction.datapath) for instruction in instructions]
+    slowest = max(logic.delay for logic in netlists)
     numbers: dict[Hashable, int] = {}
     shared: dict[int, float] = {}
     saved = 0.0
@@ -75,9 +77,9 @@ def modelled_set_area(instructions: Sequence[Instruction]) -> int:
             shared[number] = max(shared.get(number, 0), size * area)
             saved += area
     saved -= sum(shared.values())
-    results = [len(each.outputs) for each in netlists]
+    results = [len(logic.outputs) for logic in netlists]
     saved += (sum(results) - max(results)) * (1 - _FURTHER_LEG) * OPERATIONS["select"].area
-    separate = [each.area for each in instructions]
+    separate = [instruction.area for instruction in instructions]
     return max(round(sum(separate) - saved), min(separate))
 
 

@@ -1,11 +1,13 @@
 """An instruction's datapath as a pipelined Verilog-2001 module."""
 
+import re
 import textwrap
 from collections import Counter
 
-from autoise.hardware.netlist import Factor, Node, Operand, Term, netlist
+from autoise.hardware.netlist import Factor, NetlistNode, Summand, netlist
+from autoise.hardware.primitives import Operand, Primitive, primitives_of
 from autoise.hardware.verilog_functions import called_functions, word
-from autoise.ir.operations import OPERATIONS
+from autoise.ir.operations import OPPOSITE_COMPARISON
 from autoise.model.instruction import Datapath
 
 
@@ -19,25 +21,36 @@ def datapath_module(name: str, datapath: Datapath, latency: int) -> str:
     if datapath.immediate_bits:
         ports.append(f"input wire [{datapath.immediate_bits - 1}:0] imm")
     ports += [f"output wire [31:0] y{index}" for index in range(len(datapath.outputs))]
-    body = _Pipeline(datapath, latency).text()
+    body = _PipelineWriter(datapath, latency).text()
     contents = "\n\n".join([*called_functions(body, datapath.tables), body])
     header = textwrap.indent(",\n".join(ports), "    ")
     return f"module {name} (\n{header}\n);\n{textwrap.indent(contents, '    ')}\nendmodule\n"
 
 
-class _Pipeline:
+class _PipelineWriter:
+    """A module's body: each stage's wires, and the registers that carry values between stages."""
+
     def __init__(self, datapath: Datapath, latency: int) -> None:
         self._wires: list[list[str]] = [[] for _ in range(latency)]
         self._registers: list[dict[str, str]] = [{} for _ in range(latency)]
         self._stage_of = {f"x{index}": 0 for index in range(datapath.inputs)}
+        self._width_of = dict.fromkeys(self._stage_of, 32)
+        # The linter wants every bit read, so these end in the wire `unused`.
         self._unread = dict.fromkeys(self._stage_of)
         if bits := datapath.immediate_bits:
             self._define("immediate", 0, f"{{{32 - bits}'d0, imm}}")
         logic = netlist(datapath, latency)
         for index, node in enumerate(logic.nodes):
             name = f"t{index}"
-            expression = self._sum(name, node) if node.op == "sum" else self._operator(node)
-            self._define(name, node.stage, expression, node.bits)
+            match node.op, node.args:
+                case "sum", _:
+                    self._define(name, node.stage, self._sum(name, node), node.bits)
+                case "word", (whole, int(place)):
+                    self._define(name, node.stage, f"{whole}[{32 * place + 31}:{32 * place}]")
+                case op, args:
+                    for primitive in primitives_of(name, op, args):
+                        expression = self._expression(primitive, node.stage)
+                        self._define(primitive.name, node.stage, expression, primitive.width)
         words = Counter(node.args[0] for node in logic.nodes if node.op == "word")
         for index, node in enumerate(logic.nodes):
             if 32 * words[f"t{index}"] == node.bits:
@@ -63,11 +76,11 @@ class _Pipeline:
 
     def _define(self, name: str, stage: int, expression: str, bits: int = 32) -> None:
         self._wires[stage].append(_wrapped(f"wire [{bits - 1}:0] {name} = {expression};"))
-        self._stage_of[name] = stage
+        self._stage_of[name], self._width_of[name] = stage, bits
         self._unread[name] = None
 
     def _read(self, operand: Operand, stage: int, bits: int = 32) -> str:
-        """The low bits of a word as it is in `stage`, after the registers that carry it there."""
+        """The low bits of a value as it is in `stage`, after the registers that carry it there."""
         if isinstance(operand, int):
             return word(operand) if bits == 32 else f"{bits}'d{operand % 2**bits}"
         name = current = "immediate" if operand == "imm" else operand
@@ -78,26 +91,34 @@ class _Pipeline:
                 self._registers[rank][register] = current
                 self._unread[register] = None
             current = register
-        if bits < 32:
+        if bits < self._width_of[name]:
             return f"{current}[{bits - 1}:0]"
         self._unread.pop(current, None)
         return current
 
-    def _operator(self, node: Node) -> str:
-        match node.op, node.args:
-            case "word", (whole, int(place)):
-                return f"{whole}[{32 * place + 31}:{32 * place}]"
-            case "lookup", (index, table):
-                operands = [self._read(index, node.stage), str(table)]
-            case op, args:
-                amount = OPERATIONS[op].shift_operand
-                operands = [
-                    self._read(arg, node.stage, 5 if place == amount else 32)
-                    for place, arg in enumerate(args)
-                ]
-        return _TEMPLATES[node.op].format(*operands)
+    def _expression(self, primitive: Primitive, stage: int) -> str:
+        _, op, width, args, widths = primitive
+        if op in ("zext", "sext", "trunc"):
+            return self._resized(args[0], stage, widths[0], width, signed=op == "sext")
+        if op == "lookup":
+            return f"table{args[1]}({self._read(args[0], stage)})"
+        template = _TEMPLATES[op]
+        if widths[0] != 32:
+            template = re.sub(r"below\((...), (...)\)", r"(\1 < \2)", template)
+        operands = (self._read(arg, stage, bits) for arg, bits in zip(args, widths, strict=True))
+        text = template.format(*operands)
+        return f"{{{width - 1}'d0, {text}}}" if op in OPPOSITE_COMPARISON and width > 1 else text
 
-    def _sum(self, name: str, node: Node) -> str:
+    def _resized(self, operand: Operand, stage: int, bits: int, width: int, signed: bool) -> str:
+        value = self._read(operand, stage, min(bits, width))
+        if width <= bits:
+            return value
+        if not signed:
+            return f"{{{width - bits}'d0, {value}}}"
+        sign = f"1'b{operand >> bits - 1}" if isinstance(operand, int) else f"{value}[{bits - 1}]"
+        return f"{{{{{width - bits}{{{sign}}}}}, {value}}}"
+
+    def _sum(self, name: str, node: NetlistNode) -> str:
         """One expression of one width, which a synthesiser builds as one carry-save tree."""
         text = ""
         for index, term in enumerate(sorted(node.terms, key=lambda term: term.negative)):
@@ -107,21 +128,16 @@ class _Pipeline:
             if is_product and "$signed" in value:
                 # Among unsigned terms it would be unsigned too.
                 self._define(f"{name}_product{index}", node.stage, value, node.bits)
-                value = self._read(f"{name}_product{index}", node.stage)
+                value = self._read(f"{name}_product{index}", node.stage, node.bits)
             text += f" {'-' if term.negative else '+'} {value}"
         return text.removeprefix(" + ").strip() or f"{node.bits}'d0"
 
-    def _summand(self, term: Term, node: Node) -> str:
+    def _summand(self, term: Summand, node: NetlistNode) -> str:
         ((operand, _, signed),) = term.factors
-        value, extension = self._read(operand, node.stage), node.bits - 32
-        if extension and signed:
-            sign = f"1'b{operand >> 31}" if isinstance(operand, int) else f"{value}[31]"
-            value = f"{{{{{extension}{{{sign}}}}}, {value}}}"
-        elif extension:
-            value = f"{{{extension}'d0, {value}}}"
+        value = self._resized(operand, node.stage, 32, node.bits, signed)
         return f"({value} << {term.shift})" if term.shift else value
 
-    def _product(self, term: Term, node: Node) -> str:
+    def _product(self, term: Summand, node: NetlistNode) -> str:
         """Names only the bits that count, so that the multiplier has no more rows than it needs."""
         any_signed = any(factor.signed for factor in term.factors)
 
@@ -142,36 +158,33 @@ def _wrapped(statement: str) -> str:
     return textwrap.fill(statement, 96, subsequent_indent="    ", break_on_hyphens=False)
 
 
+# An export that has no record is recognised by its text, so the text of a primitive must stay.
 _TEMPLATES = {
-    "const": "{0}",
     "add": "{0} + {1}",
     "sub": "{0} - {1}",
     "mul": "{0} * {1}",
-    "mulhu": "",
-    "mulhs": "",
     "and": "{0} & {1}",
     "or": "{0} | {1}",
     "xor": "{0} ^ {1}",
     "shl": "{0} << {1}",
     "lshr": "{0} >> {1}",
     "ashr": "$signed({0}) >>> {1}",
-    "funnel": "funnel({0}, {1}, {2})",
-    "eq": "{{31'd0, {0} == {1}}}",
-    "ne": "{{31'd0, {0} != {1}}}",
-    "ult": "{{31'd0, below({0}, {1})}}",
-    "uge": "{{31'd0, !below({0}, {1})}}",
-    "slt": "{{31'd0, $signed({0}) < $signed({1})}}",
-    "sge": "{{31'd0, $signed({0}) >= $signed({1})}}",
+    "fshl": "funnel({0}, {1}, {2})",
+    "eq": "{0} == {1}",
+    "ne": "{0} != {1}",
+    "ult": "below({0}, {1})",
+    "uge": "!below({0}, {1})",
+    "slt": "$signed({0}) < $signed({1})",
+    "sge": "$signed({0}) >= $signed({1})",
     "select": "|{0} ? {1} : {2}",
     "umin": "below({0}, {1}) ? {0} : {1}",
     "umax": "below({1}, {0}) ? {0} : {1}",
     "smin": "$signed({0}) < $signed({1}) ? {0} : {1}",
     "smax": "$signed({0}) > $signed({1}) ? {0} : {1}",
     "abs": "abs_of({0})",
-    "popcount": "popcount_of({0})",
-    "clz": "clz_of({0})",
-    "ctz": "ctz_of({0})",
+    "ctpop": "popcount_of({0})",
+    "ctlz": "clz_of({0})",
+    "cttz": "ctz_of({0})",
     "bswap": "bswap_of({0})",
     "bitreverse": "bitreverse_of({0})",
-    "lookup": "table{1}({0})",
 }

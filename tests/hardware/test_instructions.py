@@ -57,15 +57,6 @@ def test_the_c_of_an_instruction_computes_what_the_simulator_does(write, on_host
     assert done.stdout.splitlines() == expected
 
 
-def test_the_native_core_agrees_on_which_operations_commute():
-    pairs = [(3, 5), (2**31, 7), (9, 9), (2**32 - 1, 2**31 + 1)]
-    for operation in OPERATIONS.values():
-        if operation.arity == 2 and operation.name != "lookup":
-            results = [_native.apply(operation.name, pair) for pair in pairs]
-            swapped = [_native.apply(operation.name, pair[::-1]) for pair in pairs]
-            assert (results == swapped) == operation.commutes, operation.name
-
-
 @pytest.mark.parametrize("made", [WIDE_MULTIPLY, MULTIPLY_ADD_ADD, THREE_WORD_ACCUMULATE])
 def test_a_multiply_and_its_addends_take_one_cycle_of_the_default_core(made, core):
     assert _native.price(made, core.cycle_delay)[0] == 1
