@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 from autoise.compiler import ir
 from autoise.llvm.frontend import MEASURED
 from autoise.model.core import Core
-from autoise.targets.target import target_of
+from autoise.targets.target import Target, target_of
 
 _BY_VALUE = re.compile(r"\bbyval\((.*?)\)(?= )")
 
@@ -29,22 +29,22 @@ def signature_of(module: ir.Module, core: Core) -> Signature | None:
         return None
     header = re.split(r" (?:\w*unnamed_addr )?#\d", module.functions[MEASURED].header)[0]
     types = "".join(re.findall(rf"^%{ir.NAME} = type .*\n", module.text, re.MULTILINE))
-    return _signature(types, header, target_of(core).DATA_LAYOUT, core.is_mips)
+    return _signature(types, header, target_of(core))
 
 
 @functools.lru_cache(maxsize=64)
-def _signature(types: str, header: str, layout: str, is_mips: bool) -> Signature:
+def _signature(types: str, header: str, target: Target) -> Signature:
     structs = (f"@s{n} = external global {t}\n" for n, t in enumerate(_BY_VALUE.findall(header)))
     module = ir.parse(f"{types}{''.join(structs)}{header} {{ unreachable }}")
-    data, function = llvm.create_target_data(layout), module.get_function(MEASURED)
+    data, function = llvm.create_target_data(target.DATA_LAYOUT), module.get_function(MEASURED)
     by_value = (variable.global_value_type for variable in module.global_variables)
-    registers = 4 if is_mips else 8
+    registers, result_registers, aligns_pairs, home_words = target.CALLING_CONVENTION
 
     words, copies = 0, []
     for argument in function.arguments:
         attributes = {attribute.partition(b"(")[0] for attribute in argument.attributes}
         type_ = next(by_value) if b"byval" in attributes else argument.type
-        if data.get_abi_alignment(type_) >= 8 and (is_mips or words >= registers):
+        if data.get_abi_alignment(type_) >= 8 and (aligns_pairs or words >= registers):
             words += words % 2
         if b"dead_on_return" in attributes:
             copies.append(words)
@@ -53,10 +53,9 @@ def _signature(types: str, header: str, layout: str, is_mips: bool) -> Signature
     prototype = function.global_value_type
     result = _registers(prototype.get_function_return(), data)
     return Signature(
-        result_bytes=tuple(result) if len(result) <= (4 if is_mips else 2) else (),
+        result_bytes=tuple(result) if len(result) <= result_registers else (),
         argument_registers=registers if prototype.is_function_vararg else min(words, registers),
-        # On MIPS the caller leaves room for the registers too.
-        stack_bytes=4 * (max(words, registers) - (0 if is_mips else registers)),
+        stack_bytes=4 * (max(words - registers, 0) + home_words),
         copies=tuple(copies),
     )
 

@@ -33,6 +33,8 @@ from autoise.options import Options
 from autoise.parallel import interruptible
 from autoise.search.select import Limits
 from autoise.simulator import external
+from autoise.targets import riscv
+from autoise.targets.target import target_of
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -121,8 +123,8 @@ def simulate(
     if on != "builtin" and on not in external.SIMULATORS:
         raise AutoiseError(f"there is no simulator '{on}'{suggestion(on, external.SIMULATORS)}")
     core = load_core(options.core or (on if on in bundled_cores() else None))
-    if on != "builtin" and core.is_mips:
-        raise AutoiseError(f"{on} runs RISC-V, and the core {core.name} is MIPS32")
+    if on != "builtin" and (target := target_of(core)) is not riscv:
+        raise AutoiseError(f"{on} runs RISC-V, and the core {core.name} is {target.NAME}")
     saved = given.set_for(core, ises)
     core = core.model_copy(update={"reserved": saved.reserved})
     if on != "builtin" and saved.accelerators:

@@ -6,6 +6,7 @@ from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
 from autoise.model.core import Core
 from autoise.model.record import legible
+from autoise.targets.target import CoreProfile
 
 
 def bundled_cores() -> dict[str, Path]:
@@ -19,4 +20,4 @@ def list_cores() -> dict[str, str]:
 
 def load_core(name_or_path: str | Path | None) -> Core:
     path = bundled_or_own(name_or_path or "rv32im", bundled_cores(), "bundled core")
-    return read_toml(path, Core, name=legible(path.stem))
+    return Core(**dict(read_toml(path, CoreProfile, name=legible(path.stem))))

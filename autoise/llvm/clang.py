@@ -15,7 +15,6 @@ from autoise.model.dataflow import SourceLine
 from autoise.model.program import Source
 from autoise.passes import carries
 from autoise.passes.branch_free import with_masks
-from autoise.targets import riscv
 from autoise.targets.target import target_of
 
 MAX_SOURCE_BYTES = 32 << 20
@@ -132,7 +131,7 @@ def _generate(text: str, core: Core, scheduler: Scheduler, form: str) -> bytes:
     target = target_of(core)
     text = carries.from_high_words(text)
     if target.SELECT_IS_A_BRANCH:
-        text = with_masks(text, riscv.has_zbb(core))
+        text = with_masks(text, target.has_min_max(core))
     text, tuning = target.code_generation(text, scheduler)
     flags = (*target.target_flags(core.isa), *_NO_PASSES, *tuning, "-ffunction-sections")
     flags += _LESS_ALIAS_ANALYSIS if _has_crowded_block(text) else ()

@@ -12,7 +12,6 @@ from autoise import cache
 from autoise.errors import AutoiseError
 from autoise.llvm import zig
 from autoise.locking import locked
-from autoise.targets import riscv
 from autoise.targets.target import Target
 
 _FILES = ("crt1.o", "libc.a", "libzigc.a", "libcompiler_rt.a")
@@ -39,7 +38,7 @@ _KNOWN_CHECKSUMS = {
 _BUILD_FOLDER = re.compile(rb"zig/o/[0-9a-f]{32}/")
 
 
-def include_flags(target: Target = riscv) -> list[str]:
+def include_flags(target: Target) -> list[str]:
     library = zig.HOME / "lib"
     folders = [library / "include", *(library / "libc/include" / name for name in target.HEADERS)]
     return ["-nostdinc", *(f"-idirafter{folder}" for folder in folders)]
@@ -63,7 +62,7 @@ def runtime(target: Target) -> list[Path]:
 @functools.cache
 def memory_functions(target: Target) -> bytes:
     """`memory.c` as an object file."""
-    flags = (*target.target_flags(target.BASE_ISA), "-O2", "-ffreestanding", "-ffunction-sections")
+    flags = (*target.target_flags(target.ISAS[0]), "-O2", "-ffreestanding", "-ffunction-sections")
     source = Path(__file__).with_name("memory.c").read_bytes()
     return zig.clang("c", source, *flags, "-c")
 

@@ -24,8 +24,6 @@ _CHOICE = re.compile(r"(-march|-mabi|-mcpu|--target)=")
 _NO_CORE_HAS = ("-m64", "-m16", "-mx32", "-mbig-endian", "-EB")
 _MISALIGNS = re.compile(r"-mno-(scalar-)?strict-align|-munaligned-access")
 _ASKS_NOTHING = re.compile(r"-m(no-.*|soft-float|tune=.*|relax|global-merge|branch-likely)")
-# GCC's names for the MIPS32 4K cores, which clang lacks.
-_MIPS_4K = re.compile(r"(?<=^-march=)4k[cmp]$")
 # Features that every core can have.
 _NEUTRAL = re.compile(
     r"relax|save-restore|zicsr|zifencei|reserve-.*|noabicalls|xgot|long-calls|strict-align"
@@ -112,7 +110,7 @@ def _agrees(flag: _Flag, core: Core, has_march: bool) -> bool:
     # A flag that clang has no use for is another target's.
     if not _ASKS_NOTHING.fullmatch(word):
         own += ("-Werror=unused-command-line-argument", "-Werror=unsupported-nan")
-    return _machine(*own, *(_MIPS_4K.sub("mips32", each) for each in flag)) == wanted
+    return _machine(*own, *(target.FLAG_ALIASES.get(part, part) for part in flag)) == wanted
 
 
 def _machine(*flags: str) -> _Machine | None:

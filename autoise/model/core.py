@@ -1,6 +1,6 @@
 """A processor core, as its profile describes it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -129,7 +129,8 @@ class Energy(Record):
 class Core(Record):
     name: str
     description: str = ""
-    isa: Literal["rv32im", "rv32im_zbb", "mips32"]
+    isa: str
+    """One of the `ISAS` of a package in `targets/`."""
     ports: str
     """The port limit to use when none is asked for."""
     fixed_ports: Annotated[bool, Field(strict=True)] = False
@@ -152,29 +153,9 @@ class Core(Record):
     issue: Issue | None = None
     """With it, cycles come from a schedule of each basic block."""
 
-    @property
-    def is_mips(self) -> bool:
-        return self.isa == "mips32"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _mips_traps_by_default(cls, keys: object) -> object:
-        if isinstance(keys, dict) and keys.get("isa") == "mips32":
-            return {"traps_misaligned": True} | keys
-        return keys
-
-    @model_validator(mode="after")
-    def _keys_suit_the_isa(self) -> Self:
-        if self.multiplier and not self.is_mips:
-            raise ValueError("`multiplier` is only for mips32")
-        if self.is_mips and (self.cycles.multiply_high or self.cycles.divide_use_stall):
-            raise ValueError("`multiply_high` and `divide_use_stall` are only for RISC-V")
-        return self
-
     @model_validator(mode="after")
     def _can_be_scheduled(self) -> Self:
         unscheduled = {
-            "mips32": self.is_mips,
             "`instruction_cache`": self.instruction_cache,
             "`data_cache`": self.data_cache,
             "`fixed_ports`": self.fixed_ports,

@@ -13,7 +13,6 @@ from autoise.llvm.frontend import MEASURED
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.program import Program
-from autoise.targets import riscv
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode
 from autoise.targets.target import target_of
@@ -32,10 +31,6 @@ class Setup:
     own_functions: Sequence[tuple[int, int]] = ()
     instruction_limit: int = 2**63
     keeps_journal: bool = False
-
-    @property
-    def has_zbb(self) -> bool:
-        return riscv.has_zbb(self.core)
 
 
 class Symbol(NamedTuple):

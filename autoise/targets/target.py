@@ -1,21 +1,33 @@
-"""What the compiler needs to know of an instruction set. Each has one module that provides it."""
+"""What autoise needs to know of an ISA. Each has one package that provides it."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Protocol, Self
 
+from pydantic import field_validator, model_validator
+
+from autoise.errors import suggestion
 from autoise.llvm.recipes import Scheduler
 from autoise.model.core import Core
 from autoise.targets import mips, riscv
+from autoise.targets.convention import CallingConvention
 
 
 class Target(Protocol):
+    """An ISA with its variants: how to compile for it, what its code costs, and its encodings."""
+
+    NAME: str
+    ISAS: tuple[str, ...]
+    """The values of a profile's `isa`. Every core of this target can run the first."""
+    PROFILE_DEFAULTS: Mapping[str, object]
+    """For the keys that a core's profile leaves out."""
+    CALLING_CONVENTION: CallingConvention
+    FLAG_ALIASES: Mapping[str, str]
+    """Flags of GCC's that clang lacks, and what they mean."""
     TRIPLE: str
     DATA_LAYOUT: str
     ABI: str
     CPU: str
     """LLVM's name for a processor with no special features."""
-    BASE_ISA: str
-    """What every core of this target can run."""
     HEADERS: tuple[str, ...]
     """The C library's folders of headers. The next two are in Zig's terms too."""
     LIBC_TARGET: str
@@ -28,6 +40,12 @@ class Target(Protocol):
     """For a build that is only there to count blocks."""
 
     def __hash__(self) -> int: ...
+
+    def check_profile(self, core: Core) -> None:
+        """Raises `ValueError` if the core has a key that means nothing for this ISA."""
+
+    def has_min_max(self, core: Core) -> bool:
+        """Whether one instruction gives the minimum of two words, and one the maximum."""
 
     def target_flags(self, isa: str) -> tuple[str, ...]:
         """For every run of clang."""
@@ -65,5 +83,32 @@ class Target(Protocol):
         """The function numbers that a machine word of a program's own `assembly` may stand for."""
 
 
+_TARGETS: tuple[Target, ...] = (riscv, mips)
+_TARGET_OF_ISA = {isa: target for target in _TARGETS for isa in target.ISAS}
+
+
 def target_of(core: Core) -> Target:
-    return mips if core.is_mips else riscv
+    return _TARGET_OF_ISA[core.isa]
+
+
+class CoreProfile(Core):
+    """A core as it is read from a file, with its target's defaults and checks."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, keys: dict[str, object]) -> dict[str, object]:
+        target = _TARGET_OF_ISA.get(str(keys.get("isa")))
+        return {**target.PROFILE_DEFAULTS, **keys} if target else keys
+
+    @field_validator("isa")
+    @classmethod
+    def _has_a_target(cls, isa: str) -> str:
+        if isa not in _TARGET_OF_ISA:
+            known = ", ".join(map(repr, _TARGET_OF_ISA))
+            raise ValueError(f"should be one of {known}{suggestion(isa.lower(), _TARGET_OF_ISA)}")
+        return isa
+
+    @model_validator(mode="after")
+    def _suits_its_target(self) -> Self:
+        target_of(self).check_profile(self)
+        return self

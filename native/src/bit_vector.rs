@@ -64,7 +64,7 @@ primitives! {
     uge<N>(a, b: Bits<N>) -> Bits<1> = a.0 >= b.0;
     slt<N>(a, b: Bits<N>) -> Bits<1> = a.signed() < b.signed();
     sge<N>(a, b: Bits<N>) -> Bits<1> = a.signed() >= b.signed();
-    abs(a: Word) -> Word = a.signed().abs();
+    abs(a: Word) -> Word = a.signed().unsigned_abs();
     ctpop(a: Word) -> Word = a.word().count_ones();
     ctlz(a: Word) -> Word = a.word().leading_zeros();
     cttz(a: Word) -> Word = a.word().trailing_zeros();

@@ -166,6 +166,7 @@ def test_bad_input_gets_one_message_and_keeps_earlier_reports(
     ("old", "new", "message"),
     [
         ("divide = 34", "divide = -1", "core.toml:16: cycles.divide: Input should be greater"),
+        ('"rv32im"', '"rv64"', "core.toml:2: isa: should be one of 'rv32im', 'rv32im_zbb'"),
         (
             "divide = 34",
             "divde = 34",

@@ -166,7 +166,7 @@ def test_a_compilation_database_supplies_files_and_flags(write, on_host):
     ],
 )
 def test_llvm_files_are_accepted(name, flags, write, on_host, tmp_path):
-    flags = [*flags, *libc.include_flags(), f"--target={riscv.TRIPLE}", "-emit-llvm"]
+    flags = [*flags, *libc.include_flags(riscv), f"--target={riscv.TRIPLE}", "-emit-llvm"]
     zig.run("clang", *flags, write("kernel.c", MIX), "-o", tmp_path / name)
     (run,) = autoise.analyze([write("main.c", MAIN), tmp_path / name], KERNEL).runs
     assert run.stdout == on_host(write("all.c", MIX + MAIN)).stdout

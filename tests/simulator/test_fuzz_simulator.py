@@ -100,6 +100,7 @@ def checked_run(elf, setup):
 @pytest.mark.parametrize("core_name", bundled_cores())
 def test_arbitrary_code(core_name, seed):
     source, core = random.Random(f"{core_name} {seed}"), load_core(core_name)
+    is_mips = core.isa == "mips32"
     every = sample_set().instructions
     stateless = [it for it in every if not it.state and it.datapath.inputs]
     retired = 0
@@ -107,7 +108,7 @@ def test_arbitrary_code(core_name, seed):
         chosen = source.sample(every, 3 * (number % 2))
         numbers = ([word.function for word in words] for words in encode(chosen))
         extensions = list(zip(chosen, numbers, strict=True))
-        words = random_words(source, core.is_mips, extensions)
+        words = random_words(source, is_mips, extensions)
         setup = Setup(
             core,
             extensions,
@@ -120,10 +121,10 @@ def test_arbitrary_code(core_name, seed):
         )
         # Most random words are illegal, so the one that stops a run gives way to another.
         for _ in range(8):
-            outcome = checked_run(elf_of(words, core.is_mips), setup)
+            outcome = checked_run(elf_of(words, is_mips), setup)
             retired += outcome.total_retired
             at = ((outcome.last_own_address or CODE) - CODE) // 4
-            words[at] = 0 if core.is_mips else 0x13
+            words[at] = 0 if is_mips else 0x13
     assert retired > 500
 
 

@@ -1,19 +1,24 @@
 """All that is particular to MIPS32: flags, the cost of software, and the new encodings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
 from autoise.llvm.recipes import Scheduler, llvm_flags
 from autoise.model.core import Core
+from autoise.targets.convention import CallingConvention
 from autoise.targets.mips import tuning
 from autoise.targets.mips.assembly import REGISTER_NUMBERS
 
+NAME = "MIPS32"
+ISAS: tuple[str, ...] = ("mips32",)
+PROFILE_DEFAULTS: Mapping[str, object] = {"traps_misaligned": True}
+CALLING_CONVENTION = CallingConvention(4, 4, aligns_register_pairs=True, home_words=4)
+FLAG_ALIASES: Mapping[str, str] = {f"-march=4k{core}": "-march=mips32" for core in "cmp"}
 TRIPLE = "mipsel-unknown-linux-musl"
 DATA_LAYOUT = "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64"
 ABI = "o32"
 CPU = "mips32"
-BASE_ISA = "mips32"
 HEADERS: tuple[str, ...] = ("mips-linux-musl", "generic-musl", "mips-linux-any", "any-linux-any")
 LIBC_TARGET = "mipsel-linux-musleabi"
 LIBC_CPU = "mips32+soft_float"
@@ -30,6 +35,17 @@ SCHEDULERS: tuple[Scheduler, ...] = (
     _tuned("-pre-RA-sched=source", "-enable-misched"),
     _tuned(),
 )
+
+
+def check_profile(core: Core) -> None:
+    if core.cycles.multiply_high or core.cycles.divide_use_stall:
+        raise ValueError("`multiply_high` and `divide_use_stall` are only for RISC-V")
+    if core.issue:
+        raise ValueError("`issue` cannot go with mips32, which schedules do not model")
+
+
+def has_min_max(core: Core) -> bool:
+    return False
 
 
 def target_flags(isa: str) -> tuple[str, ...]:

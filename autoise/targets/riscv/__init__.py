@@ -1,19 +1,24 @@
 """All that is particular to RISC-V: flags, the cost of software, and the new encodings."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
 from autoise.llvm.recipes import Scheduler, llvm_flags
 from autoise.model.core import Core
+from autoise.targets.convention import CallingConvention
 
+NAME = "RISC-V"
+ISAS: tuple[str, ...] = ("rv32im", "rv32im_zbb")
+PROFILE_DEFAULTS: Mapping[str, object] = {}
+CALLING_CONVENTION = CallingConvention(8, 2, aligns_register_pairs=False, home_words=0)
+FLAG_ALIASES: Mapping[str, str] = {}
 TRIPLE = "riscv32-unknown-linux-musl"
 DATA_LAYOUT = "e-m:e-p:32:32-i64:64-n32-S128"
 ABI = "ilp32"
 CPU = "generic-rv32"
-BASE_ISA = "rv32im"
 HEADERS: tuple[str, ...] = (
     "riscv32-linux-musl",
     "generic-musl",
@@ -35,6 +40,15 @@ SCHEDULERS: tuple[Scheduler, ...] = (
 _WIDE_PRODUCT = re.compile(r"= mul [a-z ]*i64 ")
 # Shorter constants fit an immediate, and are not hoisted.
 _WIDE_CONSTANT = re.compile(r"= (?:mul|add|sub|or|xor) [a-z ]*i64 (?:%\S+ )?(-?\d{4,})")
+
+
+def check_profile(core: Core) -> None:
+    if core.multiplier:
+        raise ValueError("`multiplier` is only for mips32")
+
+
+def has_min_max(core: Core) -> bool:
+    return has_zbb(core)
 
 
 def target_flags(isa: str) -> tuple[str, ...]:

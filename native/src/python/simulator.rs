@@ -44,8 +44,9 @@ pub fn first_difference(
 
 #[derive(FromPyObject)]
 pub struct PySetup {
-    core: Timing,
-    has_zbb: bool,
+    core: PyCore,
+    #[pyo3(attribute("core"))]
+    timing: Timing,
     extensions: Vec<(PyInstruction, Vec<u32>)>,
     accelerators: Vec<PyInstruction>,
     arguments: Vec<Vec<u8>>,
@@ -55,6 +56,11 @@ pub struct PySetup {
     own_functions: Vec<(u32, u32)>,
     instruction_limit: u64,
     keeps_journal: bool,
+}
+
+#[derive(FromPyObject)]
+struct PyCore {
+    isa: String,
 }
 
 impl PySetup {
@@ -78,8 +84,8 @@ impl PySetup {
         });
         Ok(Setup {
             accelerators: accelerators.collect::<PyResult<_>>()?,
-            has_zbb: self.has_zbb,
-            timing: self.core,
+            isa: self.core.isa,
+            timing: self.timing,
             own_functions: self.own_functions,
             extensions: extensions.collect::<PyResult<_>>()?,
             arguments: self.arguments,

@@ -1,39 +1,8 @@
 //! Machine code, decoded once before the run into operations that the instruction sets share.
 
-use std::ops::Range;
-
-use super::linux::{Abi, Process};
-use super::memory::Memory;
-use super::{Setup, Stop};
+use super::Setup;
+use super::isa::Isa;
 use crate::instruction::Evaluator;
-
-/// An instruction set, with its calling conventions.
-pub struct Isa {
-    pub machine: object::elf::Machine,
-    /// The registers that hold the return address and the stack pointer.
-    pub link: u8,
-    pub stack: u8,
-    /// The one in which a function may expect its own address.
-    pub callee: u8,
-    pub arguments: Range<usize>,
-    /// How far above the stack pointer the further arguments start.
-    pub stack_arguments: u32,
-    /// The first of the registers that hold a result.
-    pub result: usize,
-    /// Its register, and how far that points past the start of the thread's variables.
-    pub thread_pointer: (u8, u32),
-    pub has_delay_slots: bool,
-    /// Given a word and its address.
-    pub decode: fn(u32, u32) -> Decoded,
-    /// Of a word in the opcodes that are left for new instructions.
-    pub function_number: fn(u32) -> Option<u32>,
-    /// Such a word's destination and two sources.
-    pub registers: fn(u32) -> (u8, u8, u8),
-    /// Whether a word that does not decode uses a counter or another control register.
-    pub is_control: fn(u32) -> bool,
-    pub linux: Abi,
-    pub system_call: fn(&mut [u32; 256], &mut Process, &mut Memory) -> Result<(), Stop>,
-}
 
 /// A new instruction, as a run of words that `autoise/targets/encoding.py` describes.
 pub struct Extension {
@@ -56,7 +25,8 @@ impl Extension {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a machine instruction does, whichever ISA it came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 #[rustfmt::skip]
 pub enum Kind {
     Add, Sub, Sll, Slt, Sltu, Xor, Srl, Sra, Or, And,
@@ -76,10 +46,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn is_zbb(self) -> bool {
-        (Kind::Andn as u8..=Kind::Rev8 as u8).contains(&(self as u8))
-    }
-
     pub fn has_delay_slot(self) -> bool {
         use Kind::*;
         matches!(self, DelayedBeq | DelayedBne | DelayedBlt | DelayedBge | DelayedJal | DelayedJalr)
@@ -89,6 +55,9 @@ impl Kind {
 
 /// Writes to register zero go to this extra register, so that no instruction has to test for them.
 pub const DISCARD: u8 = 32;
+/// The two words of the accumulator that `Mult`, `DivRem` and their like write.
+pub const HI: u8 = 33;
+pub const LO: u8 = 34;
 /// The state registers are numbered from here, among the general ones.
 pub const FIRST_STATE: u8 = 48;
 
@@ -127,7 +96,6 @@ pub struct Code {
 impl Code {
     pub fn decode(isa: &'static Isa, address: u32, bytes: &[u8], setup: &Setup) -> Self {
         let extensions = &setup.extensions;
-        let lacks_zbb = isa.machine == object::elf::EM_RISCV && !setup.has_zbb;
         let mut words: Vec<u32> =
             bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
         words.push(0);
@@ -152,7 +120,7 @@ impl Code {
             let is_lacking = match kind {
                 Kind::Atomic => setup.is_own(address + 4 * index as u32),
                 Kind::FenceI => setup.timing.traps_fence_i,
-                _ => kind == Kind::Illegal || lacks_zbb && kind.is_zbb(),
+                _ => kind == Kind::Illegal || !(isa.variant_has)(&setup.isa, kind),
             };
             if is_lacking || kind.has_delay_slot() && misfits(&instructions[index + 1]) {
                 instructions[index] = Decoded { kind: Kind::Illegal, immediate: word, ..NOP };

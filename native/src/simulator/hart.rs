@@ -6,12 +6,11 @@
 use std::mem::take;
 
 use super::accelerator::Bus;
-use super::code::{Code, Decoded, Extension, Kind, NOP};
+use super::code::{Code, Decoded, Extension, HI, Kind, LO, NOP};
 use super::footprint::Footprint;
 use super::linux::Process;
 use super::memory::Memory;
 use super::meter::{Meter, Transfer};
-use super::mips::{self, HI, LO};
 use super::multiplier::Job;
 use super::{Fault, Program, Setup, Stop, interruption};
 
@@ -301,9 +300,9 @@ fn handler(kind: Kind) -> Handler {
         Movn => move_if!(|b| b != 0),
         CheckedAdd => writes!(|_, a, b, i| checked(signed(a) + signed(b) + signed(i))?),
         CheckedSub => writes!(|_, a, b, _| checked(signed(a) - signed(b))?),
-        TrapIf => writes!(|_, a, b, condition| mips::trap_if(condition, a, b)?),
+        TrapIf => writes!(|_, a, b, condition| trap_if(condition, a, b)?),
         // The operand is in the upper half, and the condition in the lower.
-        TrapIfImmediate => writes!(|_, a, _, i| mips::trap_if(i, a, (i as i32 >> 16) as u32)?),
+        TrapIfImmediate => writes!(|_, a, _, i| trap_if(i, a, (i as i32 >> 16) as u32)?),
 
         Mult => hi_lo!(|_, a, b| signed_product(a, b)),
         Multu => hi_lo!(|_, a, b| product(a, b)),
@@ -311,8 +310,8 @@ fn handler(kind: Kind) -> Handler {
         Maddu => hi_lo!(|sum, a, b| sum.wrapping_add(product(a, b))),
         Msub => hi_lo!(|sum, a, b| sum.wrapping_sub(signed_product(a, b))),
         Msubu => hi_lo!(|sum, a, b| sum.wrapping_sub(product(a, b))),
-        DivRem => hi_lo!(|_, a, b| mips::divide(signed(a), signed(b))),
-        DivRemu => hi_lo!(|_, a, b| mips::divide(a.into(), b.into())),
+        DivRem => hi_lo!(|_, a, b| divide(signed(a), signed(b))),
+        DivRemu => hi_lo!(|_, a, b| divide(a.into(), b.into())),
 
         Lwl | Lwr | Swl | Swr => |hart, it, rest| match hart.part_of_word(&it.decoded) {
             Ok(()) => proceed(hart, rest),
@@ -346,6 +345,25 @@ fn handler(kind: Kind) -> Handler {
             |hart, it, rest| hart.halt(Fault::IllegalInstruction(it.decoded.immediate).into(), rest)
         }
     }
+}
+
+/// `condition` is the low three bits of a conditional trap's function code.
+fn trap_if(condition: u32, a: u32, b: u32) -> Result<u32, Fault> {
+    let holds = match condition & 7 {
+        0 => a as i32 >= b as i32,
+        1 => a >= b,
+        2 => (a as i32) < b as i32,
+        3 => a < b,
+        4 => a == b,
+        _ => a != b,
+    };
+    if holds { Err(Fault::Trap) } else { Ok(0) }
+}
+
+/// The remainder above the quotient. The result for a zero divisor is unpredictable; this is QEMU's.
+fn divide(dividend: i64, divisor: i64) -> u64 {
+    let divisor = if divisor == 0 { 1 } else { divisor };
+    ((dividend % divisor) as u64) << 32 | u64::from((dividend / divisor) as u32)
 }
 
 impl<'a> Hart<'a> {

@@ -2,7 +2,7 @@
 //! Linux, so a handler may leave by `siglongjmp`.
 
 use super::Fault;
-use super::code::Isa;
+use super::isa::Isa;
 use super::linux::{Delivery, Process, bytes_of};
 use super::memory::Memory;
 

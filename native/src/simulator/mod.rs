@@ -1,6 +1,6 @@
-//! Runs a statically linked RV32IM or MIPS32 program, with any new instructions, and counts its cycles.
+//! Runs a statically linked program, with any new instructions, and counts its cycles.
 //!
-//! Each instruction set's module decodes it into `code`. The executor (`hart`) knows what happens.
+//! Its module in `isa` decodes it into `code`. The executor (`hart`) knows what happens.
 //! The `meter`, which it feeds one straight run of instructions at a time, knows how long that takes.
 
 mod accelerator;
@@ -12,14 +12,13 @@ pub mod effects;
 mod footprint;
 mod hart;
 mod interruption;
+mod isa;
 mod linux;
 mod memory;
 mod meter;
-mod mips;
 mod multiplier;
 mod pipeline;
 mod program;
-mod riscv;
 mod timing;
 mod trace;
 
@@ -124,7 +123,8 @@ impl From<Fault> for Stop {
 
 pub struct Setup {
     pub timing: Timing,
-    pub has_zbb: bool,
+    /// The variant of the program's ISA, as a core's profile names it.
+    pub isa: String,
     pub extensions: Vec<Extension>,
     pub accelerators: Vec<Accelerator>,
     pub arguments: Vec<Vec<u8>>,

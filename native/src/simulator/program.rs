@@ -4,9 +4,8 @@ use object::elf::{FileHeader32, PF_W, PF_X, PT_LOAD};
 use object::read::elf::{ElfFile32, FileHeader, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSymbol};
 
-use super::code::Isa;
+use super::isa::{self, Isa};
 use super::memory::{Access, HEAP, Memory};
-use super::{mips, riscv};
 
 pub struct Symbol {
     pub name: String,
@@ -37,10 +36,10 @@ impl Program {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let file = ElfFile32::<LittleEndian>::parse(bytes).map_err(|error| error.to_string())?;
         let (header, endian): (&FileHeader32<_>, _) = (file.elf_header(), LittleEndian);
-        let isa = [&riscv::RV32, &mips::MIPS32]
-            .into_iter()
+        let isa = isa::ALL
+            .iter()
             .find(|isa| isa.machine == header.e_machine(endian))
-            .ok_or("it is neither a RISC-V nor a MIPS program")?;
+            .ok_or("it is for an ISA that the simulator does not have")?;
         let mut segments = Vec::new();
         let mut code = None;
         for load in file.elf_program_headers().iter().filter(|h| h.p_type(endian) == PT_LOAD) {

@@ -1,12 +1,11 @@
 //! Little-endian MIPS32, release 1, without a floating-point unit, and Linux's o32 conventions.
 
-use super::code::{DISCARD, Decoded, Isa, Kind, NOP, field, written};
-use super::linux::{Abi, Process, SignalAbi};
-use super::memory::Memory;
-use super::{Fault, Stop};
+use super::Isa;
+use crate::simulator::Stop;
+use crate::simulator::code::{DISCARD, Decoded, HI, Kind, LO, NOP, field, written};
+use crate::simulator::linux::{Abi, Process, SignalAbi};
+use crate::simulator::memory::Memory;
 
-pub const HI: u8 = 33;
-pub const LO: u8 = 34;
 const THREAD_POINTER: u8 = 35;
 const SP: u8 = 29;
 const RA: u8 = 31;
@@ -22,6 +21,7 @@ pub const MIPS32: Isa = Isa {
     thread_pointer: (THREAD_POINTER, 0x7000),
     has_delay_slots: true,
     decode,
+    variant_has: |_, _| true,
     function_number,
     registers,
     is_control: |word| field(word, 26, 6) == COP0,
@@ -137,25 +137,6 @@ fn decode(word: u32, address: u32) -> Decoded {
         (0x33, _) => NOP,
         _ => Decoded { kind: Illegal, ..NOP },
     }
-}
-
-/// `condition` is the low three bits of a conditional trap's function code.
-pub fn trap_if(condition: u32, a: u32, b: u32) -> Result<u32, Fault> {
-    let holds = match condition & 7 {
-        0 => a as i32 >= b as i32,
-        1 => a >= b,
-        2 => (a as i32) < b as i32,
-        3 => a < b,
-        4 => a == b,
-        _ => a != b,
-    };
-    if holds { Err(Fault::Trap) } else { Ok(0) }
-}
-
-/// The remainder above the quotient. The result for a zero divisor is unpredictable; this is QEMU's.
-pub fn divide(dividend: i64, divisor: i64) -> u64 {
-    let divisor = if divisor == 0 { 1 } else { divisor };
-    ((dividend % divisor) as u64) << 32 | u64::from((dividend / divisor) as u32)
 }
 
 fn system_call(

@@ -2,10 +2,15 @@
 //!
 //! No core has the atomic instructions. They run in the C library alone, whose locks use them.
 
-use super::Stop;
-use super::code::{DISCARD, Decoded, Isa, Kind, NOP, field, written};
-use super::linux::{Abi, Process, SignalAbi};
-use super::memory::Memory;
+use std::ops::RangeInclusive;
+
+use super::Isa;
+use crate::simulator::Stop;
+use crate::simulator::code::{DISCARD, Decoded, Kind, NOP, field, written};
+use crate::simulator::linux::{Abi, Process, SignalAbi};
+use crate::simulator::memory::Memory;
+
+const ZBB: RangeInclusive<Kind> = Kind::Andn..=Kind::Rev8;
 
 pub const RV32: Isa = Isa {
     machine: object::elf::EM_RISCV,
@@ -18,6 +23,7 @@ pub const RV32: Isa = Isa {
     thread_pointer: (4, 0),
     has_delay_slots: false,
     decode,
+    variant_has: |variant, kind| variant.ends_with("_zbb") || !ZBB.contains(&kind),
     function_number,
     registers,
     is_control: |word| field(word, 0, 7) == 0x73,
