@@ -10,7 +10,7 @@ from autoise.errors import AutoiseError, VerificationError
 
 if TYPE_CHECKING:
     from autoise.explore import analyze, compare, share, simulate, sweep
-    from autoise.exporters import export
+    from autoise.exporters.folder import export
     from autoise.formulas.generator.results import Generated
     from autoise.formulas.generator.study import generate, save_study
     from autoise.formulas.ranking import schedule
@@ -63,7 +63,7 @@ _HOMES = {
     "analyze": "explore",
     "compare": "explore",
     "count_subgraphs": "search.count",
-    "export": "exporters",
+    "export": "exporters.folder",
     "generate": "formulas.generator.study",
     "list_cores": "inputs.cores",
     "list_studies": "inputs.studies",

@@ -9,8 +9,11 @@ import click
 
 import autoise
 from autoise.cli import flags, formula_flags
+from autoise.exporters import export_formats
 
 _PATH = click.Path(path_type=Path, readable=False)
+_EXPORTS = export_formats()
+_EXPORTS_HELP = "\n\n".join(f"{name}: {summary}" for name, summary in _EXPORTS.items())
 
 
 @click.group(
@@ -131,7 +134,7 @@ def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any
 
 @cli.command()
 @click.argument("file", type=_PATH)
-@click.option("--to", required=True, type=flags.Choice(["verilog", "header", "spike", "coredsl"]))
+@click.option("--to", required=True, type=flags.Choice(list(_EXPORTS)), help=_EXPORTS_HELP)
 @click.option("--out", required=True, type=_PATH, metavar="DIR", help="Where the files go.")
 def export(file: Path, to: str, out: Path) -> None:
     """Hand a saved instruction set to other tools.

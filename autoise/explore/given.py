@@ -16,7 +16,7 @@ from autoise.explore.baseline import Baseline, Profiled
 from autoise.explore.stateful import match_with_state
 from autoise.explore.trials import Proposal, Trial
 from autoise.explore.workbench import Build, Workbench
-from autoise.exporters import header
+from autoise.exporters.formats import header
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.records import read_saved
 from autoise.llvm import recipes

@@ -4,7 +4,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-from autoise.hardware.primitives import Operand, Primitive, primitives_of
+from autoise.hardware.primitives import EXPRESSIONS, Operand, Primitive, primitives_of
 from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
 from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
 from autoise.model.ports import Ports
@@ -13,28 +13,10 @@ _MAX_EXPRESSION = 64
 
 # In these, `a`, `b` and `c` are the arguments, `signed_a` and `signed_b` are those as signed
 # numbers, and `type` is the result's.
-_TEMPLATES = {
-    "add": "{a} + {b}",
-    "sub": "{a} - {b}",
-    "mul": "{a} * {b}",
-    "and": "{a} & {b}",
-    "or": "{a} | {b}",
-    "xor": "{a} ^ {b}",
-    "shl": "{a} << {b}",
-    "lshr": "{a} >> {b}",
+_TEMPLATES = EXPRESSIONS | {
     "ashr": "({type})({signed_a} >> {b})",
     "fshl": "(uint32_t)(((uint64_t){a} << 32 | {b}) << {c} >> 32)",
-    "eq": "{a} == {b}",
-    "ne": "{a} != {b}",
-    "ult": "{a} < {b}",
-    "uge": "{a} >= {b}",
-    "slt": "{signed_a} < {signed_b}",
-    "sge": "{signed_a} >= {signed_b}",
     "select": "{a} ? {b} : {c}",
-    "umin": "{a} < {b} ? {a} : {b}",
-    "umax": "{a} > {b} ? {a} : {b}",
-    "smin": "{signed_a} < {signed_b} ? {a} : {b}",
-    "smax": "{signed_a} > {signed_b} ? {a} : {b}",
     "zext": "({type}){a}",
     "sext": "({type}){signed_a}",
     "trunc": "({type}){a}",
@@ -46,9 +28,32 @@ _TEMPLATES = {
 }
 
 
-def c_function(name: str, datapath: Datapath) -> str:
+def c_function(
+    name: str,
+    datapath: Datapath,
+    reads: Sequence[StateRegister] = (),
+    writes: Sequence[StateRegister] = (),
+    prefix: str = "",
+) -> str:
     """Needs only `<stdint.h>`. A single result is returned; several go to `y0`, `y1` and so on."""
-    return _definition(name, datapath, (), (), "")
+    writer = _ExpressionWriter(datapath)
+    ports = Ports(datapath.inputs - len(reads), len(datapath.outputs) - len(writes))
+    results = [writer.expressions[f"t{output}"] for output in datapath.outputs]
+    lines = [_table(index, table) for index, table in enumerate(datapath.tables) if table]
+    # State is copied first, so that no result sees what another has written.
+    for index, register in enumerate(reads, ports.inputs):
+        lines.append(f"uint32_t x{index} = {prefix}state{register.number};")
+    lines += writer.statements
+    for register, result in zip(writes, results[ports.outputs :], strict=True):
+        if register.bits < 32:
+            result = f"{result if result.isidentifier() else f'({result})'} & {register.mask:#x}u"
+        lines.append(f"{prefix}state{register.number} = {result};")
+    if ports.outputs == 1:
+        lines.append(f"return {results[0]};")
+    else:
+        lines += [f"*y{index} = {results[index]};" for index in range(ports.outputs)]
+    body = textwrap.indent("\n".join(lines), "    ")
+    return f"static inline {c_signature(name, ports, datapath.immediate_bits > 0)}\n{{\n{body}\n}}"
 
 
 def c_of(instruction: Instruction) -> str:
@@ -61,7 +66,7 @@ def c_of(instruction: Instruction) -> str:
 def c_definition(name: str, instruction: Instruction, prefix: str = "") -> str:
     """The function alone. The names of its state start with `prefix`."""
     reads, writes = instruction.state_reads, instruction.state_writes
-    return _definition(name, instruction.datapath, reads, writes, prefix)
+    return c_function(name, instruction.datapath, reads, writes, prefix)
 
 
 def c_signature(name: str, ports: Ports, has_immediate: bool = False) -> str:
@@ -71,11 +76,6 @@ def c_signature(name: str, ports: Ports, has_immediate: bool = False) -> str:
         parameters += [f"uint32_t *y{index}" for index in range(ports.outputs)]
     kind = "uint32_t" if ports.outputs == 1 else "void"
     return f"{kind} {name}({', '.join(parameters) or 'void'})"
-
-
-def inline_function(signature: str, lines: Sequence[str]) -> str:
-    body = textwrap.indent("\n".join(lines), "    ")
-    return f"static inline {signature}\n{{\n{body}\n}}"
 
 
 def c_type(width: int) -> str:
@@ -102,32 +102,6 @@ def _signed(value: str, width: int) -> str:
     if not spare_bits:
         return f"({unsigned[1:]}){value}"
     return f"(({unsigned[1:]})(({unsigned}){value} << {spare_bits}) >> {spare_bits})"
-
-
-def _definition(
-    name: str,
-    datapath: Datapath,
-    reads: Sequence[StateRegister],
-    writes: Sequence[StateRegister],
-    prefix: str,
-) -> str:
-    writer = _ExpressionWriter(datapath)
-    ports = Ports(datapath.inputs - len(reads), len(datapath.outputs) - len(writes))
-    results = [writer.expressions[f"t{output}"] for output in datapath.outputs]
-    lines = [_table(index, table) for index, table in enumerate(datapath.tables) if table]
-    # State is copied first, so that no result sees what another has written.
-    for index, register in enumerate(reads, ports.inputs):
-        lines.append(f"uint32_t x{index} = {prefix}state{register.number};")
-    lines += writer.statements
-    for register, result in zip(writes, results[ports.outputs :], strict=True):
-        if register.bits < 32:
-            result = f"{result if result.isidentifier() else f'({result})'} & {register.mask:#x}u"
-        lines.append(f"{prefix}state{register.number} = {result};")
-    if ports.outputs == 1:
-        lines.append(f"return {results[0]};")
-    else:
-        lines += [f"*y{index} = {results[index]};" for index in range(ports.outputs)]
-    return inline_function(c_signature(name, ports, datapath.immediate_bits > 0), lines)
 
 
 class _ExpressionWriter:

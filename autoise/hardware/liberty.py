@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autoise.errors import AutoiseError
-from autoise.hardware.liberty_syntax import Group, parse_library, with_plain_functions
+from autoise.hardware.liberty_syntax import LibertyGroup, parse_library, with_plain_functions
 
 DEFAULT_LIBERTY = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
 
@@ -15,6 +15,8 @@ _FEMTOFARADS = {"ff": 1, "pf": 1000}
 
 @dataclass(frozen=True)
 class Liberty:
+    """A cell library, with the two cells by which synthesis is set up and measured."""
+
     path: Path
     text: str
     """As Yosys gets it."""
@@ -56,12 +58,12 @@ def read_liberty(path: Path | None) -> Liberty:
     return Liberty(path, text, library.name, buffers[0].name, nand.number("area"), load)
 
 
-def _is_usable(cell: Group) -> bool:
+def _is_usable(cell: LibertyGroup) -> bool:
     is_excluded = cell.text("dont_use").lower() == "true"
     return not is_excluded and cell.number("area") > 0
 
 
-def _logic(cell: Group) -> tuple[list[Group], int] | None:
+def _logic(cell: LibertyGroup) -> tuple[list[LibertyGroup], int] | None:
     """The input pins and the truth table, if one output always follows at most two inputs."""
     pins = {name: pin for pin in cell.groups("pin") for name in pin.arguments}
     outputs = [
@@ -81,7 +83,7 @@ def _logic(cell: Group) -> tuple[list[Group], int] | None:
     return inputs, function.truth_table()
 
 
-def _load_unit(library: Group) -> float:
+def _load_unit(library: LibertyGroup) -> float:
     """In femtofarads."""
     match library.text("capacitive_load_unit").lower().replace(",", " ").split():
         case []:

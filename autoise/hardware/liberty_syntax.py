@@ -15,8 +15,8 @@ _NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 
 
 @dataclass(frozen=True)
-class Function:
-    """A pin's value, from the other pins'."""
+class PinFunction:
+    """A Boolean function that gives a pin's value from the other pins'."""
 
     tree: lark.Tree[lark.Token]
 
@@ -42,22 +42,22 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Group:
-    """Such as a library, a cell or a pin."""
+class LibertyGroup:
+    """A block of attributes and further groups, such as a library, a cell or a pin."""
 
     path: Path
     tree: Any
 
     @property
     def arguments(self) -> list[str]:
-        return [each.strip() for each in _plain(self.tree.children[1][1:-1]).split(",")]
+        return [part.strip() for part in _plain(self.tree.children[1][1:-1]).split(",")]
 
     @property
     def name(self) -> str:
         return self.arguments[0]
 
-    def groups(self, kind: str) -> list["Group"]:
-        return [Group(self.path, each) for each in self._members("group", kind)]
+    def groups(self, kind: str) -> list["LibertyGroup"]:
+        return [LibertyGroup(self.path, tree) for tree in self._members("group", kind)]
 
     def text(self, key: str) -> str:
         """Empty if there is no such attribute."""
@@ -74,9 +74,9 @@ class Group:
             raise self.fault(key, "needs a number that is not negative")
         return float(text)
 
-    def function(self) -> Function:
+    def function(self) -> PinFunction:
         try:
-            return Function(_parser().parse(self.text("function"), start="function"))
+            return PinFunction(_parser().parse(self.text("function"), start="function"))
         except lark.UnexpectedInput:
             raise self.fault("function", "is a Boolean expression") from None
 
@@ -85,13 +85,13 @@ class Group:
         return AutoiseError(f"{self.path}:{line}: {key} {rule}, not {self.text(key)[:80]!r}")
 
     def _members(self, form: str, key: str) -> list[Any]:
-        trees: list[Any] = [each for each in self.tree.children if isinstance(each, lark.Tree)]
-        return [each for each in trees if each.data == form and each.children[0].strip('"') == key]
+        trees: list[Any] = [child for child in self.tree.children if isinstance(child, lark.Tree)]
+        return [tree for tree in trees if tree.data == form and tree.children[0].strip('"') == key]
 
 
-def parse_library(text: str, path: Path) -> Group:
+def parse_library(text: str, path: Path) -> LibertyGroup:
     try:
-        libraries = Group(path, _parser().parse(text, start="file")).groups("library")
+        libraries = LibertyGroup(path, _parser().parse(text, start="file")).groups("library")
     except lark.UnexpectedInput as error:
         if "library" not in text:
             libraries = []
@@ -109,10 +109,10 @@ def parse_library(text: str, path: Path) -> Group:
     return libraries[0]
 
 
-def with_plain_functions(text: str, library: Group) -> str:
+def with_plain_functions(text: str, library: LibertyGroup) -> str:
     """Each one quoted and on one line, which is the only way that ABC reads them."""
     attributes = library.tree.find_data("attribute")
-    values = (each.children[1] for each in attributes if each.children[0] == "function")
+    values = (tree.children[1] for tree in attributes if tree.children[0] == "function")
     parts, end = [], 0
     for value in sorted(values, key=lambda token: token.start_pos):
         parts += [text[end : value.start_pos], f'"{_plain(value).strip()}"']

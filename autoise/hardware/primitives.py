@@ -8,6 +8,28 @@ from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, Term
 Operand = int | str
 """A constant, or a name: `x0` is the first input, `t0` the first result, `imm` the immediate."""
 
+EXPRESSIONS = {
+    "add": "{a} + {b}",
+    "sub": "{a} - {b}",
+    "mul": "{a} * {b}",
+    "and": "{a} & {b}",
+    "or": "{a} | {b}",
+    "xor": "{a} ^ {b}",
+    "shl": "{a} << {b}",
+    "lshr": "{a} >> {b}",
+    "eq": "{a} == {b}",
+    "ne": "{a} != {b}",
+    "ult": "{a} < {b}",
+    "uge": "{a} >= {b}",
+    "slt": "{signed_a} < {signed_b}",
+    "sge": "{signed_a} >= {signed_b}",
+    "umin": "{a} < {b} ? {a} : {b}",
+    "umax": "{a} > {b} ? {a} : {b}",
+    "smin": "{signed_a} < {signed_b} ? {a} : {b}",
+    "smax": "{signed_a} > {signed_b} ? {a} : {b}",
+}
+"""The primitives that C, CoreDSL and Verilog spell alike, in terms of their arguments."""
+
 _SHIFTS = ("shl", "lshr", "ashr", "fshl")
 
 

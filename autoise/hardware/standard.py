@@ -111,7 +111,7 @@ def _without_an_input(
     yield values, None
     for other in inputs:
         yield tuple(map(operator.xor, values, other)), other
-        yield tuple(it & WORD_MASK for it in map(operator.sub, values, other)), other
+        yield tuple(value & WORD_MASK for value in map(operator.sub, values, other)), other
 
 
 @cache

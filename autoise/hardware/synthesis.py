@@ -20,6 +20,8 @@ endmodule
 
 
 class Synthesised(NamedTuple):
+    """The area and delay of one datapath after synthesis."""
+
     area: int
     """In the library's smallest NAND2, with a multiplexer leg for each result, as in the model."""
     delay: float
@@ -57,18 +59,19 @@ class Synthesiser:
 
 def _set_module(datapaths: Sequence[Datapath]) -> str:
     """Each result passes through one leg for each instruction that has it, as the model assumes."""
-    results = [f"other{index}" for index in range(max(len(each.outputs) for each in datapaths))]
-    inputs = [f"x{index}" for index in range(max(each.inputs for each in datapaths))]
+    most_outputs = max(len(datapath.outputs) for datapath in datapaths)
+    results = [f"other{index}" for index in range(most_outputs)]
+    inputs = [f"x{index}" for index in range(max(datapath.inputs for datapath in datapaths))]
     ports = [f"input wire [31:0] {name}" for name in [*inputs, *results, "imm"]]
     ports += [f"output wire [31:0] y{index}" for index in range(len(results))]
     ports.append(f"input wire [{len(datapaths) - 1}:0] chosen")
     modules, body = [], []
-    for number, each in enumerate(datapaths):
+    for number, datapath in enumerate(datapaths):
         name = f"ise{number}"
-        modules.append(datapath_module(name, each, 1))
-        wires = inputs[: each.inputs]
-        wires += [f"imm[{each.immediate_bits - 1}:0]"] if each.immediate_bits else []
-        for index in range(len(each.outputs)):
+        modules.append(datapath_module(name, datapath, 1))
+        wires = inputs[: datapath.inputs]
+        wires += [f"imm[{datapath.immediate_bits - 1}:0]"] if datapath.immediate_bits else []
+        for index in range(len(datapath.outputs)):
             wires.append(f"{name}_y{index}")
             body.append(f"wire [31:0] {wires[-1]};")
             results[index] = f"chosen[{number}] ? {wires[-1]} : {results[index]}"

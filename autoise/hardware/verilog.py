@@ -1,11 +1,10 @@
 """An instruction's datapath as a pipelined Verilog-2001 module."""
 
-import re
 import textwrap
 from collections import Counter
 
 from autoise.hardware.netlist import Factor, NetlistNode, Summand, netlist
-from autoise.hardware.primitives import Operand, Primitive, primitives_of
+from autoise.hardware.primitives import EXPRESSIONS, Operand, Primitive, primitives_of
 from autoise.hardware.verilog_functions import called_functions, word
 from autoise.ir.operations import OPPOSITE_COMPARISON
 from autoise.model.instruction import Datapath
@@ -27,6 +26,13 @@ def datapath_module(name: str, datapath: Datapath, latency: int) -> str:
     return f"module {name} (\n{header}\n);\n{textwrap.indent(contents, '    ')}\nendmodule\n"
 
 
+def resized(wire: str, bits: int, width: int) -> str:
+    """A wire of `bits`, cut or extended with zeros to `width`."""
+    if bits > width:
+        return f"{wire}[{width - 1}:0]"
+    return wire if bits == width else f"{{{width - bits}'d0, {wire}}}"
+
+
 class _PipelineWriter:
     """A module's body: each stage's wires, and the registers that carry values between stages."""
 
@@ -38,7 +44,7 @@ class _PipelineWriter:
         # The linter wants every bit read, so these end in the wire `unused`.
         self._unread = dict.fromkeys(self._stage_of)
         if bits := datapath.immediate_bits:
-            self._define("immediate", 0, f"{{{32 - bits}'d0, imm}}")
+            self._define("immediate", 0, resized("imm", bits, 32))
         logic = netlist(datapath, latency)
         for index, node in enumerate(logic.nodes):
             name = f"t{index}"
@@ -91,30 +97,26 @@ class _PipelineWriter:
                 self._registers[rank][register] = current
                 self._unread[register] = None
             current = register
-        if bits < self._width_of[name]:
-            return f"{current}[{bits - 1}:0]"
-        self._unread.pop(current, None)
-        return current
+        if bits == self._width_of[name]:
+            self._unread.pop(current, None)
+        return resized(current, self._width_of[name], bits)
 
     def _expression(self, primitive: Primitive, stage: int) -> str:
         _, op, width, args, widths = primitive
         if op in ("zext", "sext", "trunc"):
-            return self._resized(args[0], stage, widths[0], width, signed=op == "sext")
+            return self._converted(args[0], stage, widths[0], width, signed=op == "sext")
         if op == "lookup":
             return f"table{args[1]}({self._read(args[0], stage)})"
-        template = _TEMPLATES[op]
-        if widths[0] != 32:
-            template = re.sub(r"below\((...), (...)\)", r"(\1 < \2)", template)
+        template = (_WORD_TEMPLATES if widths[0] == 32 else _TEMPLATES)[op]
         operands = (self._read(arg, stage, bits) for arg, bits in zip(args, widths, strict=True))
-        text = template.format(*operands)
-        return f"{{{width - 1}'d0, {text}}}" if op in OPPOSITE_COMPARISON and width > 1 else text
+        a, b, c, *_ = *operands, "", ""
+        text = template.format(a=a, b=b, c=c, signed_a=f"$signed({a})", signed_b=f"$signed({b})")
+        return resized(text, 1, width) if op in OPPOSITE_COMPARISON else text
 
-    def _resized(self, operand: Operand, stage: int, bits: int, width: int, signed: bool) -> str:
+    def _converted(self, operand: Operand, stage: int, bits: int, width: int, signed: bool) -> str:
         value = self._read(operand, stage, min(bits, width))
-        if width <= bits:
-            return value
-        if not signed:
-            return f"{{{width - bits}'d0, {value}}}"
+        if width <= bits or not signed:
+            return resized(value, min(bits, width), width)
         sign = f"1'b{operand >> bits - 1}" if isinstance(operand, int) else f"{value}[{bits - 1}]"
         return f"{{{{{width - bits}{{{sign}}}}}, {value}}}"
 
@@ -134,7 +136,7 @@ class _PipelineWriter:
 
     def _summand(self, term: Summand, node: NetlistNode) -> str:
         ((operand, _, signed),) = term.factors
-        value = self._resized(operand, node.stage, 32, node.bits, signed)
+        value = self._converted(operand, node.stage, 32, node.bits, signed)
         return f"({value} << {term.shift})" if term.shift else value
 
     def _product(self, term: Summand, node: NetlistNode) -> str:
@@ -159,32 +161,17 @@ def _wrapped(statement: str) -> str:
 
 
 # An export that has no record is recognised by its text, so the text of a primitive must stay.
-_TEMPLATES = {
-    "add": "{0} + {1}",
-    "sub": "{0} - {1}",
-    "mul": "{0} * {1}",
-    "and": "{0} & {1}",
-    "or": "{0} | {1}",
-    "xor": "{0} ^ {1}",
-    "shl": "{0} << {1}",
-    "lshr": "{0} >> {1}",
-    "ashr": "$signed({0}) >>> {1}",
-    "fshl": "funnel({0}, {1}, {2})",
-    "eq": "{0} == {1}",
-    "ne": "{0} != {1}",
-    "ult": "below({0}, {1})",
-    "uge": "!below({0}, {1})",
-    "slt": "$signed({0}) < $signed({1})",
-    "sge": "$signed({0}) >= $signed({1})",
-    "select": "|{0} ? {1} : {2}",
-    "umin": "below({0}, {1}) ? {0} : {1}",
-    "umax": "below({1}, {0}) ? {0} : {1}",
-    "smin": "$signed({0}) < $signed({1}) ? {0} : {1}",
-    "smax": "$signed({0}) > $signed({1}) ? {0} : {1}",
-    "abs": "abs_of({0})",
-    "ctpop": "popcount_of({0})",
-    "ctlz": "clz_of({0})",
-    "cttz": "ctz_of({0})",
-    "bswap": "bswap_of({0})",
-    "bitreverse": "bitreverse_of({0})",
+_TEMPLATES = EXPRESSIONS | {"ashr": "{signed_a} >>> {b}", "select": "|{a} ? {b} : {c}"}
+_WORD_TEMPLATES = _TEMPLATES | {
+    "ult": "below({a}, {b})",
+    "uge": "!below({a}, {b})",
+    "umin": "below({a}, {b}) ? {a} : {b}",
+    "umax": "below({b}, {a}) ? {a} : {b}",
+    "fshl": "funnel({a}, {b}, {c})",
+    "abs": "abs_of({a})",
+    "ctpop": "popcount_of({a})",
+    "ctlz": "clz_of({a})",
+    "cttz": "ctz_of({a})",
+    "bswap": "bswap_of({a})",
+    "bitreverse": "bitreverse_of({a})",
 }

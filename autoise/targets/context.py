@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from autoise.model.instruction import Datapath, Instruction, StateRegister, Step, state_registers
-from autoise.targets.encoding import MachineWord, encode, free_functions
+from autoise.model.ports import Ports
+from autoise.targets.encoding import MachineWord, free_functions
 
 
-class Register(NamedTuple):
+class UnitRegister(NamedTuple):
     """A new register: state, or a staging register, which all instructions share."""
 
     name: str
@@ -17,7 +18,7 @@ class Register(NamedTuple):
 class Access(NamedTuple):
     """A word that copies one register to `rd`, or from `rs1`."""
 
-    register: Register
+    register: UnitRegister
     word: MachineWord
     instruction: Instruction
     """What it does where a run of words is one step. Nothing is staged there, so a staging
@@ -28,56 +29,59 @@ class Access(NamedTuple):
         return self.word.output is not None
 
     @property
+    def ports(self) -> Ports:
+        return Ports(len(self.word.inputs), int(self.saves))
+
+    @property
     def c_name(self) -> str:
         """In the header, where a name that starts `autoise_` could be an instruction's."""
         return f"AUTOISE_{self.instruction.name}"
 
 
-def state(register: StateRegister) -> Register:
-    return Register(f"state{register.number}", register.bits)
+def state(register: StateRegister) -> UnitRegister:
+    return UnitRegister(f"state{register.number}", register.bits)
 
 
-def staged(index: int) -> Register:
-    return Register(f"staged_x{index}")
+def staged(index: int) -> UnitRegister:
+    """Holds an input until the word that computes."""
+    return UnitRegister(f"staged_x{index}")
 
 
-def pending(index: int) -> Register:
-    return Register(f"pending_y{index}")
+def pending(index: int) -> UnitRegister:
+    """Holds an output until the word that fetches it."""
+    return UnitRegister(f"pending_y{index}")
 
 
-def staged_immediate(instructions: Sequence[Instruction]) -> Register:
+def staged_immediate(instructions: Sequence[Instruction]) -> UnitRegister:
     """It has no bits if every immediate comes with the word that computes."""
-    widths = [each.datapath.immediate_bits for each in instructions if _staged_inputs(each)]
-    return Register("staged_imm", max(widths, default=0))
+    widths = [wide.datapath.immediate_bits for wide in filter(_staged_inputs, instructions)]
+    return UnitRegister("staged_imm", max(widths, default=0))
 
 
-def state_of(instructions: Sequence[Instruction]) -> list[Register]:
+def state_of(instructions: Sequence[Instruction]) -> list[UnitRegister]:
     return [state(register) for register in state_registers(instructions)]
 
 
-def staging_of(instructions: Sequence[Instruction]) -> list[Register]:
+def staging_of(instructions: Sequence[Instruction]) -> list[UnitRegister]:
     inputs = max(map(_staged_inputs, instructions), default=0)
-    outputs = max((each.ports.outputs for each in instructions), default=0)
+    outputs = max((instruction.ports.outputs for instruction in instructions), default=0)
     registers = [*map(staged, range(inputs)), staged_immediate(instructions)]
-    return [each for each in (*registers, *map(pending, range(1, outputs))) if each.bits]
+    registers += map(pending, range(1, outputs))
+    return [register for register in registers if register.bits]
 
 
 def accesses(instructions: Sequence[Instruction], reserved: Collection[int] = ()) -> list[Access]:
     """Each register's save and then its restore, on function numbers that the set leaves free."""
-    functions = free_functions(encode(instructions, reserved), reserved)
+    functions = free_functions(instructions, reserved)
     kept = {state(register): (register,) for register in state_registers(instructions)}
     found = []
     for register in (*kept, *staging_of(instructions)):
         held = kept.get(register, ())
-        save = _copy(f"save_{register.name}", inputs=len(held), reads=held)
-        restore = _copy(f"restore_{register.name}", inputs=1, writes=held)
+        save = MachineWord(function=next(functions), inputs=range(0), output=0)
+        restore = MachineWord(function=next(functions), inputs=range(1), output=None)
         found += [
-            Access(
-                register, MachineWord(next(functions), 0, range(0), output=0, computes=False), save
-            ),
-            Access(
-                register, MachineWord(next(functions), 0, range(1), None, computes=False), restore
-            ),
+            Access(register, save, _copy(f"save_{register.name}", len(held), reads=held)),
+            Access(register, restore, _copy(f"restore_{register.name}", 1, writes=held)),
         ]
     return found
 

@@ -4,23 +4,25 @@ A word is known by its function number, which each target places in its own opco
 """
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MachineWord:
+    """One word of a new instruction: its function number, and the operands that it carries."""
+
     function: int
-    immediate_bits: int
+    immediate_bits: int = 0
     """The function number's low bits, zero here, that hold the immediate. First words only."""
     inputs: range
     """The register inputs that its first and second source carry."""
     output: int | None
     """The register output that it writes. If none, its destination is register zero."""
-    computes: bool
+    computes: bool = False
     """Words before this one only hand over inputs, and words after it only fetch outputs."""
 
     @property
@@ -42,22 +44,21 @@ def encode(
     """
     firsts, taken = {}, set(reserved)
     # The widest immediates come first, so that each range is aligned and none is wasted.
-    for index in sorted(
-        range(len(instructions)), key=lambda at: -instructions[at].datapath.immediate_bits
-    ):
-        size = 2 ** instructions[index].datapath.immediate_bits
+    widths = [instruction.datapath.immediate_bits for instruction in instructions]
+    for index in sorted(range(len(widths)), key=lambda index: -widths[index]):
+        size = 2 ** widths[index]
         ranges = (range(start, start + size) for start in itertools.count(0, size))
         free = next(filter(taken.isdisjoint, ranges))
         firsts[index] = free.start
         taken.update(free)
-    later = _all_but(taken)
+    later = (function for function in itertools.count() if function not in taken)
 
     def word(index: int, place: int) -> MachineWord:
         ports = instructions[index].ports
         output = place + 1 - _reading_words(ports)
         return MachineWord(
             function=next(later) if place else firsts[index],
-            immediate_bits=0 if place else instructions[index].datapath.immediate_bits,
+            immediate_bits=0 if place else widths[index],
             inputs=range(ports.inputs)[2 * place : 2 * place + 2],
             output=output if output in range(ports.outputs) else None,
             computes=output == 0,
@@ -69,21 +70,10 @@ def encode(
     ]
 
 
-def functions_needed(encoded: Sequence[Sequence[MachineWord]]) -> int:
-    """One more than the highest function number."""
-    return max((word.functions.stop for words in encoded for word in words), default=0)
-
-
-def free_functions(
-    encoded: Sequence[Sequence[MachineWord]], reserved: Collection[int] = ()
-) -> Iterator[int]:
-    """The function numbers that neither the words nor the program use, lowest first."""
-    return _all_but(
-        {*reserved, *(n for words in encoded for word in words for n in word.functions)}
-    )
-
-
-def _all_but(taken: Set[int]) -> Iterator[int]:
+def free_functions(instructions: Sequence[Instruction], reserved: Collection[int]) -> Iterator[int]:
+    """The function numbers that neither the instructions nor the program use, lowest first."""
+    words = itertools.chain.from_iterable(encode(instructions, reserved))
+    taken = set(reserved).union(*(word.functions for word in words))
     return (function for function in itertools.count() if function not in taken)
 
 

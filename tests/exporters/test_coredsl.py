@@ -25,7 +25,7 @@ from export_tools import (
 )
 from sample_sets import instruction, set_of
 
-from autoise.exporters import coredsl
+from autoise.exporters.formats import coredsl
 
 # As much of ETISS as M2-ISA-R's output uses. Each definition turns a word into C, which ETISS
 # would then compile and run.

@@ -15,7 +15,7 @@ from export_tools import (
 )
 from sample_sets import WORD, instruction, set_of
 
-from autoise.exporters import header
+from autoise.exporters.formats import header
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from export_tools import (
 from sample_sets import set_of
 
 from autoise.errors import AutoiseError
-from autoise.exporters import header, spike
+from autoise.exporters.formats import header, spike
 from autoise.simulator.external.spike_install import find_spike
 from autoise.targets import riscv
 

@@ -11,7 +11,7 @@ from export_tools import check, installed, riscv_gcc, save
 from mutations import seeds
 from stall_generator import NAMES, SET, WORDS, Generator, handler_result, program
 
-from autoise.exporters import header, verilog
+from autoise.exporters.formats import header, verilog
 from autoise.simulator import verilator
 
 RTL = ROOT / "tests/support/rtl"

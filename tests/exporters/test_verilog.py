@@ -6,7 +6,7 @@ from export_tools import right_and_wrong_testbench, save, verilator
 from sample_sets import IMMEDIATES, instruction, set_of
 
 import autoise
-from autoise.exporters import verilog
+from autoise.exporters.formats import verilog
 
 # Its instruction fits custom-0, and the words that save its context do not.
 ALMOST_TOO_MANY = set_of(instruction("wide", 3, ("select", "x0", "x1", "x2"))).model_copy(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sample_sets import BYTE, WORD, instruction, set_of
 
-from autoise.exporters.cores import PICORV32_INTERRUPTS
+from autoise.exporters.unit import PICORV32_INTERRUPTS
 from autoise.targets import riscv
 from autoise.targets.encoding import encode
 

@@ -5,7 +5,8 @@ from importlib import resources
 from pathlib import Path
 
 from autoise.errors import AutoiseError
-from autoise.exporters import cores, verilog
+from autoise.exporters.formats import verilog
+from autoise.exporters.unit import FunctionalUnit
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.simulator import tools, verilator
@@ -58,8 +59,8 @@ class VexRiscv(RtlCore):
     _file = "VexRiscv_FullCfu.v"
 
     def __init__(self, core: Core, ises: InstructionSet) -> None:
-        if not cores.fits_cfu(ises):
-            if cores.fits_cfu(ises.model_copy(update={"reserved": ()})):
+        if not FunctionalUnit(ises).fits_cfu:
+            if FunctionalUnit(ises.model_copy(update={"reserved": ()})).fits_cfu:
                 raise AutoiseError(
                     "VexRiscv's CFU port takes only custom-0, and the set's `reserved` encodings "
                     "leave too little of it for the instructions; if those are the program's own "

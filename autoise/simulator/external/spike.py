@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from autoise.exporters import spike
+from autoise.exporters.formats import spike
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.parallel import parallel_map

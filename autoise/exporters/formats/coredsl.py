@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from autoise.exporters.rendering import origin, render
-from autoise.exporters.words import DecodedWord, Place, context_words, runs_of
+from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.hardware.c_source import c_template, c_type
 from autoise.hardware.primitives import Primitive, primitives_of
 from autoise.model.instruction import Instruction, InstructionSet
-from autoise.targets.context import Register, staging_of, state_of
+from autoise.targets.context import UnitRegister
 
 # Of the registers and functions, which share a name space with the user's core.
 _PREFIX = "xautoise_"
@@ -19,31 +18,19 @@ _FUNCTIONS = ("ctpop", "ctlz", "cttz", "bswap", "bitreverse")
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
-    runs = runs_of(ises)
+    unit = FunctionalUnit(ises)
     steps = (step for instruction in ises.instructions for step in instruction.datapath.steps)
     used = {primitive.op for step in steps for primitive in primitives_of("", *step)}
-    extension = render(
+    extension = unit.render(
         "XAutoise.core_desc",
-        origin=origin(ises),
-        runs=runs,
-        state=state_of(ises.instructions),
-        staging=staging_of(ises.instructions),
-        context_words=context_words(ises),
         functions=used.intersection(_FUNCTIONS),
-        tables=[
-            (_table_function(each, number), table)
-            for each in ises.instructions
-            for number, table in enumerate(each.datapath.tables)
-        ],
+        table_function=_table_function,
         encoding=_encoding,
         assembly=_assembly,
         behavior=_behavior,
     )
-    return {
-        "XAutoise.core_desc": extension,
-        "RISCVBase.core_desc": render("RISCVBase.core_desc"),
-        "top.core_desc": render("top.core_desc"),
-    }
+    others = ("RISCVBase.core_desc", "top.core_desc")
+    return {"XAutoise.core_desc": extension} | {name: unit.render(name) for name in others}
 
 
 def _encoding(word: DecodedWord) -> str:
@@ -52,12 +39,12 @@ def _encoding(word: DecodedWord) -> str:
 
 
 def _assembly(word: DecodedWord) -> str:
-    return ", ".join("{imm}" if it == "imm" else f"{{name({it})}}" for it in word.operands)
+    return ", ".join("{imm}" if name == "imm" else f"{{name({name})}}" for name in word.operands)
 
 
 def _behavior(word: DecodedWord) -> Iterator[str]:
-    values = [_name(place) for place in word.reads]
-    if word.word.computes:
+    values = [_name(location) for location in word.reads]
+    if word.computes:
         datapath = word.instruction.datapath
         # Each operand is first made a whole word, because a result's width follows its operands'.
         for index, value in enumerate(values):
@@ -66,19 +53,19 @@ def _behavior(word: DecodedWord) -> Iterator[str]:
             for primitive in primitives_of(f"t{index}", *step):
                 yield from _statements(primitive, word.instruction)
         values = [f"t{output}" for output in datapath.outputs]
-    for place, value in zip(word.writes, values, strict=True):
-        if place == "rd":
+    for location, value in zip(word.writes, values, strict=True):
+        if location == "rd":
             yield f"if (rd != 0) X[rd] = {value};"
-        elif isinstance(place, Register) and place.bits < 32:
-            yield f"{_name(place)} = (unsigned<{place.bits}>){value};"
+        elif isinstance(location, UnitRegister) and location.bits < 32:
+            yield f"{_name(location)} = (unsigned<{location.bits}>){value};"
         else:
-            yield f"{_name(place)} = {value};"
+            yield f"{_name(location)} = {value};"
 
 
-def _name(place: Place) -> str:
-    if isinstance(place, Register):
-        return _PREFIX + place.name
-    return place if place == "imm" else f"X[{place}]"
+def _name(location: Location) -> str:
+    if isinstance(location, UnitRegister):
+        return _PREFIX + location.name
+    return location if location == "imm" else f"X[{location}]"
 
 
 def _statements(primitive: Primitive, instruction: Instruction) -> Iterator[str]:

@@ -1,0 +1,69 @@
+"""Writes an export to a folder, in the place of whatever it outdates there."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from autoise import cache
+from autoise.errors import AutoiseError, suggestion
+from autoise.exporters import export_formats, page
+from autoise.exporters.formats.verilog import datapath_modules
+from autoise.inputs.files import read_bytes
+from autoise.inputs.records import read_saved
+from autoise.model.instruction import InstructionSet
+from autoise.model.result import PROGRAM_SUFFIXES, program_path
+from autoise.saving import Contents, save
+from autoise.saving.record import Entry, is_plain_file
+
+
+def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
+    """Writes the set saved in `ises` to the folder `out`, and returns the files' paths.
+
+    `to` is a value of `export --to`, such as `verilog`. Each export comes with a page for people.
+    """
+    if to not in export_formats():
+        raise AutoiseError(f"cannot export to '{to}'{suggestion(to, export_formats())}")
+    writer = import_module(f"autoise.exporters.formats.{to}")
+    ises, out = Path(ises), Path(out)
+    saved = read_saved(ises, InstructionSet)
+    if not saved.isa.startswith("rv32"):
+        raise AutoiseError(
+            f"{ises}: every export is for RISC-V, and this set is for {saved.isa}; "
+            "`autoise simulate --ises` on a RISC-V core saves it again for that core"
+        )
+    try:
+        files: dict[str, str | bytes] = writer.files(saved) | page.files(saved)
+    except AutoiseError as error:
+        raise AutoiseError(f"{ises}: {error}") from None
+    if getattr(writer, "COPIES_PROGRAM", False):
+        files |= _rewritten_program(ises)
+    origin = cache.digest([saved.model_dump_json()])
+
+    def is_outdated(entry: Entry) -> bool:
+        """Tools take every `.v` in the folder, and the page beside them is now this set's."""
+        if "/" in entry.name or not entry.name.endswith(".v"):
+            return False
+        is_current = _is_of(saved, out / entry.name) if entry.adopted else entry.origin == origin
+        return any(name.endswith(".v") for name in files) or not is_current
+
+    save(Contents(files, is_outdated=is_outdated, origin=origin), out, "the export")
+    return [out / name for name in files]
+
+
+def _is_of(ises: InstructionSet, file: Path) -> bool:
+    """For Verilog whose set is not on record. The unit beside it names its datapaths."""
+
+    def text(module: str) -> str:
+        path = file.with_name(f"{module}.v")
+        return read_bytes(path).decode(errors="replace") if is_plain_file(path) else ""
+
+    modules = datapath_modules(ises)
+    used = re.findall(r"^\s*(autoise_\w+) \w+ \(", text("ise_unit"), re.MULTILINE)
+    used += [f"autoise_{name}" for name in re.findall(r"^(?:autoise|ise_bus)_(\w+)", file.stem)]
+    return modules.keys() >= set(used) and all(modules[name] in text(name) for name in modules)
+
+
+def _rewritten_program(ises: Path) -> dict[str, bytes]:
+    """It is there if the set is still in its report folder."""
+    paths = (ises.parent / ".." / program_path(ises.name, suffix) for suffix in PROGRAM_SUFFIXES)
+    return {path.name: read_bytes(path) for path in paths if path.is_file()}

@@ -1,0 +1,65 @@
+"""C intrinsics for stock GCC and Clang, with a fallback for other machines."""
+
+from collections.abc import Sequence
+
+from autoise.exporters.unit import DecodedWord, FunctionalUnit
+from autoise.hardware.c_source import c_definition, c_signature
+from autoise.model.instruction import InstructionSet
+from autoise.model.ports import Ports
+
+COPIES_PROGRAM = True
+
+_OPERANDS_PER_LINE = 3
+
+
+def files(ises: InstructionSet) -> dict[str, str]:
+    text = FunctionalUnit(ises).render(
+        "autoise.h",
+        names=context_names(ises),
+        c_signature=c_signature,
+        c_definition=c_definition,
+        asm=_asm_statement,
+    )
+    return {"autoise.h": text}
+
+
+def context_names(ises: InstructionSet) -> dict[str, str]:
+    """Of the context's type and its two functions. One that an instruction has gets a `_` more."""
+    taken = {instruction.name for instruction in ises.instructions}
+
+    def free(name: str) -> str:
+        return free(f"{name}_") if name in taken else f"autoise_{name}"
+
+    return {name: free(name) for name in ("context", "save", "restore")}
+
+
+def _asm_statement(
+    words: Sequence[DecodedWord], ports: Ports, result: str, argument: str, immediate: str
+) -> str:
+    """One statement, so that nothing comes between the words. `{}` stands for a port's number.
+
+    It is volatile, or the compiler could run it ahead of a test that the core has the unit.
+    No output needs an early clobber, because the words read every input before they write.
+    """
+    outputs = [f'"=r"({result.format(index)})' for index in range(ports.outputs)]
+    inputs = [f'"r"({argument.format(index)})' for index in range(ports.inputs)]
+    if words[0].immediate_bits:
+        inputs += [f'"i"({field})' for field in words[0].function_fields(immediate).values()]
+    code = '\\n\\t"\n    "'.join(_insn(word, ports) for word in words)
+    return f'__asm__ __volatile__(\n    "{code}"\n{_operands(outputs)}\n{_operands(inputs)}\n);'
+
+
+def _operands(operands: list[str]) -> str:
+    starts = range(0, len(operands), _OPERANDS_PER_LINE)
+    rows = (", ".join(operands[start : start + _OPERANDS_PER_LINE]) for start in starts)
+    return ("    : " + ",\n      ".join(rows)).rstrip()
+
+
+def _insn(word: DecodedWord, ports: Ports) -> str:
+    """The statement's operands are the outputs, the inputs, and then funct3 and funct7."""
+    numbers = {f"rs{place}": ports.outputs + index for place, index in enumerate(word.inputs, 1)}
+    if word.output is not None:
+        numbers["rd"] = word.output
+    if word.immediate_bits:
+        numbers |= {"funct3": sum(ports), "funct7": sum(ports) + 1}
+    return word.insn(**{field: f"%{number}" for field, number in numbers.items()})
