@@ -6,7 +6,7 @@ from typing import TypedDict
 from autoise.check.runs import Object
 from autoise.check.signature import Signature
 from autoise.formulas.coprocessor import Batch
-from autoise.formulas.scheduling import Problem
+from autoise.formulas.scheduling import BatchProblem
 from autoise.model.dataflow import Dataflow
 from autoise.model.instruction import Datapath
 from autoise.model.timetable import Timetable
@@ -27,7 +27,7 @@ def netlist(datapath: Datapath, latency: int) -> dict[str, object]:
     """The fields of an `autoise.hardware.netlist.Netlist`."""
 
 def schedule_batches(
-    problem: Problem, start: Sequence[Batch], work: int
+    problem: BatchProblem, start: Sequence[Batch], work: int
 ) -> tuple[list[tuple[list[int], list[int]]], bool, bool]:
     """Batches no worse than `start`, and whether their cycles, and locations, are proven least."""
 

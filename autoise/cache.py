@@ -1,19 +1,20 @@
-"""Keeps what took long to make, by the content that it was made from."""
+"""A content-addressed cache on disk, for compiled code, searches and synthesis results."""
 
 import contextlib
 import hashlib
 import os
-import threading
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 
 from autoise import _native
 
 _MAX_BYTES = 500 << 20
 _PACKAGE = Path(__file__).parent
+_version = cache(metadata.version)
+_bytes_until_eviction = 0
 
 
 def home() -> Path:
@@ -31,16 +32,16 @@ def digest(parts: Iterable[str | bytes]) -> str:
 
 @cache
 def release() -> str:
-    """Names the sources of this autoise, and the packages that decide its results."""
+    """A hash of this autoise's sources, and of the package versions that decide its results."""
     suffixes = ("py", "c", "ld", "txt")
     files = sorted(path for suffix in suffixes for path in _PACKAGE.rglob(f"*.{suffix}"))
     own = (path for path in files if "bundled" not in path.relative_to(_PACKAGE).parts)
-    packages = map(version, ("ziglang", "llvmlite", "ortools"))
+    packages = map(_version, ("ziglang", "llvmlite", "ortools"))
     return digest([*map(Path.read_bytes, own), _native.SOURCE_DIGEST, *packages])
 
 
 def cached(key: Sequence[str | bytes], make: Callable[[], bytes]) -> bytes:
-    """A cache that is damaged, or cannot be read or written, only costs time."""
+    """The bytes stored under `key`, or else those from `make`. A damaged cache only costs time."""
     path = _folder() / digest(key)
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
@@ -50,12 +51,12 @@ def cached(key: Sequence[str | bytes], make: Callable[[], bytes]) -> bytes:
     made = make()
     with contextlib.suppress(OSError):
         write_whole(path, hashlib.sha256(made).digest() + made)
-        _evictor.note(len(made))
+        _evict_after(len(made))
     return made
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Another run sees all of it or none."""
+    """An atomic write: another run sees all of the file or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}")
     try:
@@ -67,36 +68,22 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def _folder() -> Path:
-    return home() / f"objects-zig{_zig_version()}"
+    return home() / f"objects-zig{_version('ziglang')}"
 
 
-@cache
-def _zig_version() -> str:
-    return version("ziglang")
-
-
-class _Evictor:
-    """Removes the entries used longest ago: after a first write, and after each further tenth."""
-
-    def __init__(self) -> None:
-        self._allowance = 0
-        self._lock = threading.Lock()
-
-    def note(self, written: int) -> None:
-        with self._lock:
-            self._allowance -= written
-            if self._allowance >= 0:
-                return
-            self._allowance = _MAX_BYTES // 10
-        entries = []
-        for entry in os.scandir(_folder()):
-            with contextlib.suppress(FileNotFoundError):
-                entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
-        kept = 0
-        for _, size, path in sorted(entries, reverse=True):
-            kept += size
-            if kept > _MAX_BYTES:
-                Path(path).unlink(missing_ok=True)
-
-
-_evictor = _Evictor()
+def _evict_after(written: int) -> None:
+    """Removes the least recently used entries: after a first write, then after each tenth."""
+    global _bytes_until_eviction  # A race here only moves the next eviction a little.
+    _bytes_until_eviction -= written
+    if _bytes_until_eviction >= 0:
+        return
+    _bytes_until_eviction = _MAX_BYTES // 10
+    entries = []
+    for entry in os.scandir(_folder()):
+        with contextlib.suppress(FileNotFoundError):
+            entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+    kept = 0
+    for _, size, path in sorted(entries, reverse=True):
+        kept += size
+        if kept > _MAX_BYTES:
+            Path(path).unlink(missing_ok=True)

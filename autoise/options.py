@@ -12,12 +12,15 @@ MAX_ISES = 64
 
 
 def _ignore(step: str) -> None:
-    pass
+    """Unlike a lambda, it can be pickled for a worker."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each field is the command-line option of the same name, unless it says otherwise."""
+    """The settings of an analysis.
+
+    Each field is the command-line option of the same name, unless it says otherwise.
+    """
 
     include_dirs: Sequence[str | Path] = ()
     """`-I`"""

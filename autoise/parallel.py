@@ -27,7 +27,7 @@ GC_THRESHOLD = 100_000
 
 # Maps nest, a large search holds hundreds of megabytes, and much of the work needs Python's lock.
 _MAX_THREADS = 4
-_SECONDS_TO_TIDY_UP = 0.5
+_SECONDS_TO_CLEAN_UP = 0.5
 _CGROUP = Path("/sys/fs/cgroup")
 # The quota and its period, in versions 2 and 1 of Linux's control groups.
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
@@ -37,8 +37,8 @@ class Stopped(BaseException):
     """Ends a job whose answer is no longer wanted."""
 
 
-class _Work:
-    """One outermost map, and all the maps inside it."""
+class _CancelScope:
+    """What is cancelled together: one outermost map, and all the maps inside it."""
 
     def __init__(self) -> None:
         self.is_stopped = False
@@ -59,7 +59,7 @@ class _Work:
     def stop(self) -> None:
         self.is_stopped = True
         self._flag.set()
-        deadline = time.monotonic() + _SECONDS_TO_TIDY_UP
+        deadline = time.monotonic() + _SECONDS_TO_CLEAN_UP
         # Again and again, as a solver that has not quite started misses the call.
         while self._busy and time.monotonic() < deadline:
             for stop in self.stoppers.copy():
@@ -67,7 +67,7 @@ class _Work:
             time.sleep(0.01)
 
 
-_work: ContextVar[_Work | None] = ContextVar("work", default=None)
+_work: ContextVar[_CancelScope | None] = ContextVar("work", default=None)
 
 
 @functools.cache
@@ -86,20 +86,22 @@ def usable_cores() -> int:
 def parallel_map(
     job: Callable[[Item], Answer], items: Iterable[Item], threads: int | None = None
 ) -> list[Answer]:
-    """Answers, and the first error, come in the items' order."""
+    """`map` on threads. Answers, and the first error, come in the items' order."""
     outer = _work.get()
-    work = outer or _Work()
+    work = outer or _CancelScope()
     pool = ThreadPoolExecutor(threads or min(usable_cores(), _MAX_THREADS))
     with ExitStack() as leaving:
         if not outer:
             leaving.enter_context(signals.handled(*signals.TERMINATING))
-            leaving.enter_context(signals.tidied_by(work.stop))
+            leaving.enter_context(signals.cleanup_on_signal(work.stop))
             leaving.callback(work.stop)
         leaving.callback(pool.shutdown, wait=False, cancel_futures=True)
         return list(pool.map(functools.partial(work.do, job), items))
 
 
 def interruptible(function: Callable[Parameters, Answer]) -> Callable[Parameters, Answer]:
+    """Runs `function` on another thread, so that the caller's can hear Ctrl-C and cancel it."""
+
     @functools.wraps(function)
     def waiting(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Answer:
         return parallel_map(lambda _: function(*arguments, **keywords), [None])[0]
@@ -108,6 +110,7 @@ def interruptible(function: Callable[Parameters, Answer]) -> Callable[Parameters
 
 
 def check() -> None:
+    """A cancellation point: raises `Stopped` if this thread's work is no longer wanted."""
     if (work := _work.get()) and work.is_stopped:
         raise Stopped
 

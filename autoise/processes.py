@@ -20,7 +20,7 @@ def run(
     env: Mapping[str, str] | None = None,
     max_output: int | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """A program is killed once it has printed more than `max_output` bytes.
+    """Runs a program to its end, or until it has printed more than `max_output` bytes.
 
     `env` is added to our own environment.
     """
@@ -52,7 +52,7 @@ def run(
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """With all that it started. In a group of their own they would outlive a kill of ours."""
+    """Kills its children too. In a process group of their own they would outlive a kill of ours."""
     if process.returncode is None:
         with suppress(psutil.Error):
             _kill_tree(psutil.Process(process.pid))

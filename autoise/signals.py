@@ -1,4 +1,4 @@
-"""Tidies up before a signal ends the process.
+"""Cleans up before a signal ends the process.
 
 The handler raises nothing, since an import or a finaliser that it interrupts may swallow that.
 """
@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 TERMINATING = (signal.SIGTERM, signal.SIGHUP)
 
-_tidiers: list[Callable[[], object]] = []
+_cleanups: list[Callable[[], object]] = []
 
 
 @contextmanager
@@ -25,22 +25,22 @@ def handled(*numbers: int) -> Iterator[None]:
 
 
 @contextmanager
-def tidied_by(tidy: Callable[[], object]) -> Iterator[None]:
-    """`tidy` runs if the process is ended meanwhile; the latest runs first."""
-    _tidiers.append(tidy)
+def cleanup_on_signal(cleanup: Callable[[], object]) -> Iterator[None]:
+    """`cleanup` runs if the process is ended meanwhile; the latest runs first."""
+    _cleanups.append(cleanup)
     try:
         yield
     finally:
-        _tidiers.remove(tidy)
+        _cleanups.remove(cleanup)
 
 
 def _end(number: int, _frame: object) -> None:
-    # A second signal, as `timeout` sends, must not cut the tidying short.
-    for each in (signal.SIGINT, *TERMINATING):
-        signal.signal(each, lambda *_: None)
-    for tidy in _tidiers[::-1]:
+    # A second signal, as `timeout` sends, must not cut the cleanup short.
+    for other in (signal.SIGINT, *TERMINATING):
+        signal.signal(other, lambda *_: None)
+    for cleanup in _cleanups[::-1]:
         with suppress(Exception):
-            tidy()
+            cleanup()
     if number == signal.SIGINT:
         with suppress(OSError):
             os.write(2, b"\nInterrupted\n")

@@ -8,13 +8,15 @@ from autoise.parallel import stopped_by
 
 
 class Minimum(NamedTuple):
+    """The outcome of a minimisation."""
+
     solver: cp_model.CpSolver | None
-    """If it holds a solution."""
+    """None if no solution was found."""
     is_proven: bool
 
 
 def minimum(model: cp_model.CpModel, work: float, **parameters: int) -> Minimum:
-    """With one worker, and a limit on work, not on the clock."""
+    """Solves with one worker, and with a limit on deterministic time instead of the clock."""
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = 1
     solver.parameters.max_deterministic_time = work

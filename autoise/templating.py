@@ -1,19 +1,26 @@
-"""The Jinja settings that all templates share."""
+"""Fills the Jinja templates in a package's `templates/` folder."""
 
-from collections.abc import Callable
+from functools import cache
 
 import jinja2
 
+from autoise.markup.text import printable
 
-def templates_of(
-    package: str, autoescape: bool | Callable[[str | None], bool] = False
-) -> jinja2.Environment:
-    """Those in the package's `templates/` folder."""
+
+@cache
+def templates_of(package: str) -> jinja2.Environment:
+    """HTML and SVG templates escape every value that is not marked as markup."""
     return jinja2.Environment(
         loader=jinja2.PackageLoader(package),
-        autoescape=autoescape,
+        autoescape=jinja2.select_autoescape(["html.j2", "svg.j2"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+def render(path: str, /, **values: object) -> str:
+    """`formulas/tree.svg` names `autoise/formulas/templates/tree.svg.j2`."""
+    package, name = path.split("/")
+    return printable(templates_of(f"autoise.{package}").get_template(f"{name}.j2").render(values))

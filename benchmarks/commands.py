@@ -7,7 +7,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from measuring import Desk
+from measuring import Workspace
 
 HERE = Path(__file__).absolute().parent
 COMMANDS = {
@@ -19,17 +19,19 @@ COMMANDS = {
 
 def main():
     for name, arguments in COMMANDS.items():
-        with Desk() as desk:
-            cold = desk.run(*arguments)
-            warm = statistics.median_low(desk.run(*arguments) for _ in range(3))
+        with Workspace() as workspace:
+            cold = workspace.run(*arguments)
+            warm = statistics.median_low(workspace.run(*arguments) for _ in range(3))
         print(f"{name:20} warm {warm}; cold {cold}", flush=True)
 
     sys.path.append(str(HERE.parent / "tests" / "support"))
     import long_jobs
 
     for job in long_jobs.JOBS:
-        with Desk() as desk:
-            *_, delay = long_jobs.interrupt([sys.executable, long_jobs.__file__, job], desk.folder)
+        with Workspace() as workspace:
+            *_, delay = long_jobs.interrupt(
+                [sys.executable, long_jobs.__file__, job], workspace.folder
+            )
         print(f"Ctrl-C in the {job:12} {delay:.2f} s", flush=True)
 
 

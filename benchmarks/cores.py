@@ -29,8 +29,8 @@ def row_for(name, simulator, folder):
     found = autoise.analyze(source, options)
     autoise.save_reports(found, folder)
     row = {"simulator": simulator, "study": name}
-    for each in found.runs:
-        (run,) = autoise.simulate(source, options, ises=folder / each.ises, on=simulator).runs
+    for searched in found.runs:
+        (run,) = autoise.simulate(source, options, ises=folder / searched.ises, on=simulator).runs
         before, after = run.builtin_cycles
         if simulator == "spike":
             row |= {"software": f"{run.base_cycles:,}", run.ports: f"{run.measured_cycles:,}"}

@@ -54,7 +54,9 @@ def field_row(field, folder):
         formula = folder / "operation.cao"
         formula.write_text(f"f(a : {kind}, b : {kind}) : {kind} {{ return {text}; }}")
         autoise.save_study(autoise.generate(formula, field), folder)
-        slow, fast = (cycles(folder / f"{it}.c", "rv32im") for it in ("generic", "specialised"))
+        slow, fast = (
+            cycles(folder / f"{style}.c", "rv32im") for style in ("generic", "specialised")
+        )
         row[name] = f"{slow:,} / {fast:,} = {slow / fast:.1f}× ({published:.1f}×)"
     return row
 
@@ -71,7 +73,7 @@ def doubling_row(lazy, order, folder):
 
 
 def main():
-    choices = [(it, "source") for it in ("off", "paper", "subtract")] + [("paper", "locality")]
+    choices = [(lazy, "source") for lazy in ("off", "paper", "subtract")] + [("paper", "locality")]
     with tempfile.TemporaryDirectory() as name:
         for rows in (
             (doubling_row(lazy, order, Path(name)) for lazy, order in choices),

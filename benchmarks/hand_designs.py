@@ -89,7 +89,7 @@ def maddh_subc():
 def main():
     for design in (multiply_add_add, wide_accumulator, shift_xor, mulgf2, maddh_subc):
         instructions = design()
-        ports = f"2/{max(each.ports.outputs for each in instructions)}"
+        ports = f"2/{max(ise.ports.outputs for ise in instructions)}"
         ises = InstructionSet(
             isa=CORE.isa, core=CORE.name, ports=ports, recipe="", instructions=instructions
         )

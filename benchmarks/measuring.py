@@ -24,7 +24,7 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
-class Desk(tempfile.TemporaryDirectory):
+class Workspace(tempfile.TemporaryDirectory):
     """A working folder, with a cache that at first holds only the C library."""
 
     def __enter__(self):

@@ -113,7 +113,7 @@ def cycles_table(figures, function):
     columns = {"hand": "hand-designed", "hand_area": "hand (GE)", "area": "automatic (GE)"}
     table = in_order(figures, function).set_index(["variant", "loops"])
     table = table[["software", "hand", "automatic", "hand_area", "area"]].rename(columns=columns)
-    return markdown(table.map(lambda it: "" if pd.isna(it) else f"{it:,.0f}").reset_index())
+    return markdown(table.map(lambda cell: "" if pd.isna(cell) else f"{cell:,.0f}").reset_index())
 
 
 def speedups_table(figures):
@@ -123,9 +123,11 @@ def speedups_table(figures):
         ours = (
             in_order(figures, "field_mul").query("variant == @variant.title").dropna(subset=PORTS)
         )
-        rows += [[variant.title, it.loops, *(it.software / it[PORTS])] for _, it in ours.iterrows()]
+        rows += [
+            [variant.title, row.loops, *(row.software / row[PORTS])] for _, row in ours.iterrows()
+        ]
     table = pd.DataFrame(rows, columns=["variant", "loops", *PORTS])
-    return markdown(table.map(lambda it: it if isinstance(it, str) else f"{it:.2f}×"))
+    return markdown(table.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.2f}×"))
 
 
 def rankings_table(figures):
@@ -138,7 +140,7 @@ def rankings_table(figures):
         for loops, group in rivals.groupby("loops", sort=False):
             cycles = group.set_index("variant")[["software", "hand", "automatic"]].dropna(axis=1)
             first, *others = cycles.idxmin()
-            shown = [it if it == first else f"**{it}**" for it in others]
+            shown = [name if name == first else f"**{name}**" for name in others]
             rows.append([f"{pair[0].study}, {function}", loops, first, *shown, ""][:5])
     return markdown(
         pd.DataFrame(rows, columns=["job", "loops", "software", "hand-designed", "automatic"])

@@ -6,7 +6,7 @@ No compiled code is in the cache. Arguments choose among the dimensions.
 import random
 import sys
 
-from measuring import Desk
+from measuring import Workspace
 
 USUAL = {"block": 120, "functions": 4, "rounds": 20_000}
 
@@ -38,9 +38,9 @@ def main():
     for name, sizes in {"usual": USUAL, **larger}.items():
         if sys.argv[1:] and name.split()[0] not in sys.argv[1:]:
             continue
-        with Desk() as desk:
-            (desk.folder / "steps.c").write_text(program(**sizes))
-            print(f"{name:16}{desk.run('analyze', 'steps.c', '--ports', '4/2')}", flush=True)
+        with Workspace() as workspace:
+            (workspace.folder / "steps.c").write_text(program(**sizes))
+            print(f"{name:16}{workspace.run('analyze', 'steps.c', '--ports', '4/2')}", flush=True)
 
 
 if __name__ == "__main__":

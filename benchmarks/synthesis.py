@@ -29,33 +29,31 @@ def errors(modelled, synthesised):
 
 
 def instruction_figures(sets, synthesiser):
-    distinct = list(
-        {each.datapath: each for chosen in sets for each in chosen.instructions}.values()
-    )
-    found = parallel_map(lambda each: synthesiser.instruction(each.datapath), distinct)
+    distinct = list({ise.datapath: ise for chosen in sets for ise in chosen.instructions}.values())
+    found = parallel_map(lambda ise: synthesiser.instruction(ise.datapath), distinct)
     pairs = list(zip(distinct, found, strict=True))
-    spare = [each.latency - max(1, math.ceil(real.delay / CLOCK)) for each, real in pairs]
-    ratios = [modelled_delay(each.datapath) / real.delay for each, real in pairs if real.delay]
+    spare = [ise.latency - max(1, math.ceil(real.delay / CLOCK)) for ise, real in pairs]
+    ratios = [modelled_delay(ise.datapath) / real.delay for ise, real in pairs if real.delay]
     # Longer pipelines hold many multipliers, and take minutes each.
-    pipelined = [each for each in distinct if each.latency == 2]
-    stages = parallel_map(lambda it: synthesiser.instruction(it.datapath, it.latency), pipelined)
+    pipelined = [ise for ise in distinct if ise.latency == 2]
+    stages = parallel_map(lambda ise: synthesiser.instruction(ise.datapath, ise.latency), pipelined)
     return {
         "Distinct instructions": len(distinct),
         "Area error: median, 90th percentile": errors(
-            [each.area for each in distinct], [real.area for real in found]
+            [ise.area for ise in distinct], [real.area for real in found]
         ),
         "Modelled over synthesised delay, median": f"{statistics.median(ratios):.2f}",
         "Need more cycles than claimed": sum(cycles < 0 for cycles in spare),
         "Need fewer, if registers could go anywhere": sum(cycles > 0 for cycles in spare),
         "Of two cycles": len(pipelined),
-        "Of those, with a stage longer than the clock": sum(it.delay > CLOCK for it in stages),
+        "Of those, with a stage longer than the clock": sum(real.delay > CLOCK for real in stages),
     }
 
 
 def set_figures(sets, synthesiser):
     """At 2/1 only: wider sets hold many multipliers, and take minutes each."""
     narrow = [chosen.instructions for chosen in sets if chosen.ports == "2/1"]
-    distinct = {tuple(each.datapath for each in chosen): chosen for chosen in narrow if chosen}
+    distinct = {tuple(ise.datapath for ise in chosen): chosen for chosen in narrow if chosen}
     areas = parallel_map(synthesiser.set_area, distinct)
     return {
         "Distinct sets at 2/1": len(distinct),

@@ -128,8 +128,8 @@ def resources_table(figures):
             "Added (GE)": [f"{area:,}" for area in whole.area],
             "Area": [f"{1 + area / core:.1%}" for area in whole.area],
             "published area": [f"{share:.1f}%" for share in PUBLISHED_AREA],
-            "Power (mW)": [f"{it:.2f}" for it in whole.energy / whole.cycles * MEGAHERTZ],
-            "published power": [f"{it:.2f}" for it in PUBLISHED_POWER],
+            "Power (mW)": [f"{power:.2f}" for power in whole.energy / whole.cycles * MEGAHERTZ],
+            "published power": [f"{power:.2f}" for power in PUBLISHED_POWER],
         }
     )
 

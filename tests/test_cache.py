@@ -73,7 +73,7 @@ def test_a_file_that_assembly_includes_is_read_each_time(write):
 
 def test_the_entries_used_longest_ago_make_room(empty_cache, monkeypatch):
     monkeypatch.setattr(cache, "_MAX_BYTES", 3500)
-    monkeypatch.setattr(cache, "_evictor", cache._Evictor())
+    monkeypatch.setattr(cache, "_bytes_until_eviction", 0)
     for key in "abc":
         cache.cached([key], lambda: b"old" * 333)
         for path in entries(empty_cache):

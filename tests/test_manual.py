@@ -44,7 +44,9 @@ def test_the_commands_succeed_in_their_order(name, tmp_path):
 
 def anchors(page):
     parsed = tokens(page)
-    titles = (parsed[at + 1].content for at, it in enumerate(parsed) if it.type == "heading_open")
+    titles = (
+        parsed[at + 1].content for at, token in enumerate(parsed) if token.type == "heading_open"
+    )
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
@@ -52,7 +54,7 @@ def anchors(page):
 def test_links_lead_to_a_file_and_a_heading(name):
     page = PAGES[name]
     inline = (child for token in tokens(page) for child in token.children or ())
-    for link in filter(None, (it.attrGet("href") or it.attrGet("src") for it in inline)):
+    for link in filter(None, (token.attrGet("href") or token.attrGet("src") for token in inline)):
         file, _, anchor = link.partition("#")
         if "://" not in file:
             target = page.parent / file if file else page

@@ -17,7 +17,7 @@ def main() -> None:
         # We do not wait for other threads, so all temporary files go where one call removes them.
         scratch = tempfile.TemporaryDirectory(prefix="autoise-", ignore_cleanup_errors=True)
         tempfile.tempdir = scratch.name
-        with signals.tidied_by(scratch.cleanup):
+        with signals.cleanup_on_signal(scratch.cleanup):
             try:
                 cli()
             except AutoiseError as error:

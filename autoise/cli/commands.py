@@ -9,29 +9,25 @@ import click
 
 import autoise
 from autoise.cli import flags, formula_flags
+from autoise.cli.flags import PATH
 from autoise.exporters import export_formats
 
-_PATH = click.Path(path_type=Path, readable=False)
 _EXPORTS = export_formats()
 _EXPORTS_HELP = "\n\n".join(f"{name}: {summary}" for name, summary in _EXPORTS.items())
 
 
-@click.group(
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="autoise")
 def cli() -> None:
     """Find the custom instructions worth adding to a processor, and measure what they gain."""
 
 
 @cli.command()
-@click.argument("sources", nargs=-1, required=True, type=_PATH)
-@click.option(
-    "--instruction",
-    "designs",
-    metavar="FUNCTION",
-    multiple=True,
-    help="Score this C function as an instruction, instead of searching.",
+@click.argument("sources", nargs=-1, required=True, type=PATH)
+@flags.repeated(
+    "--instruction designs",
+    "FUNCTION",
+    "Score this C function as an instruction, instead of searching.",
 )
 @flags.program
 @flags.core
@@ -50,7 +46,7 @@ def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -
 
 
 @cli.command()
-@click.argument("variants", nargs=-1, required=True, type=_PATH)
+@click.argument("variants", nargs=-1, required=True, type=PATH)
 @flags.program
 @flags.core
 @flags.search
@@ -68,7 +64,7 @@ def compare(variants: tuple[Path, ...], **given: Any) -> None:
 
 
 @cli.command()
-@click.argument("programs", nargs=-1, required=True, type=_PATH)
+@click.argument("programs", nargs=-1, required=True, type=PATH)
 @flags.program
 @flags.cores
 @flags.search
@@ -88,7 +84,7 @@ def sweep(programs: tuple[Path, ...], **given: Any) -> None:
 
 
 @cli.command()
-@click.argument("programs", nargs=-1, required=True, type=_PATH)
+@click.argument("programs", nargs=-1, required=True, type=PATH)
 @click.option(
     "--weights",
     type=flags.Listed(click.FLOAT),
@@ -112,8 +108,8 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
 
 
 @cli.command()
-@click.argument("sources", nargs=-1, required=True, type=_PATH)
-@click.option("--ises", type=_PATH, metavar="FILE", help="A saved instruction set.")
+@click.argument("sources", nargs=-1, required=True, type=PATH)
+@click.option("--ises", type=PATH, metavar="FILE", help="A saved instruction set.")
 @click.option(
     "--on",
     type=flags.Choice(["builtin", "spike", "vexriscv", "picorv32"]),
@@ -133,9 +129,9 @@ def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any
 
 
 @cli.command()
-@click.argument("file", type=_PATH)
+@click.argument("file", type=PATH)
 @click.option("--to", required=True, type=flags.Choice(list(_EXPORTS)), help=_EXPORTS_HELP)
-@click.option("--out", required=True, type=_PATH, metavar="DIR", help="Where the files go.")
+@click.option("--out", required=True, type=PATH, metavar="DIR", help="Where the files go.")
 def export(file: Path, to: str, out: Path) -> None:
     """Hand a saved instruction set to other tools.
 
@@ -146,8 +142,8 @@ def export(file: Path, to: str, out: Path) -> None:
 
 
 @cli.command("enumerate")
-@click.argument("graph", type=_PATH)
-@click.option("--ports", required=True, type=flags.PortLimit(), help="Inputs/outputs, like 4/2.")
+@click.argument("graph", type=PATH)
+@flags.option("--ports", "I/O", "Inputs/outputs, like 4/2.", required=True, type=flags.port_limit)
 @flags.as_json
 def enumerate_(graph: Path, ports: str, as_json: bool) -> None:
     """Count the convex subgraphs of a graph file."""
@@ -156,7 +152,7 @@ def enumerate_(graph: Path, ports: str, as_json: bool) -> None:
 
 
 @cli.command()
-@click.argument("formulas", nargs=-1, required=True, type=_PATH)
+@click.argument("formulas", nargs=-1, required=True, type=PATH)
 @formula_flags.schedule
 def schedule(formulas: tuple[Path, ...], **given: Any) -> None:
     """Schedule field formulas on a coprocessor, and rank them.
@@ -169,7 +165,7 @@ def schedule(formulas: tuple[Path, ...], **given: Any) -> None:
 
 
 @cli.command()
-@click.argument("formula", type=_PATH)
+@click.argument("formula", type=PATH)
 @formula_flags.generate
 def generate(formula: Path, **given: Any) -> None:
     """Compile a field formula to C kernels, as a study for `compare`.

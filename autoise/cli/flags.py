@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,32 @@ from autoise.errors import suggestion
 from autoise.model.ports import Ports
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+# The readers report a missing or unreadable file themselves.
+PATH = click.Path(path_type=Path, readable=False)
 
 
-class PortLimit(click.ParamType[str]):
-    name = "I/O"
+def option(names: str, metavar: str, text: str, **settings: Any) -> Decorator:
+    """An option that takes a value. `names` are click's declarations, separated by spaces."""
+    return click.option(*names.split(), metavar=metavar, help=text, **settings)
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        try:
-            return str(Ports.parse(value))
-        except ValueError as error:
-            self.fail(str(error), param, ctx)
+
+def repeated(names: str, metavar: str, text: str, parse: Callable[[Any], Any] = tuple) -> Decorator:
+    """An option that may be given many times. `parse` gets all values, and raises `ValueError`."""
+    converter = click.types.FuncParamType(parse)
+    return option(
+        names, metavar, text, multiple=True, callback=lambda _, __, given: converter(given)
+    )
+
+
+def port_limit(text: str) -> str:
+    return str(Ports.parse(text))
 
 
 class Choice(click.Choice[str]):
+    """One of a few words, with a suggestion for a misspelt one."""
+
     def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
         message = super().get_invalid_choice_message(value, ctx)
         hint = suggestion(str(value), self.choices)
@@ -35,8 +49,8 @@ class Listed(click.ParamType[Any]):
 
     name = "list"
 
-    def __init__(self, item: click.ParamType[Any]) -> None:
-        self._item = item
+    def __init__(self, item: click.ParamType[Any] | Callable[[str], Any]) -> None:
+        self._item = click.types.convert_type(item)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not isinstance(value, str):
@@ -44,124 +58,81 @@ class Listed(click.ParamType[Any]):
         return tuple(self._item.convert(item, param, ctx) for item in value.split(","))
 
 
-def _words(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    try:
-        return [word for text in given for word in shlex.split(text)]
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
+def _words(given: tuple[str, ...]) -> list[str]:
+    return [word for text in given for word in shlex.split(text)]
 
 
-def _pairs(
-    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
-) -> dict[str, str]:
+def _pairs(given: tuple[str, ...]) -> dict[str, str]:
     for text in given:
         if "=" not in text:
-            raise click.BadParameter(f"expected NAME=VALUE, not '{text}'")
+            raise ValueError(f"expected NAME=VALUE, not '{text}'")
     return dict(text.split("=", 1) for text in given)
 
 
-def _cores(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+def _cores(given: tuple[str, ...]) -> list[str]:
     """A file's own name may have a comma."""
-    lists = ([it] if Path(it).is_file() else it.split(",") for it in given)
+    lists = ([text] if Path(text).is_file() else text.split(",") for text in given)
     cores = [name for names in lists for name in names]
     if not all(cores):
-        raise click.BadParameter("a core's name is empty")
+        raise ValueError("a core's name is empty")
     return cores
 
 
-def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+def together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(options), command)
 
 
 program = together(
-    click.option("-I", "include_dirs", metavar="DIR", multiple=True, help="As for a C compiler."),
-    click.option("-D", "defines", metavar="NAME[=VALUE]", multiple=True, help="Likewise."),
-    click.option(
-        "--cflags",
-        metavar="'FLAGS'",
-        multiple=True,
-        callback=_words,
-        help="Other flags for the C front end.",
+    repeated("-I include_dirs", "DIR", "As for a C compiler."),
+    repeated("-D defines", "NAME[=VALUE]", "Likewise."),
+    repeated("--cflags", "'FLAGS'", "Other flags for the C front end.", _words),
+    option(
+        "--function", "NAME", "Measure this function and its callees.  [default: the whole program]"
     ),
-    click.option(
-        "--function",
-        metavar="NAME",
-        help="Measure this function and its callees.  [default: the whole program]",
+    repeated("--argv", "'WORDS'", "The program's arguments.", _words),
+    option("--stdin", "FILE", "The program's standard input; - is ours.", type=PATH),
+    repeated(
+        "--arg args",
+        "NAME=VALUE",
+        "Without a main: a parameter's value, or a buffer's length.",
+        _pairs,
     ),
-    click.option(
-        "--argv", metavar="'WORDS'", multiple=True, callback=_words, help="The program's arguments."
-    ),
-    click.option(
-        "--stdin",
-        type=click.Path(path_type=Path, readable=False),
-        metavar="FILE",
-        help="The program's standard input; - is ours.",
-    ),
-    click.option(
-        "--arg",
-        "args",
-        metavar="NAME=VALUE",
-        multiple=True,
-        callback=_pairs,
-        help="Without a main: a parameter's value, or a buffer's length.",
-    ),
-    click.option(
-        "--max-code-size",
-        type=int,
-        metavar="BYTES",
-        help="Most code, with or without new instructions.",
-    ),
-    click.option(
-        "--run-limit",
-        type=int,
-        metavar="N",
-        help="Stop a program after N instructions.  [default: 500000000]",
+    option("--max-code-size", "BYTES", "Most code, with or without new instructions.", type=int),
+    option(
+        "--run-limit", "N", "Stop a program after N instructions.  [default: 500000000]", type=int
     ),
 )
 
-core = click.option("--core", metavar="NAME|FILE", help="A core profile.  [default: rv32im]")
+core = option("--core", "NAME|FILE", "A core profile.  [default: rv32im]")
 
-cores = click.option(
-    "--core",
-    "--cores",
-    "cores",
-    metavar="NAME|FILE[,...]",
-    multiple=True,
-    callback=_cores,
-    help="The core profiles.  [default: rv32im]",
+cores = repeated(
+    "--core --cores cores", "NAME|FILE[,...]", "The core profiles.  [default: rv32im]", _cores
 )
 
 workers = together(
-    click.option(
+    option(
         "--jobs",
+        "N",
+        "Use N worker processes.  [default: for sweep, one for each processor]",
         type=int,
-        metavar="N",
-        help="Use N worker processes.  [default: for sweep, one for each processor]",
     ),
-    click.option("--cluster", metavar="ADDRESS", help="Use the workers of this Dask scheduler."),
+    option("--cluster", "ADDRESS", "Use the workers of this Dask scheduler."),
 )
 
 search = together(
-    click.option(
+    option(
         "--ports",
-        type=Listed(PortLimit()),
-        metavar="I/O[,I/O...]",
-        help="Registers read/written by an instruction; one run for each.  "
+        "I/O[,I/O...]",
+        "Registers read/written by an instruction; one run for each.  "
         "[default: the core's; for compare 2/1,3/1,3/2,6/2]",
+        type=Listed(port_limit),
     ),
-    click.option(
-        "--max-ises", type=int, metavar="K", help="Most instructions to add.  [default: 8]"
-    ),
-    click.option(
+    option("--max-ises", "K", "Most instructions to add.  [default: 8]", type=int),
+    option(
         "--area",
-        type=Listed(click.INT),
-        metavar="GE[,GE...]",
-        help="Area budget in gate equivalents; one run for each.",
+        "GE[,GE...]",
+        "Area budget in gate equivalents; one run for each.",
+        type=Listed(int),
     ),
     click.option("--pareto", is_flag=True, help="Also run up to six smaller area budgets."),
     click.option(
@@ -169,30 +140,18 @@ search = together(
         type=Choice(["cycles", "energy", "size"]),
         help="What to choose builds and instructions for.  [default: cycles]",
     ),
-    click.option(
-        "--accelerate",
-        metavar="FUNCTION",
-        multiple=True,
-        help="Make this function a memory-mapped accelerator.",
-    ),
-    click.option(
-        "--state", type=int, metavar="BITS", help="Most bits of new state registers.  [default: 0]"
-    ),
-    click.option(
-        "--max-latency", type=int, metavar="CYCLES", help="Most cycles for one instruction."
-    ),
-    click.option(
-        "--effort",
-        type=float,
-        metavar="FACTOR",
-        help="Scales the limits on search and solver.  [default: 1]",
+    repeated("--accelerate", "FUNCTION", "Make this function a memory-mapped accelerator."),
+    option("--state", "BITS", "Most bits of new state registers.  [default: 0]", type=int),
+    option("--max-latency", "CYCLES", "Most cycles for one instruction.", type=int),
+    option(
+        "--effort", "FACTOR", "Scales the limits on search and solver.  [default: 1]", type=float
     ),
 )
 
 
-def out(what_goes: str, default: str) -> Callable[[Command], Command]:
+def out(what_goes: str, default: str) -> Decorator:
     text = f"Where {what_goes}.  [default: {default}]"
-    return click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help=text)
+    return option("--out", "DIR", text, type=click.Path(path_type=Path))
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only the result, as JSON.")
@@ -201,11 +160,8 @@ synthesis = together(
     click.option(
         "--synthesize", is_flag=True, help="Set Yosys's area and delay beside the model's."
     ),
-    click.option(
-        "--liberty",
-        type=click.Path(path_type=Path, readable=False),
-        metavar="FILE",
-        help="Synthesise with this cell library.  [default: OSU 0.18 µm]",
+    option(
+        "--liberty", "FILE", "Synthesise with this cell library.  [default: OSU 0.18 µm]", type=PATH
     ),
 )
 

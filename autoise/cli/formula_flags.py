@@ -1,82 +1,78 @@
 """The options of `schedule` and `generate`."""
 
-from collections.abc import Callable
-
 import click
 
-from autoise.cli.flags import Choice, Command, Listed, as_json, out, together
+from autoise.cli.flags import Choice, Decorator, Listed, as_json, option, out, together
 
 
-def _hexadecimal(
-    _context: click.Context, _option: click.Parameter, given: str | None
-) -> int | None:
+def _hexadecimal(text: str) -> int:
     try:
-        return None if given is None else int(given, 16)
+        return int(text, 16)
     except ValueError:
-        raise click.BadParameter(f"'{given}' is not hexadecimal") from None
+        raise ValueError(f"'{text}' is not hexadecimal") from None
 
 
-def _choice(
-    name: str, values: list[str], meaning: str, default: str = ""
-) -> Callable[[Command], Command]:
-    text = f"{meaning}  [default: {default or values[0]}]"
-    return click.option(name, type=Listed(Choice(values)), metavar="|".join(values), help=text)
+def _choices(name: str, values: str, meaning: str, default: str = "") -> Decorator:
+    """Several of the `values`, which are separated by bars. The first is the usual default."""
+    words = values.split("|")
+    text = f"{meaning}  [default: {default or words[0]}]"
+    return option(name, values, text, type=Listed(Choice(words)))
 
 
-_outputs = click.option(
+_outputs = option(
     "--outputs",
-    type=Listed(click.STRING),
-    metavar="NAME[,NAME...]",
-    help="The results, where their names do not end in 3, 4 or 5.",
+    "NAME[,NAME...]",
+    "The results, where their names do not end in 3, 4 or 5.",
+    type=Listed(str),
 )
 
 schedule = together(
-    click.option(
+    option(
         "--multipliers",
-        type=Listed(click.INT),
-        metavar="R[,R...]",
-        help="One schedule for each count.  [default: 1,2,4]",
+        "R[,R...]",
+        "One schedule for each count.  [default: 1,2,4]",
+        type=Listed(int),
     ),
     _outputs,
-    click.option("--coprocessor", metavar="256|512|FILE", help="The timings.  [default: 256]"),
-    click.option(
+    option("--coprocessor", "256|512|FILE", "The timings.  [default: 256]"),
+    option(
         "--scalar",
-        callback=_hexadecimal,
-        metavar="HEX",
-        help="The best pairs multiply a point by this.  [default: a NIST test vector's]",
+        "HEX",
+        "The best pairs multiply a point by this.  [default: a NIST test vector's]",
+        type=_hexadecimal,
     ),
-    click.option(
+    option(
         "--method",
+        "constant-time|double-and-add",
+        "Of that program. The second is the paper's, and leaks.  [default: constant-time]",
         type=Choice(["constant-time", "double-and-add"]),
-        metavar="constant-time|double-and-add",
-        help="Of that program. The second is the paper's, and leaks.  [default: constant-time]",
     ),
     click.option("--rtl", "run_rtl", is_flag=True, help="Also run that under Verilator."),
-    click.option("--effort", type=float, metavar="N", help="Search N times as long.  [default: 1]"),
+    option("--effort", "N", "Search N times as long.  [default: 1]", type=float),
     out("the files go", "reports/local/schedule"),
     as_json,
 )
 
 generate = together(
-    click.option(
+    option(
         "--field",
+        "NAME",
+        "A SECG name like secp256r1, a prime like 2^255-19, or x^233+x^74+1.",
         required=True,
-        metavar="NAME",
-        help="A SECG name like secp256r1, a prime like 2^255-19, or x^233+x^74+1.",
     ),
-    click.option("--function", metavar="NAME", help="In CAO.  [default: the last uncalled one]"),
+    option("--function", "NAME", "In CAO.  [default: the last uncalled one]"),
     _outputs,
-    _choice(
+    _choices(
         "--library",
-        ["specialised", "generic", "montgomery"],
+        "specialised|generic|montgomery",
         "The field arithmetic.",
         "specialised,generic",
     ),
-    _choice("--lazy", ["paper", "subtract", "off"], "Lazy reduction; subtract allows x - y + kp."),
-    _choice("--order", ["locality", "temporaries", "source"], "What the order is best for."),
-    _choice("--cse", ["on", "off"], "Share common subexpressions."),
-    _choice("--chains", ["on", "off"], "Seek addition chains for multiples and powers."),
-    click.option("--core", metavar="NAME|FILE", help="Its costs choose chains.  [default: rv32im]"),
+    _choices("--lazy", "paper|subtract|off", "Lazy reduction; subtract allows x - y + kp."),
+    _choices("--order", "locality|temporaries|source", "What the order is best for."),
+    _choices("--cse", "on|off", "Share common subexpressions."),
+    _choices("--chains", "on|off", "Seek addition chains for multiples and powers."),
+    option("--core", "NAME|FILE", "Its costs choose chains.  [default: rv32im]"),
     out("the study goes", "reports/local/NAME-kernels"),
     as_json,
 )

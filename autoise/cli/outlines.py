@@ -105,7 +105,7 @@ def _argument(function: Callable[..., object], name: str, chosen: Mapping[str, A
 
 def _reports(variants: Iterable[str], ports: Sequence[str] | None, options: Options) -> Contents:
     names = [re.escape(file_name(variant)) for variant in variants]
-    limits = ["{}r{}w".format(*Ports.parse(each)) for each in ports or ()] or [layouts.ANY_PORTS]
+    limits = ["{}r{}w".format(*Ports.parse(limit)) for limit in ports or ()] or [layouts.ANY_PORTS]
     budgets = [layouts.ANY_BUDGET] if options.pareto else [f"-{area}ge" for area in options.area]
     has_namesakes = len({name.lower() for name in names}) < len(names)
     number = r"(-\d+)?" if has_namesakes else ""

@@ -3,13 +3,14 @@
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 from rich.console import Console
+from rich.text import Text
 
 import autoise
 from autoise import saving, signals
@@ -21,6 +22,8 @@ from autoise.model.record import Record
 from autoise.model.result import Result, file_name
 from autoise.options import Options
 from autoise.parallel import GC_THRESHOLD
+
+Saved = TypeVar("Saved", bound=Record)
 
 # Tables are not squeezed for a pipe or a file.
 _UNLIMITED_WIDTH = 240
@@ -42,12 +45,8 @@ def report(
 
     from autoise.report import files, terminal
 
-    with _saving(partial(files.save_reports, result), folder):
-        _warn(result.warnings)
-        if as_json:
-            _print_json(result)
-        else:
-            terminal.show(result, _console())
+    _warn(result.warnings)
+    _print_and_save(result, terminal.show, files.save_reports, folder, as_json)
     click.echo(f"Reports are in {folder}", err=True)
 
 
@@ -63,12 +62,8 @@ def report_sweep(
 
     # With nothing to show, an earlier sweep's table is worth more than an empty one.
     is_saved = bool(sweep.results) or not (folder / "sweep.json").exists()
-    with _saving(partial(sweeps.save_sweep, sweep), folder) if is_saved else nullcontext():
-        _warn(dict.fromkeys(warning for result in sweep.results for warning in result.warnings))
-        if as_json:
-            _print_json(sweep)
-        else:
-            sweeps.show(sweep, _console())
+    _warn(dict.fromkeys(warning for result in sweep.results for warning in result.warnings))
+    _print_and_save(sweep, sweeps.show, sweeps.save_sweep if is_saved else None, folder, as_json)
     where = f"Reports are in {folder}" if is_saved else f"{folder} still holds the earlier sweep"
     click.echo(where, err=True)
     if sweep.failures:
@@ -83,11 +78,7 @@ def report_schedules(
     folder, chosen = out or Path("reports/local/schedule"), _chosen(given)
     saving.check(outlines.of_schedules(formulas, chosen), folder, "the schedules")
     result = ranking.schedule(formulas, **chosen)
-    with _saving(partial(report.save_schedules, result), folder):
-        if as_json:
-            _print_json(result)
-        else:
-            report.show(result, _console())
+    _print_and_save(result, report.show, report.save_schedules, folder, as_json)
     click.echo(f"Reports are in {folder}", err=True)
 
 
@@ -98,11 +89,7 @@ def report_kernels(formula: Path, out: Path | None, as_json: bool, **given: Any)
     folder = out or Path("reports/local", file_name(f"{name}-kernels"))
     saving.check(contents, folder, "the study")
     result = study.generate(formula, **chosen)
-    with _saving(partial(study.save_study, result), folder):
-        if as_json:
-            _print_json(result)
-        else:
-            report.show(result, _console())
+    _print_and_save(result, report.show, study.save_study, folder, as_json)
     click.echo(f"The study is in {folder}; `autoise compare` ranks it", err=True)
 
 
@@ -120,15 +107,22 @@ def _options(given: dict[str, Any]) -> Iterator[Options]:
         yield options
 
 
-@contextmanager
-def _saving(save: Callable[[Path], None], folder: Path) -> Iterator[None]:
-    """After the printing, even if that ends early because its reader left, as `head` does."""
+def _print_and_save(
+    result: Saved,
+    show: Callable[[Saved, Console], None],
+    save: Callable[[Saved, Path], None] | None,
+    folder: Path,
+    as_json: bool,
+) -> None:
+    """Saves even if the printing ends early because its reader left, as `head` does."""
     try:
-        yield
-    except (BrokenPipeError, SystemExit):
-        _save_or_rescue(save, folder)
-        raise
-    _save_or_rescue(save, folder)
+        if as_json:
+            click.echo(saving.as_json(result).encode(), nl=False)
+        else:
+            show(result, Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH))
+    finally:
+        if save:
+            _save_or_rescue(partial(save, result), folder)
 
 
 def _save_or_rescue(save: Callable[[Path], None], folder: Path) -> None:
@@ -144,21 +138,14 @@ def _save_or_rescue(save: Callable[[Path], None], folder: Path) -> None:
         raise AutoiseError(f"{error}. This run's files are in {rescue} instead") from None
 
 
-def _print_json(record: Record) -> None:
-    click.echo(saving.as_json(record).encode(), nl=False)
-
-
 def _warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        click.echo(f"warning: {warning}", err=True)
+        with suppress(BrokenPipeError):
+            click.echo(f"warning: {warning}", err=True)
 
 
 def _chosen(given: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
-
-
-def _console() -> Console:
-    return Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
 
 
 @contextmanager
@@ -167,7 +154,5 @@ def _progress() -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
         yield lambda step: click.echo(step, err=True)
         return
-    from rich.text import Text
-
-    with Console(stderr=True).status("Starting") as status, signals.tidied_by(status.stop):
+    with Console(stderr=True).status("Starting") as status, signals.cleanup_on_signal(status.stop):
         yield lambda step: status.update(Text(step))

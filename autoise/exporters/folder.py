@@ -13,7 +13,7 @@ from autoise.inputs.records import read_saved
 from autoise.model.instruction import InstructionSet
 from autoise.model.result import PROGRAM_SUFFIXES, program_path
 from autoise.saving import Contents, save
-from autoise.saving.record import Entry, is_plain_file
+from autoise.saving.record import SavedFile, is_plain_file
 
 
 def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
@@ -39,7 +39,7 @@ def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
         files |= _rewritten_program(ises)
     origin = cache.digest([saved.model_dump_json()])
 
-    def is_outdated(entry: Entry) -> bool:
+    def is_outdated(entry: SavedFile) -> bool:
         """Tools take every `.v` in the folder, and the page beside them is now this set's."""
         if "/" in entry.name or not entry.name.endswith(".v"):
             return False

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from autoise.errors import AutoiseError
 from autoise.formulas.coprocessor import Schedule
-from autoise.formulas.graph import SYMBOLS
 from autoise.formulas.locations import Locations
 
 # In the order of their opcodes. An operand is a count, a location, a register or an address.
@@ -19,8 +18,8 @@ _LINE = re.compile(rf"(?:(\w+):)?\s*(?:({'|'.join(OPERANDS)})\b(.*))?")
 
 
 @dataclass(frozen=True)
-class Code:
-    """A word is a 4-bit opcode and three fields. An address takes all three."""
+class Rom:
+    """Machine code. A word is a 4-bit opcode and three fields, and an address takes all three."""
 
     words: list[int]
     field_bits: int
@@ -34,15 +33,12 @@ class Code:
     def decode(self, address: int) -> tuple[str, int, int, int, int]:
         """The mnemonic, the three fields, and those as one address."""
         opcode, whole = divmod(self.words[address], 1 << 3 * self.field_bits)
-        first, second, third = (whole >> at * self.field_bits & self._mask for at in (2, 1, 0))
+        size = 1 << self.field_bits
+        first, second, third = (whole // size**place % size for place in (2, 1, 0))
         return MNEMONICS[opcode], first, second, third, whole
 
-    @property
-    def _mask(self) -> int:
-        return (1 << self.field_bits) - 1
 
-
-def assemble(text: str) -> Code:
+def assemble(text: str) -> Rom:
     labels: dict[str, int] = {}
     statements: list[tuple[str, str, list[str]]] = []
     for number, line in enumerate(text.splitlines(), 1):
@@ -51,18 +47,16 @@ def assemble(text: str) -> Code:
         labels |= {match[1]: len(statements)} if match[1] else {}
         if match[2]:
             statements.append((f"assembly:{number}", match[2], match[3].replace(",", " ").split()))
-    parsed = [(it, _operands(where, it, words, labels)) for where, it, words in statements]
-    fields = [value for it, values in parsed if OPERANDS[it] != "a" for value in values]
+    parsed = [(op, _operands(where, op, words, labels)) for where, op, words in statements]
+    fields = [value for op, values in parsed if OPERANDS[op] != "a" for value in values]
     bits = max(max(fields, default=1).bit_length(), -(-len(parsed).bit_length() // 3), 1)
 
-    def word(mnemonic: str, values: list[int]) -> int:
-        first, second, third = (
-            [0, 0, *values] if OPERANDS[mnemonic] == "a" else [*values, 0, 0, 0][:3]
-        )
-        return ((MNEMONICS.index(mnemonic) << bits | first) << bits | second) << bits | third
+    def word(op: str, values: list[int]) -> int:
+        first, second, third = [0, 0, *values] if OPERANDS[op] == "a" else [*values, 0, 0, 0][:3]
+        return ((MNEMONICS.index(op) << bits | first) << bits | second) << bits | third
 
-    listing = [f"{it} {', '.join(words)}".strip() for _, it, words in statements]
-    return Code([word(*each) for each in parsed], bits, listing)
+    listing = [f"{op} {', '.join(words)}".strip() for _, op, words in statements]
+    return Rom([word(op, values) for op, values in parsed], bits, listing)
 
 
 def _operands(
@@ -87,8 +81,7 @@ def assembly_of(
     for products, sums in schedule.batches:
         yield f"    BB {len(products)}, {len(sums)}"
         for at in (*products, *sums):
-            name, kind, left, right = formula.operations[at]
-            operands = ", ".join(str(addresses[locations.of[it]]) for it in (at, left, right))
-            meaning = f"{name} = {formula.name_of(left)} {SYMBOLS[kind]} {formula.name_of(right)}"
-            yield f"    {f'{kind.upper()} {operands}':18}; {meaning}"
+            _, kind, left, right = formula.operations[at]
+            operands = ", ".join(str(addresses[locations.of[value]]) for value in (at, left, right))
+            yield f"    {f'{kind.upper()} {operands}':18}; {formula.statement(at, ' ')}"
     yield from (f"    MOV {addresses[to]}, {addresses[source]}" for to, source in locations.moves)

@@ -26,12 +26,12 @@ def cheapest_chain(target: int, known: Collection[int], doubling: float, adding:
             return
         if last == target:
             best, least = chain, cost
-        for other in sorted((it for it in have if it <= min(last, target - last)), reverse=True):
+        for other in sorted((n for n in have if n <= min(last, target - last)), reverse=True):
             price = doubling if other == last else adding
             extend([*have, last + other], last + other, [*chain, (last, other)], cost + price)
 
     if target <= _MAX_SEARCHED:
-        for start in sorted((it for it in known if it <= target), reverse=True):
+        for start in sorted((n for n in known if n <= target), reverse=True):
             extend([*known], start, [], 0)
     return best
 
@@ -45,7 +45,7 @@ def windowed_chain(target: int, known: Collection[int], width: int) -> Chain:
     ways = {2: (1, 1)} | {odd: (odd - 2, 2) for odd in range(3, 1 << width, 2)}
     chain: Chain = []
     needed = {target}
-    while unknown := [it for it in needed if it not in known]:
+    while unknown := [number for number in needed if number not in known]:
         number = max(unknown)
         if number in ways:
             step = ways[number]

@@ -15,6 +15,8 @@ _Count = Annotated[int, Field(strict=True, ge=1, le=100_000)]
 
 
 class Coprocessor(Record):
+    """The timings and areas of a field coprocessor with one adder and several multipliers."""
+
     name: str
     description: str = ""
     bits: Annotated[int, Field(strict=True, ge=256, le=4096)]
@@ -34,13 +36,16 @@ class Coprocessor(Record):
 
 
 def load_coprocessor(name_or_path: str | Path) -> Coprocessor:
-    bundled = {it.stem: it for it in sorted((BUNDLED / "profiles/coprocessors").glob("*.toml"))}
+    bundled = {file.stem: file for file in sorted(BUNDLED.glob("profiles/coprocessors/*.toml"))}
     path = bundled_or_own(name_or_path, bundled, "coprocessor")
     return read_toml(path, Coprocessor, name=legible(path.stem))
 
 
 class Batch(NamedTuple):
-    """Products read at its start and write at its end. Sums go in order, and see no product."""
+    """Operations that issue together.
+
+    Products read at its start and write at its end. Sums go in order, and see no product.
+    """
 
     products: list[int]
     sums: list[int]
@@ -48,6 +53,8 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
+    """A formula's operations, in batches for a number of multipliers."""
+
     formula: Formula
     """In basic operations."""
     coprocessor: Coprocessor

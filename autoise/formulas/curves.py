@@ -1,15 +1,15 @@
 """Affine arithmetic on the curve that a formula's metadata describes, and the check against it."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from autoise.formulas.efd import JOBS, Entry
+from autoise.formulas.efd import JOBS, EfdEntry
 from autoise.formulas.equations import Expression, solve
 from autoise.formulas.graph import is_constant
 
-Point = Mapping[str, int]
+AffinePoint = Mapping[str, int]
 Found = TypeVar("Found")
 
 # It has a square root of -1 and a cube root of 1, which some formulas assume.
@@ -27,28 +27,31 @@ _P256 = {
 }
 
 
-class Unusable(Exception):
+class UnusableCurve(Exception):
     """The metadata describes something for which no example is found."""
 
 
 @dataclass(frozen=True)
 class Curve:
+    """A concrete curve over a prime field, with a base point."""
+
     name: str
-    entry: Entry
+    entry: EfdEntry
     prime: int
     parameters: Mapping[str, int]
-    base: Point
+    base: AffinePoint
     order: int | None = None
     """Of the base point, if it is known."""
 
-    def apply(self, job: str, *points: Point) -> Point:
+    def apply(self, job: str, *points: AffinePoint) -> AffinePoint:
         named = {f"{axis}{at}": point[axis] for at, point in enumerate(points, 1) for axis in point}
         known, laws = {**self.parameters, **named}, self.entry.curve.assignments(job)
-        if laws.keys() != self.base.keys() or any(it.names - known.keys() for it in laws.values()):
-            raise Unusable(f"{self.entry.curve.path.name} does not define affine {job}")
+        has_unknowns = any(law.names - known.keys() for law in laws.values())
+        if has_unknowns or laws.keys() != self.base.keys():
+            raise UnusableCurve(f"{self.entry.curve.path.name} does not define affine {job}")
         return {axis: law.value(known, self.prime) for axis, law in laws.items()}
 
-    def multiple(self, scalar: int) -> Point:
+    def multiple(self, scalar: int) -> AffinePoint:
         point = self.base
         for bit in f"{scalar:b}"[1:]:
             point = self.apply("doubling", point)
@@ -56,122 +59,111 @@ class Curve:
         return point
 
     def relations(
-        self, point: Point, given: Mapping[str, int], source: random.Random
+        self, point: AffinePoint, given: Mapping[str, int], rng: random.Random
     ) -> dict[str, int] | None:
         """Coordinates for `point` that include `given`, if this attempt finds some."""
         equations = self.entry.coordinates.equations("satisfying")
-        return solve(equations, {**self.parameters, **point, **given}, self.prime, source)
+        return solve(equations, {**self.parameters, **point, **given}, self.prime, rng)
 
 
 def example_curve(
-    entries: Sequence[Entry], source: random.Random, prefer_p256: bool = False
+    entries: Sequence[EfdEntry], rng: random.Random, prefer_p256: bool = False
 ) -> Curve:
-    """One that meets all of the entries' assumptions about its parameters."""
+    """A curve that meets all of the entries' assumptions about its parameters."""
     first = entries[0]
-    assumed = [it for each in entries for it in each.assumptions if not _about_points(it, each)]
+    assumed = [law for one in entries for law in one.assumptions if not _about_points(law, one)]
     equations = [*assumed, *first.curve.equations("satisfying")]
     axes = first.curve.texts("coordinate")
     names = {*axes, *first.curve.texts("parameter")}
-    if (
-        prefer_p256
-        and names == _P256.keys()
-        and (values := solve(equations, _P256, P256_PRIME, source))
-    ):
+    tries_p256 = prefer_p256 and names == _P256.keys()
+    if tries_p256 and (values := solve(equations, _P256, P256_PRIME, rng)):
         name, prime, order = "P-256", P256_PRIME, _P256_ORDER
     else:
         name, prime, order = "a random curve modulo 2^255 - 19", _TEST_PRIME, None
-        values = first_found(lambda: solve(equations, {}, prime, source), "curve")
+        values = retry(lambda: solve(equations, {}, prime, rng), "curve")
     parameters = {name: value for name, value in values.items() if name not in axes}
     base = {axis: values[axis] for axis in axes if axis in values}
     return Curve(name, first, prime, parameters, base, order)
 
 
-def first_found(attempt: Callable[[], Found | None], what: str) -> Found:
+def retry(attempt: Callable[[], Found | None], what: str) -> Found:
+    """Repeats a random search until it succeeds."""
     for _ in range(_ATTEMPTS):
         if (found := attempt()) is not None:
             return found
-    raise Unusable(f"no {what} was found that meets its assumptions")
+    raise UnusableCurve(f"no {what} was found that meets its assumptions")
 
 
-def assumed_indexes(entry: Entry) -> set[str]:
-    """Of the input points that it assumes something of."""
-    return {name[-1] for it in entry.assumptions for name in _about_points(it, entry)}
+def assumed_indexes(entry: EfdEntry) -> set[str]:
+    """The indexes of the input points that the formula assumes something of."""
+    return {name[-1] for law in entry.assumptions for name in _about_points(law, entry)}
 
 
-def fault_of(entry: Entry) -> str | None:
+def fault_of(entry: EfdEntry) -> str | None:
     """Why the formula cannot be trusted to do its job, if it cannot."""
     if not entry.has_metadata or entry.job not in JOBS:
         return "it has no metadata to check it by"
-    source = random.Random(0)
+    rng = random.Random(0)
     try:
         for _ in range(_CASES):
-            if fault := _fault_on(example_curve([entry], source), source):
+            if fault := _fault_on(example_curve([entry], rng), rng):
                 return fault
-    except Unusable as error:
+    except UnusableCurve as error:
         return f"it cannot be checked: {error}"
     except ZeroDivisionError:
         return "it cannot be checked: its curve's affine laws divide by zero"
     return None
 
 
-def _about_points(assumption: Expression, entry: Entry) -> set[str]:
-    return {it for it in assumption.names if it[:-1] in entry.variables and it[-1].isdigit()}
+def _about_points(law: Expression, entry: EfdEntry) -> set[str]:
+    return {name for name in law.names if name[:-1] in entry.variables and name[-1].isdigit()}
 
 
-def _fault_on(curve: Curve, source: random.Random) -> str | None:
+def _fault_on(curve: Curve, rng: random.Random) -> str | None:
     entry, formula = curve.entry, curve.entry.formula
     inputs, outputs = _example(curve)
-    known = {
-        **curve.parameters,
-        **first_found(lambda: _represented(curve, inputs, source), "point"),
-    }
-    if missing := [it for it in formula.inputs if it not in known and not is_constant(it)]:
+    known = retry(lambda: _represented(curve, inputs, rng), "point")
+    if missing := [name for name in formula.inputs if name not in known and not is_constant(name)]:
         return f"it reads '{missing[0]}', which its metadata does not define"
     results = formula.evaluate(known, curve.prime)
     for index, point in outputs.items():
-        if missing := [it + index for it in entry.variables if it + index not in results]:
+        if missing := [axis + index for axis in entry.variables if axis + index not in results]:
             return f"it does not compute {missing[0]}"
-        if not curve.relations(point, {it: results[it + index] for it in entry.variables}, source):
+        computed = {axis: results[axis + index] for axis in entry.variables}
+        if not curve.relations(point, computed, rng):
             return f"its result differs from affine {entry.job}"
     return None
 
 
-def _example(curve: Curve) -> tuple[dict[str, Point], dict[str, Point]]:
+def _example(curve: Curve) -> tuple[dict[str, AffinePoint], dict[str, AffinePoint]]:
     """The job's input points and results, by their indexes."""
     one, multiple = curve.base, curve.multiple
     match curve.entry.job:
         case "addition":
             return {"1": multiple(5), "2": one}, {"3": multiple(6)}
         case "diffadd":
-            index = "4" if any(it.endswith("4") for it in curve.entry.formula.outputs) else "5"
+            index = "4" if any(name.endswith("4") for name in curve.entry.formula.outputs) else "5"
             return {"1": one, "2": multiple(2), "3": multiple(3)}, {index: multiple(5)}
         case "ladder":
-            return {"1": one, "2": multiple(2), "3": multiple(3)}, {
-                "4": multiple(4),
-                "5": multiple(5),
-            }
+            results = {"4": multiple(4), "5": multiple(5)}
+            return {"1": one, "2": multiple(2), "3": multiple(3)}, results
         case "negation":
             return {"1": one}, {"3": curve.apply("negation", one)}
-    return {"1": one}, {
-        "3": multiple({"scaling": 1, "doubling": 2, "tripling": 3}[curve.entry.job])
-    }
+    factor = {"scaling": 1, "doubling": 2, "tripling": 3}[curve.entry.job]
+    return {"1": one}, {"3": multiple(factor)}
 
 
 def _represented(
-    curve: Curve, points: Mapping[str, Point], source: random.Random
+    curve: Curve, points: Mapping[str, AffinePoint], rng: random.Random
 ) -> dict[str, int] | None:
+    """The curve's parameters and the points' coordinates, if this attempt meets the assumptions."""
     entry, known = curve.entry, dict(curve.parameters)
-    about_points = [it for it in entry.assumptions if _about_points(it, entry)]
-    assumed = solve(about_points, known, curve.prime, source)
+    about_points = [law for law in entry.assumptions if _about_points(law, entry)]
+    if (assumed := solve(about_points, known, curve.prime, rng)) is None:
+        return None
     for index, point in points.items():
-        given = dict(_with_index(assumed or {}, entry.variables, index))
-        if assumed is None or not (found := curve.relations(point, given, source)):
+        given = {axis: assumed[axis + index] for axis in entry.variables if axis + index in assumed}
+        if not (found := curve.relations(point, given, rng)):
             return None
-        known |= {it + index: found[it] for it in entry.variables if it in found}
-    return {**known, **(assumed or {})}
-
-
-def _with_index(
-    values: Mapping[str, int], variables: Sequence[str], index: str
-) -> Iterator[tuple[str, int]]:
-    return ((it, values[it + index]) for it in variables if it + index in values)
+        known |= {axis + index: found[axis] for axis in entry.variables if axis in found}
+    return known | assumed

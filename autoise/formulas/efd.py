@@ -15,27 +15,29 @@ JOBS = ("doubling", "addition", "tripling", "negation", "scaling", "diffadd", "l
 
 
 @dataclass(frozen=True)
-class Facts:
+class Metadata:
     """One metadata file: a key and its text on each line."""
 
     path: Path
     lines: tuple[tuple[int, str, str], ...] = ()
 
     @classmethod
-    def read(cls, path: Path) -> "Facts":
+    def read(cls, path: Path) -> "Metadata":
         lines = read_text(path, MAX_TYPED_BYTES).splitlines() if os.path.isfile(path) else []
         parts = ((number, line.split(maxsplit=1)) for number, line in enumerate(lines, 1))
-        return cls(path, tuple((at, it[0], it[1].strip()) for at, it in parts if len(it) == 2))
+        return cls(
+            path, tuple((at, words[0], words[1].strip()) for at, words in parts if words[1:])
+        )
 
     def texts(self, key: str) -> list[str]:
-        return [text for _, each, text in self.lines if each == key]
+        return [text for _, word, text in self.lines if word == key]
 
     def equations(self, key: str) -> list[Expression]:
-        return [self._parse(number, text) for number, each, text in self.lines if each == key]
+        return [self._parse(number, text) for number, word, text in self.lines if word == key]
 
     def assignments(self, key: str) -> dict[str, Expression]:
-        """Of lines such as `addition x = ...`."""
-        parts = ((at, text.partition("=")) for at, each, text in self.lines if each == key)
+        """The right side of each line such as `addition x = ...`."""
+        parts = ((at, text.partition("=")) for at, word, text in self.lines if word == key)
         return {name.strip(): self._parse(at, right) for at, (name, _, right) in parts}
 
     def _parse(self, number: int, text: str) -> Expression:
@@ -46,12 +48,14 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Entry:
+class EfdEntry:
+    """A formula, with its own metadata and that of its coordinates and its curve's shape."""
+
     path: Path
     formula: Formula
-    own: Facts
-    coordinates: Facts
-    curve: Facts
+    own: Metadata
+    coordinates: Metadata
+    curve: Metadata
 
     @property
     def has_metadata(self) -> bool:
@@ -77,18 +81,18 @@ class Entry:
 
 def bundled_formulas() -> dict[str, Path]:
     curve = BUNDLED / "formulas/weierstrass"
-    return {curve.name: curve} | {it.name: it for it in sorted(curve.iterdir()) if it.is_dir()}
+    return {folder.name: folder for folder in (curve, *sorted(curve.iterdir())) if folder.is_dir()}
 
 
 def list_formulas() -> dict[str, str]:
     """The bundled sets' names and descriptions."""
     return {
-        name: "".join(Facts.read(folder / "variables").texts("name")) or "All of those below"
+        name: "".join(Metadata.read(folder / "variables").texts("name")) or "All of those below"
         for name, folder in bundled_formulas().items()
     }
 
 
-def read_entry(path: Path, outputs: Sequence[str] = ()) -> Entry:
+def read_entry(path: Path, outputs: Sequence[str] = ()) -> EfdEntry:
     """The raw layout keeps the metadata under `data`, and the code under `auto-code`."""
     if not path.suffix and not os.path.exists(path):
         hint = suggestion(str(path), bundled_formulas())
@@ -97,7 +101,7 @@ def read_entry(path: Path, outputs: Sequence[str] = ()) -> Entry:
     if sibling.parts[-5:-4] == ("auto-code",):
         sibling = Path(*sibling.parts[:-5], "data", *sibling.parts[-4:])
     system = sibling.parent.parent
-    coordinates = Facts.read(system / "variables")
+    coordinates = Metadata.read(system / "variables")
     formula = read_op3(path, coordinates.texts("variable"), outputs)
-    own = Facts.read(sibling) if path.suffix else Facts(sibling)
-    return Entry(path, formula, own, coordinates, Facts.read(system.parent / "coordinates"))
+    own = Metadata.read(sibling) if path.suffix else Metadata(sibling)
+    return EfdEntry(path, formula, own, coordinates, Metadata.read(system.parent / "coordinates"))

@@ -14,6 +14,8 @@ _MAX_DEPTH = 500
 
 @dataclass(frozen=True)
 class Expression:
+    """A parsed expression, and the names in it."""
+
     tree: ast.expr
     names: frozenset[str]
 
@@ -71,21 +73,21 @@ class Expression:
 
 
 def solve(
-    equations: Sequence[Expression], known: Mapping[str, int], prime: int, source: random.Random
+    equations: Sequence[Expression], known: Mapping[str, int], prime: int, rng: random.Random
 ) -> dict[str, int] | None:
     """Values that satisfy them all, random where there is a choice. May fail by chance."""
     values = dict(known)
-    while unknown := sorted({name for each in equations for name in each.names} - values.keys()):
-        single = next((each for each in equations if len(each.names - values.keys()) == 1), None)
+    while unknown := sorted({name for law in equations for name in law.names} - values.keys()):
+        single = next((law for law in equations if len(law.names - values.keys()) == 1), None)
         if not single:
-            values[source.choice(unknown)] = source.randrange(2, prime)
+            values[rng.choice(unknown)] = rng.randrange(2, prime)
             continue
         (name,) = single.names - values.keys()
         if (root := _root(single, name, values, prime)) is None:
             return None
         values[name] = root
     try:
-        return None if any(each.value(values, prime) for each in equations) else values
+        return None if any(law.value(values, prime) for law in equations) else values
     except ZeroDivisionError:
         return None
 

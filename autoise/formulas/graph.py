@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ Operand = int | str
 
 Kind = Literal["add", "sub", "mul", "scale", "power"]
 SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "scale": "*", "power": "^"}
+_REPEATED: dict[Kind, Kind] = {"scale": "add", "power": "mul"}
 _MAX_OPERATIONS = 2000
 _MAX_CHAIN_BITS = 100_000
 
@@ -25,18 +27,31 @@ def constant_value(constant: Operand, modulus: int) -> int:
     return int(numerator) * pow(int(denominator or 1), -1, modulus) % modulus
 
 
-class Operation(NamedTuple):
+def compute(kind: Kind, a: int, b: int) -> int:
+    """A sum, a difference or a product, over the integers."""
+    return a + b if kind == "add" else a - b if kind == "sub" else a * b
+
+
+class FieldOp(NamedTuple):
+    """One statement: `name = left kind right`."""
+
     name: str
     kind: Kind
     left: Operand
     right: Operand
     """A constant, for `scale` and `power`."""
 
+    @property
+    def operands(self) -> tuple[Operand, Operand]:
+        return self.left, self.right
+
 
 @dataclass(frozen=True)
 class Formula:
+    """A dataflow graph of field operations, in topological order."""
+
     name: str
-    operations: tuple[Operation, ...]
+    operations: tuple[FieldOp, ...]
     outputs: Mapping[str, Operand]
     homes: Mapping[str, str] = field(default_factory=dict)
     """The input that each output replaces. Those may be overwritten, and the others may not."""
@@ -57,13 +72,16 @@ class Formula:
 
     @property
     def inputs(self) -> list[str]:
-        operands = [it for each in self.operations for it in (each.left, each.right)]
-        return [
-            it for it in dict.fromkeys([*operands, *self.outputs.values()]) if isinstance(it, str)
-        ]
+        read = chain(*(step.operands for step in self.operations), self.outputs.values())
+        return [operand for operand in dict.fromkeys(read) if isinstance(operand, str)]
 
     def name_of(self, operand: Operand) -> str:
         return operand if isinstance(operand, str) else self.operations[operand].name
+
+    def statement(self, index: int, space: str = "") -> str:
+        """An operation as text, with `space` around its operator."""
+        name, kind, left, right = self.operations[index]
+        return f"{name} = {self.name_of(left)}{space}{SYMBOLS[kind]}{space}{self.name_of(right)}"
 
     def evaluate(self, inputs: Mapping[str, int], modulus: int) -> dict[str, int]:
         self.check_divisors(modulus)
@@ -76,26 +94,24 @@ class Formula:
 
         for _, kind, left, right in self.operations:
             a, b = value(left), value(right)
-            whole = a + b if kind == "add" else a - b if kind == "sub" else a * b
-            results.append(pow(a, int(right), modulus) if kind == "power" else whole % modulus)
+            result = pow(a, int(right), modulus) if kind == "power" else compute(kind, a, b)
+            results.append(result % modulus)
         return {name: value(operand) % modulus for name, operand in self.outputs.items()}
 
     def in_basic_operations(self) -> "Formula":
         """Multiples and powers become binary chains, and what no output needs is left out."""
         needed = set(self.outputs.values())
         for index, operation in reversed(list(enumerate(self.operations))):
-            needed.update((operation.left, operation.right) if index in needed else ())
-        made, renamed = Builder(), dict[Operand, Operand]()
+            needed.update(operation.operands if index in needed else ())
+        builder, renamed = FormulaBuilder(), dict[Operand, Operand]()
         for index, (name, kind, *operands) in enumerate(self.operations):
-            left, right = (renamed.get(it, it) for it in operands)
-            if index in needed and kind in ("scale", "power"):
-                renamed[index] = made.chain(
-                    name, "add" if kind == "scale" else "mul", left, int(right)
-                )
+            left, right = (renamed.get(old, old) for old in operands)
+            if index in needed and kind in _REPEATED:
+                renamed[index] = builder.repeat(name, _REPEATED[kind], left, int(right))
             elif index in needed:
-                renamed[index] = made.add(name, kind, left, right)
-        outputs = {name: renamed.get(it, it) for name, it in self.outputs.items()}
-        return replace(self, operations=tuple(made.operations), outputs=outputs)
+                renamed[index] = builder.add(name, kind, left, right)
+        outputs = {name: renamed.get(old, old) for name, old in self.outputs.items()}
+        return replace(self, operations=tuple(builder.operations), outputs=outputs)
 
 
 def check_size(basic: Formula) -> None:
@@ -103,24 +119,26 @@ def check_size(basic: Formula) -> None:
         raise AutoiseError(f"{basic.name}: it has more than {_MAX_OPERATIONS:,} operations")
 
 
-def check_chains(operations: Iterable[Operation], path: Path) -> None:
+def check_chains(operations: Iterable[FieldOp], path: Path) -> None:
     """Each bit of a multiple or an exponent becomes an operation before `check_size` can count."""
-    counts = (int(it.right) for it in operations if it.kind in ("scale", "power"))
+    counts = (int(step.right) for step in operations if step.kind in _REPEATED)
     if sum(count.bit_length() for count in counts) > _MAX_CHAIN_BITS:
         raise AutoiseError(
             f"{path}: its multiples and exponents have more than {_MAX_CHAIN_BITS:,} bits in all"
         )
 
 
-class Builder:
+class FormulaBuilder:
+    """Appends operations to a new formula."""
+
     def __init__(self) -> None:
-        self.operations: list[Operation] = []
+        self.operations: list[FieldOp] = []
 
     def add(self, name: str, kind: Kind, left: Operand, right: Operand) -> int:
-        self.operations.append(Operation(name, kind, left, right))
+        self.operations.append(FieldOp(name, kind, left, right))
         return len(self.operations) - 1
 
-    def chain(self, name: str, kind: Kind, base: Operand, count: int) -> Operand:
+    def repeat(self, name: str, kind: Kind, base: Operand, count: int) -> Operand:
         """`count` copies of `base`, added or multiplied. Earlier steps get numbered names."""
         if not count:
             return "0" if kind == "add" else "1"

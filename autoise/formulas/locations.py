@@ -13,6 +13,8 @@ _MAX_VALUES_SEARCHED = 300
 
 @dataclass(frozen=True)
 class Locations:
+    """The memory locations that a schedule's values are allocated to."""
+
     names: list[str]
     """Of each location: the point, any other outputs, the read-only inputs, then temporaries."""
     of: dict[Operand, int]
@@ -25,7 +27,7 @@ def allocate(schedule: Schedule) -> Locations:
     formula = schedule.formula
     homes = [formula.homes.get(name, name) for name in formula.outputs]
     read_only = [name for name in formula.inputs if name not in homes]
-    spans = _spans(schedule, homes)
+    spans = _live_ranges(schedule, homes)
     instants = {start for start, _ in spans.values()}
     peak = max((sum(a <= at < b for a, b in spans.values()) for at in instants), default=0)
     spare = [len(homes) + len(read_only) + at for at in range(max(0, peak - len(homes)))]
@@ -33,28 +35,30 @@ def allocate(schedule: Schedule) -> Locations:
     places: dict[Operand, int] = {name: at for at, name in enumerate([*homes, *read_only])}
     places |= _coloured(spans, places, [*range(len(homes)), *spare], wanted)
     sources = {at: places[value] for at, value in enumerate(formula.outputs.values())}
-    moves = list(_in_order(sources, spare[0] if spare else len(homes) + len(read_only)))
+    moves = list(_sequentialised(sources, spare[0] if spare else len(homes) + len(read_only)))
     count = max([len(homes) + len(read_only) + len(spare), *(to + 1 for to, _ in moves)])
     temporaries = (f"temporary{at}" for at in itertools.count())
     names = list(itertools.islice(itertools.chain(homes, read_only, temporaries), count))
     return Locations(names, places, moves, {name: at for at, name in enumerate(formula.outputs)})
 
 
-def _spans(schedule: Schedule, homes: list[str]) -> dict[Operand, tuple[int, int]]:
+def _live_ranges(schedule: Schedule, homes: list[str]) -> dict[Operand, tuple[int, int]]:
     """When each value is written, and when it is last read. A write may replace what it reads."""
     formula, now = schedule.formula, 0
-    born: dict[Operand, int] = dict.fromkeys(homes, 0)
-    dies: dict[Operand, int] = {}
+    written: dict[Operand, int] = dict.fromkeys(homes, 0)
+    last_read: dict[Operand, int] = {}
     for products, sums in schedule.batches:
         for group, writes in [(products, False), *(([at], True) for at in sums)]:
             now += 1
             for at in group:
-                dies[formula.operations[at].left] = dies[formula.operations[at].right] = now
-                born |= {at: now} if writes else {}
+                last_read |= dict.fromkeys(formula.operations[at].operands, now)
+                written |= {at: now} if writes else {}
         now += 1
-        born |= dict.fromkeys(products, now)
-    dies |= dict.fromkeys(formula.outputs.values(), now + 1)
-    return {value: (start, dies[value]) for value, start in born.items() if value in dies}
+        written |= dict.fromkeys(products, now)
+    last_read |= dict.fromkeys(formula.outputs.values(), now + 1)
+    return {
+        value: (start, last_read[value]) for value, start in written.items() if value in last_read
+    }
 
 
 def _coloured(
@@ -63,17 +67,16 @@ def _coloured(
     free: list[int],
     wanted: dict[Operand, int],
 ) -> dict[Operand, int]:
-    """Looks for places that need no move. Any order of choosing fits, as these are intervals."""
+    """Colours the interval graph, trying first for no moves. Greedy choices always fit."""
     values = [value for value in spans if isinstance(value, int)]
     places: dict[Operand, int] = {value: inputs[value] for value in spans if isinstance(value, str)}
     tries = _MAX_TRIES
 
     def options(value: int) -> list[int]:
         start, end = spans[value]
-        taken = {places[it] for it in places if spans[it][1] > start}
-        promised = {
-            at for it, at in wanted.items() if it != value and it in spans and spans[it][0] < end
-        }
+        taken = {places[other] for other in places if spans[other][1] > start}
+        rivals = (other for other in wanted if other != value and other in spans)
+        promised = {wanted[other] for other in rivals if spans[other][0] < end}
         unused = (at for at in free if at not in taken)
         return sorted(unused, key=lambda at: (at != wanted.get(value), at in promised))
 
@@ -96,13 +99,13 @@ def _coloured(
     return places
 
 
-def _in_order(sources: dict[int, int], spare: int) -> Iterator[tuple[int, int]]:
-    """Copies that happen at once, as moves. A cycle goes through `spare`, once that is free."""
+def _sequentialised(sources: dict[int, int], spare: int) -> Iterator[tuple[int, int]]:
+    """A parallel copy, as moves. A cycle goes through `spare`, once that is free."""
     pending = {to: source for to, source in sources.items() if to != source}
     while pending:
-        if (to := next((it for it in pending if it not in pending.values()), None)) is not None:
+        if (to := next((at for at in pending if at not in pending.values()), None)) is not None:
             yield to, pending.pop(to)
         else:
             saved = next(iter(pending))
             yield spare, saved
-            pending = {it: spare if source == saved else source for it, source in pending.items()}
+            pending = {at: spare if source == saved else source for at, source in pending.items()}

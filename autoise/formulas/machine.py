@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from autoise.formulas.assembler import Code
+from autoise.formulas.assembler import Rom
 from autoise.formulas.coprocessor import Coprocessor
 
 DIGIT_BITS = 17
@@ -48,7 +48,7 @@ class Orup:
 
 
 def run(
-    code: Code, memory: list[int], registers: Sequence[int], field: Orup, coprocessor: Coprocessor
+    code: Rom, memory: list[int], registers: Sequence[int], field: Orup, coprocessor: Coprocessor
 ) -> int:
     """Changes `memory`, and returns the cycles. A RET with no caller ends the program."""
     counters, callers = list(registers), list[int]()
@@ -84,7 +84,7 @@ def run(
                 raise ValueError(f"{mnemonic} at {address - 1} is outside a batch")
 
 
-def _batch(code: Code, addresses: range, memory: list[int], field: Orup) -> None:
+def _batch(code: Rom, addresses: range, memory: list[int], field: Orup) -> None:
     products = {}
     for mnemonic, to, left, right, _ in map(code.decode, addresses):
         a, b = memory[left], memory[right]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from autoise.errors import AutoiseError, suggestion
-from autoise.formulas.graph import Builder, Formula, Kind, Operand, check_chains
+from autoise.formulas.graph import Formula, FormulaBuilder, Kind, Operand, check_chains
 from autoise.inputs.files import MAX_TYPED_BYTES, read_text
 from autoise.model.record import legible
 
@@ -20,7 +20,7 @@ _PLAIN, _LADDER, _DIFFERENTIAL = {"3": "1"}, {"4": "2", "5": "3"}, {"4": "3"}
 
 def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str] = ()) -> Formula:
     """`coordinates` come from the metadata, and `outputs` from the user; either may be empty."""
-    made, values, free = Builder(), dict[str, Operand](), set[str]()
+    builder, values, free = FormulaBuilder(), dict[str, Operand](), set[str]()
     divisors: dict[int, str] = {}
 
     def operand(word: str) -> Operand:
@@ -47,20 +47,20 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
             divisor = _divisor(operand(second), f"{path}:{number}")
             divisors.setdefault(divisor, f"{path}:{number}")
             dividend, reciprocal = operand(first), f"1/{divisor}" if divisor > 1 else "1"
-            values[name] = (
-                reciprocal if dividend == "1" else made.add(name, "mul", dividend, reciprocal)
-            )
+            values[name] = reciprocal
+            if dividend != "1":
+                values[name] = builder.add(name, "mul", dividend, reciprocal)
         elif not symbol:
             values[name] = operand(first)
         else:
             kind = "scale" if symbol == "*" and second.isdigit() else _KINDS[symbol]
-            values[name] = made.add(name, kind, operand(first), operand(second))
+            values[name] = builder.add(name, kind, operand(first), operand(second))
     if not values:
         raise AutoiseError(f"{path}: there is no statement")
 
-    check_chains(made.operations, path)
+    check_chains(builder.operations, path)
 
-    read = {it for each in made.operations for it in (each.left, each.right)}
+    read = {operand for step in builder.operations for operand in step.operands}
     unread = {name for name, value in values.items() if value not in read}
     indexes = _indexes(values, free, unread)
     names = outputs or _conventional(values, free, unread, coordinates, indexes)
@@ -74,12 +74,10 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
     if len(set(homes.values())) < len(homes):
         homes = {name: name for name in names if name in free}
     # The points in turn, and then the rest.
-    parameters = sorted(free, key=lambda it: (it[-1] if it[-1] in "123" else "_", it))
-    results = {it: values[it] for it in names}
-    operations = tuple(made.operations)
-    return Formula(
-        legible(path.stem), operations, results, homes, tuple(parameters), divisors=divisors
-    )
+    parameters = sorted(free, key=lambda name: (name[-1] if name[-1] in "123" else "_", name))
+    results = {name: values[name] for name in names}
+    stem, operations = legible(path.stem), tuple(builder.operations)
+    return Formula(stem, operations, results, homes, tuple(parameters), divisors=divisors)
 
 
 def _divisor(operand: Operand, place: str) -> int:
@@ -105,11 +103,11 @@ def _fault(line: str, match: re.Match[str] | None) -> str | None:
 def _indexes(
     assigned: Collection[str], free: Collection[str], unread: Collection[str]
 ) -> Mapping[str, str]:
-    """By the names that it ends with, since temporaries and parameters have indexes too."""
+    """The input that each output replaces, by index. Only unread names tell, not temporaries."""
     coordinates = {name[:-1] for name in free if name[-1] in "123"}
     last = {name[-1] for name in unread if name[:-1] in coordinates}
     third = {name[:-1] for name in free if name[-1] == "3"}
-    if any(f"{it}5" in assigned for it in third) or last & {"3", "5"} == {"5"}:
+    if any(f"{stem}5" in assigned for stem in third) or last & {"3", "5"} == {"5"}:
         return _LADDER
     if last & {"3", "4"} == {"4"}:
         # Without a third point, it is a ladder's doubling.

@@ -4,26 +4,26 @@ import itertools
 import os
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 
 from autoise.errors import AutoiseError, VerificationError, suggestion
-from autoise.formulas import curves, drawings, rtl
+from autoise.formulas import curves, drawings, results, rtl
 from autoise.formulas.assembler import assemble, assembly_of
 from autoise.formulas.cao import read_cao
 from autoise.formulas.coprocessor import Coprocessor, Schedule, load_coprocessor
-from autoise.formulas.efd import Entry, Facts, bundled_formulas, read_entry
+from autoise.formulas.efd import EfdEntry, Metadata, bundled_formulas, read_entry
 from autoise.formulas.graph import check_size
 from autoise.formulas.locations import allocate
-from autoise.formulas.results import Files, Method, Pair, Remark, Scheduled, Schedules, WholeRun
+from autoise.formulas.results import FormulaPair, Method, Remark, Schedules
 from autoise.formulas.scalar import ScalarMultiplication
 from autoise.formulas.scheduling import best_schedule, list_schedule
 from autoise.formulas.simplify import Costs, simplified
 from autoise.markup.csv import as_csv
-from autoise.model.result import file_name
+from autoise.model.result import file_name, numbered
 from autoise.parallel import interruptible, parallel_map
 
 _MAX_MULTIPLIERS = 1024
@@ -53,29 +53,26 @@ def schedule(
     if method not in (methods := get_args(Method)):
         hint = suggestion(method, methods)
         raise AutoiseError(f"--method takes {' or '.join(methods)}, not '{method}'{hint}")
-    least = 1 if method == "constant-time" else 2
-    if not least <= scalar < 2**profile.bits:
-        raise AutoiseError(
-            f"--scalar must be at least {least}, and have at most {profile.bits} bits"
-        )
+    least, bits = 1 if method == "constant-time" else 2, profile.bits
+    if not least <= scalar < 2**bits:
+        raise AutoiseError(f"--scalar must be at least {least}, and have at most {bits} bits")
     if not 0 < effort <= _MAX_EFFORT:
         raise AutoiseError(f"--effort must be above 0, and at most {_MAX_EFFORT:,}")
     given = [formulas] if isinstance(formulas, str | os.PathLike) else list(formulas)
     entries, refused = _read(given, outputs, profile)
     jobs = list(itertools.product(entries, dict.fromkeys(multipliers)))
     found = parallel_map(lambda job: best_schedule(job[0].formula, profile, job[1], effort), jobs)
-    table = {(entry.path, count): it for (entry, count), it in zip(jobs, found, strict=True)}
+    table = {(entry.path, count): best for (entry, count), best in zip(jobs, found, strict=True)}
     files: dict[str, str] = {}
-    folders = dict(zip((entry.path for entry in entries), _folders(entries), strict=True))
-    rows = [
-        _saved(entry, table[entry.path, count], folders[entry.path], files) for entry, count in jobs
-    ]
+    folders = _folders(entries)
+    rows = [_saved(entry, table[entry.path, n], folders[entry.path], files) for entry, n in jobs]
 
     faults = {entry.path: _why_not_ranked(entry) for entry in entries}
-    ranked = _ranked([it for it in entries if not faults[it.path]], multipliers, table, profile)
+    usable = [entry for entry in entries if not faults[entry.path]]
+    ranked = _ranked(usable, multipliers, table, profile)
     best = {pair.multipliers: (pair, both) for pair, both in reversed(ranked)}
-    wholes = parallel_map(
-        lambda count: _whole(count, best[count][1], table, scalar, method, run_rtl, files),
+    programs = parallel_map(
+        lambda count: _scalar_program(count, best[count][1], table, scalar, method, run_rtl, files),
         sorted(best),
     )
     return Schedules(
@@ -83,10 +80,10 @@ def schedule(
         bits=profile.bits,
         schedules=tuple(rows),
         refused=tuple(refused),
-        unranked=tuple(Remark(path=str(path), reason=it) for path, it in faults.items() if it),
+        unranked=tuple(Remark(path=str(path), reason=why) for path, why in faults.items() if why),
         pairs=tuple(pair for pair, _ in ranked),
-        scalar_multiplications=tuple(filter(None, wholes)),
-        files=Files(files),
+        scalar_multiplications=tuple(filter(None, programs)),
+        files=results.Files(files),
     )
 
 
@@ -94,35 +91,33 @@ def folders_for(
     formulas: Sequence[str | Path], outputs: Sequence[str] = (), coprocessor: str | Path = "256"
 ) -> list[str]:
     """Where `schedule` will put each formula's files, relative to the output folder."""
-    return list(_folders(_read(formulas, outputs, load_coprocessor(coprocessor))[0]))
+    return [*_folders(_read(formulas, outputs, load_coprocessor(coprocessor))[0]).values()]
 
 
 def _read(
     given: Sequence[str | Path], outputs: Sequence[str], profile: Coprocessor
-) -> tuple[list[Entry], list[Remark]]:
+) -> tuple[list[EfdEntry], list[Remark]]:
     """A fault in a named file is an error. In a folder, it is one of the findings."""
     entries, refused = {}, []
     for name in given:
         path = Path(name) if Path(name).exists() else bundled_formulas().get(str(name), Path(name))
-        for file in (
-            sorted([*path.rglob("*.op3"), *path.rglob("*.cao")]) if path.is_dir() else [path]
-        ):
+        files = [*path.rglob("*.op3"), *path.rglob("*.cao")] if path.is_dir() else [path]
+        for file in sorted(files):
             try:
-                entries[file] = entry = _entry(file, outputs, profile)
+                entry = _entry(file, outputs, profile)
                 check_size(entry.formula.in_basic_operations())
+                entries[file] = entry
             except AutoiseError as error:
                 if file == path:
                     raise
-                entries.pop(file, None)
                 refused.append(Remark(path=str(file), reason=str(error)))
     if not entries:
-        raise AutoiseError(
-            refused[0].reason if refused else f"{given[0] if given else ''}: no .op3 or .cao file"
-        )
+        nothing = f"{given[0] if given else ''}: no .op3 or .cao file"
+        raise AutoiseError(refused[0].reason if refused else nothing)
     return list(entries.values()), refused
 
 
-def _entry(path: Path, outputs: Sequence[str], profile: Coprocessor) -> Entry:
+def _entry(path: Path, outputs: Sequence[str], profile: Coprocessor) -> EfdEntry:
     if path.suffix.lower() != ".cao":
         return read_entry(path, outputs)
     formula = read_cao(path)
@@ -130,31 +125,31 @@ def _entry(path: Path, outputs: Sequence[str], profile: Coprocessor) -> Entry:
         raise AutoiseError(f"{path}: the coprocessor works in prime fields, not in gf2n")
     product = profile.cycles(1, 0)
     formula = simplified(formula, 0, Costs(profile.add, product, product))
-    return Entry(path, formula, Facts(path), Facts(path), Facts(path))
+    return EfdEntry(path, formula, Metadata(path), Metadata(path), Metadata(path))
 
 
-def _folders(entries: Sequence[Entry]) -> Iterator[str]:
+def _folders(entries: Sequence[EfdEntry]) -> dict[Path, str]:
     taken: Counter[str] = Counter()
-    for entry in entries:
-        name = file_name(entry.formula.name)
-        taken[name.lower()] += 1
-        yield f"formulas/{name}" + (f"~{taken[name.lower()]}" if taken[name.lower()] > 1 else "")
+    names = {entry.path: numbered(file_name(entry.formula.name), taken, "~") for entry in entries}
+    return {path: f"formulas/{name}" for path, name in names.items()}
 
 
-def _saved(entry: Entry, found: Schedule, folder: str, files: dict[str, str]) -> Scheduled:
+def _saved(
+    entry: EfdEntry, found: Schedule, folder: str, files: dict[str, str]
+) -> results.ScheduleFigures:
     locations, stem = allocate(found), f"{folder}/r{found.multipliers}"
     legend = [f"; {address:3}  {name}" for address, name in enumerate(locations.names)]
     legend += [f"; {name} ends in {address}" for name, address in locations.outputs.items()]
     code = assembly_of(found, locations, range(len(locations.names)))
     files[f"{stem}.asm"] = text = "\n".join([*legend, *code, "    RET\n"])
     files[f"{stem}.vhd"] = rtl.vhdl_rom(assemble(text))
-    tasks = pd.DataFrame(drawings.tasks(found, locations), columns=drawings.Task._fields)
+    tasks = pd.DataFrame(drawings.tasks(found, locations), columns=drawings.Slot._fields)
     files[f"{stem}.csv"] = as_csv(tasks)
     files[f"{stem}-timeline.svg"] = drawings.timeline(found, locations)
     if f"{folder}/tree.svg" not in files:
         files[f"{folder}/tree.svg"] = drawings.tree(found.formula)
     products = sum(len(batch.products) for batch in found.batches)
-    return Scheduled(
+    return results.ScheduleFigures(
         formula=entry.formula.name,
         multipliers=found.multipliers,
         cycles=found.cycles,
@@ -169,7 +164,7 @@ def _saved(entry: Entry, found: Schedule, folder: str, files: dict[str, str]) ->
     )
 
 
-def _why_not_ranked(entry: Entry) -> str | None:
+def _why_not_ranked(entry: EfdEntry) -> str | None:
     try:
         fault = curves.fault_of(entry)
     except AutoiseError as error:
@@ -182,8 +177,8 @@ def _why_not_ranked(entry: Entry) -> str | None:
 
 
 def _ranked(
-    entries: Sequence[Entry], multipliers: Sequence[int], table: _Table, profile: Coprocessor
-) -> list[tuple[Pair, tuple[Entry, Entry]]]:
+    entries: Sequence[EfdEntry], multipliers: Sequence[int], table: _Table, profile: Coprocessor
+) -> list[tuple[FormulaPair, tuple[EfdEntry, EfdEntry]]]:
     steps = profile.bits - 1
     cycles = {
         (count, first, second): steps * table[doubling.path, count].cycles
@@ -195,8 +190,8 @@ def _ranked(
     }
     products = [time * profile.area(key[0]) for key, time in cycles.items()]
     ranked = []
-    for (count, first, second), time in sorted(cycles.items(), key=lambda it: (it[0][0], it[1])):
-        pair = Pair(
+    for (count, first, second), time in sorted(cycles.items(), key=lambda row: (row[0][0], row[1])):
+        pair = FormulaPair(
             system=entries[first].system,
             doubling=entries[first].formula.name,
             addition=entries[second].formula.name,
@@ -210,16 +205,16 @@ def _ranked(
     return ranked
 
 
-def _whole(
+def _scalar_program(
     count: int,
-    pair: tuple[Entry, Entry],
+    pair: tuple[EfdEntry, EfdEntry],
     table: _Table,
     scalar: int,
     method: Method,
     run_rtl: bool,
     files: dict[str, str],
-) -> WholeRun | None:
-    """None for coordinates that a program cannot be generated for."""
+) -> results.ScalarFigures | None:
+    """Builds, runs and checks a scalar multiplication. None if the coordinates allow none."""
     try:
         doubling, addition = (table[entry.path, count] for entry in pair)
         program = ScalarMultiplication(pair[0], doubling, addition, method)
@@ -228,7 +223,7 @@ def _whole(
         if not reduced:
             raise AutoiseError(f"that --scalar gives the point at infinity on {curve.name}")
         run, expected = program.run(curve, reduced), curve.multiple(reduced)
-    except curves.Unusable:
+    except curves.UnusableCurve:
         return None
     except ZeroDivisionError:
         raise AutoiseError(
@@ -239,9 +234,9 @@ def _whole(
             f"{pair[0].path}: the generated program differs from affine arithmetic"
         )
     folder, verilog = f"scalar-multiplication/r{count}", rtl.verilog(program, run)
-    made = {"program.asm": program.assembly, "rom.vhd": rtl.vhdl_rom(program.code), **verilog}
-    files |= {f"{folder}/{name}": text for name, text in made.items()}
-    return WholeRun(
+    texts = {"program.asm": program.assembly, "rom.vhd": rtl.vhdl_rom(program.code), **verilog}
+    files |= {f"{folder}/{name}": text for name, text in texts.items()}
+    return results.ScalarFigures(
         multipliers=count,
         doubling=pair[0].formula.name,
         addition=pair[1].formula.name,

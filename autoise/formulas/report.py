@@ -7,9 +7,10 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from autoise.formulas.results import Pair, Scheduled, Schedules
+from autoise.formulas.results import FormulaPair, ScheduleFigures, Schedules
 from autoise.markup import latex, markdown, terminal
 from autoise.markup.csv import as_csv
+from autoise.markup.text import spelt_count
 from autoise.saving import as_json, save_files
 
 _SHOWN_PAIRS = 5
@@ -24,18 +25,15 @@ def save_schedules(result: Schedules, folder: str | Path) -> None:
         files[f"tables/{title.split()[0].lower()}.tex"] = latex.table(table)
     parts += [markdown.bullets(_remarks(result)), markdown.text(_method(result))]
     files["report.md"] = "\n\n".join(filter(None, parts)) + "\n"
-    for name, rows, record in (
-        ("schedules", result.schedules, Scheduled),
-        ("pairs", result.pairs, Pair),
-    ):
-        files[f"{name}.csv"] = as_csv(pd.DataFrame(map(dict, rows), columns=[*record.model_fields]))
+    for name, record in (("schedules", ScheduleFigures), ("pairs", FormulaPair)):
+        rows = map(dict, getattr(result, name))
+        files[f"{name}.csv"] = as_csv(pd.DataFrame(rows, columns=[*record.model_fields]))
     save_files(files, Path(folder), "the schedules")
 
 
 def show(result: Schedules, console: Console) -> None:
     for title, table in _tables(result, _SHOWN_PAIRS):
-        terminal.heading(console, title)
-        console.print(terminal.table(table))
+        terminal.table(console, title, table)
     console.print()
     terminal.say(console, *_remarks(result))
     terminal.say(console, *verdicts(result), style="bold")
@@ -43,81 +41,76 @@ def show(result: Schedules, console: Console) -> None:
 
 
 def verdicts(result: Schedules) -> list[str]:
-    leaders = [
-        next(pairs) for _, pairs in itertools.groupby(result.pairs, lambda it: it.multipliers)
-    ]
-    said = []
+    by_count = itertools.groupby(result.pairs, lambda pair: pair.multipliers)
+    leaders = [next(pairs) for _, pairs in by_count]
+    lines = []
     for before, best in zip([None, *leaders], leaders, strict=False):
-        sentence = f"With {_multipliers(best.multipliers)}, {_named(best)} is fastest: "
-        sentence += f"{best.cycles:,} cycles in the main loop."
-        rivals = (it for it in result.pairs if it.multipliers == best.multipliers and it.rank > 1)
-        if before and any(_named(it) == _named(before) for it in rivals):
-            sentence += f" The ranking reverses: it overtakes {_named(before)}."
-        said.append(sentence)
-    if best_value := min(result.pairs, key=lambda it: it.rank_with_area, default=None):
-        said.append(
-            f"By cycles × area, {_named(best_value)} is best, "
-            f"with {_multipliers(best_value.multipliers)}."
+        sentence = (
+            f"With {spelt_count(best.multipliers, 'multiplier')}, {_named(best)} is fastest: "
         )
-    return said
+        sentence += f"{best.cycles:,} cycles in the main loop."
+        rivals = (pair for pair in result.pairs if pair.multipliers == best.multipliers)
+        if before and any(pair.rank > 1 and _named(pair) == _named(before) for pair in rivals):
+            sentence += f" The ranking reverses: it overtakes {_named(before)}."
+        lines.append(sentence)
+    if best_value := min(result.pairs, key=lambda pair: pair.rank_with_area, default=None):
+        units = spelt_count(best_value.multipliers, "multiplier")
+        lines.append(f"By cycles × area, {_named(best_value)} is best, with {units}.")
+    return lines
 
 
-def _named(pair: Pair) -> str:
+def _named(pair: FormulaPair) -> str:
     return f"{pair.system} ({pair.doubling}, {pair.addition})"
-
-
-def _multipliers(count: int) -> str:
-    return "one multiplier" if count == 1 else f"{count} multipliers"
 
 
 def _tables(result: Schedules, most_pairs: int) -> Iterator[tuple[str, pd.DataFrame]]:
     rows: dict[str, dict[str, str]] = {}
-    for it in result.schedules:
-        row = rows.setdefault(it.folder, {"formula": it.formula, "coordinates": it.system})
-        row["products + sums"] = f"{it.products} + {it.sums}"
-        cycles, locations = "" if it.optimal else "*", "" if it.fewest_locations else "*"
-        row[f"r = {it.multipliers}"] = (
-            f"{it.cycles:,}{cycles} / {it.locations}{locations} ({it.list_cycles:,})"
+    for found in result.schedules:
+        row = rows.setdefault(found.folder, {"formula": found.formula, "coordinates": found.system})
+        row["products + sums"] = f"{found.products} + {found.sums}"
+        cycles, locations = "" if found.optimal else "*", "" if found.fewest_locations else "*"
+        row[f"r = {found.multipliers}"] = (
+            f"{found.cycles:,}{cycles} / {found.locations}{locations} ({found.list_cycles:,})"
         )
     yield "Formulas: cycles / locations (the list scheduler's cycles)", pd.DataFrame(rows.values())
     pairs = [
         {
-            "pair": _named(it),
-            "r": str(it.multipliers),
-            "cycles": f"{it.cycles:,}",
-            "rank": str(it.rank),
-            "cycles × area (millions)": f"{it.cycles * it.area / 1e6:,.0f}",
-            "rank among all": str(it.rank_with_area),
+            "pair": _named(pair),
+            "r": str(pair.multipliers),
+            "cycles": f"{pair.cycles:,}",
+            "rank": str(pair.rank),
+            "cycles × area (millions)": f"{pair.cycles * pair.area / 1e6:,.0f}",
+            "rank among all": str(pair.rank_with_area),
         }
-        for it in result.pairs
-        if it.rank <= most_pairs
+        for pair in result.pairs
+        if pair.rank <= most_pairs
     ]
     if pairs:
         yield "Pairs in the main loop", pd.DataFrame(pairs)
-    wholes = [
+    programs = [
         {
-            "pair": f"{it.doubling}, {it.addition}",
-            "r": str(it.multipliers),
-            "typical double-and-add": f"{it.modelled_cycles:,}",
-            "program": it.method,
-            "curve": it.curve,
-            "this scalar": f"{it.simulated_cycles:,}",
-            "on the RTL": f"{it.rtl_cycles:,}" if it.rtl_cycles else "not run",
+            "pair": f"{run.doubling}, {run.addition}",
+            "r": str(run.multipliers),
+            "typical double-and-add": f"{run.modelled_cycles:,}",
+            "program": run.method,
+            "curve": run.curve,
+            "this scalar": f"{run.simulated_cycles:,}",
+            "on the RTL": f"{run.rtl_cycles:,}" if run.rtl_cycles else "not run",
         }
-        for it in result.scalar_multiplications
+        for run in result.scalar_multiplications
     ]
-    if wholes:
-        yield "Whole scalar multiplications, in cycles", pd.DataFrame(wholes)
+    if programs:
+        yield "Whole scalar multiplications, in cycles", pd.DataFrame(programs)
 
 
 def _remarks(result: Schedules) -> list[str]:
-    said = [f"Refused: {it.reason}" for it in result.refused]
-    said += [f"Not ranked: {it.path}: {it.reason}" for it in result.unranked]
-    if any(it.method == "double-and-add" for it in result.scalar_multiplications):
-        said.append("The time of double-and-add gives the scalar away, so it is not for keys.")
-    if not all(it.fewest_locations for it in result.schedules):
-        said.append("* The best that was found, and not proven; --effort extends the search.")
-    return said
+    lines = [f"Refused: {remark.reason}" for remark in result.refused]
+    lines += [f"Not ranked: {remark.path}: {remark.reason}" for remark in result.unranked]
+    if any(run.method == "double-and-add" for run in result.scalar_multiplications):
+        lines.append("The time of double-and-add gives the scalar away, so it is not for keys.")
+    if not all(found.fewest_locations for found in result.schedules):
+        lines.append("* The best that was found, and not proven; --effort extends the search.")
+    return lines
 
 
 def _method(result: Schedules) -> str:

@@ -1,7 +1,7 @@
 """What `schedule` found. It is saved as `result.json`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
@@ -11,7 +11,9 @@ from autoise.model.record import Message, Record
 Method = Literal["constant-time", "double-and-add"]
 
 
-class Scheduled(Record):
+class ScheduleFigures(Record):
+    """The figures of one formula on one number of multipliers."""
+
     formula: str
     multipliers: int
     cycles: int
@@ -31,11 +33,13 @@ class Scheduled(Record):
 
 
 class Remark(Record):
+    """Why a file was left out."""
+
     path: Message
     reason: Message
 
 
-class Pair(Record):
+class FormulaPair(Record):
     """A doubling and an addition, in the main loop of a scalar multiplication."""
 
     system: str
@@ -50,7 +54,7 @@ class Pair(Record):
     """By cycles times area, among all."""
 
 
-class WholeRun(Record):
+class ScalarFigures(Record):
     """The best pair's whole scalar multiplication."""
 
     multipliers: int
@@ -72,21 +76,24 @@ class WholeRun(Record):
 
 @dataclass(frozen=True)
 class Files:
-    """Saved beside the result, and no part of its value."""
+    """Generated files, which are saved beside the result and are no part of its value."""
 
     texts: dict[str, str] = field(default_factory=dict, compare=False)
 
 
+Attached = Annotated[SkipJsonSchema[InstanceOf[Files]], Field(exclude=True, repr=False)]
+
+
 class Schedules(Record):
+    """The schedules of some formulas, the ranking of their pairs, and the best pairs' programs."""
+
     format: Literal[1] = 1
     coprocessor: str
     bits: int
-    schedules: tuple[Scheduled, ...]
+    schedules: tuple[ScheduleFigures, ...]
     refused: tuple[Remark, ...]
     unranked: tuple[Remark, ...]
     """Scheduled, but not shown to agree with affine arithmetic, or of no use in the loop."""
-    pairs: tuple[Pair, ...]
-    scalar_multiplications: tuple[WholeRun, ...]
-    files: SkipJsonSchema[InstanceOf[Files]] = Field(
-        default_factory=Files, exclude=True, repr=False
-    )
+    pairs: tuple[FormulaPair, ...]
+    scalar_multiplications: tuple[ScalarFigures, ...]
+    files: Attached = Files()

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import reduce
 
 from autoise.formulas import machine
-from autoise.formulas.assembler import Code, assemble, assembly_of
+from autoise.formulas.assembler import Rom, assemble, assembly_of
 from autoise.formulas.coprocessor import Schedule
-from autoise.formulas.curves import Curve, Unusable, first_found
-from autoise.formulas.efd import Entry
-from autoise.formulas.graph import Builder, Formula, Operand, constant_value, is_constant
+from autoise.formulas.curves import Curve, UnusableCurve, retry
+from autoise.formulas.efd import EfdEntry
+from autoise.formulas.graph import Formula, FormulaBuilder, Operand, constant_value, is_constant
 from autoise.formulas.locations import allocate
 from autoise.formulas.results import Method
 from autoise.formulas.scheduling import best_schedule
@@ -25,7 +25,9 @@ _HAS_BEGUN = "has begun"
 
 
 @dataclass(frozen=True)
-class Run:
+class ScalarRun:
+    """One execution of a scalar multiplication: its initial state, results and cycles."""
+
     memory: list[int]
     """At the start, as are `registers`."""
     registers: tuple[int, int]
@@ -36,38 +38,41 @@ class Run:
 
 
 class ScalarMultiplication:
-    """From the scalar's top bit down, and then Fermat's inversion. Raises `Unusable`."""
+    """A coprocessor program: from the scalar's top bit down, and then Fermat's inversion.
+
+    Making one raises `Unusable` if the coordinates cannot be builder affine.
+    """
 
     def __init__(
-        self, entry: Entry, doubling: Schedule, addition: Schedule, method: Method = "constant-time"
+        self,
+        entry: EfdEntry,
+        doubling: Schedule,
+        addition: Schedule,
+        method: Method = "constant-time",
     ) -> None:
-        self.method = method
-        self._entry, self.coprocessor, self.multipliers = (
-            entry,
-            doubling.coprocessor,
-            doubling.multipliers,
-        )
+        self.method, self._entry = method, entry
+        self.coprocessor, self.multipliers = doubling.coprocessor, doubling.multipliers
         self._affine = _affine_factors(entry)
-        self._inverted = sorted({it for each in self._affine.values() for it in -each})
-        point = [f"{it}1" for it in entry.variables]
+        self._inverted = sorted({name for factors in self._affine.values() for name in -factors})
+        point = [f"{axis}1" for axis in entry.variables]
         read = [
-            it for each in (doubling, addition) for it in each.formula.inputs if it not in point
+            name for name in doubling.formula.inputs + addition.formula.inputs if name not in point
         ]
-        self._given = list(dict.fromkeys([*(f"{it}2" for it in entry.variables), *read]))
+        self._given = list(dict.fromkeys([*(f"{axis}2" for axis in entry.variables), *read]))
         self.locations = [*_FIXED, *self._given, *point]
         if method == "constant-time":
-            self.locations += [_HAS_BEGUN, *(f"doubled {it}" for it in entry.variables)]
+            self.locations += [_HAS_BEGUN, *(f"doubled {axis}" for axis in entry.variables)]
         self._stages = {
-            "into": self._scheduled(*self._into_montgomery_form()),
+            "into": self._products({name: [name, _R_SQUARED] for name in self._given}),
             "double": doubling,
             "add": addition,
-            "denominator": self._scheduled(*self._denominator()),
-            "square": self._scheduled(*_update(_INVERSE, _INVERSE)),
-            "multiply": self._scheduled(*_update(_INVERSE, _DENOMINATOR)),
-            "affine": self._scheduled(*self._to_affine()),
+            "denominator": self._products({_DENOMINATOR: [f"{v}1" for v in self._inverted]}),
+            "square": self._products({_INVERSE: [_INVERSE, _INVERSE]}),
+            "multiply": self._products({_INVERSE: [_INVERSE, _DENOMINATOR]}),
+            "affine": self._to_affine(),
         }
         self.assembly = "\n".join(self._lines()) + "\n"
-        self.code: Code = assemble(self.assembly)
+        self.code: Rom = assemble(self.assembly)
 
     @property
     def modelled_cycles(self) -> int:
@@ -79,34 +84,23 @@ class ScalarMultiplication:
     def address_of(self, axis: str) -> int:
         return self.locations.index(f"affine {axis}")
 
-    def run(self, curve: Curve, scalar: int) -> Run:
+    def run(self, curve: Curve, scalar: int) -> ScalarRun:
         """`scalar` is at least 1, or 2 for double-and-add, and less than the point's order."""
-        field, source = machine.Orup(curve.prime, self.coprocessor.bits), random.Random(0)
-        ones = dict.fromkeys(self._inverted, 1)
-        base = first_found(lambda: curve.relations(curve.base, ones, source), "base point")
-        known = {**curve.parameters, **{f"{it}2": base[it] for it in self._entry.variables}}
-        values = {
-            it: constant_value(it, curve.prime) if is_constant(it) else known[it]
-            for it in self._given
-        }
-        values |= {_SCALED_MODULUS: field.scaled_modulus, _BOUND: field.bound, _ONE: 1}
-        values |= {
-            _R_SQUARED: field.radix**2 % curve.prime,
-            _SCALAR: scalar,
-            _EXPONENT: curve.prime - 2,
-        }
+        field, rng = machine.Orup(curve.prime, self.coprocessor.bits), random.Random(0)
+        prime, ones = curve.prime, dict.fromkeys(self._inverted, 1)
+        base = retry(lambda: curve.relations(curve.base, ones, rng), "base point")
+        known = {**curve.parameters, **{f"{axis}2": base[axis] for axis in self._entry.variables}}
+        values = {_SCALED_MODULUS: field.scaled_modulus, _BOUND: field.bound, _ONE: 1}
+        values |= {_R_SQUARED: field.radix**2 % prime, _SCALAR: scalar, _EXPONENT: prime - 2}
+        for name in self._given:
+            values[name] = constant_value(name, prime) if is_constant(name) else known[name]
         start = [values.get(name, 0) for name in self.locations]
         bits = self.coprocessor.bits if self.method == "constant-time" else scalar.bit_length()
-        registers = (bits - 1, curve.prime.bit_length() - 1)
+        registers = (bits - 1, prime.bit_length() - 1)
         memory = list(start)
         cycles = machine.run(self.code, memory, registers, field, self.coprocessor)
-        return Run(
-            start,
-            registers,
-            field,
-            {it: memory[self.address_of(it)] for it in self._affine},
-            cycles,
-        )
+        results = {axis: memory[self.address_of(axis)] for axis in self._affine}
+        return ScalarRun(start, registers, field, results, cycles)
 
     def _lines(self) -> Iterator[str]:
         stage = {name: list(self._emit(schedule)) for name, schedule in self._stages.items()}
@@ -120,7 +114,7 @@ class ScalarMultiplication:
             yield "; R0 starts as the scalar's bit length, less one."
         yield "; R1 starts as the prime's bit length, less one."
         yield from ["", "; Into Montgomery form.", *stage["into"]]
-        yield from (f"    MOV {at(f'{it}1')}, {at(f'{it}2')}" for it in self._entry.variables)
+        yield from (f"    MOV {at(f'{axis}1')}, {at(f'{axis}2')}" for axis in self._entry.variables)
         if self.method == "constant-time":
             yield from self._always_adding()
         else:
@@ -129,11 +123,8 @@ class ScalarMultiplication:
         yield from ["; Invert, by raising to the power prime - 2.", *stage["denominator"]]
         yield f"    MOV {at(_INVERSE)}, {at(_DENOMINATOR)}"
         yield from _loop("power", at(_EXPONENT), "R1", stage["square"], stage["multiply"])
-        yield from [
-            "; To affine coordinates, and out of Montgomery form.",
-            *stage["affine"],
-            "    RET",
-        ]
+        yield "; To affine coordinates, and out of Montgomery form."
+        yield from [*stage["affine"], "    RET"]
         for name in ("double", "add"):
             yield from ["", f"{name}:", *stage[name], "    RET"]
 
@@ -143,7 +134,7 @@ class ScalarMultiplication:
         Before the first set bit, the point would be at infinity; the sum is then replaced by P.
         """
         at, variables = self.locations.index, self._entry.variables
-        rows = [(at(f"{it}1"), at(f"{it}2"), at(f"doubled {it}")) for it in variables]
+        rows = [(at(f"{axis}1"), at(f"{axis}2"), at(f"doubled {axis}")) for axis in variables]
         begun, true, false = at(_HAS_BEGUN), at(_EXPONENT), at(_ONE)
         yield "; Double, always add, and keep the sum if the scalar's bit is set."
         yield f"; Bit R1 of {begun} says that one has been. It is 1 in {true}, and 0 in {false}."
@@ -161,44 +152,33 @@ class ScalarMultiplication:
         self.locations += [name for name in locations.names if name not in self.locations]
         return assembly_of(schedule, locations, [*map(self.locations.index, locations.names)])
 
-    def _scheduled(self, made: Builder, outputs: Mapping[str, Operand]) -> Schedule:
-        formula = Formula("", tuple(made.operations), outputs, {name: name for name in outputs})
+    def _scheduled(self, builder: FormulaBuilder, outputs: Mapping[str, Operand]) -> Schedule:
+        formula = Formula("", tuple(builder.operations), outputs, {name: name for name in outputs})
         return best_schedule(formula, self.coprocessor, self.multipliers)
 
-    def _into_montgomery_form(self) -> tuple[Builder, dict[str, Operand]]:
-        made = Builder()
-        return made, {name: made.add(name, "mul", name, _R_SQUARED) for name in self._given}
+    def _products(self, factors: Mapping[str, Sequence[Operand]]) -> Schedule:
+        """Sets each named location to the product of its factors."""
+        builder = FormulaBuilder()
+        outputs = {name: _product(builder, name, terms) for name, terms in factors.items()}
+        return self._scheduled(builder, outputs)
 
-    def _denominator(self) -> tuple[Builder, dict[str, Operand]]:
-        made = Builder()
-        return made, {
-            _DENOMINATOR: _product(made, _DENOMINATOR, [f"{it}1" for it in self._inverted])
-        }
-
-    def _to_affine(self) -> tuple[Builder, dict[str, Operand]]:
-        made, outputs = Builder(), dict[str, Operand]()
+    def _to_affine(self) -> Schedule:
+        builder, outputs = FormulaBuilder(), dict[str, Operand]()
         powers: dict[tuple[str, int], Operand] = {}
         for name in self._inverted:
-            others = [f"{it}1" for it in self._inverted if it != name]
-            powers[name, 1] = inverse = _product(made, f"1/{name}", [_INVERSE, *others])
-            for power in range(2, max(-each[name] for each in self._affine.values()) + 1):
-                powers[name, power] = made.add(
-                    f"1/{name}^{power}", "mul", powers[name, power - 1], inverse
-                )
+            others = [f"{other}1" for other in self._inverted if other != name]
+            powers[name, 1] = inverse = _product(builder, f"1/{name}", [_INVERSE, *others])
+            for n in range(2, max(-factors[name] for factors in self._affine.values()) + 1):
+                powers[name, n] = builder.add(f"1/{name}^{n}", "mul", powers[name, n - 1], inverse)
         for axis, factors in self._affine.items():
-            terms: list[Operand] = [_ONE, *(f"{it}1" for it in (+factors).elements())]
+            terms: list[Operand] = [_ONE, *(f"{base}1" for base in (+factors).elements())]
             terms += [powers[name, power] for name, power in (-factors).items()]
-            outputs[f"affine {axis}"] = _product(made, axis, terms)
-        return made, outputs
+            outputs[f"affine {axis}"] = _product(builder, axis, terms)
+        return self._scheduled(builder, outputs)
 
 
-def _update(name: str, factor: str) -> tuple[Builder, dict[str, Operand]]:
-    made = Builder()
-    return made, {name: made.add(name, "mul", name, factor)}
-
-
-def _product(made: Builder, name: str, factors: Sequence[Operand]) -> Operand:
-    return reduce(lambda total, factor: made.add(name, "mul", total, factor), factors)
+def _product(builder: FormulaBuilder, name: str, factors: Sequence[Operand]) -> Operand:
+    return reduce(lambda total, factor: builder.add(name, "mul", total, factor), factors)
 
 
 def _loop(label: str, number: int, counter: str, always: list[str], if_set: list[str]) -> list[str]:
@@ -207,16 +187,16 @@ def _loop(label: str, number: int, counter: str, always: list[str], if_set: list
     return [f"{label}:", *always, *test, *if_set, f"{label}_done:", f"    JMP NZ {label}"]
 
 
-def _affine_factors(entry: Entry) -> dict[str, Counter[str]]:
+def _affine_factors(entry: EfdEntry) -> dict[str, Counter[str]]:
     """Each affine coordinate as a product of powers of the variables."""
     equations = entry.coordinates.equations("satisfying")
     defined: dict[str, Counter[str]] = {name: Counter({name: 1}) for name in entry.variables}
-    for name, factors in filter(None, (each.definition() for each in equations * 2)):
+    for name, factors in filter(None, (law.definition() for law in equations * 2)):
         if name not in defined and factors.keys() <= defined.keys():
             defined[name] = Counter()
             for factor, power in factors.items():
-                defined[name].update({it: power * n for it, n in defined[factor].items()})
+                defined[name].update({base: power * n for base, n in defined[factor].items()})
     axes = entry.curve.texts("coordinate")
     if not set(axes) <= defined.keys() or not any(-defined[axis] for axis in axes):
-        raise Unusable("its coordinates do not give the affine ones as quotients")
+        raise UnusableCurve("its coordinates do not give the affine ones as quotients")
     return {axis: defined[axis] for axis in axes}

@@ -1,11 +1,11 @@
-"""The exact scheduler's front, and the paper's list scheduler."""
+"""The exact scheduler, whose search is in Rust, and the paper's list scheduler."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autoise import _native
 from autoise.formulas.coprocessor import Batch, Coprocessor, Schedule
-from autoise.formulas.graph import Formula, Operand
+from autoise.formulas.graph import FieldOp, Formula, Operand
 
 # The native search holds a set of operations in 128 bits.
 _MAX_SEARCHED = 128
@@ -13,8 +13,8 @@ _WORK = 6_000_000
 
 
 @dataclass(frozen=True)
-class Problem:
-    """See `native/src/batches.rs`."""
+class BatchProblem:
+    """A formula as bit sets, and the timings, for `native/src/batches.rs`."""
 
     products: int
     operands: list[int]
@@ -30,21 +30,17 @@ def best_schedule(
     formula: Formula, coprocessor: Coprocessor, multipliers: int, effort: float = 1
 ) -> Schedule:
     """Fewest cycles, then fewest locations, as far as the search gets within its work."""
-    start = min(
-        (list_schedule(formula, coprocessor, multipliers, pauses) for pauses in (True, False)),
-        key=lambda schedule: schedule.cycles,
-    )
+    starts = (list_schedule(formula, coprocessor, multipliers, pauses) for pauses in (True, False))
+    start = min(starts, key=lambda schedule: schedule.cycles)
     formula, operations = start.formula, start.formula.operations
     if len(operations) > _MAX_SEARCHED:
         return start
     values: list[Operand] = [*range(len(operations)), *formula.homes.values()]
-    problem = Problem(
-        products=sum(1 << at for at, each in enumerate(operations) if each.kind == "mul"),
-        operands=[sum(1 << it for it in _earlier(formula, at)) for at in range(len(operations))],
-        users=[
-            sum(1 << at for at, each in enumerate(operations) if value in (each.left, each.right))
-            for value in values
-        ],
+    numbered = list(enumerate(operations))
+    problem = BatchProblem(
+        products=sum(1 << at for at, step in numbered if step.kind == "mul"),
+        operands=[sum(1 << source for source in _predecessors(step)) for step in operations],
+        users=[sum(1 << at for at, step in numbered if value in step.operands) for value in values],
         kept=[value in formula.outputs.values() for value in values],
         multipliers=multipliers,
         multiply=coprocessor.multiply,
@@ -52,9 +48,7 @@ def best_schedule(
         add=coprocessor.add,
     )
     found, *proven = _native.schedule_batches(problem, start.batches, round(_WORK * effort))
-    return Schedule(
-        formula, coprocessor, multipliers, _joined([Batch(*it) for it in found]), *proven
-    )
+    return Schedule(formula, coprocessor, multipliers, _joined(found), *proven)
 
 
 def list_schedule(
@@ -63,19 +57,19 @@ def list_schedule(
     """The paper's Algorithm 3: deepest first, pausing for a sum that could fill a batch better."""
     formula = formula.in_basic_operations()
     count = len(formula.operations)
-    is_product = [each.kind == "mul" for each in formula.operations]
-    earlier = [_earlier(formula, at) for at in range(count)]
-    depths = [(int(it), int(not it)) for it in is_product]
+    is_product = [step.kind == "mul" for step in formula.operations]
+    predecessors = [*map(_predecessors, formula.operations)]
+    depths = [(int(product), int(not product)) for product in is_product]
     for at in reversed(range(count)):
-        for it in earlier[at]:
-            through = (depths[at][0] + is_product[it], depths[at][1] + (not is_product[it]))
-            depths[it] = max(depths[it], through)
+        for source in predecessors[at]:
+            through = (depths[at][0] + is_product[source], depths[at][1] + (not is_product[source]))
+            depths[source] = max(depths[source], through)
     pending = sorted(range(count), key=lambda at: depths[at], reverse=True)
     done: set[int] = set()
     batches = []
 
     def ready(products: bool) -> list[int]:
-        return [at for at in pending if is_product[at] == products and earlier[at] <= done]
+        return [at for at in pending if is_product[at] == products and predecessors[at] <= done]
 
     while pending:
         ideal = [at for at in pending if is_product[at]][:multipliers]
@@ -94,12 +88,11 @@ def list_schedule(
     return Schedule(formula, coprocessor, multipliers, _joined(batches))
 
 
-def _earlier(formula: Formula, at: int) -> set[int]:
-    operation = formula.operations[at]
-    return {it for it in (operation.left, operation.right) if isinstance(it, int)}
+def _predecessors(operation: FieldOp) -> set[int]:
+    return {operand for operand in operation.operands if isinstance(operand, int)}
 
 
-def _joined(batches: Sequence[Batch]) -> list[Batch]:
+def _joined(batches: Sequence[tuple[list[int], list[int]]]) -> list[Batch]:
     """Neighbouring batches without products become one."""
     joined: list[Batch] = []
     for products, sums in batches:

@@ -4,11 +4,14 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
-from autoise.formulas.chains import chain_cost, cheapest_chain, windowed_chain
-from autoise.formulas.graph import Builder, Formula, Kind, Operand, constant_value, is_constant
+from autoise.formulas import graph
+from autoise.formulas.chains import Chain, chain_cost, cheapest_chain, windowed_chain
+from autoise.formulas.graph import Formula, Kind, Operand, compute, constant_value, is_constant
 
 
 class Costs(NamedTuple):
+    """The cycles of each field operation, by which addition chains are chosen."""
+
     add: float
     square: float
     multiply: float
@@ -20,7 +23,7 @@ def simplified(
     """With a characteristic of 0, which means an unknown one, constants are not folded."""
     if characteristic:
         formula.check_divisors(characteristic)
-    made = _Simplifier(characteristic, costs, cse, chains)
+    simplifier = _Simplifier(characteristic, costs, cse, chains)
     renamed: dict[Operand, Operand] = {}
 
     def current(operand: Operand) -> Operand:
@@ -30,28 +33,28 @@ def simplified(
 
     for at, (name, kind, left, right) in enumerate(formula.operations):
         if kind == "power":
-            renamed[at] = made.power(name, current(left), int(right))
+            renamed[at] = simplifier.power(name, current(left), int(right))
         else:
-            renamed[at] = made.apply(name, kind, current(left), current(right))
-    outputs = {name: current(it) for name, it in formula.outputs.items()}
-    whole = replace(formula, operations=tuple(made.builder.operations), outputs=outputs)
-    return whole.in_basic_operations()
+            renamed[at] = simplifier.apply(name, kind, current(left), current(right))
+    outputs = {name: current(value) for name, value in formula.outputs.items()}
+    operations = tuple(simplifier.builder.operations)
+    return replace(formula, operations=operations, outputs=outputs).in_basic_operations()
 
 
 class _Simplifier:
+    """Builds a formula with constant folding and value numbering."""
+
     def __init__(self, characteristic: int, costs: Costs, cse: bool, chains: bool) -> None:
         self._characteristic, self._costs = characteristic, costs
-        self._shares, self._seeks_chains = cse, chains
-        self.builder = Builder()
+        self._cse, self._seeks_chains = cse, chains
+        self.builder = graph.FormulaBuilder()
         self._existing: dict[tuple[Kind, Operand, Operand], int] = {}
         self._repeats: dict[tuple[Kind, Operand], dict[int, Operand]] = defaultdict(dict)
 
     def apply(self, name: str, kind: Kind, left: Operand, right: Operand) -> Operand:
         kind = "add" if kind == "sub" and self._characteristic == 2 else kind
         if self._characteristic and is_constant(left) and is_constant(right):
-            a, b = int(left), int(right)
-            whole = a + b if kind == "add" else a - b if kind == "sub" else a * b
-            return str(whole % self._characteristic)
+            return str(compute(kind, int(left), int(right)) % self._characteristic)
         if kind != "sub" and is_constant(left) and not is_constant(right):
             left, right = right, left
         if kind in ("mul", "scale"):
@@ -72,7 +75,7 @@ class _Simplifier:
             chain = cheapest_chain(exponent, known, self._costs.square, self._costs.multiply)
         else:
             chain = windowed_chain(exponent, known, 1)
-        return self._follow(name, "mul", known, chain, exponent)
+        return self._emit_chain(name, "mul", known, chain, exponent)
 
     def _multiple(self, name: str, base: Operand, factor: int) -> Operand:
         if factor <= 1:
@@ -84,23 +87,18 @@ class _Simplifier:
             chain = cheapest_chain(size, known, add, add)
             if chain_cost(chain, add, add) + is_negative * add < self._costs.multiply:
                 if not is_negative:
-                    return self._follow(name, "add", known, chain, size)
-                positive = self._follow(f"{name}.0", "add", known, chain, size)
+                    return self._emit_chain(name, "add", known, chain, size)
+                positive = self._emit_chain(f"{name}.0", "add", known, chain, size)
                 return self._emit(name, "sub", "0", positive)
         return self._emit(name, "mul", base, str(factor))
 
     def _known(self, kind: Kind, base: Operand) -> dict[int, Operand]:
-        known = self._repeats[kind, base] if self._shares else {}
+        known = self._repeats[kind, base] if self._cse else {}
         known[1] = base
         return known
 
-    def _follow(
-        self,
-        name: str,
-        kind: Kind,
-        known: dict[int, Operand],
-        chain: list[tuple[int, int]],
-        target: int,
+    def _emit_chain(
+        self, name: str, kind: Kind, known: dict[int, Operand], chain: Chain, target: int
     ) -> Operand:
         for number, (a, b) in enumerate(chain, 1):
             step_name = name if a + b == target else f"{name}.{number}"
@@ -109,6 +107,6 @@ class _Simplifier:
 
     def _emit(self, name: str, kind: Kind, left: Operand, right: Operand) -> Operand:
         first, second = (left, right) if kind == "sub" else sorted((left, right), key=repr)
-        if not self._shares or (kind, first, second) not in self._existing:
+        if not self._cse or (kind, first, second) not in self._existing:
             self._existing[kind, first, second] = self.builder.add(name, kind, left, right)
         return self._existing[kind, first, second]

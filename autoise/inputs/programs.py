@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.files import read_bytes
@@ -24,8 +24,8 @@ _SEMANTIC = (
 )
 
 
-class _Command(BaseModel):
-    model_config = ConfigDict(extra="allow")
+class _Command(BaseModel, extra="allow"):
+    """An entry of a compilation database."""
 
     directory: Path
     file: Path
@@ -41,11 +41,9 @@ def load_program(paths: Sequence[Path], options: Options, name: str | None = Non
         *(flag for define in options.defines for flag in ("-D", define)),
         *options.cflags,
     )
-    listed = [
-        it
-        for path in paths
-        for it in (_database(path) if path.suffix == ".json" else [Source(path)])
-    ]
+    listed: list[Source] = []
+    for path in paths:
+        listed += _database(path) if path.suffix == ".json" else [Source(path)]
     for source in listed:
         read_bytes(source.path)
     return Program(
@@ -58,7 +56,7 @@ def load_program(paths: Sequence[Path], options: Options, name: str | None = Non
 
 
 def load_programs(paths: Sequence[Path], options: Options) -> list[Program]:
-    """One for each path."""
+    """One program for each path."""
     if not paths:
         raise AutoiseError("there is no source file")
     return [load_program([path], options, name) for name, path in name_programs(paths).items()]
@@ -92,9 +90,8 @@ def _database(path: Path) -> list[Source]:
                 f"{path}: the entry for {str(command.file)!r} has an invalid character"
             )
         if file.suffix == ".c":
-            sources.setdefault(
-                os.path.realpath(file), Source(file, tuple(_portable_flags(words, folder)))
-            )
+            flags = tuple(_portable_flags(words, folder))
+            sources.setdefault(os.path.realpath(file), Source(file, flags))
     if not sources:
         raise AutoiseError(f"{path}: it lists no C file")
     return list(sources.values())

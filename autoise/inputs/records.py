@@ -31,7 +31,7 @@ def read_json(path: Path) -> object:
 
 
 def read_saved(path: Path, schema: type[Schema]) -> Schema:
-    """A file that autoise wrote."""
+    """Reads a JSON file that autoise wrote."""
     document = read_json(path)
     match document:
         case {"format": int(number)} if number > 1:
@@ -76,7 +76,7 @@ def _too_much(path: Path, error: RecursionError | ValueError) -> AutoiseError:
 
 
 def _keys_at(kind: object, place: Sequence[str | int]) -> list[str]:
-    """Those that a value of the type `kind` may have at `place` within it."""
+    """The keys that a value of the type `kind` may have at `place` within it."""
     if isinstance(kind, type) and issubclass(kind, BaseModel):
         members = {name: field.annotation for name, field in kind.model_fields.items()}
     elif hasattr(kind, "_fields"):
@@ -100,11 +100,8 @@ def _schema_error(
     key = ".".join(keys)
     if fault["type"] in _UNKNOWN_KEY:
         table = fault["loc"][:-1]
-        missing = (
-            str(it["loc"][-1])
-            for it in faults
-            if it["type"] == "missing" and it["loc"][:-1] == table
-        )
+        absent = (other["loc"] for other in faults if other["type"] == "missing")
+        missing = (str(place[-1]) for place in absent if place[:-1] == table)
         name = keys[-1].lower()
         hint = suggestion(name, _keys_at(schema, table))
         cause = f"unknown key '{key}'{suggestion(name, missing) or hint}"
@@ -120,6 +117,5 @@ def _schema_error(
     for name in keys[:-1] if fault["type"] == "missing" else keys:
         pattern = re.compile(rf"^[ \t]*\[?{re.escape(name)}\s*[=\]]", re.MULTILINE)
         end = found.end() if (found := pattern.search(text, end)) else end
-    if end:
-        return AutoiseError(f"{path}:{len(text[:end].splitlines())}: {cause}")
-    return AutoiseError(f"{path}: {cause}")
+    line = f":{len(text[:end].splitlines())}" if end else ""
+    return AutoiseError(f"{path}{line}: {cause}")

@@ -21,6 +21,8 @@ class _StudyFile(Record):
 
 @dataclass(frozen=True)
 class Study:
+    """C files that do the same job in different ways, by the name of each variant."""
+
     name: str
     variants: dict[str, Path]
     description: str = ""
@@ -70,7 +72,7 @@ def _read_folder(folder: Path) -> Study:
 
 
 def name_programs(paths: Sequence[Path]) -> dict[str, Path]:
-    """By file name; files of the same name are told apart by their folders."""
+    """Names each program after its file; files of the same name are told apart by their folders."""
     stems = Counter(path.stem for path in paths)
     variants: dict[str, Path] = {}
     for path in paths:

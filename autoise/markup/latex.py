@@ -7,7 +7,7 @@ import pandas as pd
 
 from autoise.markup.text import one_line
 
-_SPELLED = {
+_ESCAPES = {
     **{symbol: "\\" + symbol for symbol in "#$%&_{}"},
     # After a row's end, these would be read as its options.
     **{symbol: "{" + symbol + "}" for symbol in "[]*"},
@@ -26,22 +26,16 @@ _SPELLED = {
 
 def table(frame: pd.DataFrame) -> str:
     """A `tabular` that needs the package `booktabs`."""
-    lines = [
-        r"\begin{tabular}{l" + "r" * (len(frame.columns) - 1) + "}",
-        r"\toprule",
-        _row(frame.columns),
-        r"\midrule",
-        *map(_row, frame.itertuples(index=False)),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
+    columns, head = "l" + "r" * (len(frame.columns) - 1), _row(frame.columns)
+    body = "".join(map(_row, frame.itertuples(index=False)))
+    rows = f"\\toprule\n{head}\\midrule\n{body}\\bottomrule\n"
+    return f"\\begin{{tabular}}{{{columns}}}\n{rows}\\end{{tabular}}\n"
 
 
 def text(plain: str) -> str:
-    escaped = one_line(plain).translate(str.maketrans(_SPELLED))
+    escaped = one_line(plain).translate(str.maketrans(_ESCAPES))
     return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)
 
 
 def _row(cells: Iterable[str]) -> str:
-    return " & ".join(map(text, cells)) + r" \\"
+    return " & ".join(map(text, cells)) + " \\\\\n"

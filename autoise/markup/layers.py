@@ -13,19 +13,23 @@ _SWEEPS = 10
 
 @dataclass(frozen=True)
 class Layout:
+    """The row and the horizontal position of each node of a layered drawing."""
+
     rows: dict[str, int]
     centres: dict[Hashable, float]
-    """Of each node, and of each `(node, row)` at which its value passes through a row."""
+    """Of each node, and of each dummy `(node, row)`, where its value passes through a row."""
     width: float
 
-    def route(self, source: str, target: str) -> list[tuple[float, int]]:
-        """Where an edge crosses the rows between its ends."""
-        between = range(self.rows[source] + 1, self.rows[target])
-        return [(self.centres[source, row], row) for row in between]
+    def route(self, source: str, target: str, pitch: int, height: int) -> list[tuple[float, int]]:
+        """An edge's points, up to its target. Rows are `pitch` apart, and nodes `height` high."""
+        points = [(self.centres[source], self.rows[source] * pitch + height)]
+        for row in range(self.rows[source] + 1, self.rows[target]):
+            points += [(self.centres[source, row], row * pitch + down) for down in (0, height)]
+        return points
 
 
 def lay_out(widths: Mapping[str, float], edges: Sequence[tuple[str, str]]) -> Layout:
-    """Each node is as low as its users allow, which keeps edges short."""
+    """Sugiyama's method. Each node is as low as its users allow, which keeps edges short."""
     upward: nx.DiGraph[str] = nx.DiGraph()
     upward.add_nodes_from(widths)
     upward.add_edges_from((target, source) for source, target in edges)
@@ -36,9 +40,9 @@ def lay_out(widths: Mapping[str, float], edges: Sequence[tuple[str, str]]) -> La
     graph.add_nodes_from(widths)
     for source, target in edges:
         passes = [(source, row) for row in range(row_of[source] + 1, row_of[target])]
-        for each in passes:
-            if each not in graph:
-                rows[each[1]].append(each)
+        for dummy in passes:
+            if dummy not in graph:
+                rows[dummy[1]].append(dummy)
         nx.add_path(graph, [source, *passes, target])
     sizes = {node: widths[node] if isinstance(node, str) else 0 for node in graph}
     centres: dict[Hashable, float] = {}
@@ -49,7 +53,7 @@ def lay_out(widths: Mapping[str, float], edges: Sequence[tuple[str, str]]) -> La
         is_upward = sweep % 2 == 0
         for row in reversed(rows) if is_upward else rows:
             neighbours = graph.succ if is_upward else graph.pred
-            wanted = {node: fmean(centres[it] for it in neighbours[node] or [node]) for node in row}
+            wanted = {node: fmean(centres[n] for n in neighbours[node] or [node]) for node in row}
             row.sort(key=wanted.__getitem__)
             centres |= _spread(row, wanted, sizes)
         attempts.append(dict(centres))

@@ -22,17 +22,18 @@ def say(console: Console, *lines: str, style: str = "") -> None:
         console.print(plain(line), style=style, soft_wrap=True)
 
 
-def table(frame: pd.DataFrame) -> Table:
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def table(console: Console, title: str, frame: pd.DataFrame) -> None:
+    heading(console, title)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, column in enumerate(frame.columns):
         # A long heading wraps, so that the figures below it need not.
         width = max([_HEADING_WIDTH, *map(len, frame.iloc[:, index])])
         lines = textwrap.wrap(column, width, break_long_words=False)
-        title = Text("\n").join(map(plain, lines))
-        made.add_column(title, justify="right" if index else "left", overflow="fold")
+        header = Text("\n").join(map(plain, lines))
+        grid.add_column(header, justify="right" if index else "left", overflow="fold")
     for row in frame.itertuples(index=False):
-        made.add_row(*map(plain, row))
-    return made
+        grid.add_row(*map(plain, row))
+    console.print(grid)
 
 
 def plain(text: str) -> Text:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
 from autoise.model.instruction import FunctionNumbers
 from autoise.model.ports import Ports
@@ -13,7 +13,7 @@ Stall = Annotated[int, Field(strict=True, ge=0, le=1000)]
 
 
 class Timing(Record):
-    """A key that is None takes the value of its plainer namesake."""
+    """Cycles for each class of instruction. A None takes the value of its plainer namesake."""
 
     alu: Cycles
     multiply: Cycles
@@ -50,6 +50,8 @@ class Timing(Record):
 
 
 class Cache(Record):
+    """An instruction or data cache, and the stall for a miss."""
+
     size: Annotated[int, Field(strict=True, ge=4, le=1 << 26)]
     """In bytes, as is `line`."""
     line: Annotated[int, Field(strict=True, ge=4, le=4096)]
@@ -108,7 +110,7 @@ Picojoules = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class Energy(Record):
-    """A model: so much for each cycle, for each instruction of a kind, and for added logic."""
+    """The energy model: so much for each cycle, each kind of instruction, and added logic."""
 
     source: str
     cycle: Picojoules
@@ -127,17 +129,19 @@ class Energy(Record):
 
 
 class Core(Record):
+    """A processor profile: its ISA, timing, caches and energy."""
+
     name: str
     description: str = ""
     isa: str
     """One of the `ISAS` of a package in `targets/`."""
     ports: str
     """The port limit to use when none is asked for."""
-    fixed_ports: Annotated[bool, Field(strict=True)] = False
+    fixed_ports: StrictBool = False
     """Whether the core has just 2/1, and so issues a wider instruction word by word."""
-    traps_misaligned: Annotated[bool, Field(strict=True)] = False
+    traps_misaligned: StrictBool = False
     """Whether a load or store traps unless its address is a multiple of its size."""
-    traps_fence_i: Annotated[bool, Field(strict=True)] = False
+    traps_fence_i: StrictBool = False
     """Whether the core lacks RISC-V's `fence.i`."""
     reserved: FunctionNumbers = ()
     """Function numbers of the custom opcodes that are taken, which new instructions avoid."""

@@ -6,6 +6,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Source:
+    """One translation unit."""
+
     path: Path
     flags: tuple[str, ...] = ()
     """For the C front end."""
@@ -15,6 +17,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Program:
+    """Sources to link together, the input to run them on, and the part to measure."""
+
     name: str
     sources: tuple[Source, ...]
     function: str | None = None

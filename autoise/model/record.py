@@ -15,4 +15,6 @@ Message = Annotated[str, AfterValidator(legible)]
 
 
 class Record(BaseModel):
+    """An immutable model that refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)

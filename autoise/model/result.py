@@ -68,6 +68,8 @@ class InstructionUse(Record):
 
 
 class HotSpot(Record):
+    """A function or a source line, and the cycles spent in it."""
+
     name: Message
     cycles: int
 
@@ -91,6 +93,8 @@ class Profile(Record):
 
 
 class BuildDetails(Record):
+    """How a program was compiled, and its size, instruction mix and energy."""
+
     recipe: str
     flags: tuple[str, ...]
     """Given to clang."""
@@ -109,7 +113,7 @@ class BuildDetails(Record):
 
 @dataclass(frozen=True)
 class RewrittenProgram:
-    """Saved beside a result, and no part of its value."""
+    """A run's program files, which are saved beside the result and are no part of its value."""
 
     write: Callable[[], tuple[bytes, bytes, bytes]] | None = field(default=None, compare=False)
     """Gives the IR, the assembly and the executable."""
@@ -206,7 +210,7 @@ class Run(Record):
 
 
 def ceiling_of(runs: Sequence[Run]) -> float:
-    """Of one program. Instructions also save spills and branches, which the model leaves out."""
+    """The bound on one program's speedup. A run may pass the model's, by saving spills too."""
     gains = [
         math.ceil(100 * run.base_cycles / run.measured_cycles) / 100
         for run in runs
@@ -227,6 +231,8 @@ class ListedLine(Record):
 
 
 class Result(Record):
+    """All the runs of one command, with what is needed to report on them."""
+
     format: Literal[1] = 1
     name: str
     ranked: bool
@@ -251,7 +257,7 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w.+-]", "_", name).lstrip(".")[:100] or "_"
 
 
-def numbered(name: str, taken: Counter[str]) -> str:
+def numbered(name: str, taken: Counter[str], separator: str = "-") -> str:
     """`name`, with a number if it was taken before. Some file systems ignore case."""
     taken[name.lower()] += 1
-    return name if taken[name.lower()] == 1 else f"{name}-{taken[name.lower()]}"
+    return name if taken[name.lower()] == 1 else f"{name}{separator}{taken[name.lower()]}"

@@ -19,6 +19,8 @@ class Failure(Record):
 
 
 class Sweep(Record):
+    """The results of several programs on several cores, and the points that failed."""
+
     format: Literal[1] = 1
     results: tuple[Result, ...]
     """One for each program or study on each core, unless all of its points failed."""

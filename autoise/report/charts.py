@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
 from matplotlib import style, ticker
 from matplotlib.axes import Axes
@@ -38,9 +38,7 @@ _STYLE: dict[Any, Any] = {
     "text.color": _INK,
     "axes.labelcolor": _MUTED,
     "axes.edgecolor": _MUTED,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.spines.left": False,
+    **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
     "axes.axisbelow": True,
     "grid.color": _RULE,
     "xtick.color": _MUTED,
@@ -58,7 +56,7 @@ def draw_all(result: Result) -> dict[str, str]:
     charts = {"ranks": ranks(result)} if result.ranked else {}
     for fronts in pareto.fronts(result):
         charts[pareto_name(fronts)] = _pareto(fronts, result.runs[0])
-    for run in map(measures.best_run, measures.by_variant(result).values()):
+    for run in measures.best_runs(result):
         if run.base_build.mix:
             charts[mix_name(run)] = _mix(run)
     return charts
@@ -129,31 +127,23 @@ def _places(costs: dict[str, float]) -> dict[str, float]:
 def _pareto(fronts: pareto.Fronts, sample: Run) -> str:
     areas = [point.area for front in fronts.points.values() for point in front if point.area]
     end = 1.1 * max(areas, default=1000)
-    measure = measures.measure_of(sample)
+    gain = measures.measure_of(sample).gain.capitalize()
     with _axes(pareto_name(fronts), _WIDTH, 3.2 + 0.1 * len(fronts.points)) as axes:
-        lines, everything = [], []
+        lines, all_gains = [], []
         for index, (name, front) in enumerate(fronts.points.items()):
             gains = [fronts.reference(name) / point.cost for point in front]
-            everything += gains
+            all_gains += gains
             # Steps, because nothing is known of the areas between two points.
-            lines += axes.step(
-                [*(point.area for point in front), end],
-                [*gains, gains[-1]],
-                where="post",
-                markevery=list(range(len(front))),
-                clip_on=False,
-                **_look(index),
-            )
-        for it in fronts.overtakings():
-            height = fronts.reference(it.variant) / it.cost
-            axes.plot(it.area, height, "o", ms=14, mfc="none", mec=_INK, mew=0.9, clip_on=False)
-        is_log = max(everything) > 6 * min(everything)
-        if is_log:
+            xs, ys = [*(point.area for point in front), end], [*gains, gains[-1]]
+            marks = list(range(len(front)))
+            lines += axes.step(xs, ys, where="post", markevery=marks, clip_on=False, **_look(index))
+        for area, variant, cost, _ in fronts.overtakings():
+            height = fronts.reference(variant) / cost
+            axes.plot(area, height, "o", ms=14, mfc="none", mec=_INK, mew=0.9, clip_on=False)
+        if max(all_gains) > 6 * min(all_gains):
             axes.set_yscale("log")
-            spans_decades = max(everything) > 300 * min(everything)
-            axes.yaxis.set_major_locator(
-                ticker.LogLocator(subs=[1] if spans_decades else [1, 2, 5])
-            )
+            ticks = [1] if max(all_gains) > 300 * min(all_gains) else [1, 2, 5]
+            axes.yaxis.set_major_locator(ticker.LogLocator(subs=ticks))
         if areas and max(areas) > 40 * min(areas):
             axes.set_xscale("symlog", linthresh=10 ** (len(str(min(areas))) - 1), linscale=0.4)
         else:
@@ -164,11 +154,9 @@ def _pareto(fronts: pareto.Fronts, sample: Run) -> str:
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.yaxis.set_major_formatter("{x:g}×")
         over = "best software" if fronts.ranked else "software"
-        gain = measure.gain.capitalize()
         at = f" at {fronts.ports}" if fronts.ports else ""
-        axes.set(
-            xlim=(0, end), xlabel=f"Added area{at} (GE, modelled)", ylabel=f"{gain} over {over}"
-        )
+        axes.set(xlabel=f"Added area{at} (GE, modelled)", ylabel=f"{gain} over {over}")
+        axes.set_xlim(0, end)
         if len(lines) > 1:
             names = [_short(name) for name in fronts.points]
             columns = 3 if max(map(len, names)) <= 10 else 2
@@ -212,11 +200,9 @@ def _axes(name: str, width: float, height: float, margin: float = _MARGIN) -> It
 
 
 def _svg(axes: Axes) -> str:
-    figure = axes.get_figure(root=True)
-    assert figure
     buffer = io.StringIO()
     blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    figure.savefig(buffer, format="svg", metadata=blank)
+    cast(Figure, axes.figure).savefig(buffer, format="svg", metadata=blank)
     svg = buffer.getvalue()
     return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
 
@@ -245,8 +231,6 @@ def _short(name: str) -> str:
 
 
 def _compact(number: float) -> str:
-    return (
-        f"{number:,.0f}"
-        if number < 100_000
-        else ticker.EngFormatter(sep="")(float(f"{number:.3g}"))
-    )
+    if number < 100_000:
+        return f"{number:,.0f}"
+    return ticker.EngFormatter(sep="")(float(f"{number:.3g}"))

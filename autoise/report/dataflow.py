@@ -4,7 +4,6 @@ import itertools
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from autoise.ir.operations import OPERATIONS
@@ -12,14 +11,17 @@ from autoise.markup.layers import Layout, lay_out
 from autoise.markup.text import count_of
 from autoise.model.instruction import Datapath, Step
 from autoise.model.result import InstructionUse
-from autoise.report.rendering import render
+from autoise.templating import render
 
 _MAX_STEPS, _MAX_WIDTH, _MAX_ROWS = 48, 620, 20
 _MAX_STAGES = 6
 # In pixels, for a monospaced font of 12.
 _CHARACTER, _LINE, _PADDING, _BETWEEN_ROWS, _MARGIN = 7.3, 16, 8, 20, 4
 _HEIGHT = _LINE + _PADDING
+_PITCH = _HEIGHT + _BETWEEN_ROWS
 _STAGE_COLUMNS = 38
+
+_Wire = Sequence[tuple[float, float]]
 
 
 class _Box(NamedTuple):
@@ -32,8 +34,9 @@ class _Box(NamedTuple):
     is_port: bool
 
 
-@dataclass(frozen=True)
-class Drawing:
+class Drawing(NamedTuple):
+    """An SVG of a datapath, in full or summarised by depth."""
+
     svg: str
     width: int
     is_summary: bool
@@ -53,26 +56,25 @@ def draw(use: InstructionUse) -> Drawing:
 def _nodes(use: InstructionUse) -> tuple[dict[str, str], dict[str, list[str]]]:
     """Each node's label, and the nodes that it reads. Names are those of the instruction's C."""
     path = use.datapath
-    labels = {f"t{index}": _step_label(step) for index, step in enumerate(path.steps)}
-    operands = {
-        f"t{index}": [arg for arg in step.args if isinstance(arg, str)]
-        for index, step in enumerate(path.steps)
-    }
-    state = {f"x{at}": f"state{it.number}" for at, it in enumerate(use.state_reads, use.inputs)}
+    labels, operands = {}, {}
+    for index, step in enumerate(path.steps):
+        labels[f"t{index}"] = _step_label(step)
+        operands[f"t{index}"] = [arg for arg in step.args if isinstance(arg, str)]
+    state = {f"x{at}": f"state{reg.number}" for at, reg in enumerate(use.state_reads, use.inputs)}
     for source in itertools.chain(*operands.values()):
         labels.setdefault(source, state.get(source, source))
     results = ["result"] if use.outputs == 1 else [f"y{index}" for index in range(use.outputs)]
-    results += [f"state{it.number}" for it in use.state_writes]
-    for index, (label, step) in enumerate(zip(results, path.outputs, strict=True)):
-        labels[f"y{index}"], operands[f"y{index}"] = label, [f"t{step}"]
+    results += [f"state{reg.number}" for reg in use.state_writes]
+    for index, (label, output) in enumerate(zip(results, path.outputs, strict=True)):
+        labels[f"y{index}"], operands[f"y{index}"] = label, [f"t{output}"]
     return labels, operands
 
 
 def _step_label(step: Step) -> str:
     if step.op == "lookup":
         return f"table{step.args[1]}"
-    args = ["·" if isinstance(it, str) else f"{it:{'d' if it < 100 else '#x'}}" for it in step.args]
-    constants = [it for it in args if it != "·"]
+    args = ["·" if isinstance(a, str) else f"{a:{'d' if a < 100 else '#x'}}" for a in step.args]
+    constants = [arg for arg in args if arg != "·"]
     # A dot holds the place of a wire, where the order would otherwise be unclear.
     if OPERATIONS[step.op].commutes or args[len(args) - len(constants) :] == constants:
         args = constants
@@ -82,51 +84,29 @@ def _step_label(step: Step) -> str:
 def _in_full(
     use: InstructionUse, labels: dict[str, str], operands: dict[str, list[str]], layout: Layout
 ) -> Drawing:
-    def top(row: int) -> int:
-        return row * (_HEIGHT + _BETWEEN_ROWS)
-
-    boxes = {
-        node: _Box(
-            layout.centres[node],
-            top(layout.rows[node]),
-            _width([label]),
-            _HEIGHT,
-            [label],
-            is_port=not node.startswith("t"),
-        )
-        for node, label in labels.items()
-    }
-    commuting = {
-        f"t{index}" for index, step in enumerate(use.datapath.steps) if OPERATIONS[step.op].commutes
-    }
+    boxes = {}
+    for node, label in labels.items():
+        x, top, is_port = layout.centres[node], layout.rows[node] * _PITCH, not node.startswith("t")
+        boxes[node] = _Box(x, top, _width([label]), _HEIGHT, [label], is_port)
+    steps = enumerate(use.datapath.steps)
+    commuting = {f"t{index}" for index, step in steps if OPERATIONS[step.op].commutes}
     wires = []
     for target, sources in operands.items():
-        routes = [
-            [(boxes[source].x, boxes[source].top + _HEIGHT)]
-            + [
-                (x, top(row) + down)
-                for x, row in layout.route(source, target)
-                for down in (0, _HEIGHT)
-            ]
-            for source in sources
-        ]
+        routes = [layout.route(source, target, _PITCH, _HEIGHT) for source in sources]
         if target in commuting:
             routes.sort(key=lambda route: route[-1])
         box = boxes[target]
         for place, route in enumerate(routes, 1):
             entry = box.x + box.width * (place / (len(routes) + 1) - 0.5)
             wires.append([*route, (entry, box.top)])
-    return _drawing(use, list(boxes.values()), wires, layout.width, is_summary=False)
+    return _drawing(use.name, list(boxes.values()), wires, layout.width, is_summary=False)
 
 
 def _in_stages(use: InstructionUse) -> Drawing:
     path = use.datapath
     noun = "word" if use.address is not None else "value"
-    texts = [
-        [f"{count_of(path.inputs, noun)} in"],
-        *_stages(path),
-        [f"{count_of(len(path.outputs), noun)} out"],
-    ]
+    inputs, outputs = count_of(path.inputs, noun), count_of(len(path.outputs), noun)
+    texts = [[f"{inputs} in"], *_stages(path), [f"{outputs} out"]]
     width = max(map(_width, texts))
     boxes: list[_Box] = []
     for index, lines in enumerate(texts):
@@ -135,7 +115,7 @@ def _in_stages(use: InstructionUse) -> Drawing:
         own_width = _width(lines) if is_port else width
         boxes.append(_Box(width / 2, top, own_width, _LINE * len(lines) + _PADDING, lines, is_port))
     wires = [[(a.x, a.top + a.height), (b.x, b.top)] for a, b in itertools.pairwise(boxes)]
-    return _drawing(use, boxes, wires, width, is_summary=True)
+    return _drawing(use.name, boxes, wires, width, is_summary=True)
 
 
 def _stages(path: Datapath) -> list[list[str]]:
@@ -162,16 +142,12 @@ def _width(lines: Sequence[str]) -> float:
 
 
 def _drawing(
-    use: InstructionUse,
-    boxes: Sequence[_Box],
-    wires: Sequence[Sequence[tuple[float, float]]],
-    width: float,
-    is_summary: bool,
+    name: str, boxes: Sequence[_Box], wires: Sequence[_Wire], width: float, is_summary: bool
 ) -> Drawing:
     outer_width = round(width) + 2 * _MARGIN
     svg = render(
-        "dataflow.svg",
-        name=use.name,
+        "report/dataflow.svg",
+        name=name,
         boxes=boxes,
         wires=[(_curve(wire), wire[-1]) for wire in wires],
         width=outer_width,
@@ -182,7 +158,7 @@ def _drawing(
     return Drawing(svg, outer_width, is_summary)
 
 
-def _curve(points: Sequence[tuple[float, float]]) -> str:
+def _curve(points: _Wire) -> str:
     """It leaves and meets each point vertically, and stops short for the arrowhead."""
     *before, (end_x, end_y) = points
     path = "M{:.0f} {:.0f}".format(*points[0])

@@ -58,19 +58,18 @@ def _for_papers(result: Result, charts: dict[str, str]) -> dict[str, str]:
         "estimates": tables.details(result),
         "pareto": tables.fronts(result),
     }
-    for run in map(measures.best_run, measures.by_variant(result).values()):
+    for run in measures.best_runs(result):
         stem = PurePath(run.ises).stem
         if run.instructions:
             frames[f"instructions-{stem}"] = tables.instructions_of(run)
         for use in run.instructions:
             drawings[f"dataflow-{stem}-{file_name(use.name)}"] = dataflow.draw(use).svg
-    return {
-        **{f"charts/{name}.svg": f"<!-- {_SIGNATURE} -->\n{it}" for name, it in drawings.items()},
-        **{
-            f"tables/{name}.tex": f"% {_SIGNATURE}\n{latex.table(it)}"
-            for name, it in frames.items()
-        },
+    files = {
+        f"charts/{name}.svg": f"<!-- {_SIGNATURE} -->\n{svg}" for name, svg in drawings.items()
     }
+    for name, frame in frames.items():
+        files[f"tables/{name}.tex"] = f"% {_SIGNATURE}\n{latex.table(frame)}"
+    return files
 
 
 def _programs_of_other_sets(runs: Iterable[Run], folder: Path) -> set[str]:

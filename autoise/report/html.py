@@ -1,27 +1,21 @@
 """The report as one self-contained page."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from autoise import templating
 from autoise.model.result import ListedLine, Result, Run
-from autoise.report import charts, dataflow, measures, pareto, rendering, sentences, tables
+from autoise.report import charts, dataflow, measures, pareto, sentences, tables
 from autoise.report.code import abridged_c
 
 _MAX_LINES_OF_C = 24
 _WORTH_OPENING = 0.1
 
 
-class Headline(NamedTuple):
-    """One of the large figures under the verdict."""
-
-    name: str
-    value: str
-    note: str
-
-
 class ShadedLine(NamedTuple):
+    """A line of the source listing, shaded by its share of the cycles."""
+
     number: int
     text: str
     share: str
@@ -32,8 +26,9 @@ class ShadedLine(NamedTuple):
     follows_gap: bool
 
 
-@dataclass(frozen=True)
-class ShadedFile:
+class ShadedFile(NamedTuple):
+    """The listed lines of one source file."""
+
     name: str
     share: str
     is_open: bool
@@ -46,8 +41,8 @@ def render(result: Result, drawn: Mapping[str, str]) -> str:
     if result.ranked:
         variants.sort(key=lambda pair: (measures.cost_after(pair[0]), pair[0].area))
     best = sentences.featured_run(result)
-    return rendering.render(
-        "report.html",
+    return templating.render(
+        "report/report.html",
         result=result,
         best=best,
         headlines=_headlines(result, best),
@@ -74,7 +69,9 @@ def _best_and_others(runs: Sequence[Run]) -> tuple[Run, list[Run]]:
     return best, list(distinct.values())[1:]
 
 
-def _headlines(result: Result, run: Run) -> list[Headline]:
+def _headlines(result: Result, run: Run) -> Iterator[tuple[str, str, str]]:
+    """The large figures under the verdict: the name, the value and a note of each."""
+
     def origin(figure: str, software: Run) -> str:
         whose = "" if software.variant == run.variant else f" for {software.variant}"
         return f"from {figure}{whose}"
@@ -83,20 +80,14 @@ def _headlines(result: Result, run: Run) -> list[Headline]:
     fastest = min(measures.rivals(result, run), key=lambda other: other.base_cycles)
     before, after = rival.base_build, run.build
     share = f"{run.area / run.core_area:.1%} of the core" if run.core_area else "gate equivalents"
-    headlines = [
-        Headline(
-            f"Cycles, {measures.counted(run)}",
-            f"{run.measured_cycles:,}",
-            origin(f"{fastest.base_cycles:,}", fastest),
-        ),
-        Headline("Added area, modelled", f"{run.area:,} GE", share),
-    ]
+    cycles = origin(f"{fastest.base_cycles:,}", fastest)
+    yield f"Cycles, {measures.counted(run)}", f"{run.measured_cycles:,}", cycles
+    yield "Added area, modelled", f"{run.area:,} GE", share
     if before.energy and after.energy:
         unit, scale = tables.energy_unit([run, rival])
-        was, now = (f"{tables.rounded(it / scale)} {unit}" for it in (before.energy, after.energy))
-        headlines.append(Headline("Energy, modelled", now, origin(was, rival)))
-    size = Headline("Code size", f"{after.code_size:,} B", origin(f"{before.code_size:,} B", rival))
-    return [*headlines, size]
+        was, now = (f"{tables.rounded(pj / scale)} {unit}" for pj in (before.energy, after.energy))
+        yield "Energy, modelled", now, origin(was, rival)
+    yield "Code size", f"{after.code_size:,} B", origin(f"{before.code_size:,} B", rival)
 
 
 def _shaded(listing: Sequence[ListedLine], run: Run) -> list[ShadedFile]:

@@ -27,9 +27,9 @@ def _summary(result: Result) -> Iterator[str]:
     yield from (f"**Warning:** {text(warning)}" for warning in result.warnings)
     yield f"{sentences.capitalised(sentences.overview_title(result))}:"
     yield table(tables.overview(result))
-    fronts = pareto.fronts(result)
-    yield bullets([line for it in fronts for line in sentences.trade_offs(it, result.runs[0])])
-    yield f"{sentences.ONLY_SETS_FOUND} {sentences.costs_key(result.runs[0])}"
+    fronts, first = pareto.fronts(result), result.runs[0]
+    yield bullets([line for group in fronts for line in sentences.trade_offs(group, first)])
+    yield f"{sentences.ONLY_SETS_FOUND} {sentences.costs_key(first)}"
     yield table(tables.costs(result))
     yield table(tables.details(result))
     yield text(sentences.method(result))

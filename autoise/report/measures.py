@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from autoise.model.result import Result, Run
 
 
-@dataclass(frozen=True)
-class Measure:
+class Measure(NamedTuple):
+    """The words for an objective."""
+
     noun: str
     unit: str
     best: str
@@ -63,6 +64,11 @@ def best_run(runs: Sequence[Run]) -> Run:
     return min(runs, key=lambda run: (cost_after(run), run.area))
 
 
+def best_runs(result: Result) -> list[Run]:
+    """The best run of each variant."""
+    return [best_run(runs) for runs in by_variant(result).values()]
+
+
 def rivals(result: Result, run: Run) -> list[Run]:
     """The runs whose software does the job of `run`, with `run` first to win any tie."""
     return [run, *(result.runs if result.ranked else ())]
@@ -74,15 +80,13 @@ def best_software(result: Result, run: Run) -> Run:
 
 
 def by_variant(result: Result) -> dict[str, list[Run]]:
-    groups: dict[str, list[Run]] = {}
-    for run in result.runs:
-        groups.setdefault(run.variant, []).append(run)
-    return groups
+    variants = dict.fromkeys(run.variant for run in result.runs)
+    return {name: [run for run in result.runs if run.variant == name] for name in variants}
 
 
 def ranks(costs: dict[str, float]) -> dict[str, int]:
     """Ties share a rank."""
-    return {name: 1 + sum(it < cost for it in costs.values()) for name, cost in costs.items()}
+    return {name: 1 + sum(other < cost for other in costs.values()) for name, cost in costs.items()}
 
 
 def counted(run: Run) -> str:

@@ -2,14 +2,15 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from autoise.model.result import Result, Run
 from autoise.report.measures import cost_after, cost_before
 
 
-class Point(NamedTuple):
+class FrontPoint(NamedTuple):
+    """A point on a Pareto front."""
+
     area: int
     cost: float
     run: Run | None
@@ -17,6 +18,8 @@ class Point(NamedTuple):
 
 
 class Overtaking(NamedTuple):
+    """The least area at which a variant beats others that were ahead of it."""
+
     area: int
     variant: str
     cost: float
@@ -24,11 +27,12 @@ class Overtaking(NamedTuple):
     """Those that were ahead until this area, and their best within it."""
 
 
-@dataclass(frozen=True)
-class Fronts:
+class Fronts(NamedTuple):
+    """The Pareto front of each variant."""
+
     ports: str | None
     """None if the points come from every port limit."""
-    points: dict[str, list[Point]]
+    points: dict[str, list[FrontPoint]]
     """For each variant, software and then every set that beats all smaller ones."""
     ranked: bool
 
@@ -44,18 +48,16 @@ class Fronts:
         """In order of area. Drawing level is not overtaking."""
         if not self.ranked:
             return []
+        software = {name: front[0].cost for name, front in self.points.items()}
         behind = {
-            (one, other)
-            for one, other in itertools.permutations(self.points, 2)
-            if self.points[one][0].cost > self.points[other][0].cost
+            (a, b) for a, b in itertools.permutations(software, 2) if software[a] > software[b]
         }
         found = []
         for area in sorted({point.area for front in self.points.values() for point in front}):
             costs = {name: self.best_within(name, area) for name in self.points}
             for name, cost in costs.items():
                 beaten = {other: theirs for other, theirs in costs.items() if cost < theirs}
-                passed = {other: it for other, it in beaten.items() if (name, other) in behind}
-                if passed:
+                if passed := {other: beaten[other] for other in beaten if (name, other) in behind}:
                     found.append(Overtaking(area, name, cost, passed))
                 behind -= {(name, other) for other in beaten}
                 behind |= {(other, name) for other in beaten}
@@ -73,8 +75,8 @@ def fronts(result: Result) -> list[Fronts]:
 
 
 def _fronts(ports: str | None, runs: Sequence[Run], ranked: bool) -> Fronts:
-    points = {run.variant: [Point(0, cost_before(run), None)] for run in runs}
+    points = {run.variant: [FrontPoint(0, cost_before(run), None)] for run in runs}
     for run in sorted(runs, key=lambda run: (run.area, cost_after(run))):
         if cost_after(run) < points[run.variant][-1].cost:
-            points[run.variant].append(Point(run.area, cost_after(run), run))
+            points[run.variant].append(FrontPoint(run.area, cost_after(run), run))
     return Fronts(ports, points, ranked)

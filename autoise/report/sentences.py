@@ -4,23 +4,10 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from autoise.markup.text import count_of
+from autoise.markup.text import and_list, count_of, spelt_count
 from autoise.model.result import BuildDetails, HotSpot, InstructionUse, Result, Run, ceiling_of
-from autoise.report.measures import (
-    best_run,
-    best_software,
-    budget_of,
-    by_variant,
-    cost_after,
-    cost_before,
-    counted,
-    cycles_unit,
-    gain,
-    is_unused,
-    measure_of,
-    ranks,
-    setting,
-)
+from autoise.report import measures
+from autoise.report.measures import budget_of, cost_after, cost_before, gain, measure_of, setting
 from autoise.report.pareto import Fronts
 
 ONLY_SETS_FOUND = (
@@ -33,7 +20,7 @@ _MAX_LISTED_SETTINGS = 4
 def featured_run(result: Result) -> Run:
     """The best of all; or of the first program, if they are not comparable."""
     first = result.runs[0].variant
-    return best_run([run for run in result.runs if result.ranked or run.variant == first])
+    return measures.best_run([run for run in result.runs if result.ranked or run.variant == first])
 
 
 def headline(result: Result) -> str:
@@ -48,38 +35,38 @@ def conclusions(result: Result) -> list[str]:
 
 def _refusals(result: Result) -> list[str]:
     refused: dict[tuple[str, ...], list[str]] = {}
-    for variant, runs in by_variant(result).items():
+    for variant, runs in measures.by_variant(result).items():
         if calls := tuple(dict.fromkeys(call for run in runs for call in run.refused_calls)):
             refused.setdefault(calls, []).append(variant)
     return [
-        f"The simulator refused {_and(variants)} {_and(calls)}, so the figures may be those of "
-        "an error path."
+        f"The simulator refused {and_list(variants)} {and_list(calls)}, so the figures may be "
+        "those of an error path."
         for calls, variants in refused.items()
     ]
 
 
 def _finding(result: Result) -> str:
     run = featured_run(result)
-    rival = best_software(result, run)
+    rival = measures.best_software(result, run)
     best = measure_of(run).best
     # Port limits say nothing about accelerators.
     at = "" if additions_title(run) == "Accelerators" else f" at {_limits([run])}"
-    software = {it.variant: cost_before(it) for it in result.runs}
+    software = {other.variant: cost_before(other) for other in result.runs}
     if not result.ranked and len(software) > 1:
-        return _spread([best_run(runs) for runs in by_variant(result).values()])
+        return _gain_range(measures.best_runs(result))
     if len(software) == 1:
         return capitalised(f"{_effect(run, _subject(run))}{at}.")
     if not _additions(run):
         return f"No new instruction beats {run.variant} in software, which stays the {best}."
-    leaders = [name for name, rank in ranks(software).items() if rank == 1]
-    level = {it.variant: it for it in result.runs if cost_after(it) == cost_after(run)}
+    leaders = [name for name, rank in measures.ranks(software).items() if rank == 1]
+    level = {other.variant: other for other in result.runs if cost_after(other) == cost_after(run)}
     if len(level) > 1:
-        return f"{_and(list(level))} tie as the {best}: {_effect(run, run.variant, rival)}{at}."
-    change = "stays" if run.variant in leaders else f"overtakes {_and(leaders)} to become"
+        return f"{and_list(level)} tie as the {best}: {_effect(run, run.variant, rival)}{at}."
+    change = "stays" if run.variant in leaders else f"overtakes {and_list(leaders)} to become"
     return f"{run.variant} {change} the {best}: {_effect(run, 'it', rival)}{at}."
 
 
-def _spread(runs: Sequence[Run]) -> str:
+def _gain_range(runs: Sequence[Run]) -> str:
     """For different programs, which cannot be ranked."""
     least, *_, most = sorted(runs, key=gain)
     return (
@@ -93,11 +80,11 @@ def key(result: Result) -> str:
     run = featured_run(result)
     reads, _, writes = run.ports.partition("/")
     software = "the best software of any variant" if result.ranked else "its own software"
-    said = f"These figures compare {run.variant} with {software}"
+    text = f"These figures compare {run.variant} with {software}"
     if run.objective != "cycles":
-        said += f": the fastest for cycles, and otherwise the {measure_of(run).best}"
+        text += f": the fastest for cycles, and otherwise the {measure_of(run).best}"
     return (
-        f"{said}. At {run.ports} an instruction may read {reads} and write {writes} of the "
+        f"{text}. At {run.ports} an instruction may read {reads} and write {writes} of the "
         "registers. GE are gate equivalents."
     )
 
@@ -110,19 +97,17 @@ def verdicts(result: Result) -> list[str]:
 
 def _rankings(result: Result) -> list[str]:
     groups: dict[str, list[Run]] = {}
-    ports = list(dict.fromkeys(run.ports for run in result.runs))
-    for run in sorted(result.runs, key=lambda it: (ports.index(it.ports), budget_of(it))):
+    ports = [run.ports for run in result.runs]
+    for run in sorted(result.runs, key=lambda run: (ports.index(run.ports), budget_of(run))):
         groups.setdefault(setting(run), []).append(run)
     before = sorted(next(iter(groups.values())), key=cost_before)
-    order = _order(before)
+    order = _software_order(before)
     # Neighbouring settings with the same outcome share a sentence.
-    alike = [
-        (said, [runs[0] for runs in same])
-        for said, same in itertools.groupby(groups.values(), key=_reversals)
-    ]
+    outcomes = itertools.groupby(groups.values(), key=_reversals)
+    alike = [(text, [runs[0] for runs in same]) for text, same in outcomes]
     if len(alike) == 1 and len(groups) > _MAX_LISTED_SETTINGS:
         return [f"In software: {order}.", f"At all {len(groups)} settings {alike[0][0]}."]
-    return [f"In software: {order}.", *(f"At {_limits(runs)} {said}." for said, runs in alike)]
+    return [f"In software: {order}.", *(f"At {_limits(runs)} {text}." for text, runs in alike)]
 
 
 def _limits(runs: Sequence[Run]) -> str:
@@ -137,10 +122,10 @@ def _limits(runs: Sequence[Run]) -> str:
         else:
             end = "GE up" if larger[-1] is None else f"to {larger[-1]:,} GE"
             phrases.append(f"{ports} with each budget from {least:,} {end}")
-    return _and(phrases)
+    return and_list(phrases)
 
 
-def _order(runs: Sequence[Run]) -> str:
+def _software_order(runs: Sequence[Run]) -> str:
     ties = itertools.groupby(runs, key=cost_before)
     places = [" tied with ".join(run.variant for run in tie) for _, tie in ties]
     return ", then ".join(places) + (f", {measure_of(runs[0]).best} first" if places[1:] else "")
@@ -150,35 +135,27 @@ def _reversals(runs: Sequence[Run]) -> str:
     after = sorted(runs, key=cost_after)
     overtakings = []
     for run in after:
-        passed = [
-            other.variant
-            for other in after
-            if cost_before(other) < cost_before(run) and cost_after(other) > cost_after(run)
-        ]
-        if passed:
-            overtakings.append(f"{run.variant} overtakes {_and(passed)}")
+        were_ahead = (other for other in after if cost_before(other) < cost_before(run))
+        if passed := [other.variant for other in were_ahead if cost_after(other) > cost_after(run)]:
+            overtakings.append(f"{run.variant} overtakes {and_list(passed)}")
     leaders = [run.variant for run in after if cost_after(run) == cost_after(after[0])]
-    lead = f"{_and(leaders)} {'is' if len(leaders) == 1 else 'are'} {measure_of(runs[0]).best}"
+    lead = f"{and_list(leaders)} {'is' if len(leaders) == 1 else 'are'} {measure_of(runs[0]).best}"
     if not overtakings:
         return f"no ranking reverses: {lead}"
     return f"the ranking reverses: {'; '.join(overtakings)}, and {lead}"
 
 
 def _verdict(run: Run) -> str:
-    amount = measure_of(run).amount
-    said = f"At {_limits([run])}, {_effect(run, _subject(run))}"
+    amount, is_cycles = measure_of(run).amount, run.objective == "cycles"
+    text = f"At {_limits([run])}, {_effect(run, _subject(run))}"
     if not _additions(run):
-        said += (
-            f"{' than' if run.objective == 'cycles' else ' from'} its {amount(cost_before(run))}"
-        )
+        text += f" {'than' if is_cycles else 'from'} its {amount(cost_before(run))}"
     else:
-        said += f": {amount(cost_after(run))} instead of {cost_before(run):,.0f}"
-        if run.objective != "cycles":
-            said += (
-                f", in {run.measured_cycles:,} {cycles_unit(run)} instead of {run.base_cycles:,}"
-            )
-    helps_little = run.objective == "cycles" and run.speedup < _WORTH_HAVING
-    return f"{said}." + (f" {why_little_helps(run)}" if helps_little else "")
+        text += f": {amount(cost_after(run))} instead of {cost_before(run):,.0f}"
+        cycles = f"{run.measured_cycles:,} {measures.cycles_unit(run)}"
+        text += "" if is_cycles else f", in {cycles} instead of {run.base_cycles:,}"
+    helps_little = is_cycles and run.speedup < _WORTH_HAVING
+    return f"{text}." + (f" {why_little_helps(run)}" if helps_little else "")
 
 
 def _subject(run: Run) -> str:
@@ -190,11 +167,7 @@ def _additions(run: Run) -> str:
     used = [use for use in run.instructions if use.uses]
     accelerators = sum(use.address is not None for use in used)
     counts = {"new instruction": len(used) - accelerators, "accelerator": accelerators}
-    return " and ".join(
-        f"one {noun}" if count == 1 else f"{count} {noun}s"
-        for noun, count in counts.items()
-        if count
-    )
+    return " and ".join(spelt_count(count, noun) for noun, count in counts.items() if count)
 
 
 def _effect(run: Run, subject: str, rival: Run | None = None) -> str:
@@ -220,7 +193,7 @@ def _effect(run: Run, subject: str, rival: Run | None = None) -> str:
 
 
 def outcome(result: Result, run: Run) -> str:
-    ratio = cost_before(best_software(result, run)) / cost_after(run)
+    ratio = cost_before(measures.best_software(result, run)) / cost_after(run)
     over = " over the best software" if result.ranked else ""
     return f"{measure_of(run).amount(cost_after(run))} ({ratio:.2f}×{over}) for {run.area:,} GE"
 
@@ -228,20 +201,16 @@ def outcome(result: Result, run: Run) -> str:
 def current_sets(result: Result) -> str:
     names = list(dict.fromkeys(run.ises for run in result.runs))
     return (
-        f"This report's instruction {'sets are' if names[1:] else 'set is'} {_and(names)}, with "
-        "programs of the same names in programs/. Any other file in those two folders is from an "
-        "earlier run."
+        f"This report's instruction {'sets are' if names[1:] else 'set is'} {and_list(names)}, "
+        "with programs of the same names in programs/. Any other file in those two folders is from "
+        "an earlier run."
     )
 
 
 def costs_key(run: Run) -> str:
-    said = "Each run beside its variant's own software. Area and energy are modelled."
-    if run.objective == "cycles":
-        return said
-    return (
-        f"{said} Cycles start from the fastest software; energy and code size from the "
-        f"{measure_of(run).best}."
-    )
+    text = "Each run beside its variant's own software. Area and energy are modelled."
+    starts = "Cycles start from the fastest software; energy and code size from the"
+    return text if run.objective == "cycles" else f"{text} {starts} {measure_of(run).best}."
 
 
 def overview_title(result: Result) -> str:
@@ -255,23 +224,23 @@ def trade_offs(fronts: Fronts, sample: Run) -> list[str]:
     measure = measure_of(sample)
     among = f"Among the sets found{f' at {fronts.ports}' if fronts.ports else ''}"
     if not fronts.ranked or len(fronts.points) == 1:
-        return [_returns(among, name, fronts, measure.gain) for name in fronts.points]
-    said = []
-    for it in fronts.overtakings():
-        theirs = _and([f"{cost:,.0f}" for cost in it.passed.values()])
-        said.append(
-            f"{it.variant} overtakes {_and(list(it.passed))} at {it.area:,} GE, with "
-            f"{measure.amount(it.cost)} against {theirs} within that area."
+        return [_gain_for_area(among, name, fronts, measure.gain) for name in fronts.points]
+    lines = []
+    for area, variant, cost, passed in fronts.overtakings():
+        theirs = and_list(f"{other:,.0f}" for other in passed.values())
+        lines.append(
+            f"{variant} overtakes {and_list(passed)} at {area:,} GE, with "
+            f"{measure.amount(cost)} against {theirs} within that area."
         )
-    first, *rest = said or ["no variant overtakes another at any area."]
+    first, *rest = lines or ["no variant overtakes another at any area."]
     return [f"{among}, {first}", *rest]
 
 
-def _returns(among: str, variant: str, fronts: Fronts, gain_name: str) -> str:
+def _gain_for_area(among: str, variant: str, fronts: Fronts, gain_name: str) -> str:
     software, *sets = fronts.points[variant]
     if not sets:
         return f"{among}, none improves on {variant} in software."
-    ends = [f"{software.cost / it.cost:.2f}× for {it.area:,} GE" for it in (sets[0], sets[-1])]
+    ends = [f"{software.cost / cost:.2f}× for {area:,} GE" for area, cost, _ in (sets[0], sets[-1])]
     span = f"runs from {ends[0]} to {ends[1]}" if sets[1:] else f"is {ends[0]}"
     return f"{among}, the {gain_name} of {variant} {span}."
 
@@ -303,7 +272,7 @@ def about(use: InstructionUse) -> list[str]:
         *([f"{use.synthesis.area:,} GE synthesised"] if use.synthesis else []),
         count_of(use.uses, "use"),
         *([saving] if use.cycles_saved else []),
-        *([f"contains {_and(use.contains)}"] if use.contains else []),
+        *([f"contains {and_list(use.contains)}"] if use.contains else []),
         *([f"from {source_lines(use.lines)}"] if use.lines else []),
     ]
 
@@ -320,7 +289,7 @@ def executed(run: Run) -> str:
 
 
 def why_little_helps(run: Run) -> str:
-    if is_unused(run):
+    if measures.is_unused(run):
         return "None of its instructions is used."
     if run.objective != "cycles":
         return f"No set that was found lowers its {measure_of(run).noun}."
@@ -367,17 +336,17 @@ def builds_of(run: Run) -> list[str]:
 
     additions = additions_title(run).lower() if _has_accelerator(run) else "new instructions"
     return [
-        f"Baseline, the {measure_of(run).best} of {_and(run.base_recipes)}: "
+        f"Baseline, the {measure_of(run).best} of {and_list(run.base_recipes)}: "
         f"{build(run.base_build)}",
         f"With {additions}: {build(run.build)}",
     ]
 
 
 def state_of(run: Run) -> list[str]:
-    state = sorted({it for use in run.instructions for it in use.state_reads + use.state_writes})
+    state = sorted({reg for use in run.instructions for reg in use.state_reads + use.state_writes})
     if not state:
         return []
-    registers = _and([f"state{register.number} ({register.bits} bits)" for register in state])
+    registers = and_list([f"state{register.number} ({register.bits} bits)" for register in state])
     return [
         f"State: {registers}. A context switch must save and restore these "
         f"{sum(register.bits for register in state)} bits, with autoise_save and "
@@ -399,16 +368,10 @@ def cut_short(run: Run) -> list[str]:
 def method(result: Result) -> str:
     run = result.runs[0]
     scope = f"{run.function} and its callees" if run.function else "the whole program"
-    synthesis = (
-        f" Synthesis: {result.synthesiser}; delays are in 32-bit adders."
-        if result.synthesiser
-        else ""
-    )
-    how = (
-        f"scheduled: each block's schedule, times its executions when simulating {scope}"
-        if counted(run) == "scheduled"
-        else f"measured by simulating {scope}"
-    )
+    tool = result.synthesiser
+    synthesis = f" Synthesis: {tool}; delays are in 32-bit adders." if tool else ""
+    scheduled = "scheduled: each block's schedule, times its executions when"
+    how = f"{scheduled if run.timing == 'scheduled' else 'measured by'} simulating {scope}"
     energy = f" Energy is a model, from {result.energy_source}." if result.energy_source else ""
     return (
         f"Cycles are {how} {_where(run)}, and each rewritten "
@@ -433,14 +396,8 @@ def source_lines(lines: Sequence[str]) -> str:
     places = (line.rpartition(":") for line in lines)
     for file, group in itertools.groupby(places, key=lambda place: place[0]):
         numbers = enumerate(int(place[2]) for place in group)
-        spans = [
-            [n for _, n in span] for _, span in itertools.groupby(numbers, lambda it: it[1] - it[0])
-        ]
-        files.append(
-            f"{file}:" + ", ".join(f"{s[0]}-{s[-1]}" if s[1:] else str(s[0]) for s in spans)
-        )
+        consecutive = itertools.groupby(numbers, lambda pair: pair[1] - pair[0])
+        spans = ([number for _, number in span] for _, span in consecutive)
+        ranges = (f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans)
+        files.append(f"{file}:{', '.join(ranges)}")
     return "; ".join(files)
-
-
-def _and(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

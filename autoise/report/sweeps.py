@@ -32,20 +32,17 @@ def save_sweep(sweep: Sweep, folder: str | Path) -> None:
 
 def show(sweep: Sweep, console: Console) -> None:
     for result in sweep.results:
-        first = result.runs[0]
-        terminal.heading(
-            console, f"{result.name} on {first.core}: {sentences.overview_title(result)}"
-        )
-        console.print(terminal.table(tables.overview(result)))
+        title = f"{result.name} on {result.runs[0].core}: {sentences.overview_title(result)}"
+        terminal.table(console, title, tables.overview(result))
         terminal.say(console, *sentences.conclusions(result), style="bold")
 
 
 def failures_of(sweep: Sweep) -> str:
     """Points that failed for one cause share a line."""
     places: dict[tuple[str, str, str], list[str]] = {}
-    for each in sweep.failures:
-        budget = "" if each.area_budget is None else f" within {each.area_budget:,} GE"
-        places.setdefault((each.variant, each.core, each.error), []).append(each.ports + budget)
+    for point in sweep.failures:
+        budget = "" if point.area_budget is None else f" within {point.area_budget:,} GE"
+        places.setdefault((point.variant, point.core, point.error), []).append(point.ports + budget)
     lines = (
         f"\n  {variant} on {core} at {'; '.join(settings)}: {error}"
         for (variant, core, error), settings in places.items()

@@ -4,18 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from autoise.model.result import InstructionUse, Result, Run, Synthesis
-from autoise.report import pareto
+from autoise.model.result import Result, Run
+from autoise.report import measures, pareto
 from autoise.report.code import saved_c
-from autoise.report.measures import (
-    cost_after,
-    cost_before,
-    counted,
-    gain,
-    is_unused,
-    measure_of,
-    setting,
-)
+from autoise.report.measures import cost_after, cost_before, counted, measure_of, setting
 
 _MAX_SETTINGS_ACROSS = 4
 _ENERGY_UNITS = (("mJ", 1e9), ("µJ", 1e6), ("nJ", 1e3), ("pJ", 1.0))
@@ -50,9 +42,9 @@ def pareto_table(result: Result) -> pd.DataFrame:
     """One row for each point of each front, with plain numbers."""
     software = {run.variant: run for run in result.runs}
     rows = []
-    for each in pareto.fronts(result):
-        overtaken = {(it.variant, it.cost): it.passed for it in each.overtakings()}
-        for variant, front in each.points.items():
+    for group in pareto.fronts(result):
+        overtaken = {(won.variant, won.cost): won.passed for won in group.overtakings()}
+        for variant, front in group.points.items():
             base = software[variant]
             for area, cost, run in front:
                 # With another objective, the base cycles are not those of the base build.
@@ -60,7 +52,7 @@ def pareto_table(result: Result) -> pd.DataFrame:
                 cycles = run.measured_cycles if run else software_cycles
                 build = run.build if run else base.base_build
                 row = {
-                    "front": each.ports or "all",
+                    "front": group.ports or "all",
                     "variant": variant,
                     "ports": run and run.ports,
                     "area_budget": run and run.area_budget,
@@ -70,7 +62,7 @@ def pareto_table(result: Result) -> pd.DataFrame:
                     "modelled_energy_pj": build.energy,
                     "code_size": build.code_size,
                     "objective": base.objective,
-                    "gain_over_best_software": round(each.reference(variant) / cost, 3),
+                    "gain_over_best_software": round(group.reference(variant) / cost, 3),
                     "overtakes": "; ".join(overtaken.get((variant, cost), ())),
                 }
                 rows.append(row)
@@ -81,17 +73,8 @@ def pareto_table(result: Result) -> pd.DataFrame:
 def instructions_table(result: Result) -> pd.DataFrame:
     """One row for each instruction of each run, with plain numbers."""
     of_run = ("variant", "ports", "area_budget")
-    own = (
-        "name",
-        "inputs",
-        "outputs",
-        "operations",
-        "latency",
-        "area",
-        "uses",
-        "cycles_saved",
-        "state_bits",
-    )
+    own = ["name", "inputs", "outputs", "operations", "latency", "area", "uses"]
+    own += ["cycles_saved", "state_bits"]
     rows = [
         [getattr(run, column) for column in of_run]
         + [getattr(use, column) for column in own]
@@ -116,7 +99,7 @@ def overview(result: Result) -> pd.DataFrame:
     for run in result.runs:
         row = rows.setdefault(run.variant, {"variant": run.variant})
         row["software"] = f"{cost_before(run):,.0f}"
-        row[setting(run)] = f"{cost_after(run):,.0f} ({gain(run):.2f}×)"
+        row[setting(run)] = f"{cost_after(run):,.0f} ({measures.gain(run):.2f}×)"
     table = pd.DataFrame(rows.values()).fillna("")
     if len(table.columns) - 2 <= max(_MAX_SETTINGS_ACROSS, len(table)):
         return table
@@ -140,7 +123,7 @@ def costs(result: Result, with_cycles: bool = False) -> pd.DataFrame:
         if run.synthesised_area is not None:
             cells["synthesised (GE)"] = f"{run.synthesised_area:,}"
         if before.energy and after.energy:
-            energies = (rounded(it / scale) for it in (before.energy, after.energy))
+            energies = (rounded(pj / scale) for pj in (before.energy, after.energy))
             cells[f"energy model ({unit})"] = " → ".join(energies)
         return cells | {"code (bytes)": f"{before.code_size:,} → {after.code_size:,}"}
 
@@ -162,8 +145,8 @@ def fronts(result: Result) -> pd.DataFrame:
     """The points of the Pareto fronts."""
     measure = measure_of(result.runs[0])
     rows = []
-    for each in pareto.fronts(result):
-        for variant, front in each.points.items():
+    for group in pareto.fronts(result):
+        for variant, front in group.points.items():
             for area, cost, run in front:
                 row = {
                     "variant": variant,
@@ -173,7 +156,7 @@ def fronts(result: Result) -> pd.DataFrame:
                     measure.gain: f"{front[0].cost / cost:.2f}×",
                 }
                 if result.ranked:
-                    row["over best software"] = f"{each.reference(variant) / cost:.2f}×"
+                    row["over best software"] = f"{group.reference(variant) / cost:.2f}×"
                 rows.append(row)
     return pd.DataFrame(rows)
 
@@ -201,7 +184,7 @@ def details(result: Result) -> pd.DataFrame:
 
 
 def search_status(run: Run) -> str:
-    if is_unused(run):
+    if measures.is_unused(run):
         return "not used"
     if run.optimal:
         return "optimal"
@@ -209,30 +192,23 @@ def search_status(run: Run) -> str:
 
 
 def instructions_of(run: Run) -> pd.DataFrame:
+    """One row for each of a run's instructions, formatted to be read."""
     has_state = any(use.state_bits for use in run.instructions)
-    return pd.DataFrame(
-        {
-            "instruction": use.name if use.address is None else f"{use.name} (accelerator)",
-            "ports": _ports(use),
+    rows = []
+    for use in run.instructions:
+        kind, unit = ("", "") if use.address is None else (" (accelerator)", " words")
+        row = {
+            "instruction": use.name + kind,
+            "ports": f"{use.inputs}/{use.outputs}{unit}",
             **({"state bits": str(use.state_bits)} if has_state else {}),
             "operations": f"{use.operations:,}",
             "uses": f"{use.uses:,}",
             "cycles saved": f"{use.cycles_saved:,}",
             "latency": str(use.latency),
             "area (GE)": f"{use.area:,}",
-            **(_synthesised(use.synthesis) if use.synthesis else {}),
-            "contains": " ".join(use.contains),
         }
-        for use in run.instructions
-    ).fillna("")
-
-
-def _ports(use: InstructionUse) -> str:
-    return f"{use.inputs}/{use.outputs}" + ("" if use.address is None else " words")
-
-
-def _synthesised(synthesis: Synthesis) -> dict[str, str]:
-    return {
-        "synthesised (GE)": f"{synthesis.area:,}",
-        "delay, model / synthesis": f"{synthesis.modelled_delay:.2f} / {synthesis.delay:.2f}",
-    }
+        if real := use.synthesis:
+            row["synthesised (GE)"] = f"{real.area:,}"
+            row["delay, model / synthesis"] = f"{real.modelled_delay:.2f} / {real.delay:.2f}"
+        rows.append(row | {"contains": " ".join(use.contains)})
+    return pd.DataFrame(rows).fillna("")

@@ -13,26 +13,20 @@ _MAX_LINES_OF_C = 14
 
 def show(result: Result, console: Console) -> None:
     """A comparison shows the instructions of its best run; the saved report has them all."""
-    if result.ranked:
-        runs = [measures.best_run(result.runs)]
-    else:
-        runs = list(result.runs)
-        for run in {run.variant: run for run in runs}.values():
-            heading(console, f"Profile of {run.variant}")
-            say(console, *sentences.profile_of(run))
+    runs = [measures.best_run(result.runs)] if result.ranked else result.runs
+    for run in () if result.ranked else {run.variant: run for run in runs}.values():
+        heading(console, f"Profile of {run.variant}")
+        say(console, *sentences.profile_of(run))
     for run in runs:
         _show_run(run, console)
 
-    heading(console, f"{result.name}: estimated and {measures.counted(runs[0])} cycles")
-    console.print(table(tables.details(result)))
+    title = f"{result.name}: estimated and {measures.counted(runs[0])} cycles"
+    table(console, title, tables.details(result))
     say(console, *(line for run in result.runs for line in sentences.cut_short(run)), style="dim")
-    heading(console, f"{result.name}: what it costs, before and after")
-    costs = tables.costs(result)
-    console.print(
-        table(costs.replace("→", "->", regex=True) if console.options.ascii_only else costs)
-    )
-    heading(console, f"{result.name}: {sentences.overview_title(result)}")
-    console.print(table(tables.overview(result)))
+    arrow = "->" if console.options.ascii_only else "→"
+    costs = tables.costs(result).replace("→", arrow, regex=True)
+    table(console, f"{result.name}: what it costs, before and after", costs)
+    table(console, f"{result.name}: {sentences.overview_title(result)}", tables.overview(result))
     console.print()
     say(console, *sentences.conclusions(result), style="bold")
     if result.ranked or len(result.runs) > 1:
@@ -45,10 +39,8 @@ def show(result: Result, console: Console) -> None:
 def _show_run(run: Run, console: Console) -> None:
     if not run.instructions:
         return
-    heading(
-        console, f"{sentences.additions_title(run)} for {run.variant} at {measures.setting(run)}"
-    )
-    console.print(table(tables.instructions_of(run)))
+    title = f"{sentences.additions_title(run)} for {run.variant} at {measures.setting(run)}"
+    table(console, title, tables.instructions_of(run))
     for use in run.instructions:
         console.print()
         if use.lines:

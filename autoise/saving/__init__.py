@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -17,7 +17,7 @@ from autoise.errors import AutoiseError
 from autoise.locking import locked
 from autoise.model.record import Record
 from autoise.saving import adoption, layouts, record
-from autoise.saving.record import Entry
+from autoise.saving.record import SavedFile
 
 _STAGING = ".autoise-saving-"
 
@@ -29,7 +29,7 @@ class Contents:
     files: Mapping[str, str | bytes] = field(default_factory=dict)
     expected: Sequence[str] = ()
     """Before the work: the names that the files may have, as in `layouts`."""
-    is_outdated: Callable[[Entry], bool] = lambda entry: False
+    is_outdated: Callable[[SavedFile], bool] = lambda entry: False
     """Whether an earlier file would pass for one of these, and so has to go."""
     origin: str = ""
     """Noted in each file's entry."""
@@ -65,7 +65,7 @@ def save(contents: Contents, folder: Path, what: str) -> None:
             for name, inner in contents.folders.items():
                 save(inner, folder / name, what)
             staging = tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder)
-            with staging, signals.tidied_by(staging.cleanup):
+            with staging, signals.cleanup_on_signal(staging.cleanup):
                 _write(contents, folder, Path(staging.name))
 
 
@@ -74,35 +74,31 @@ def save_files(files: Mapping[str, str | bytes], folder: Path, what: str) -> Non
 
 
 def new_folder(parent: Path, stem: str) -> Path:
+    """Makes the first of `stem-1`, `stem-2` and so on that does not exist."""
     for number in itertools.count(1):
-        try:
+        with suppress(FileExistsError):
             (folder := parent / f"{stem}-{number}").mkdir()
             break
-        except FileExistsError:
-            continue
     return folder
 
 
-class _Plan:
+class _SavePlan:
     """What saving would do to the files that are in a folder now."""
 
     def __init__(self, contents: Contents, folder: Path) -> None:
         self.obstacles: dict[Path, str] = {}
-        self.displaced: dict[str, Entry] = {}
+        self.displaced: dict[str, SavedFile] = {}
         """The files to replace or remove."""
         self._folder = folder
         recorded = record.read(folder)
         self.is_record_damaged = recorded is None and os.path.lexists(folder / record.NAME)
         self.entries = adoption.adopted(folder) if recorded is None else recorded
-        self._versions: dict[str, dict[str, Entry]] = defaultdict(dict)
+        self._versions: dict[str, dict[str, SavedFile]] = defaultdict(dict)
         for entry in self.entries:
             self._versions[entry.name][entry.sha256] = entry
 
-        for name in (
-            *contents.files,
-            *contents.expected,
-            *(f"{own}/*" for own in contents.folders),
-        ):
+        subfolders = (f"{name}/*" for name in contents.folders)
+        for name in (*contents.files, *contents.expected, *subfolders):
             self._check_way_to(name)
         for name in (*contents.files, *layouts.present(folder, contents.expected)):
             self._displace(name, "replace", contents.files.get(name))
@@ -145,7 +141,7 @@ class _Plan:
 
 
 def _obstacles(contents: Contents, folder: Path) -> dict[Path, str]:
-    found = _Plan(contents, folder).obstacles
+    found = _SavePlan(contents, folder).obstacles
     for name, inner in contents.folders.items():
         if folder / name not in found:
             found |= _obstacles(inner, folder / name)
@@ -155,26 +151,23 @@ def _obstacles(contents: Contents, folder: Path) -> dict[Path, str]:
 def _refuse(obstacles: Mapping[Path, str]) -> None:
     if obstacles:
         (path, fault), *others = obstacles.items()
-        more = f" (also in the way: {', '.join(str(other) for other, _ in others)})"
-        raise AutoiseError(
-            f"{path}: {fault}; move it, or choose another folder{more if others else ''}"
-        )
+        more = f" (also in the way: {', '.join(str(path) for path, _ in others)})" if others else ""
+        raise AutoiseError(f"{path}: {fault}; move it, or choose another folder{more}")
 
 
 def _write(contents: Contents, folder: Path, staging: Path) -> None:
-    def note(entries: list[Entry]) -> None:
+    def note(entries: list[SavedFile]) -> None:
         (staging / record.NAME).write_bytes(record.as_bytes(entries))
         (staging / record.NAME).replace(folder / record.NAME)
 
     # All are written aside first, so a full disk leaves the earlier ones whole.
     for number, data in enumerate(contents.files.values()):
         (staging / str(number)).write_bytes(_encoded(data))
-    origin = {"origin": contents.origin} if contents.origin else {}
     new = [
-        Entry.model_validate({"name": name, "sha256": _digest(data), **origin})
+        SavedFile(name=name, sha256=_digest(data), origin=contents.origin)
         for name, data in contents.files.items()
     ]
-    plan = _Plan(contents, folder)
+    plan = _SavePlan(contents, folder)
     _refuse(plan.obstacles)
     if plan.is_record_damaged:
         _back_up([record.NAME], folder)

@@ -19,8 +19,8 @@ def _inside(name: str) -> str:
     return name
 
 
-class Entry(Record):
-    """A file with these contents may be replaced. A name has several while it is being saved."""
+class SavedFile(Record):
+    """A file that autoise wrote, and so may replace. A name has several while it is being saved."""
 
     name: Annotated[str, AfterValidator(_inside)]
     sha256: str
@@ -31,11 +31,11 @@ class Entry(Record):
 
 
 class _Written(Record):
-    format: Literal[1] = 1
-    files: tuple[Entry, ...]
+    format: Literal[1]
+    files: tuple[SavedFile, ...]
 
 
-def read(folder: Path) -> list[Entry] | None:
+def read(folder: Path) -> list[SavedFile] | None:
     """None if there is no record, or none that can be trusted."""
     path = folder / NAME
     if not is_plain_file(path) or path.stat().st_size > MAX_BYTES:
@@ -46,10 +46,10 @@ def read(folder: Path) -> list[Entry] | None:
         return None
 
 
-def as_bytes(entries: list[Entry]) -> bytes:
+def as_bytes(entries: list[SavedFile]) -> bytes:
     files = tuple(sorted(dict.fromkeys(entries), key=lambda entry: entry.name))
     written = _Written(format=1, files=files)
-    return written.model_dump_json(indent=1, exclude_unset=True).encode() + b"\n"
+    return written.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
 
 
 def is_plain_file(path: Path) -> bool:

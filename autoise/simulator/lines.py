@@ -11,6 +11,8 @@ from autoise.model.dataflow import SourceLine
 
 
 class LineTable:
+    """An executable's DWARF line table."""
+
     def __init__(self, elf: bytes) -> None:
         dwarf = ELFFile(io.BytesIO(elf)).get_dwarf_info()
         lines: dict[int, SourceLine] = {}

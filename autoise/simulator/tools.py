@@ -1,7 +1,7 @@
 """Running outside programs, and keeping what they build."""
 
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from autoise import cache, processes
@@ -9,7 +9,7 @@ from autoise.errors import AutoiseError
 
 
 def run(command: Sequence[str | Path], folder: Path) -> str:
-    """Returns what it printed."""
+    """Returns what the program printed. Its failure is reported to the user."""
     try:
         done = processes.run(command, cwd=folder)
     except OSError as error:
@@ -21,17 +21,21 @@ def run(command: Sequence[str | Path], folder: Path) -> str:
     return done.stdout.decode(errors="replace")
 
 
-def built(
-    sources: Mapping[str, str], tools: Sequence[str], make: Callable[[Path], Path], target: Path
+def cached_build(
+    command: Sequence[str], version: str, sources: Mapping[str, str], product: str, target: Path
 ) -> Path:
-    """Puts at `target` what `make` builds from a folder of `sources`, unless it is cached."""
+    """Copies to `target` the file `product` that `command` builds in a folder of `sources`.
+
+    The sources, except for headers, are added to the command.
+    """
 
     def build() -> bytes:
         with tempfile.TemporaryDirectory() as name:
             for file, text in sources.items():
                 Path(name, file).write_text(text, encoding="utf-8")
-            return make(Path(name)).read_bytes()
+            run([*command, *(file for file in sources if not file.endswith(".h"))], Path(name))
+            return Path(name, product).read_bytes()
 
-    target.write_bytes(cache.cached([*tools, *sources.keys(), *sources.values()], build))
+    target.write_bytes(cache.cached([version, *command, *sources.keys(), *sources.values()], build))
     target.chmod(0o755)
     return target

@@ -17,10 +17,5 @@ def check_installed() -> None:
 def build(sources: Mapping[str, str], top: str, flags: Sequence[str], folder: Path) -> Path:
     """The program for the module `top`, in `folder`."""
     command = ["verilator", "--top-module", top, *flags]
-
-    def make(scratch: Path) -> Path:
-        tools.run([*command, *(name for name in sources if not name.endswith(".h"))], scratch)
-        return scratch / "obj_dir" / f"V{top}"
-
     version = tools.run(["verilator", "--version"], folder)
-    return tools.built(sources, [version, *command], make, folder / top)
+    return tools.cached_build(command, version, sources, f"obj_dir/V{top}", folder / top)

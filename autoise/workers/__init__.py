@@ -1,7 +1,8 @@
 """Runs jobs in other processes, here or on a cluster, and survives the loss of any of them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from autoise.errors import AutoiseError
 
@@ -19,32 +20,36 @@ class Group(NamedTuple):
     items: Sequence[bytes]
 
 
-class Workers(Protocol):
-    def run(self, job: Job, groups: Sequence[Group], done: Done) -> None: ...
-
-    def close(self) -> None: ...
-
-
 class WorkerDied(AutoiseError):
-    """The job that it had may not be the cause."""
+    """A worker's process ended during a job, which may not be the cause."""
 
 
-def with_suspects_alone(
-    attempt: Callable[[Sequence[Group], Done], None], groups: Sequence[Group], done: Done
-) -> None:
-    """A job whose worker died is tried again at the end, when no other can be to blame."""
-    suspects = []
+class Workers(ABC):
+    """A pool of worker processes."""
 
-    def note(group: int, item: int, answer: bytes | Exception) -> None:
-        if isinstance(answer, WorkerDied):
-            suspects.append((group, item))
-        else:
-            done(group, item, answer)
+    def run(self, job: Job, groups: Sequence[Group], done: Done) -> None:
+        """A job whose worker died is tried again alone at the end, when no other can be to blame.
 
-    def try_alone(group: int, item: int) -> None:
-        shared, items = groups[group]
-        attempt([Group(shared, [items[item]])], lambda _, __, answer: done(group, item, answer))
+        Dask, for one, blames a death on every job that the worker had been given, begun or not.
+        """
+        suspects = []
 
-    attempt(groups, note)
-    for suspect in sorted(suspects):
-        try_alone(*suspect)
+        def note(group: int, item: int, answer: bytes | Exception) -> None:
+            if isinstance(answer, WorkerDied):
+                suspects.append((group, item))
+            else:
+                done(group, item, answer)
+
+        def retry(group: int, item: int) -> None:
+            alone = Group(groups[group].shared, [groups[group].items[item]])
+            self._attempt(job, [alone], lambda _, __, answer: done(group, item, answer))
+
+        self._attempt(job, groups, note)
+        for suspect in sorted(suspects):
+            retry(*suspect)
+
+    @abstractmethod
+    def _attempt(self, job: Job, groups: Sequence[Group], done: Done) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...

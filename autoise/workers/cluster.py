@@ -5,16 +5,18 @@ import queue
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from autoise.errors import AutoiseError
 from autoise.parallel import check
-from autoise.workers import Done, Group, Job, WorkerDied, with_suspects_alone
+from autoise.workers import Done, Group, Job, WorkerDied, Workers
 
 _SECONDS_TO_CONNECT = 10
 
 
-class Cluster:
+class Cluster(Workers):
+    """A connection to a Dask scheduler."""
+
     def __init__(self, address: str, progress: Callable[[str], None]) -> None:
         try:
             import distributed
@@ -30,10 +32,6 @@ class Cluster:
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise AutoiseError(f"{address}: cannot reach a Dask scheduler there: {error}") from None
         self._waiting = functools.partial(progress, f"Waiting for a worker to join {address}")
-
-    def run(self, job: Job, groups: Sequence[Group], done: Done) -> None:
-        # Dask blames a death on every job that the worker had been given, begun or not.
-        with_suspects_alone(functools.partial(self._attempt, job), groups, done)
 
     def _attempt(self, job: Job, groups: Sequence[Group], done: Done) -> None:
         submit = functools.partial(self._client.submit, pure=False)
@@ -73,11 +71,10 @@ def _answer(future: Any) -> bytes | Exception:
     from distributed import KilledWorker
 
     try:
-        answer: bytes = future.result()
+        return cast(bytes, future.result())
     except KilledWorker:
         return WorkerDied("each worker that took it died, perhaps for want of memory")
     except CancelledError:
         return AutoiseError("the cluster cancelled it, or its scheduler is gone")
     except Exception as error:
         return error
-    return answer

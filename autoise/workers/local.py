@@ -4,7 +4,6 @@ The standard pools fail every job when one worker dies, cannot keep a group on o
 the caller's script again in each.
 """
 
-import functools
 import gc
 import multiprocessing
 import os
@@ -18,18 +17,17 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from autoise.parallel import GC_THRESHOLD, parallel_map, stopped_by
-from autoise.workers import Done, Group, Job, WorkerDied, with_suspects_alone
+from autoise.workers import Done, Group, Job, WorkerDied, Workers
 
 
-class Processes:
+class Processes(Workers):
+    """A pool of local processes, each started when it is first needed."""
+
     def __init__(self, count: int) -> None:
         self._workers = [_Worker() for _ in range(count)]
-
-    def run(self, job: Job, groups: Sequence[Group], done: Done) -> None:
-        with_suspects_alone(functools.partial(self._attempt, job), groups, done)
 
     def _attempt(self, job: Job, groups: Sequence[Group], done: Done) -> None:
         waiting = [deque(range(len(group.items))) for group in groups]
@@ -43,7 +41,7 @@ class Processes:
                     left = [number for number, items in enumerate(waiting) if items]
                     if not left:
                         return None
-                    group = max(left, key=lambda it: (not attending[it], len(waiting[it])))
+                    group = max(left, key=lambda other: (not attending[other], len(waiting[other])))
                     attending[group] += 1
                 return group, waiting[group].popleft()
 
@@ -83,8 +81,7 @@ class _Worker:
         process, connection, _ = self._running = self._running or _start()
         with stopped_by(self._kill), suppress(EOFError, OSError):
             connection.send((job, shared, item))
-            answer: bytes | Exception = connection.recv()
-            return answer
+            return cast(bytes | Exception, connection.recv())
         self.close()
         status = process.returncode
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"

@@ -64,7 +64,7 @@ def timings(elf, setup, name):
     # Longer arguments would move the stack, and so what conflicts in a cache.
     digits = 8 * parse_field(name).words
     for case in operands(name):
-        arguments = [b"program", *(b"%0*x" % (digits, each) for each in case)]
+        arguments = [b"program", *(b"%0*x" % (digits, number) for number in case)]
         outcome = program.run(Setup(**vars(setup) | {"arguments": arguments}))
         assert outcome.exit_code == 0
         seen.add(tuple(outcome.tallies()))

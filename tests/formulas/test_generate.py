@@ -104,11 +104,11 @@ def check_against_python(name, source, tmp_path, **choices):
     results = ["n4", "n3", "n1", source.choice(["a", "n4", "n0", "7"])]
     if name in PRIMES:
         kind, size = "gfp", PRIMES[name]
-        element, value_of = int, lambda it: it % size
+        element, value_of = int, lambda number: number % size
     else:
         kind, size = "gf2n", 2 ** POLYNOMIALS[name][0]
-        element, value_of = binary_field(sum(1 << it for it in POLYNOMIALS[name]))
-    body = "".join(f"{it} : {kind} := {text};\n" for it, text in statements)
+        element, value_of = binary_field(sum(1 << power for power in POLYNOMIALS[name]))
+    body = "".join(f"{target} : {kind} := {text};\n" for target, text in statements)
     formula = tmp_path / "random.cao"
     formula.write_text(
         f"f(a : {kind}, b : {kind}, c : {kind}) : {', '.join([kind] * 4)}\n"
@@ -125,9 +125,9 @@ def check_against_python(name, source, tmp_path, **choices):
         subprocess.run([tool("cc"), *checks, tmp_path / variant.source, "-o", program], check=True)
         for case in cases:
             values = dict(zip("abc", map(element, case), strict=True))
-            for it, text in statements:
-                values[it] = element(value_of(eval(text, {}, values)))
-            expected = "".join(f"{value_of(eval(it, {}, values)):x}\n" for it in results)
+            for target, text in statements:
+                values[target] = element(value_of(eval(text, {}, values)))
+            expected = "".join(f"{value_of(eval(output, {}, values)):x}\n" for output in results)
             done = subprocess.run([program, *map(hex, case)], capture_output=True, text=True)
             assert (done.stdout, done.stderr) == (expected, ""), (variant.source, case)
 
@@ -153,7 +153,7 @@ def test_the_papers_doubling_has_its_recomputed_figures():
     made = autoise.generate(DOUBLING, "secp521r1", **choices)
     assert (made.operations, made.locality_cost, made.reduction) == (22, 840, "Solinas")
     assert made.temporaries <= 5
-    assert [(it.reductions, it.fewest_reductions) for it in made.variants.values()] == [
+    assert [(kernel.reductions, kernel.fewest_reductions) for kernel in made.variants.values()] == [
         (13, True),
         (7, True),
     ]
@@ -161,7 +161,7 @@ def test_the_papers_doubling_has_its_recomputed_figures():
 
 
 def small_formula(write, source):
-    statements = "".join(f"{it} : gfp := {text};" for it, text in random_statements(source, 2))
+    statements = "".join(f"{name} : gfp := {text};" for name, text in random_statements(source, 2))
     text = f"f(a : gfp, b : gfp, c : gfp) : gfp, gfp {{ {statements} return n0, n1; }}"
     return simplified(read_cao(write("f.cao", text)), 2**521 - 1, Costs(1, 3, 4))
 
@@ -169,16 +169,16 @@ def small_formula(write, source):
 def test_the_order_is_that_of_brute_force(write):
     source = random.Random(1)
     formulas = [small_formula(write, source) for _ in range(60)]
-    short = [it for it in formulas if len(it.operations) <= 7]
+    short = [formula for formula in formulas if len(formula.operations) <= 7]
     assert len(short) >= 10
     for formula in short:
         costs = [
             ordering.locality_cost(formula, order)
             for order in itertools.permutations(range(len(formula.operations)))
             if all(
-                isinstance(it, str) or it in order[:now]
+                isinstance(operand, str) or operand in order[:now]
                 for now, at in enumerate(order)
-                for it in formula.operations[at][2:]
+                for operand in formula.operations[at][2:]
             )
         ]
         found, is_proven = ordering.best_order(formula, "locality", ())
@@ -187,7 +187,7 @@ def test_the_order_is_that_of_brute_force(write):
 
 def test_a_placement_that_could_overflow_is_refused():
     formula = simplified(read_cao(DOUBLING), PRIMES["secp521r1"], Costs(1, 30, 40))
-    roomy, tight = (lazy.Limits(parse_field(it), False) for it in ("secp521r1", "secp256r1"))
+    roomy, tight = (lazy.Headroom(parse_field(name), False) for name in ("secp521r1", "secp256r1"))
     reduced = lazy.place_reductions(formula, roomy, "subtract").reduced
     with pytest.raises(VerificationError, match="could leave its range"):
         lazy.checked(formula, tight, reduced, False)
@@ -248,7 +248,7 @@ def test_calls_comments_and_several_results(write):
         ("return 9**9**9;", "2:8: a constant may have at most"),
         ("return " + "-" * 5000 + "x;", "nest too deeply"),
     ],
-    ids=lambda it: it[:20],
+    ids=lambda text: text[:20],
 )
 def test_faults_name_their_line_and_column(write, body, message):
     with pytest.raises(autoise.AutoiseError, match=message):
@@ -313,8 +313,8 @@ def test_compare_ranks_the_generated_study(autoise_cli):
     made = autoise_cli("generate", DOUBLING, "--field", "2^61-1", "--out", "study", "--json")
     assert json.loads(made.stdout)["source"] == "specialised.c"
     done = autoise_cli("compare", "study", "--ports", "2/1", "--max-ises", "1", "--json")
-    runs = {it["variant"]: it for it in json.loads(done.stdout)["runs"]}
-    assert [runs[it]["rank_before"] for it in ("specialised", "generic")] == [1, 2]
+    runs = {run["variant"]: run for run in json.loads(done.stdout)["runs"]}
+    assert [runs[name]["rank_before"] for name in ("specialised", "generic")] == [1, 2]
     assert runs["specialised"]["stdout"] == runs["generic"]["stdout"] != ""
 
 

@@ -15,7 +15,7 @@ from autoise.formulas import curves, machine, rtl
 from autoise.formulas.assembler import assemble, assembly_of
 from autoise.formulas.coprocessor import load_coprocessor
 from autoise.formulas.efd import read_entry
-from autoise.formulas.graph import Builder, Formula
+from autoise.formulas.graph import Formula, FormulaBuilder
 from autoise.formulas.locations import allocate
 from autoise.formulas.op3 import read_op3
 from autoise.formulas.scalar import ScalarMultiplication
@@ -52,7 +52,7 @@ def textbook_multiple(scalar):
 
 
 def random_formula(source, size):
-    made, names = Builder(), ["X1", "Y1", "a"]
+    made, names = FormulaBuilder(), ["X1", "Y1", "a"]
     for at in range(size):
         operands = [*names, *range(at), *range(at)]
         kind = source.choice(["mul", "mul", "add", "sub"])
@@ -73,9 +73,9 @@ def cycles_by_brute_force(formula, multipliers):
                 products = [at for at in batch if operations[at].kind == "mul"]
                 sums = set(batch) - set(products)
                 fits = all(
-                    isinstance(it, str) or it in done or (at in sums and it in sums)
+                    isinstance(operand, str) or operand in done or (at in sums and operand in sums)
                     for at in batch
-                    for it in operations[at][2:]
+                    for operand in operations[at][2:]
                 )
                 if fits and len(products) <= multipliers:
                     cost = max(60 + 2 * len(products) if products else 0, 7 * len(sums))
@@ -139,11 +139,13 @@ def bundled():
 
 
 def test_the_best_coordinates_change_with_the_multipliers(bundled):
-    leaders = {it.multipliers: (it.system, it.cycles) for it in bundled.pairs if it.rank == 1}
+    leaders = {
+        pair.multipliers: (pair.system, pair.cycles) for pair in bundled.pairs if pair.rank == 1
+    }
     assert leaders[1][0] == "weierstrass/jacobian"
     assert leaders[2] == ("weierstrass/xyzz", 131_537)
     assert leaders[4] == ("weierstrass/xyzz", 104_909)
-    assert all(it.optimal and it.cycles <= it.list_cycles for it in bundled.schedules)
+    assert all(row.optimal and row.cycles <= row.list_cycles for row in bundled.schedules)
     assert not bundled.refused + bundled.unranked
 
 
@@ -160,7 +162,7 @@ def test_wider_operands_take_longer():
 
 def program_for(multipliers, method="constant-time", system="xyzz"):
     (doubling,) = BUNDLED.glob(f"{system}/doubling/*.op3")
-    pair = [read_entry(it) for it in (doubling, min(BUNDLED.glob(f"{system}/addition/*.op3")))]
+    pair = [read_entry(path) for path in (doubling, min(BUNDLED.glob(f"{system}/addition/*.op3")))]
     schedules = (best_schedule(entry.formula, PROFILE, multipliers) for entry in pair)
     program = ScalarMultiplication(pair[0], *schedules, method)
     return program, curves.example_curve(pair, random.Random(0), prefer_p256=True)
@@ -285,8 +287,8 @@ def test_other_tools_accept_the_saved_files(bundled, tmp_path):
         subprocess.run([tool("ghdl"), "-a", rom], cwd=tmp_path, check=True)
     design = ["execution_unit.v", "orup_multiplier.v", "program_rom.v"]
     subprocess.run([tool("verilator"), "--lint-only", "-Wall", *design], cwd=whole, check=True)
-    drawings = [ElementTree.parse(it).getroot() for it in tmp_path.rglob("*.svg")]
-    assert len(drawings) == 4 * len({it.formula for it in bundled.schedules})
+    drawings = [ElementTree.parse(path).getroot() for path in tmp_path.rglob("*.svg")]
+    assert len(drawings) == 4 * len({row.formula for row in bundled.schedules})
     saved = autoise.Schedules.model_validate_json((tmp_path / "result.json").read_text())
     assert saved == bundled
 
@@ -297,10 +299,10 @@ def test_a_wrong_formula_is_scheduled_and_not_ranked(tmp_path):
     wrong.write_text(wrong.read_text().replace("-", "+", 1))
     (tmp_path / "curve/inverse.op3").write_text("t = Z1^2\nX3 = 1/t\n")
     result = autoise.schedule(tmp_path / "curve", [2])
-    assert [it.path for it in result.unranked] == [str(wrong)]
+    assert [row.path for row in result.unranked] == [str(wrong)]
     assert "inverse.op3:2: this needs an inversion" in result.refused[0].reason
-    assert "xyzz-double" in {it.formula for it in result.schedules}
-    assert "curve/xyzz" not in {it.system for it in result.pairs}
+    assert "xyzz-double" in {row.formula for row in result.schedules}
+    assert "curve/xyzz" not in {pair.system for pair in result.pairs}
 
 
 def test_a_doubling_that_halves_is_ranked_and_run(tmp_path):
@@ -369,7 +371,7 @@ def test_the_command_prints_json_and_saves_files(autoise_cli, write, tmp_path):
     write("a <b>.op3", "r = a*b\ns = c*d\nsum = r + s\n")
     done = autoise_cli("schedule", "a <b>.op3", "--multipliers=1,2", "--outputs=sum", "--json")
     rows = json.loads(done.stdout)["schedules"]
-    assert [(it["formula"], it["cycles"], it["optimal"]) for it in rows] == [
+    assert [(row["formula"], row["cycles"], row["optimal"]) for row in rows] == [
         ("a <b>", 62 + 62 + 7, True),
         ("a <b>", 64 + 7, True),
     ]

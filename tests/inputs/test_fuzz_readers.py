@@ -45,7 +45,7 @@ def seed(request):
 
 def test_graphs(seed, write):
     graphs = (write("graph", mutated_text(GRAPH, source)) for source in cases(seed, 100))
-    assert {is_accepted(autoise.count_subgraphs, it, "3/2") for it in graphs} == {True, False}
+    assert {is_accepted(autoise.count_subgraphs, graph, "3/2") for graph in graphs} == {True, False}
 
 
 @pytest.mark.parametrize("suffix", ["op3", "cao"])
@@ -56,7 +56,7 @@ def test_formulas(suffix, seed, write):
         assert formula.in_basic_operations().evaluate(inputs, 101) == formula.evaluate(inputs, 101)
 
     texts = [path.read_text() for path in sorted(ROOT.glob(f"formulas/**/*.{suffix}"))]
-    files = (write(f"f.{suffix}", mutated_text(it.choice(texts), it)) for it in cases(seed, 100))
+    files = (write(f"f.{suffix}", mutated_text(rng.choice(texts), rng)) for rng in cases(seed, 100))
     assert {is_accepted(evaluate, file) for file in files} == {True, False}
 
 
@@ -121,7 +121,7 @@ def test_saved_results(seed, write):
             mutated_text(text, source),
             json.dumps(mutated_document(json.loads(text), source)),
         ]
-        outcomes |= {is_accepted(load, write("result.json", it)) for it in damaged}
+        outcomes |= {is_accepted(load, write("result.json", document)) for document in damaged}
     assert outcomes == {True, False}
 
 
@@ -142,7 +142,7 @@ def test_saved_sets_that_are_exported(target, seed, write, tmp_path):
     # A pipeline of a million stages is valid, and takes long to write.
     sets = damaged_sets(f"{seed} {target}", 40, write)
     sets = (path for path in sets if not re.search(r'"latency": 10{5,6}\b', path.read_text()))
-    assert {is_accepted(autoise.export, it, target, tmp_path / "out") for it in sets} == {
+    assert {is_accepted(autoise.export, path, target, tmp_path / "out") for path in sets} == {
         True,
         False,
     }
@@ -150,7 +150,7 @@ def test_saved_sets_that_are_exported(target, seed, write, tmp_path):
 
 def test_saved_sets_that_are_simulated(seed, write):
     sets = damaged_sets(seed, 200, write)
-    valid = next(it for it in sets if is_accepted(read_saved, it, InstructionSet))
+    valid = next(path for path in sets if is_accepted(read_saved, path, InstructionSet))
     options = Options(function="mix", core=["rv32im", "vexriscv", "vliw4", "mips32-4km"][seed % 4])
     runs = []
 
@@ -162,7 +162,7 @@ def test_saved_sets_that_are_simulated(seed, write):
 
 
 def test_extreme_core_profiles(seed, write):
-    profiles = [tomllib.loads(it.read_text()) for it in sorted(ROOT.glob("profiles/*.toml"))]
+    profiles = [tomllib.loads(path.read_text()) for path in sorted(ROOT.glob("profiles/*.toml"))]
     source = random.Random(seed)
     document = profiles[seed % len(profiles)]
     for _ in range(300):

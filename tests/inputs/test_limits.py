@@ -7,7 +7,7 @@ import pytest
 import autoise
 from autoise import AutoiseError, Options
 from autoise.explore.workbench import open_workbench
-from autoise.formulas.efd import Facts
+from autoise.formulas.efd import Metadata
 from autoise.formulas.notations import read_formula
 from autoise.inputs.cores import load_core
 from autoise.inputs.graphs import read_graph
@@ -56,7 +56,7 @@ TOO_MUCH = {
     "calls.cao": (read_formula, DOUBLING_CALLS, ":16:.* the file has over 1,000,000 terms"),
     "chains.op3": (read_formula, f"X3 = X3^{'9' * 160}\n" * 200, ": its multiples and exponents"),
     "variables": (
-        lambda path: Facts.read(path).equations("assume"),
+        lambda path: Metadata.read(path).equations("assume"),
         "assume " + "a + " * 600 + "a = 1",
         ":1: an equation may nest or chain at most 500",
     ),

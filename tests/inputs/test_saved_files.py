@@ -77,7 +77,9 @@ def test_a_file_with_a_latin_1_name_is_reported_on(write, tmp_path):
     autoise.save_reports(result, tmp_path / "out")
     assert autoise.load_result(tmp_path / "out/result.json").name == "caf\ufffd"
     (listing,) = result.listings.values()
-    assert result.runs[0].instructions[0].lines[0] in {f"{it.file}:{it.line}" for it in listing}
+    assert result.runs[0].instructions[0].lines[0] in {
+        f"{line.file}:{line.line}" for line in listing
+    }
 
 
 @pytest.mark.slow
@@ -159,7 +161,7 @@ def test_a_misspelt_value_names_the_right_one(name, right, wrong, write):
         (load_coprocessor, "265", "256"),
         (autoise.schedule, "jacobean", "jacobian"),
         (autoise.compare, "gf2n", "gf2m"),
-        (lambda it: autoise.generate("a.cao", it), "secp256r", "secp256r1"),
+        (lambda field: autoise.generate("a.cao", field), "secp256r", "secp256r1"),
     ],
 )
 def test_a_misspelt_name_names_the_right_one(use, wrong, right):

@@ -346,7 +346,7 @@ def test_an_accelerator_is_named_and_summarised(tmp_path):
 
 def test_the_listing_has_the_source_and_its_cycles(analysed_folder):
     result = autoise.load_result(analysed_folder / "result.json")
-    (run,), listing = result.runs, {it.line: it for it in result.listings["mix"]}
+    (run,), listing = result.runs, {line.line: line for line in result.listings["mix"]}
     assert listing[1].text == "/* café \x0c */"
     assert listing[3].text == MIX.splitlines()[2]
     assert listing[3].cycles == run.profile.lines[0].cycles
@@ -359,7 +359,7 @@ def test_a_listing_is_bounded_and_skips_what_cannot_be_read(write, tmp_path):
     cycles |= {SourceLine("gone.c", 1): 10**6, SourceLine("big.c", 9999): 10**6}
     paths = [tmp_path / "gone.c", write("big.c", ("x" * 1000 + "\n") * 5000)]
     listing = listed_lines(paths, cycles, set())
-    assert [(it.file, it.line) for it in listing] == [("big.c", n) for n in range(4701, 5001)]
+    assert [(line.file, line.line) for line in listing] == [("big.c", n) for n in range(4701, 5001)]
     assert max(len(line.text) for line in listing) == 200
 
 
@@ -413,7 +413,7 @@ def test_the_page_opens_cleanly_in_a_browser(browser, folder, width, request):
     requests, complaints = [], []
     page.on("request", lambda sent: requests.append(sent.url))
     for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda it: complaints.append(str(it)))
+        page.on(event, lambda event: complaints.append(str(event)))
 
     page.goto(address)
     page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")

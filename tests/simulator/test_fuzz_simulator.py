@@ -42,7 +42,7 @@ def riscv_piece(source, functions):
         return source.getrandbits(25) & 0x1FF8F80 | funct7 << 25 | funct3 << 12 | opcode
 
     bits = source.getrandbits(32)
-    call = [it for register in range(10, 14) for it in load(register, source.choice(ARGUMENTS))]
+    call = [word for register in range(10, 14) for word in load(register, source.choice(ARGUMENTS))]
     access = bits & 0x01F03F80 | 5 << 15 | source.choice([0x03, 0x23, 0x2F])
     near = source.choice([0x00000400, 0x00000600, 0xFE000C80])
     return [
@@ -66,7 +66,7 @@ def mips_piece(source, functions):
         return 0x70000010 | source.getrandbits(15) << 11 | function >> 4 << 6 | function & 15
 
     bits = source.getrandbits(32)
-    call = [it for register in range(4, 8) for it in load(register, source.choice(ARGUMENTS))]
+    call = [word for register in range(4, 8) for word in load(register, source.choice(ARGUMENTS))]
     access = source.choice([*range(0x20, 0x2F), 0x30, 0x38]) << 26 | 8 << 21 | bits & 0x1F00FF
     branch = source.choice([1, 4, 5, 6, 7, 20, 21, 22, 23]) << 26 | bits & 0x03F30000
     return [
@@ -102,7 +102,7 @@ def test_arbitrary_code(core_name, seed):
     source, core = random.Random(f"{core_name} {seed}"), load_core(core_name)
     is_mips = core.isa == "mips32"
     every = sample_set().instructions
-    stateless = [it for it in every if not it.state and it.datapath.inputs]
+    stateless = [ise for ise in every if not ise.state and ise.datapath.inputs]
     retired = 0
     for number in range(20):
         chosen = source.sample(every, 3 * (number % 2))

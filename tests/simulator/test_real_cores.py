@@ -53,10 +53,12 @@ def study_builds():
             selection = search(code.graph.dataflow, code.lowered.cycles, core, limits).as_it_is()
             assert selection.sites
             first = len(instructions)
-            sites = [replace(it, instruction=it.instruction + first) for it in selection.sites]
+            sites = [
+                replace(site, instruction=site.instruction + first) for site in selection.sites
+            ]
             found.append((bench, code, replace(selection, sites=sites)))
-            for each in selection.instructions:
-                instructions.append(each.model_copy(update={"name": f"ise{len(instructions)}"}))
+            for ise in selection.instructions:
+                instructions.append(ise.model_copy(update={"name": f"ise{len(instructions)}"}))
     bases, rewritten = [], []
     for bench, code, selection in found:
         text = rewrite(code.graph, replace(selection, instructions=instructions))
@@ -77,7 +79,9 @@ def under_profile(name, program, execution, instructions):
 def test_the_studies_run_as_in_the_builtin_simulator(name):
     instructions, bases, rewritten = study_builds()
     builds = bases + rewritten
-    measured = external.measure(simulator(name, instructions), [it for _, it in builds], "study")
+    measured = external.measure(
+        simulator(name, instructions), [build for _, build in builds], "study"
+    )
     for (program, execution), counts in zip(builds, measured.counts, strict=True):
         ours = under_profile(name, program, execution, instructions)
         assert ours.retired == counts.retired
@@ -87,10 +91,10 @@ def test_the_studies_run_as_in_the_builtin_simulator(name):
             assert ours.outcome.total_cycles == whole
 
 
-def with_a_wrong_bit(each):
-    steps, (first, *others) = each.datapath.steps, each.datapath.outputs
+def with_a_wrong_bit(ise):
+    steps, (first, *others) = ise.datapath.steps, ise.datapath.outputs
     wrong = {"steps": (*steps, Step("xor", (f"t{first}", 16))), "outputs": (len(steps), *others)}
-    return each.model_copy(update={"datapath": each.datapath.model_copy(update=wrong)})
+    return ise.model_copy(update={"datapath": ise.datapath.model_copy(update=wrong)})
 
 
 @pytest.mark.parametrize("name", external.SIMULATORS)

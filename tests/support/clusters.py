@@ -24,7 +24,9 @@ class Started(NamedTuple):
 
     def processes(self):
         leaders = [psutil.Process(leader.pid) for leader in self.leaders]
-        return [each for leader in leaders for each in (leader, *leader.children(recursive=True))]
+        return [
+            process for leader in leaders for process in (leader, *leader.children(recursive=True))
+        ]
 
     @contextmanager
     def client(self):

@@ -63,7 +63,7 @@ class ExtensionField:
     prime = 2**32 - 5
 
     def _pack(self, coefficients):
-        return sum(each % self.prime << 32 * power for power, each in enumerate(coefficients))
+        return sum(term % self.prime << 32 * power for power, term in enumerate(coefficients))
 
     def _matrix(self, a):
         """Of multiplication by `a`."""
@@ -82,11 +82,11 @@ class ExtensionField:
 
     def div(self, a, b):
         """By Gauss-Jordan elimination."""
-        rows = [[*row, each] for row, each in zip(self._matrix(b), to_words(a, 5), strict=True)]
+        rows = [[*row, word] for row, word in zip(self._matrix(b), to_words(a, 5), strict=True)]
         for column in range(5):
             pivot = rows.pop(next(k for k in range(5 - column) if rows[k][column] % self.prime))
             scale = pow(pivot[column], -1, self.prime)
-            pivot = [each * scale % self.prime for each in pivot]
+            pivot = [entry * scale % self.prime for entry in pivot]
             rows = [[row[j] - row[column] * pivot[j] for j in range(6)] for row in rows] + [pivot]
         return self._pack(row[5] for row in rows)
 

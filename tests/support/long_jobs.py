@@ -99,7 +99,7 @@ def is_running(process):
 
 def cpu_seconds(process):
     try:
-        return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children(True)))
+        return sum(sum(member.cpu_times()[:2]) for member in (process, *process.children(True)))
     except psutil.NoSuchProcess:
         return 0
 

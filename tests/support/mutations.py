@@ -36,7 +36,7 @@ def mutated_text(text, source):
     parts = re.findall(r"\w+|\s+|.", text) if source.random() < 0.8 else text.splitlines(True)
     for _ in range(source.choice([1, 1, 1, 2, 4])):
         at = source.randrange(len(parts))
-        alike = [it for it in parts if _kind(it) == _kind(parts[at])]
+        alike = [part for part in parts if _kind(part) == _kind(parts[at])]
         parts[at] = source.choice(
             [*source.choices(alike, k=5), "", parts[at] * 2, source.choice(_TOKENS)]
         )
@@ -63,7 +63,7 @@ def mutated_document(document, source):
             break
         # Each name is as likely as another, however long the lists under it.
         name = source.choice(sorted({name for name, _, _ in places}))
-        _, holder, key = source.choice([it for it in places if it[0] == name])
+        _, holder, key = source.choice([place for place in places if place[0] == name])
         old, chance = holder[key], source.random()
         if chance < 0.1:
             del holder[key]
@@ -85,9 +85,9 @@ def _places(holder, name=""):
 
 
 def as_toml(document):
-    def value(it):
-        if isinstance(it, dict):
-            return "{" + ", ".join(f"{key} = {value(each)}" for key, each in it.items()) + "}"
-        return repr(it) if isinstance(it, float) else json.dumps(it)
+    def value(item):
+        if isinstance(item, dict):
+            return "{" + ", ".join(f"{key} = {value(inner)}" for key, inner in item.items()) + "}"
+        return repr(item) if isinstance(item, float) else json.dumps(item)
 
-    return "".join(f"{key} = {value(it)}\n" for key, it in document.items())
+    return "".join(f"{key} = {value(item)}\n" for key, item in document.items())

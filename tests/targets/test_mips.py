@@ -286,7 +286,9 @@ def test_a_sum_of_products_with_carries_stays_in_the_multiplier(on_host, mips):
     source = ROOT / "kernels" / "gfp" / "comba.c"
     bench = workbench(source, mips, function="field_mul", defines=["PRODUCTS=200"])
     execution = built(bench, recipes.FLAT).execution
-    maddu = sum(it.executions for it in execution.tallies if it.word & 0xFC00FFFF == 0x70000001)
+    maddu = sum(
+        tally.executions for tally in execution.tallies if tally.word & 0xFC00FFFF == 0x70000001
+    )
     assert maddu >= 200 * 35
     assert execution.outcome.stdout.decode() == on_host(source, "-DPRODUCTS=200").stdout
 

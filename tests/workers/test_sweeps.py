@@ -56,7 +56,9 @@ def cluster(manuals_cluster):
 
 
 def files_in(folder):
-    return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def test_a_sweep_gives_what_analyze_gives_on_each_core(local, sources, monkeypatch, tmp_path):
@@ -71,7 +73,9 @@ def test_a_sweep_gives_what_analyze_gives_on_each_core(local, sources, monkeypat
     assert files_in(tmp_path / "sweep/hash-on-picorv32") == files_in(tmp_path / "alone")
     with (tmp_path / "sweep/runs.csv").open() as table:
         rows = list(csv.DictReader(table))
-    assert [int(it["measured_cycles"]) for it in rows] == [it.measured_cycles for it in local.runs]
+    assert [int(row["measured_cycles"]) for row in rows] == [
+        run.measured_cycles for run in local.runs
+    ]
     assert all((tmp_path / "sweep" / row["ises"]).is_file() for row in rows)
 
 
@@ -93,7 +97,9 @@ def test_failed_points_lose_no_other(write, autoise_cli, tmp_path):
     assert "2 of 3 points failed" in done.stderr
     assert done.stdout == (tmp_path / "out/sweep.json").read_text()
     sweep = json.loads(done.stdout)
-    assert [(it["variant"], it["error"].split(": ")[0]) for it in sweep["failures"]] == [
+    assert [
+        (failure["variant"], failure["error"].split(": ")[0]) for failure in sweep["failures"]
+    ] == [
         ("bad", "study/bad.c:1"),
         ("unread", "unread.c:1"),
     ]
@@ -108,7 +114,10 @@ def test_a_sweep_that_fails_everywhere_replaces_no_earlier_one(write, autoise_cl
         write(f"{folder}/unread.c", '#include "gone.h"\n')
     assert autoise_cli("sweep", "one/study", "two/study", "--out", "out").returncode == 1
     first = (tmp_path / "out/sweep.json").read_text()
-    assert {it["name"] for it in json.loads(first)["failures"]} == {"one/study", "two/study"}
+    assert {failure["name"] for failure in json.loads(first)["failures"]} == {
+        "one/study",
+        "two/study",
+    }
     assert "still holds the earlier" in autoise_cli("sweep", "one/study", "--out", "out").stderr
     assert (tmp_path / "out/sweep.json").read_text() == first
 
@@ -170,7 +179,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, local, so
     remote = autoise.sweep("hash.c", options, cores=CORES)
     assert killed[0] not in cluster.nthreads()
     assert remote == local
-    assert [it.program.write() for it in remote.runs] == [it.program.write() for it in local.runs]
+    assert [run.program.write() for run in remote.runs] == [
+        run.program.write() for run in local.runs
+    ]
 
 
 def test_the_manuals_cluster_serves_only_those_with_its_key(cluster, manuals_cluster):

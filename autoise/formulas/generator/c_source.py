@@ -6,11 +6,11 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from autoise.formulas.generator import folding
-from autoise.formulas.generator.allocation import Place
-from autoise.formulas.generator.lazy import REDUCED, Placement, Range
+from autoise.formulas.generator.allocation import Storage
+from autoise.formulas.generator.lazy import REDUCED, Range, Reductions
 from autoise.formulas.generator.library import Library
 from autoise.formulas.graph import SYMBOLS, Formula, Operand, is_constant
-from autoise.formulas.rendering import render
+from autoise.templating import render
 
 _UNREDUCED = "unreduced"
 _COMMENT_COLUMN = 52
@@ -19,19 +19,19 @@ _COMMENT_COLUMN = 52
 def c_source(
     formula: Formula,
     library: Library,
-    placement: Placement,
+    placement: Reductions,
     order: Sequence[int],
-    places: Mapping[int, Place],
+    places: Mapping[int, Storage],
 ) -> str:
-    kernel, field = _Kernel(formula, library, placement, places), library.field
+    kernel, field = _BodyWriter(formula, library, placement, places), library.field
     body = [*kernel.statements(order)]
     wide = {place for at, place in places.items() if placement.range_of(at).is_wide}
-    temporaries = sorted({it for it in places.values() if isinstance(it, int)})
+    temporaries = sorted({place for place in places.values() if isinstance(place, int)})
     arrays = {f"t{place}": place in wide for place in temporaries}
-    source = random.Random(0)
+    rng = random.Random(0)
     largest = 1 << field.bits if field.is_binary else field.modulus
     return render(
-        "kernel.c",
+        "formulas/kernel.c",
         title=re.sub(r"[^\w .-]", "_", formula.name, flags=re.ASCII),
         field=field,
         field_name=field.name.replace("**", "^"),
@@ -39,12 +39,12 @@ def c_source(
         exponents=folding.lower_exponents(field) if field.is_binary else [],
         parameters=formula.parameters,
         results=[*formula.outputs],
-        unread=[it for it in formula.parameters if it not in formula.inputs],
+        unread=[name for name in formula.parameters if name not in formula.inputs],
         arrays=arrays | ({_UNREDUCED: True} if kernel.has_wide_reduction else {}),
         body=body,
         sums=sorted(kernel.sums),
         constants=kernel.constants,
-        operands=[f"{source.randrange(largest):x}" for _ in formula.parameters],
+        operands=[f"{rng.randrange(largest):x}" for _ in formula.parameters],
         initialiser=_initialiser,
         pow=pow,
     )
@@ -55,23 +55,22 @@ def _initialiser(number: int, count: int) -> str:
     return "{\n" + textwrap.indent(textwrap.fill(text, 96), "    ") + "\n}"
 
 
-class _Kernel:
+class _BodyWriter:
     """Writes the statements, and collects the constants and sums that they need."""
 
     def __init__(
         self,
         formula: Formula,
         library: Library,
-        placement: Placement,
-        places: Mapping[int, Place],
+        placement: Reductions,
+        places: Mapping[int, Storage],
     ) -> None:
         self._formula, self._library, self._placement = formula, library, placement
         self._field = library.field
-        self._names: dict[Operand, str] = {it: f"in_{it}" for it in formula.parameters}
-        self._names |= {
-            at: f"t{it}" if isinstance(it, int) else f"out_{it}" for at, it in places.items()
-        }
-        computed = {it: name for name, it in formula.outputs.items() if isinstance(it, int)}
+        self._names: dict[Operand, str] = {name: f"in_{name}" for name in formula.parameters}
+        for at, place in places.items():
+            self._names[at] = f"t{place}" if isinstance(place, int) else f"out_{place}"
+        computed = {at: name for name, at in formula.outputs.items() if isinstance(at, int)}
         self._names |= {at: f"out_{name}" for at, name in computed.items()}
         self.constants: dict[str, tuple[int, int]] = {}
         """Each one's value and words."""
@@ -83,7 +82,7 @@ class _Kernel:
         for at in order:
             name, kind, *operands = formula.operations[at]
             first, *rest = self._operation(at)
-            meaning = f" {SYMBOLS[kind]} ".join(formula.name_of(it)[:24] for it in operands)
+            meaning = f" {SYMBOLS[kind]} ".join(formula.name_of(value)[:24] for value in operands)
             yield f"{first:{_COMMENT_COLUMN}} /* {name} = {meaning} */"
             yield from rest
         for name, operand in formula.outputs.items():
@@ -96,15 +95,14 @@ class _Kernel:
         result = self._names[at]
         target = _UNREDUCED if reduces and raw.is_wide else result
         arguments = [target, self._name(left), self._name(right)]
-        ranges = [self._placement.range_of(it) for it in (left, right)]
+        ranges = [self._placement.range_of(value) for value in (left, right)]
         if kind == "mul":
-            function, arguments = (
-                ("square", arguments[:2]) if left == right else ("multiply", arguments)
-            )
+            function = "square" if left == right else "multiply"
+            arguments = arguments[:2] if left == right else arguments
         elif ranges == [REDUCED] * 2 and self._placement.range_of(at) == REDUCED:
             function, reduces = f"field_{kind}", False
         else:
-            first, second = ("wide" if it.is_wide else "narrow" for it in ranges)
+            first, second = ("wide" if size.is_wide else "narrow" for size in ranges)
             self.sums.add((kind, first, second))
             function = f"{kind}_{first}_{second}"
             arguments += [self._multiple_of_p(ranges[1], raw.is_wide)] if kind == "sub" else []
@@ -128,5 +126,5 @@ class _Kernel:
         if operand not in self._names and is_constant(operand):
             label = operand if len(str(operand)) <= 10 else f"NUMBER_{len(self.constants)}"
             self._names[operand] = name = f"CONSTANT_{label}"
-            self.constants[name] = (self._library.held_as(int(operand)), self._field.words)
+            self.constants[name] = (self._library.encode(int(operand)), self._field.words)
         return self._names[operand]

@@ -29,6 +29,8 @@ _TERM = re.compile(
 
 @dataclass(frozen=True)
 class Field:
+    """GF(p) or GF(2^n)."""
+
     name: str
     modulus: int
     """The prime, or the polynomial's coefficients as bits."""

@@ -1,5 +1,6 @@
 """Reductions that are derived from the modulus, as C statements on the words `x[]`."""
 
+import operator
 from collections.abc import Iterator
 
 from autoise.formulas.generator.fields import WORD_BITS, Field
@@ -28,11 +29,12 @@ def solinas(field: Field, ceiling: int) -> tuple[list[str], bool] | None:
             return None
         worth = [_number(row) * most for row, most in zip(rows, maxima, strict=True)]
         # A multiple of the prime keeps the sum from going negative.
-        offset = -(sum(it for it in worth if it < 0) // prime) * prime
-        largest = (1 << bits) - 1 + sum(it for it in worth if it > 0) + offset
+        offset = -(sum(part for part in worth if part < 0) // prime) * prime
+        largest = (1 << bits) - 1 + sum(part for part in worth if part > 0) + offset
         columns = [*zip(*rows, strict=True)]
-        heaviest = max(sum(abs(a) * b for a, b in zip(it, maxima, strict=True)) for it in columns)
-        is_dense = sum(abs(it) > 1 for row in rows for it in row) > max(2 * count, count**2 // 2)
+        heaviest = max(sum(map(operator.mul, map(abs, column), maxima)) for column in columns)
+        multiplies = sum(abs(digit) > 1 for row in rows for digit in row)
+        is_dense = multiplies > max(2 * count, count**2 // 2)
         if heaviest > _MAX_COLUMN or is_dense or _length(largest) > 2 * count:
             return None
         names = [f"{'abcd'[fold]}{at}" for at in range(len(maxima))]
@@ -67,7 +69,7 @@ def _rows(field: Field, count: int) -> list[list[int]] | None:
     while len(rows) < count and max(map(abs, rows[-1])) < _MAX_COLUMN:
         *shifted, overflow = 0, *rows[-1]
         wraps = overflow * field.radix >> field.bits
-        rows.append([it + wraps * digit for it, digit in zip(shifted, digits, strict=True)])
+        rows.append([low + wraps * digit for low, digit in zip(shifted, digits, strict=True)])
     return rows if len(rows) == count else None
 
 
@@ -109,7 +111,7 @@ def sparse(field: Field) -> list[str] | None:
         return None
 
     def folded(bit: int) -> Iterator[str]:
-        for at, shift in (divmod(bit - field.bits + it, WORD_BITS) for it in exponents):
+        for at, shift in (divmod(bit - field.bits + power, WORD_BITS) for power in exponents):
             yield f"x[{at}] ^= t << {shift};" if shift else f"x[{at}] ^= t;"
             yield from [f"x[{at + 1}] ^= t >> {WORD_BITS - shift};"] if shift else []
 

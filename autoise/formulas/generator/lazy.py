@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ortools.sat.python import cp_model
+from ortools.sat.python.cp_model import CpModel, IntVar
 
 from autoise.errors import VerificationError
 from autoise.formulas.generator.fields import Field
@@ -18,7 +18,7 @@ _FACTOR, _TERM, _MOST = 4, 8, 16
 
 
 class Range(NamedTuple):
-    """Below `ps` * p + `squares` * p^2. In a binary field it tells only the length."""
+    """A bound on a value: below `ps` * p + `squares` * p^2. In a binary field, just its length."""
 
     ps: int
     squares: int
@@ -36,7 +36,9 @@ REDUCED = Range(1, 0)
 
 
 @dataclass(frozen=True)
-class Limits:
+class Headroom:
+    """The largest values that a field's words can hold, and that its reduction can take."""
+
     field: Field
     is_montgomery: bool
 
@@ -50,12 +52,14 @@ class Limits:
         """For each number of squares. Montgomery's products and elements cannot be added."""
         prime = self.field.modulus
         wide = range(1, self.ceiling // prime**2 + 1)
-        spare = [0 if self.is_montgomery else self.ceiling // prime - it * prime for it in wide]
-        return [min(_MOST, it) for it in (self.field.radix // prime, *spare)]
+        spare = [0 if self.is_montgomery else self.ceiling // prime - n * prime for n in wide]
+        return [min(_MOST, most) for most in (self.field.radix // prime, *spare)]
 
 
 @dataclass(frozen=True)
-class Placement:
+class Reductions:
+    """Which operations are followed by a reduction, and the ranges that result."""
+
     unreduced: list[Range]
     """Of each operation's result, before any reduction."""
     reduced: frozenset[int]
@@ -66,15 +70,12 @@ class Placement:
         return REDUCED if is_reduced else self.unreduced[int(operand)]
 
 
-def place_reductions(formula: Formula, limits: Limits, rules: Rules) -> Placement:
+def place_reductions(formula: Formula, limits: Headroom, rules: Rules) -> Reductions:
     everywhere = range(len(formula.operations))
     if rules == "off":
         return checked(formula, limits, everywhere, False)
-    model = cp_model.CpModel()
+    model = CpModel()
     reduces = [model.new_bool_var(f"reduces {at}") for at in everywhere]
-    for result in formula.outputs.values():
-        if isinstance(result, int) and not limits.field.is_binary:
-            model.add(reduces[result] == 1)
     if limits.field.is_binary:
         effort = _binary_rules(model, formula, reduces)
     else:
@@ -85,33 +86,30 @@ def place_reductions(formula: Formula, limits: Limits, rules: Rules) -> Placemen
     return checked(formula, limits, chosen, is_fewest)
 
 
-def _binary_rules(
-    model: cp_model.CpModel, formula: Formula, reduces: list[cp_model.IntVar]
-) -> list[cp_model.IntVar]:
+def _binary_rules(model: CpModel, formula: Formula, reduces: list[IntVar]) -> list[IntVar]:
     wide = [model.new_bool_var(f"wide {at}") for at in range(len(reduces))]
     must_be_narrow = [*formula.outputs.values()]
     for at, (_, kind, *operands) in enumerate(formula.operations):
         if kind == "mul":
             model.add_bool_or([wide[at], reduces[at]])
             must_be_narrow += operands
-        for it in operands:
-            if isinstance(it, int):
-                model.add_bool_or([~wide[it], wide[at], reduces[at]])
-    model.add_bool_and([~wide[it] for it in must_be_narrow if isinstance(it, int)])
+        for source in operands:
+            if isinstance(source, int):
+                model.add_bool_or([~wide[source], wide[at], reduces[at]])
+    model.add_bool_and([~wide[source] for source in must_be_narrow if isinstance(source, int)])
     return wide
 
 
 def _prime_rules(
-    model: cp_model.CpModel,
-    formula: Formula,
-    reduces: list[cp_model.IntVar],
-    limits: Limits,
-    rules: Rules,
-) -> list[cp_model.IntVar]:
+    model: CpModel, formula: Formula, reduces: list[IntVar], limits: Headroom, rules: Rules
+) -> list[IntVar]:
     """Returns the ranges, which are best kept small."""
+    for result in formula.outputs.values():
+        if isinstance(result, int):
+            model.add(reduces[result] == 1)
     most_ps = limits.most_ps()
     fitting = [(ps, squares) for squares, most in enumerate(most_ps) for ps in range(most + 1)]
-    ranges: dict[Operand, tuple[cp_model.IntVar, cp_model.IntVar]] = {}
+    ranges: dict[Operand, tuple[IntVar, IntVar]] = {}
     given = (model.new_constant(1), model.new_constant(0))
     for at, (_, kind, left, right) in enumerate(formula.operations):
         (ps_a, squares_a), (ps_b, squares_b) = ranges.get(left, given), ranges.get(right, given)
@@ -139,30 +137,27 @@ def _prime_rules(
             model.add(after == before).only_enforce_if(~reduces[at])
         model.add_hint(reduces[at], True)
         ranges[at] = (ps, squares)
-    return [it for both in ranges.values() for it in both]
+    return [bound for both in ranges.values() for bound in both]
 
 
 def checked(
-    formula: Formula, limits: Limits, reduced: Collection[int], is_fewest: bool
-) -> Placement:
+    formula: Formula, limits: Headroom, reduced: Collection[int], is_fewest: bool
+) -> Reductions:
     """Works out every range afresh, in exact integers, and proves that its words hold it."""
-    field, made = limits.field, Placement([], frozenset(reduced), is_fewest)
+    field, plan = limits.field, Reductions([], frozenset(reduced), is_fewest)
     for at, (name, kind, *operands) in enumerate(formula.operations):
-        a, b = map(made.range_of, operands)
+        a, b = map(plan.range_of, operands)
         fits = kind != "mul" or not (a.is_wide or b.is_wide)
         if field.is_binary:
             raw = Range(0, 1) if kind == "mul" or a.is_wide or b.is_wide else REDUCED
         else:
-            raw = (
-                Range(0, a.ps * b.ps)
-                if kind == "mul"
-                else Range(a.ps + b.ps, a.squares + b.squares)
-            )
+            total = Range(a.ps + b.ps, a.squares + b.squares)
+            raw = Range(0, a.ps * b.ps) if kind == "mul" else total
             room = limits.ceiling if raw.is_wide else field.radix
-            fits &= raw.bound(field.modulus) <= room or (raw == (2, 0) and at in made.reduced)
+            fits &= raw.bound(field.modulus) <= room or (raw == (2, 0) and at in plan.reduced)
             fits &= not (limits.is_montgomery and raw.ps and raw.squares)
-        made.unreduced.append(raw)
-        if not fits or (at in formula.outputs.values() and made.range_of(at) != REDUCED):
+        plan.unreduced.append(raw)
+        if not fits or (at in formula.outputs.values() and plan.range_of(at) != REDUCED):
             raise VerificationError(f"{formula.name}: '{name}' could leave its range")
-    needed = frozenset(at for at in reduced if made.unreduced[at] != REDUCED)
-    return Placement(made.unreduced, needed, is_fewest)
+    needed = frozenset(at for at in reduced if plan.unreduced[at] != REDUCED)
+    return Reductions(plan.unreduced, needed, is_fewest)

@@ -6,7 +6,7 @@ from typing import Literal
 from autoise.errors import AutoiseError
 from autoise.formulas.generator import folding
 from autoise.formulas.generator.fields import Field
-from autoise.formulas.generator.lazy import Limits
+from autoise.formulas.generator.lazy import Headroom
 from autoise.formulas.simplify import Costs
 from autoise.model.core import Timing
 
@@ -16,6 +16,8 @@ Reduction = Literal["Solinas", "Barrett", "Montgomery", "sparse", "word-wise"]
 
 @dataclass(frozen=True)
 class Library:
+    """The C routines for a field's arithmetic, and their method of reduction."""
+
     field: Field
     is_specialised: bool
     reduction: Reduction
@@ -25,10 +27,11 @@ class Library:
     """Whether those can leave a bit above an element's words."""
 
     @property
-    def limits(self) -> Limits:
-        return Limits(self.field, self.reduction == "Montgomery")
+    def limits(self) -> Headroom:
+        return Headroom(self.field, self.reduction == "Montgomery")
 
-    def held_as(self, element: int) -> int:
+    def encode(self, element: int) -> int:
+        """The number that stands for `element` in memory."""
         scale = self.field.radix if self.reduction == "Montgomery" else 1
         return element * scale % self.field.characteristic
 
@@ -41,7 +44,7 @@ def library_for(field: Field, style: Style) -> Library:
         if lines := is_specialised and folding.sparse(field):
             return Library(field, True, "sparse", tuple(lines))
         return Library(field, is_specialised, "word-wise")
-    if found := is_specialised and folding.solinas(field, Limits(field, False).ceiling):
+    if found := is_specialised and folding.solinas(field, Headroom(field, False).ceiling):
         return Library(field, True, "Solinas", tuple(found[0]), found[1])
     is_barrett = style == "generic" or field.modulus == 2
     return Library(field, is_specialised, "Barrett" if is_barrett else "Montgomery")
@@ -58,7 +61,6 @@ def costs_on(library: Library, timing: Timing) -> Costs:
     # The sum, the prime taken off, and the choice between the two.
     add = words * (copy + timing.load + 11 * timing.alu)
     products = words**2 * (wide_multiply + timing.load + 4 * timing.alu)
-    reduction = {"Solinas": 2.5 * add, "Montgomery": products}.get(
-        library.reduction, 1.5 * products
-    )
+    reductions = {"Solinas": 2.5 * add, "Montgomery": products, "Barrett": 1.5 * products}
+    reduction = reductions[library.reduction]
     return Costs(add, square=0.6 * products + reduction, multiply=products + reduction)

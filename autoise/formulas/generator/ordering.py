@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from autoise.formulas.generator.allocation import lifetimes, temporaries_for
-from autoise.formulas.graph import Formula, Operand, Operation
+from autoise.formulas.generator.allocation import live_ranges, temporaries_for
+from autoise.formulas.graph import FieldOp, Formula, Operand
 
 Goal = Literal["locality", "temporaries", "source"]
 
@@ -17,11 +17,10 @@ _Key = Operand | tuple[str]
 """Something that a cache holds: an operand, or an operation's code."""
 
 
-def _touched(operation: Operation) -> Counter[_Key]:
+def _touched(operation: FieldOp) -> Counter[_Key]:
     _, kind, left, right = operation
-    return Counter(
-        [("square",), left] if kind == "mul" and left == right else [(kind,), left, right]
-    )
+    is_square = kind == "mul" and left == right
+    return Counter([("square",), left] if is_square else [(kind,), left, right])
 
 
 def locality_cost(formula: Formula, order: Sequence[int]) -> int:
@@ -35,23 +34,27 @@ def locality_cost(formula: Formula, order: Sequence[int]) -> int:
     return cost
 
 
-def best_order(formula: Formula, goal: Goal, apart: Collection[int]) -> tuple[list[int], bool]:
+def best_order(
+    formula: Formula, goal: Goal, early_clobber: Collection[int]
+) -> tuple[list[int], bool]:
     """The order, and whether it is proven best. The other goal breaks ties."""
     source = list(range(len(formula.operations)))
     if goal == "source":
         return source, False
 
-    def merit(order: list[int]) -> tuple[int, int]:
-        places = temporaries_for(lifetimes(formula, order, apart))
+    def score(order: list[int]) -> tuple[int, int]:
+        places = temporaries_for(live_ranges(formula, order, early_clobber))
         both = locality_cost(formula, order), len({*places.values()})
         return both if goal == "locality" else both[::-1]
 
-    found, is_exact = _Search(formula, goal, apart).run()
-    return min(found, source, key=merit), is_exact
+    found, is_exact = _OrderSearch(formula, goal, early_clobber).run()
+    return min(found, source, key=score), is_exact
 
 
 class _Partial(NamedTuple):
-    merit: tuple[int, int]
+    """A prefix of an order. `done` and `ready` are bit sets of operations."""
+
+    score: tuple[int, int]
     cost: int
     peak: int
     live: int
@@ -61,30 +64,26 @@ class _Partial(NamedTuple):
     ready: int
     since: tuple[tuple[int, int], ...]
     """The last touch of each key that is yet to be read twice at once, at twice the cost."""
-    trail: tuple[int, "_Partial"] | None
+    parent: tuple[int, "_Partial"] | None
 
 
-class _Search:
+class _OrderSearch:
     """Dynamic programming over sets of finished operations; a beam, where those are too many."""
 
-    def __init__(self, formula: Formula, goal: Goal, apart: Collection[int]) -> None:
-        self._goal, self._apart, self._count = goal, apart, len(formula.operations)
+    def __init__(self, formula: Formula, goal: Goal, early_clobber: Collection[int]) -> None:
+        self._goal, self._early_clobber, self._count = goal, early_clobber, len(formula.operations)
         self._results = {*formula.outputs.values()}
-        touched = [_touched(it) for it in formula.operations]
-        self._needs = [sum(1 << it for it in each if isinstance(it, int)) for each in touched]
+        touched = [_touched(operation) for operation in formula.operations]
+        self._needs = [sum(1 << key for key in keys if isinstance(key, int)) for keys in touched]
         self._users: dict[_Key, list[int]] = defaultdict(list)
         for at, keys in enumerate(touched):
             for key in keys:
                 self._users[key].append(at)
-        about = {
-            key: (
-                number,
-                sum(1 << at for at in users),
-                sum(1 << at for at in users if touched[at][key] > 1),
-                isinstance(key, int) and key not in self._results,
-            )
-            for number, (key, users) in enumerate(self._users.items())
-        }
+        about = {}
+        for number, (key, users) in enumerate(self._users.items()):
+            twice = sum(1 << at for at in users if touched[at][key] > 1)
+            is_temporary = isinstance(key, int) and key not in self._results
+            about[key] = number, sum(1 << at for at in users), twice, is_temporary
         self._keys = [[about[key] for key in keys] for keys in touched]
 
     def run(self) -> tuple[list[int], bool]:
@@ -93,27 +92,28 @@ class _Search:
         for now in range(self._count):
             width = max(1, work // (self._count - now) // max(1, level[0].ready.bit_count()))
             if len(level) > width:
-                level, is_exact = heapq.nsmallest(width, level, key=self._promise), False
+                level, is_exact = heapq.nsmallest(width, level, key=self._estimate), False
             best: dict[object, _Partial] = {}
             for partial in level:
-                for it in self._extended(partial, now):
+                for child in self._successors(partial, now):
                     work -= 1
-                    rival = best.setdefault((it.done, it.since), it)
-                    best[it.done, it.since] = it if it.merit < rival.merit else rival
+                    key = child.done, child.since
+                    if key not in best or child.score < best[key].score:
+                        best[key] = child
             level = [*best.values()]
-        order, partial = [], min(level, key=lambda it: it.merit)
-        while partial.trail:
-            at, partial = partial.trail
+        order, partial = [], min(level, key=lambda state: state.score)
+        while partial.parent:
+            at, partial = partial.parent
             order.append(at)
         return order[::-1], is_exact
 
-    def _promise(self, it: _Partial) -> tuple[int, int]:
+    def _estimate(self, state: _Partial) -> tuple[int, int]:
         if self._goal == "temporaries":
-            return it.peak, it.live
+            return state.peak, state.live
         # A waiting key goes on costing for several steps.
-        return it.cost + it.waiting * min(8, self._count - it.done.bit_count()), it.peak
+        return state.cost + state.waiting * min(8, self._count - state.done.bit_count()), state.peak
 
-    def _extended(self, before: _Partial, now: int) -> Iterator[_Partial]:
+    def _successors(self, before: _Partial, now: int) -> Iterator[_Partial]:
         pending = before.ready
         while pending:
             bit = pending & -pending
@@ -133,9 +133,9 @@ class _Search:
                 if twice & ~done:
                     since[number] = now
             live = before.live - ending + (at not in self._results)
-            peak = max(before.peak, live + (ending if at in self._apart else 0))
-            woken = (it for it in self._users.get(at, ()) if not self._needs[it] & ~done)
-            ready = before.ready ^ bit | sum(1 << it for it in woken)
-            merit = (cost, peak) if self._goal == "locality" else (peak, cost)
+            peak = max(before.peak, live + (ending if at in self._early_clobber else 0))
+            released = (user for user in self._users.get(at, ()) if not self._needs[user] & ~done)
+            ready = before.ready ^ bit | sum(1 << user for user in released)
+            score = (cost, peak) if self._goal == "locality" else (peak, cost)
             ages = tuple(sorted(since.items()))
-            yield _Partial(merit, cost, peak, live, waiting, done, ready, ages, (at, before))
+            yield _Partial(score, cost, peak, live, waiting, done, ready, ages, (at, before))

@@ -9,17 +9,16 @@ from autoise.markup import terminal
 
 def show(result: Generated, console: Console) -> None:
     signature = f"({', '.join(result.parameters)}) -> {', '.join(result.results)}"
-    terminal.heading(console, f"{result.formula}{signature}, over {result.field}")
     rows = [
         {
             "variant": name,
-            "reduction": it.reduction,
-            "operations": str(it.operations),
-            "temporaries": str(it.temporaries),
-            "reductions": f"{it.reductions}{' (fewest)' if it.fewest_reductions else ''}",
-            "locality cost": f"{it.locality_cost:,}",
-            "order": "proven best" if it.best_order else "not proven",
+            "reduction": kernel.reduction,
+            "operations": str(kernel.operations),
+            "temporaries": str(kernel.temporaries),
+            "reductions": f"{kernel.reductions}{' (fewest)' if kernel.fewest_reductions else ''}",
+            "locality cost": f"{kernel.locality_cost:,}",
+            "order": "proven best" if kernel.best_order else "not proven",
         }
-        for name, it in result.variants.items()
+        for name, kernel in result.variants.items()
     ]
-    console.print(terminal.table(pd.DataFrame(rows)))
+    terminal.table(console, f"{result.formula}{signature}, over {result.field}", pd.DataFrame(rows))

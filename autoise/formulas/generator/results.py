@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from pydantic import Field, InstanceOf
-from pydantic.json_schema import SkipJsonSchema
-
-from autoise.formulas.results import Files
+from autoise.formulas.results import Attached, Files
 from autoise.model.record import Record
 
 
 class Kernel(Record):
+    """The figures of one generated C kernel."""
+
     source: str
     """The C file, relative to the output folder."""
     operations: int
@@ -25,7 +24,7 @@ class Kernel(Record):
 
 
 class Generated(Kernel):
-    """Its own figures are those of the first variant."""
+    """The kernels that were made from a formula. Its own figures are those of the first."""
 
     format: Literal[1] = 1
     formula: str
@@ -33,6 +32,4 @@ class Generated(Kernel):
     parameters: tuple[str, ...]
     results: tuple[str, ...]
     variants: dict[str, Kernel]
-    files: SkipJsonSchema[InstanceOf[Files]] = Field(
-        default_factory=Files, exclude=True, repr=False
-    )
+    files: Attached = Files()

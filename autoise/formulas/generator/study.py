@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from autoise.errors import AutoiseError, suggestion
-from autoise.formulas.generator import lazy as lazy_reduction
-from autoise.formulas.generator import ordering
+from autoise.formulas.generator import lazy as lazy_reduction, ordering
 from autoise.formulas.generator.allocation import allocate
 from autoise.formulas.generator.c_source import c_source
 from autoise.formulas.generator.fields import Field, parse_field
@@ -21,7 +20,7 @@ from autoise.formulas.simplify import simplified
 from autoise.inputs.cores import load_core
 from autoise.model.core import Timing
 from autoise.parallel import interruptible
-from autoise.saving import save_files
+from autoise.saving import as_json, save_files
 
 _ALLOWED = {
     "library": get_args(Style),
@@ -58,13 +57,10 @@ def generate(
     variants, files = {}, {}
     for name, picked in combinations.items():
         variants[name], files[f"{name}.c"] = _kernel(name, read, chosen, timing, **picked)
-    files["study.toml"] = "\n".join(
-        [
-            f"description = {json.dumps(f'Generated kernels over {chosen.name}')}",
-            'function = "kernel"\n\n[variants]',
-            *(f'{name} = "{name}.c"' for name in variants),
-            "",
-        ]
+    description = json.dumps(f"Generated kernels over {chosen.name}")
+    listed = "".join(f'{name} = "{name}.c"\n' for name in variants)
+    files["study.toml"] = (
+        f'description = {description}\nfunction = "kernel"\n\n[variants]\n{listed}'
     )
     return Generated(
         **dict(next(iter(variants.values()))),
@@ -83,15 +79,14 @@ def variants_of(**given: _Choice) -> dict[str, dict[str, str]]:
     named = {}
     for values in itertools.product(*choices.values()):
         picked = dict(zip(choices, values, strict=True))
-        varied = (f"{it}_{picked[it]}" for it in [*choices][1:] if len(choices[it]) > 1)
+        varied = (f"{key}_{picked[key]}" for key in [*choices][1:] if len(choices[key]) > 1)
         named["-".join([picked["library"], *varied])] = picked
     return named
 
 
 def save_study(result: Generated, folder: str | Path) -> None:
     """Writes the kernels, the `study.toml` that `compare` reads, and `generated.json`."""
-    summary = {"generated.json": result.model_dump_json(indent=1) + "\n"}
-    save_files(result.files.texts | summary, Path(folder), "the study")
+    save_files(result.files.texts | {"generated.json": as_json(result)}, Path(folder), "the study")
 
 
 def _values(option: str, given: _Choice) -> list[str]:
@@ -112,15 +107,15 @@ def _kernel(
     check_size(formula)
     placement = lazy_reduction.place_reductions(formula, library.limits, picked["lazy"])
     # A product is written while its factors are still read, unless it goes to the reduction.
-    products = {at for at, each in enumerate(formula.operations) if each.kind == "mul"}
-    apart = products - placement.reduced
-    order, is_best = ordering.best_order(formula, picked["order"], apart)
+    products = {at for at, step in enumerate(formula.operations) if step.kind == "mul"}
+    early_clobber = products - placement.reduced
+    order, is_best = ordering.best_order(formula, picked["order"], early_clobber)
     wide = {at for at in order if placement.range_of(at).is_wide}
-    places = allocate(formula, order, apart, wide)
+    places = allocate(formula, order, early_clobber, wide)
     kernel = Kernel(
         source=f"{name}.c",
         operations=len(order),
-        temporaries=len({it for it in places.values() if isinstance(it, int)}),
+        temporaries=len({place for place in places.values() if isinstance(place, int)}),
         reductions=len(placement.reduced),
         locality_cost=ordering.locality_cost(formula, order),
         reduction=library.reduction,

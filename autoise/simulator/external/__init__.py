@@ -26,11 +26,11 @@ from autoise.simulator.external.spike import Spike
 from autoise.simulator.lines import LineTable
 
 # As in firmware.c.
-_EXITED, _CALLED_OTHERWISE = 1, 2
+_EXITED, _OTHER_SYSTEM_CALL = 1, 2
 
 
 class Simulator(Protocol):
-    """Making one checks that its tools are installed."""
+    """An outside simulator. Making one checks that its tools are installed."""
 
     name: str
     set_up: str
@@ -50,12 +50,16 @@ SIMULATORS: dict[str, Callable[[Core, InstructionSet], Simulator]] = {
 
 
 class Counts(NamedTuple):
+    """What one build took in the measured function, and its cycles as a whole."""
+
     cycles: int
     retired: int
     program_cycles: int
 
 
 class Measured(NamedTuple):
+    """An outside simulator's counts for several builds."""
+
     simulator: str
     counts: list[Counts]
 
@@ -105,13 +109,13 @@ def _run(simulator: Simulator, execution: Execution, place: str) -> Counts:
 def _difference(expected: Execution, report: bytes, last_address: int) -> str | None:
     contents, outcome = io.BytesIO(report), expected.outcome
     ending, status, *lengths = REPORT_HEADER.unpack(contents.read(REPORT_HEADER.size))
-    if ending not in (_EXITED, _CALLED_OTHERWISE):
+    if ending not in (_EXITED, _OTHER_SYSTEM_CALL):
         line = LineTable(expected.elf).at(last_address) or f"address {last_address:#x}"
         return f"it trapped near {line}; a misaligned access is the usual cause"
     for printed, length in zip((outcome.stdout, outcome.stderr), lengths, strict=True):
         if contents.read(capacity(printed))[:length] != printed:
             return "its output differs"
-    if ending == _CALLED_OTHERWISE:
+    if ending == _OTHER_SYSTEM_CALL:
         return "it makes other system calls"
     if status != outcome.exit_code:
         return f"its exit status is {status}, not {outcome.exit_code}"

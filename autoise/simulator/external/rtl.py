@@ -22,6 +22,8 @@ _FLAGS = (
 
 
 class RtlCore:
+    """A core's published Verilog with an instruction set attached, built by Verilator."""
+
     name: str
     set_up: str
     _file: str
@@ -54,6 +56,8 @@ class RtlCore:
 
 
 class VexRiscv(RtlCore):
+    """A five-stage core, with the instructions on its CFU port."""
+
     name = "vexriscv"
     set_up = f"{TRAPS_FINISH}; li t0, 1 << 31; csrs 0xbc0, t0"
     _file = "VexRiscv_FullCfu.v"
@@ -74,6 +78,8 @@ class VexRiscv(RtlCore):
 
 
 class PicoRV32(RtlCore):
+    """A multi-cycle core, with the instructions on its PCPI port."""
+
     name = "picorv32"
     set_up = ""
     _file = "picorv32.v"

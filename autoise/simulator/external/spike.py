@@ -1,6 +1,5 @@
 """Spike, with the exported extension loaded."""
 
-from functools import partial
 from pathlib import Path
 
 from autoise.exporters.formats import spike
@@ -18,6 +17,8 @@ _PAGE = 4096
 
 
 class Spike:
+    """The RISC-V reference simulator. It counts one cycle for each machine word."""
+
     name = "spike"
     set_up = TRAPS_FINISH
 
@@ -29,17 +30,12 @@ class Spike:
         }
 
     def build(self, folder: Path) -> None:
-        installed = self._installed
-        command = [str(installed.compiler), *installed.compile_flags]
-
-        def make(source: str, scratch: Path) -> Path:
-            tools.run([*command, source, "-o", "extension.so"], scratch)
-            return scratch / "extension.so"
+        command = [str(self._installed.compiler), *self._installed.compile_flags, "-o", "out.so"]
+        version = str(self._installed.program.stat().st_mtime)
 
         def library(name: str) -> Path:
-            sources, version = self._extensions[name], str(installed.program.stat().st_mtime)
-            making = partial(make, next(iter(sources)))
-            return tools.built(sources, [version, *command], making, folder / f"{name}.so")
+            sources = self._extensions[name]
+            return tools.cached_build(command, version, sources, "out.so", folder / f"{name}.so")
 
         self._libraries = parallel_map(library, self._extensions)
 

@@ -1,11 +1,11 @@
 """Finds the user's Spike, and how to compile an extension that it can load."""
 
-import mmap
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from typing import NamedTuple
 
 from autoise.errors import AutoiseError
 
@@ -18,8 +18,9 @@ _INSTALL = (
 _STRING_FUNCTION = re.compile(rb"_ZNK14disassembler_t11disassemble(B5cxx11)?E")
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(NamedTuple):
+    """A Spike executable, and the compiler for its extensions."""
+
     program: Path
     compiler: Path
     compile_flags: tuple[str, ...]
@@ -67,10 +68,7 @@ def _string_abi(*binaries: Path) -> int:
     for binary in binaries:
         if not binary.is_file() or not binary.stat().st_size:
             continue
-        with (
-            binary.open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents,
-        ):
+        with binary.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as contents:
             if match := _STRING_FUNCTION.search(contents):
                 return 1 if match[1] else 0
     raise AutoiseError(f"cannot tell which C++ ABI {binaries[0]} was built with; is it Spike?")

@@ -4,13 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-REGISTER_NUMBERS = {str(number): number for number in range(32)} | {
-    "zero": 0,
-    "gp": 28,
-    "sp": 29,
-    "fp": 30,
-    "ra": 31,
-}
+_ABI_NAMES = {"zero": 0, "gp": 28, "sp": 29, "fp": 30, "ra": 31}
+REGISTER_NUMBERS = {str(number): number for number in range(32)} | _ABI_NAMES
 _NAMES = {number: f"${name}" for name, number in REGISTER_NUMBERS.items()}
 SP, RA, HI, LO = 29, 31, 32, 33
 STATE = 34
@@ -29,10 +24,9 @@ MULTIPLIES = ("mult", "multu", "madd", "maddu", "msub", "msubu")
 DIVIDES = ("div", "divu")
 _WRITING = {*_ARITHMETIC, *LOADS, *MERGING, "mul", "mfhi", "mflo"}
 _KNOWN = {*_WRITING, *STORES, *MULTIPLIES, *DIVIDES, "mthi", "mtlo"}
-_UNNAMED_READS = {"mfhi": [HI], "mflo": [LO]} | {name: [HI, LO] for name in MULTIPLIES[2:]}
-_UNNAMED_WRITES = {"mthi": [HI], "mtlo": [LO]} | {
-    name: [HI, LO] for name in (*MULTIPLIES, *DIVIDES, "mul")
-}
+_IMPLICIT_READS = {"mfhi": [HI], "mflo": [LO]} | {name: [HI, LO] for name in MULTIPLIES[2:]}
+_IMPLICIT_WRITES = {name: [HI, LO] for name in (*MULTIPLIES, *DIVIDES, "mul")}
+_IMPLICIT_WRITES |= {"mthi": [HI], "mtlo": [LO]}
 CONDITIONAL = ("beq", "bne", "beqz", "bnez", "bgez", "bgtz", "blez", "bltz")
 CALLS = ("jal", "jalr")
 _TRANSFERS = (*CONDITIONAL, *CALLS, "j", "b", "jr")
@@ -42,7 +36,9 @@ _INLINE_ASSEMBLY = re.compile(r"^\t#APP\n.*?^\t#NO_APP\n|^.*?\n", re.MULTILINE |
 
 
 @dataclass(eq=False)
-class Operation:
+class MachineOp:
+    """A machine instruction, or the words of a new one, with the registers that it uses."""
+
     mnemonic: str
     template: str
     """With `{r[0]}` for the first register read, `{w[0]}` for the first written, and so on."""
@@ -53,7 +49,7 @@ class Operation:
 
     @property
     def text(self) -> str:
-        reads, writes = ([_NAMES.get(it) for it in each] for each in (self.reads, self.writes))
+        reads, writes = ([*map(_NAMES.get, numbers)] for numbers in (self.reads, self.writes))
         return self.template.format(r=reads, w=writes)
 
     @property
@@ -62,16 +58,18 @@ class Operation:
 
 
 @dataclass(eq=False)
-class Block:
-    """Control enters at the top alone. What is not understood ends a block, and stays as it is."""
+class MachineBlock:
+    """A basic block. What is not understood ends one, and stays as it is."""
 
     heading: list[str] = field(default_factory=list)
     """Labels and directives."""
-    operations: list[Operation] = field(default_factory=list)
-    notes: list[tuple[int, str]] = field(default_factory=list)
+    operations: list[MachineOp] = field(default_factory=list)
+    debug_lines: list[tuple[int, str]] = field(default_factory=list)
     """Lines that only a debugger needs, each with the number of operations before it."""
-    transfer: Operation | None = None
-    slot: Operation | None = None
+    transfer: MachineOp | None = None
+    """The branch, jump or call that ends it."""
+    slot: MachineOp | None = None
+    """What fills that one's delay slot."""
     returns: bool = False
     opaque: str = ""
 
@@ -88,16 +86,16 @@ class Block:
 
 
 def bits(registers: Iterable[int]) -> int:
-    """A set of registers. Register zero carries nothing, so it is left out."""
-    found = 0
+    """Registers as a bit set. Register zero carries nothing, so it is left out."""
+    mask = 0
     for register in registers:
-        found |= 1 << register
-    return found & ~1
+        mask |= 1 << register
+    return mask & ~1
 
 
-def parse(code: str, referenced: set[str]) -> list[Block]:
+def parse(code: str, referenced: set[str]) -> list[MachineBlock]:
     """The delay slots must be empty. Only the temporary labels in `referenced` mark a place."""
-    blocks, source_line = [Block()], ""
+    blocks, source_line = [MachineBlock()], ""
     # Such a jump may go through $ra too.
     may_compute_jumps = "$JTI" in code or "Block address taken" in code
     lines = iter(_INLINE_ASSEMBLY.findall(code))
@@ -108,11 +106,11 @@ def parse(code: str, referenced: set[str]) -> list[Block]:
         elif first == ".file":
             # A delay slot may take an instruction, and its `.loc`, from further down.
             blocks[0].heading.append(line)
-        elif _is_note(first, referenced):
-            block.notes.append((len(block.operations), line))
+        elif _is_debug_line(first, referenced):
+            block.debug_lines.append((len(block.operations), line))
         elif not line.startswith("\t") or first.startswith("."):
-            if block.operations or block.notes:
-                blocks.append(Block())
+            if block.operations or block.debug_lines:
+                blocks.append(MachineBlock())
             blocks[-1].heading.append(line)
         elif operation := _custom(line) if first == "#APP" else _standard(first, line):
             operation.source_line = source_line
@@ -125,21 +123,20 @@ def parse(code: str, referenced: set[str]) -> list[Block]:
                 block.returns = first == "jr" and operation.reads == [RA] and not may_compute_jumps
             else:
                 block.opaque = source_line + line + slot
-            blocks.append(Block())
+            blocks.append(MachineBlock())
         else:
             has_slot = first.startswith(("b", "j")) and first != "break"
-            block.opaque = (
-                source_line + line + (_through_next_instruction(lines) if has_slot else "")
-            )
-            blocks.append(Block())
+            slot = _through_next_instruction(lines) if has_slot else ""
+            block.opaque = source_line + line + slot
+            blocks.append(MachineBlock())
     return blocks
 
 
-def render(blocks: Iterable[Block]) -> str:
+def render(blocks: Iterable[MachineBlock]) -> str:
     lines: list[str] = []
     source_line = ""
 
-    def add(operation: Operation) -> None:
+    def add(operation: MachineOp) -> None:
         nonlocal source_line
         if operation.source_line != source_line:
             source_line = operation.source_line
@@ -148,22 +145,22 @@ def render(blocks: Iterable[Block]) -> str:
 
     for block in blocks:
         lines += block.heading
-        notes = block.notes[::-1]
+        debug_lines = block.debug_lines[::-1]
         for index, operation in enumerate(block.operations):
-            while notes and notes[-1][0] <= index:
-                lines.append(notes.pop()[1])
+            while debug_lines and debug_lines[-1][0] <= index:
+                lines.append(debug_lines.pop()[1])
             add(operation)
-        lines += [note for _, note in reversed(notes)]
+        lines += [line for _, line in reversed(debug_lines)]
         if block.transfer:
             add(block.transfer)
-            add(block.slot or Operation("nop", "\tnop\n", [], [], source_line))
+            add(block.slot or MachineOp("nop", "\tnop\n", [], [], source_line))
         if block.opaque:
             lines.append(block.opaque)
             source_line = ""
     return "".join(lines)
 
 
-def _is_note(first: str, referenced: set[str]) -> bool:
+def _is_debug_line(first: str, referenced: set[str]) -> bool:
     if first.startswith("$tmp") and first.endswith(":"):
         return first[:-1] not in referenced
     return first.startswith(("#", ".cfi_def", ".cfi_offset")) and first != "#APP"
@@ -178,35 +175,34 @@ def _through_next_instruction(lines: Iterator[str]) -> str:
     return text
 
 
-def _standard(mnemonic: str, line: str) -> Operation | None:
+def _standard(mnemonic: str, line: str) -> MachineOp | None:
     if (mnemonic not in _KNOWN and mnemonic not in _TRANSFERS) or re.search('["{}]', line):
         return None
-    operation = Operation(mnemonic, "", [], [])
+    operation = MachineOp(mnemonic, "", [], [])
     operation.template = _with_fields(line, operation, writes_first=mnemonic in _WRITING)
-    operation.reads += operation.writes if mnemonic in MERGING else _UNNAMED_READS.get(mnemonic, [])
-    operation.writes += [RA] if mnemonic in CALLS else _UNNAMED_WRITES.get(mnemonic, [])
+    operation.reads += (
+        operation.writes if mnemonic in MERGING else _IMPLICIT_READS.get(mnemonic, [])
+    )
+    operation.writes += [RA] if mnemonic in CALLS else _IMPLICIT_WRITES.get(mnemonic, [])
     return operation
 
 
-def _custom(inline_assembly: str) -> Operation | None:
+def _custom(inline_assembly: str) -> MachineOp | None:
     lines = [line.strip() for line in inline_assembly.splitlines()[1:-1]]
     words = [
-        line
-        for line in lines
-        if line and not re.match(r"\.set\s+(push|at|macro|reorder|pop)$", line)
+        line for line in lines if not re.fullmatch(r"(\.set\s+(push|at|macro|reorder|pop))?", line)
     ]
     if not words or not all(re.fullmatch(r"udi \d+(, \$\w+){3}", word) for word in words):
         return None
-    operation = Operation("udi", "", [], [])
-    operation.template = "".join(
-        _with_fields(f"\t{word}\n", operation, writes_first=True) for word in words
-    )
+    operation = MachineOp("udi", "", [], [])
+    for word in words:
+        operation.template += _with_fields(f"\t{word}\n", operation, writes_first=True)
     operation.reads.append(STATE)
     operation.writes.append(STATE)
     return operation
 
 
-def _with_fields(line: str, operation: Operation, writes_first: bool) -> str:
+def _with_fields(line: str, operation: MachineOp, writes_first: bool) -> str:
     """Moves the line's registers into `operation`."""
     template, *rest = _REGISTER.split(line)
     for index, (name, after) in enumerate(zip(rest[::2], rest[1::2], strict=True)):

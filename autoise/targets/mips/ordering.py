@@ -5,24 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from autoise.model.core import Timing
-from autoise.targets.mips.assembly import (
-    DIVIDES,
-    HI,
-    LO,
-    LOADS,
-    MULTIPLIES,
-    SP,
-    STORES,
-    Block,
-    Operation,
-)
+from autoise.targets.mips import assembly
+from autoise.targets.mips.assembly import DIVIDES, HI, LO, LOADS, MULTIPLIES, SP, STORES
 
 # Comparing the accesses takes quadratic time, so a long block is ordered in pieces.
 _PIECE = 160
 _FILLERS_TRIED = 3
 
 
-class _Access(NamedTuple):
+class _MemoryOp(NamedTuple):
     position: int
     stores: bool
     is_spill: bool
@@ -30,7 +21,7 @@ class _Access(NamedTuple):
     """The register, and the operation that wrote it."""
     offsets: range | None
 
-    def conflicts(self, other: "_Access", is_volatile: bool) -> bool:
+    def conflicts(self, other: "_MemoryOp", is_volatile: bool) -> bool:
         if is_volatile and not self.is_spill and not other.is_spill:
             return True
         if not self.stores and not other.stores:
@@ -40,7 +31,7 @@ class _Access(NamedTuple):
         return self.is_spill == other.is_spill
 
 
-def reorder(block: Block, timing: Timing, is_volatile: bool) -> None:
+def reorder(block: assembly.MachineBlock, timing: Timing, is_volatile: bool) -> None:
     """With `is_volatile`, the program's own loads and stores keep their order."""
     operations, block.operations = block.operations, []
     pieces = [operations[at : at + _PIECE] for at in range(0, len(operations), _PIECE)]
@@ -53,7 +44,7 @@ def reorder(block: Block, timing: Timing, is_volatile: bool) -> None:
         for filler in fillers[-_FILLERS_TRIED:] or [None]:
             rest = [at for at in members if at != filler]
             ending = [len(piece)] * bool(transfer) + ([] if filler is None else [filler])
-            for order in (rest, graph.listed(rest)):
+            for order in (rest, graph.list_schedule(rest)):
                 options.append((graph.cycles(order + ending), order, filler))
         _, order, filler = min(options, key=lambda option: option[0])
         block.operations += [piece[at] for at in order]
@@ -61,49 +52,55 @@ def reorder(block: Block, timing: Timing, is_volatile: bool) -> None:
 
 
 class _Dependences:
-    def __init__(self, operations: Sequence[Operation], timing: Timing, is_volatile: bool) -> None:
+    """A block's dependence graph, with the latency of each edge."""
+
+    def __init__(
+        self, operations: Sequence[assembly.MachineOp], timing: Timing, is_volatile: bool
+    ) -> None:
         self._operations, self._timing = operations, timing
-        self._later: list[dict[int, int]] = [{} for _ in operations]
+        self._successors: list[dict[int, int]] = [{} for _ in operations]
         """For each operation, those that must follow it, and by how many cycles."""
         writer: dict[int, int] = {}
         readers: dict[int, list[int]] = {}
-        accesses: list[_Access] = []
+        accesses: list[_MemoryOp] = []
         for index, operation in enumerate(operations):
             is_access = operation.mnemonic in LOADS + STORES
             if is_access:
                 access = _access(index, operation, writer)
                 for other in accesses:
                     if access.conflicts(other, is_volatile):
-                        self._require(other.position, index)
+                        self._add_edge(other.position, index)
                 accesses.append(access)
             # Any access may be to the frame, and a write to half of the product spoils the rest.
             for register in filter(None, [*operation.reads, SP * is_access]):
                 if register in writer:
-                    self._require(writer[register], index, register)
+                    self._add_edge(writer[register], index, register)
                 readers.setdefault(register, []).append(index)
             writes = [HI, LO] if operation.mnemonic in ("mthi", "mtlo") else operation.writes
             for register in filter(None, writes):
                 if register in writer:
-                    self._require(writer[register], index, register if register >= HI else None)
+                    self._add_edge(writer[register], index, register if register >= HI else None)
                 for reader in readers.pop(register, ()):
                     if reader != index:
-                        self._require(reader, index)
+                        self._add_edge(reader, index)
                 writer[register] = index
         self._heights = [0] * len(operations)
         for index in reversed(range(len(operations))):
-            paths = (cycles + self._heights[other] for other, cycles in self._later[index].items())
+            paths = (
+                cycles + self._heights[other] for other, cycles in self._successors[index].items()
+            )
             self._heights[index] = max(paths, default=self._latency(operations[index], 1))
 
     def can_fill(self, index: int) -> bool:
         """Whether it can run after the transfer, which is the last operation."""
         operation = self._operations[index]
-        return not self._later[index] and operation.is_one_word
+        return not self._successors[index] and operation.is_one_word
 
-    def listed(self, members: Sequence[int]) -> list[int]:
-        """At each cycle, whatever can issue and has the longest way to go."""
+    def list_schedule(self, members: Sequence[int]) -> list[int]:
+        """At each cycle, whatever can issue and is highest on the critical path."""
         waiting = dict.fromkeys(members, 0)
         for index in members:
-            for other in self._later[index].keys() & waiting.keys():
+            for other in self._successors[index].keys() & waiting.keys():
                 waiting[other] += 1
         ready = {index for index in members if not waiting[index]}
         earliest, now, order = [0] * len(self._operations), 0, []
@@ -112,7 +109,7 @@ class _Dependences:
             ready.remove(index)
             order.append(index)
             now = self._issue(index, now, earliest)
-            for other in self._later[index].keys() & waiting.keys():
+            for other in self._successors[index].keys() & waiting.keys():
                 waiting[other] -= 1
                 if not waiting[other]:
                     ready.add(other)
@@ -128,16 +125,16 @@ class _Dependences:
 
     def _issue(self, index: int, now: int, earliest: list[int]) -> int:
         start = max(now, earliest[index])
-        for other, cycles in self._later[index].items():
+        for other, cycles in self._successors[index].items():
             earliest[other] = max(earliest[other], start + cycles)
         return start + 1
 
-    def _require(self, first: int, second: int, register: int | None = None) -> None:
+    def _add_edge(self, first: int, second: int, register: int | None = None) -> None:
         operation = self._operations[first]
         cycles = self._latency(operation, register) if register else 1
-        self._later[first][second] = max(cycles, self._later[first].get(second, 0))
+        self._successors[first][second] = max(cycles, self._successors[first].get(second, 0))
 
-    def _latency(self, operation: Operation, register: int) -> int:
+    def _latency(self, operation: assembly.MachineOp, register: int) -> int:
         timing, mnemonic = self._timing, operation.mnemonic
         if register in (HI, LO) and mnemonic in MULTIPLIES + DIVIDES:
             return timing.divide if mnemonic in DIVIDES else timing.multiply
@@ -148,14 +145,14 @@ class _Dependences:
         return 1 + timing.load_use_stall * (mnemonic in LOADS)
 
 
-def _access(index: int, operation: Operation, writer: dict[int, int]) -> _Access:
+def _access(index: int, operation: assembly.MachineOp, writer: dict[int, int]) -> _MemoryOp:
     stores = operation.mnemonic in STORES
     base = operation.reads[stores]
     offset = re.search(r", (-?\d+)\(", operation.template)
     # `lwl` and its kin reach up to three bytes to one side.
     size = {"b": 1, "h": 2, "w": 4}[operation.mnemonic[1]]
     below = 3 * operation.mnemonic.endswith("l")
-    return _Access(
+    return _MemoryOp(
         position=index,
         stores=stores,
         is_spill=bool(re.search(r"# \d+-byte (Folded )?(Spill|Reload)", operation.template)),

@@ -1,21 +1,10 @@
-"""Which registers are live, and the changes to a block that this allows."""
+"""Register liveness, dead-code removal and register renaming."""
 
 import itertools
 from collections.abc import Sequence
 
-from autoise.targets.mips.assembly import (
-    CONDITIONAL,
-    HI,
-    LO,
-    LOADS,
-    MERGING,
-    RA,
-    STATE,
-    STORES,
-    Block,
-    Operation,
-    bits,
-)
+from autoise.targets.mips import assembly
+from autoise.targets.mips.assembly import HI, LO, RA, STATE, MachineBlock, MachineOp, bits
 
 # LLVM's fast calling convention passes arguments in nearly every register.
 _EVERYTHING = bits(range(STATE + 1))
@@ -29,7 +18,7 @@ _LONGEST_LIFE = 24
 _REACH = 8
 
 
-def live_on_entry(blocks: Sequence[Block]) -> dict[Block, int]:
+def live_on_entry(blocks: Sequence[MachineBlock]) -> dict[MachineBlock, int]:
     live = dict.fromkeys(blocks, 0)
     labelled = {label: block for block in blocks for label in block.labels}
     effects = {
@@ -49,9 +38,9 @@ def live_on_entry(blocks: Sequence[Block]) -> dict[Block, int]:
     return live
 
 
-def live_at_end(block: Block, following: int | None, target: int | None) -> int:
+def live_at_end(block: MachineBlock, following: int | None, target: int | None) -> int:
     """Just before its transfer, given what is live where it can go. None is an unknown place."""
-    following, target = (_EVERYTHING if it is None else it for it in (following, target))
+    following, target = (_EVERYTHING if live is None else live for live in (following, target))
     if not block.transfer:
         return _EVERYTHING if block.opaque else following
     read = bits(block.transfer.reads)
@@ -59,10 +48,10 @@ def live_at_end(block: Block, following: int | None, target: int | None) -> int:
         return read | _LIVE_AT_CALL
     if block.returns:
         return _LIVE_AT_RETURN
-    return read | target | (following if block.transfer.mnemonic in CONDITIONAL else 0)
+    return read | target | (following if block.transfer.mnemonic in assembly.CONDITIONAL else 0)
 
 
-def without_waste(operations: Sequence[Operation], live: int) -> list[Operation]:
+def without_dead_code(operations: Sequence[MachineOp], live: int) -> list[MachineOp]:
     """Drops copies that change nothing, and results that nothing reads.
 
     LLVM moves a sum out of HI and LO and back between one `maddu` and the next.
@@ -81,13 +70,13 @@ def without_waste(operations: Sequence[Operation], live: int) -> list[Operation]
         changing.append(operation)
     needed = []
     for operation in reversed(changing):
-        if live & bits(operation.writes) or operation.mnemonic in LOADS + STORES:
+        if live & bits(operation.writes) or operation.mnemonic in assembly.LOADS + assembly.STORES:
             needed.append(operation)
             live = live & ~bits(operation.writes) | bits(operation.reads)
     return needed[::-1]
 
 
-def spread(operations: Sequence[Operation], live_after: int) -> None:
+def rename(operations: Sequence[MachineOp], live_after: int) -> None:
     """Moves short-lived values to the registers idle longest, so that more can be reordered."""
     live = _live_sets(operations, live_after)
     last_touched = [-_REACH] * (STATE + 1)
@@ -106,26 +95,26 @@ def spread(operations: Sequence[Operation], live_after: int) -> None:
             new = min([old, *free], key=last_touched.__getitem__)
             operation.writes[place] = new
             for at in range(index + 1, end + 1):
-                operations[at].reads = [new if it == old else it for it in operations[at].reads]
+                operations[at].reads = [new if reg == old else reg for reg in operations[at].reads]
                 live[at] = live[at] & ~(1 << old) | 1 << new
         for register in operation.writes:
             last_touched[register] = index
 
 
 def _last_use(
-    operations: Sequence[Operation], live: Sequence[int], index: int, register: int
+    operations: Sequence[MachineOp], live: Sequence[int], index: int, register: int
 ) -> int | None:
     """Of the value that is written at `index`, if it is soon and the value is free to move."""
     for at in range(index, min(index + _LONGEST_LIFE, len(operations))):
         is_written = register in operations[at].writes
-        if is_written and operations[at].mnemonic in MERGING:
+        if is_written and operations[at].mnemonic in assembly.MERGING:
             return None
         if (is_written and at > index) or not live[at + 1] >> register & 1:
             return at
     return None
 
 
-def _live_sets(operations: Sequence[Operation], live_after: int) -> list[int]:
+def _live_sets(operations: Sequence[MachineOp], live_after: int) -> list[int]:
     """Before each operation, and after the last."""
     sets = [live_after]
     for operation in reversed(operations):

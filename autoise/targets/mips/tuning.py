@@ -16,8 +16,8 @@ from autoise.targets.mips.assembly import (
     LO,
     LOADS,
     STORES,
-    Block,
-    Operation,
+    MachineBlock,
+    MachineOp,
     bits,
 )
 
@@ -45,7 +45,7 @@ def tune(code: str, source: str, core: Core) -> str:
     return _FUNCTION.sub(tuned, code)
 
 
-def _tune(blocks: list[Block], core: Core, is_volatile: bool) -> None:
+def _tune(blocks: list[MachineBlock], core: Core, is_volatile: bool) -> None:
     if sum(_words(block) for block in blocks) < _BRANCH_REACH // 2:
         for block in blocks:
             block.operations = [part for it in block.operations for part in _unheld(it)]
@@ -54,8 +54,8 @@ def _tune(blocks: list[Block], core: Core, is_volatile: bool) -> None:
     for block, following in itertools.zip_longest(blocks, blocks[1:]):
         target = labelled.get(block.target or "")
         after = registers.live_at_end(block, live.get(following), live[target] if target else None)
-        block.operations = registers.without_waste(block.operations, after)
-        registers.spread(block.operations, after)
+        block.operations = registers.without_dead_code(block.operations, after)
+        registers.rename(block.operations, after)
         ordering.reorder(block, core.cycles, is_volatile)
     for block, following in itertools.pairwise(blocks):
         target = labelled.get(block.target or "")
@@ -63,28 +63,33 @@ def _tune(blocks: list[Block], core: Core, is_volatile: bool) -> None:
             _borrow_for_slot(block, following, target, live)
 
 
-def _words(block: Block) -> int:
+def _words(block: MachineBlock) -> int:
     texts = [block.opaque, *(operation.template for operation in block.operations)]
     return sum(text.count("\n") for text in texts) + 2 * bool(block.transfer)
 
 
-def _unheld(operation: Operation) -> list[Operation]:
+def _unheld(operation: MachineOp) -> list[MachineOp]:
     """`mul` holds the pipeline, whereas other work can go between `mult` and `mflo`."""
     if operation.mnemonic != "mul":
         return [operation]
     line = operation.source_line
     return [
-        Operation("mult", "\tmult\t{r[0]}, {r[1]}\n", operation.reads, [HI, LO], line),
-        Operation("mflo", "\tmflo\t{w[0]}\n", [LO], operation.writes[:1], line),
+        MachineOp("mult", "\tmult\t{r[0]}, {r[1]}\n", operation.reads, [HI, LO], line),
+        MachineOp("mflo", "\tmflo\t{w[0]}\n", [LO], operation.writes[:1], line),
     ]
 
 
-def _borrow_for_slot(block: Block, following: Block, target: Block, live: dict[Block, int]) -> None:
+def _borrow_for_slot(
+    block: MachineBlock,
+    following: MachineBlock,
+    target: MachineBlock,
+    live: dict[MachineBlock, int],
+) -> None:
     """Starts early on one of the two ways, with an instruction that is harmless on the other."""
     assert block.transfer
     is_conditional = block.transfer.mnemonic in CONDITIONAL
 
-    def can_lend(lender: Block, other: Block) -> bool:
+    def can_lend(lender: MachineBlock, other: MachineBlock) -> bool:
         if not lender.operations or not lender.operations[0].is_one_word:
             return False
         first = lender.operations[0]
