@@ -37,14 +37,14 @@ def count_convex(
     """The number of convex subgraphs of a graph that is numbered in topological order."""
 
 def block_cycles(
-    timetable: Timetable,
+    model: Timetable,
     software: Sequence[int],
     sites: Sequence[tuple[Sequence[int], Sequence[int], int]],
 ) -> list[float]:
     """Each block's schedule, given the nodes in software and each site's ports and latency."""
 
 class StopFlag:
-    """Once it is set, the long jobs of the threads that watch it end with an exception."""
+    """A request to stop. Once set, it ends the long jobs of the threads that watch it."""
 
     def watch(self) -> None: ...
     def set(self) -> None: ...
@@ -61,11 +61,13 @@ class Site:
     latency: int
 
 class Choice:
+    """The sites of one selection, and what they save after each instruction's charge."""
+
     sites: list[int]
     net_saving: int
 
 class Shortlist:
-    """See `native/src/search/mod.rs`."""
+    """The sites for the integer program. `native/src/search/mod.rs` explains the fields."""
 
     incumbent: list[int]
     charge: int
@@ -110,7 +112,7 @@ class Search:
     ) -> Shortlist: ...
     def by_schedule(
         self,
-        timetable: Timetable,
+        model: Timetable,
         limits: tuple[int, int | None, int],
         earlier: Choice | None,
         work: int,
@@ -126,6 +128,8 @@ class Search:
         """Its lookups name the dataflow graph's tables."""
 
 class Answer(TypedDict):
+    """What the system did for one call, so that another simulator can do the same."""
+
     number: int
     result: int
     stores: list[tuple[int, bytes]]
@@ -133,6 +137,8 @@ class Answer(TypedDict):
     """1 or 2, if it wrote to standard output or standard error; otherwise 0."""
 
 class Outcome:
+    """What one run printed, how it ended, and how long it took."""
+
     exit_code: int | None
     fault: str | None
     reached_limit: bool
@@ -154,6 +160,8 @@ class Outcome:
         """Constants and globals as the program left them, if a journal was kept."""
 
 class Program:
+    """A statically linked executable, ready to run."""
+
     def __init__(self, elf: bytes) -> None: ...
     def symbols(self) -> list[tuple[str, bool, int, int]]:
         """Name, whether it is local, address and size, in link order."""

@@ -1,13 +1,15 @@
 //! Exact scheduling of field operations in batches, on several multipliers and one adder.
 //!
-//! `Cycles` searches over sets of finished operations, and keeps only moves that no other beats.
-//! `Locations` then tries every order that `Cycles` says can still finish in the best time.
+//! `CycleSearch` searches over sets of finished operations, and keeps only moves that no other beats.
+//! `LocationSearch` then tries every order that `CycleSearch` says can still finish in the best time.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Operations, as bits. They are numbered in topological order.
 pub type Set = u128;
 
+/// A graph of field operations, and the coprocessor that runs it.
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Problem {
     pub products: Set,
     pub operands: Vec<Set>,
@@ -22,12 +24,14 @@ pub struct Problem {
     pub add: u32,
 }
 
+/// Products that start together, and the sums that run beside them.
 #[derive(Clone, Default)]
 pub struct Batch {
     pub products: Set,
     pub sums: Vec<usize>,
 }
 
+/// A schedule, and what is proven of it.
 pub struct Solution {
     pub batches: Vec<Batch>,
     pub fewest_cycles: bool,
@@ -44,7 +48,7 @@ pub fn members(mut set: Set) -> impl Iterator<Item = usize> {
 
 /// Improves on `start`, within about `work` steps for each of the two goals.
 pub fn solve(problem: &Problem, start: Vec<Batch>, work: u64) -> Solution {
-    let mut cycles = Cycles::new(problem, work);
+    let mut cycles = CycleSearch::new(problem, work);
     let mut best = start;
     while problem.time(&best) > 0 && cycles.can_finish(0, problem.time(&best) - 1) {
         best = cycles.quickest_known();
@@ -53,7 +57,7 @@ pub fn solve(problem: &Problem, start: Vec<Batch>, work: u64) -> Solution {
     cycles.work = work;
     let budget = problem.time(&best);
     while let Some(limit) = problem.peak(&best).checked_sub(1) {
-        let mut search = Locations { cycles: &mut cycles, limit, failed: Default::default() };
+        let mut search = LocationSearch { cycles: &mut cycles, limit, failed: Default::default() };
         match search.finish(0, budget).filter(|_| problem.live(0, 0) <= limit) {
             Some(reversed) => best = reversed.into_iter().rev().collect(),
             None => break,
@@ -73,7 +77,8 @@ impl Problem {
     }
 
     fn time(&self, batches: &[Batch]) -> u32 {
-        batches.iter().map(|it| self.cost(it.products.count_ones(), it.sums.len() as u32)).sum()
+        let cost = |batch: &Batch| self.cost(batch.products.count_ones(), batch.sums.len() as u32);
+        batches.iter().map(cost).sum()
     }
 
     fn ready(&self, among: Set, done: Set) -> Set {
@@ -123,7 +128,8 @@ impl Move {
     }
 }
 
-struct Cycles<'a> {
+/// A branch-and-bound search for the fewest cycles.
+struct CycleSearch<'a> {
     problem: &'a Problem,
     ancestors: Vec<Set>,
     descendants: Vec<Set>,
@@ -131,29 +137,30 @@ struct Cycles<'a> {
     tails: Vec<(u32, u32)>,
     at_least: FxHashMap<Set, u32>,
     /// The cycles of a way to finish, and its first move.
-    ways: FxHashMap<Set, (u32, Move)>,
+    completions: FxHashMap<Set, (u32, Move)>,
     work: u64,
 }
 
-impl<'a> Cycles<'a> {
+impl<'a> CycleSearch<'a> {
     fn new(problem: &'a Problem, work: u64) -> Self {
         let count = problem.operands.len();
         let (mut ancestors, mut descendants) = (vec![0; count], vec![0; count]);
         let mut tails = vec![(0, 0); count];
         for (at, &operands) in problem.operands.iter().enumerate() {
-            ancestors[at] = members(operands).fold(operands, |set, it| set | ancestors[it]);
+            ancestors[at] = members(operands).fold(operands, |set, node| set | ancestors[node]);
         }
         for at in (0..count).rev() {
             let (users, is_product) = (problem.users[at], (problem.products >> at & 1) as u32);
-            descendants[at] = members(users).fold(users, |set, it| set | descendants[it]);
-            let longest = |of: fn((u32, u32)) -> u32| members(users).map(|it| of(tails[it])).max();
+            descendants[at] = members(users).fold(users, |set, node| set | descendants[node]);
+            let longest =
+                |of: fn((u32, u32)) -> u32| members(users).map(|node| of(tails[node])).max();
             tails[at] = (
-                longest(|it| it.0).unwrap_or(0) + problem.cost(is_product, 1 - is_product),
-                longest(|it| it.1).unwrap_or(0) + is_product,
+                longest(|tail| tail.0).unwrap_or(0) + problem.cost(is_product, 1 - is_product),
+                longest(|tail| tail.1).unwrap_or(0) + is_product,
             );
         }
-        let (at_least, ways) = Default::default();
-        Cycles { problem, ancestors, descendants, tails, at_least, ways, work }
+        let (at_least, completions) = Default::default();
+        CycleSearch { problem, ancestors, descendants, tails, at_least, completions, work }
     }
 
     fn spend(&mut self) -> bool {
@@ -185,7 +192,7 @@ impl<'a> Cycles<'a> {
         let exposed = |relatives: &[Set], in_batch: u32| {
             let ends = members(products).map(|at| relatives[at] & left);
             let mut counts: Vec<u32> =
-                ends.filter(|it| it & products == 0).map(Set::count_ones).collect();
+                ends.filter(|end| end & products == 0).map(Set::count_ones).collect();
             counts.sort_unstable();
             counts[(in_batch as usize).clamp(1, counts.len()) - 1]
         };
@@ -199,21 +206,23 @@ impl<'a> Cycles<'a> {
 
     /// False also once the work is spent.
     fn can_finish(&mut self, done: Set, budget: u32) -> bool {
-        if done == self.problem.all() || self.ways.get(&done).is_some_and(|it| it.0 <= budget) {
+        if done == self.problem.all()
+            || self.completions.get(&done).is_some_and(|known| known.0 <= budget)
+        {
             return true;
         }
-        if self.at_least.get(&done).is_some_and(|&it| it > budget) || !self.spend() {
+        if self.at_least.get(&done).is_some_and(|&bound| bound > budget) || !self.spend() {
             return false;
         }
         let mut moves = Vec::new();
         if self.lower_bound(done) <= budget {
             moves = self.moves(done, budget);
         }
-        for (_, it) in moves {
-            let after = done | it.does();
-            if self.can_finish(after, budget - it.cost) {
-                let rest = self.ways.get(&after).map_or(0, |way| way.0);
-                self.ways.insert(done, (it.cost + rest, it));
+        for (_, step) in moves {
+            let after = done | step.does();
+            if self.can_finish(after, budget - step.cost) {
+                let rest = self.completions.get(&after).map_or(0, |known| known.0);
+                self.completions.insert(done, (step.cost + rest, step));
                 return true;
             }
         }
@@ -246,8 +255,8 @@ impl<'a> Cycles<'a> {
                 self.add_moves(done, free, products, budget, &mut moves);
             }
         }
-        let urgency = |it: &Move| members(it.products).map(|at| self.tails[at].0).sum::<u32>();
-        moves.sort_by_cached_key(|(bound, it)| (*bound, std::cmp::Reverse(urgency(it))));
+        let urgency = |step: &Move| members(step.products).map(|at| self.tails[at].0).sum::<u32>();
+        moves.sort_by_cached_key(|(bound, step)| (*bound, std::cmp::Reverse(urgency(step))));
         moves
     }
 
@@ -279,10 +288,10 @@ impl<'a> Cycles<'a> {
         for beside in besides {
             let cost =
                 problem.cost(0, first.count_ones()) + problem.cost(count, beside.count_ones());
-            let it = Move { first, products, beside, cost };
-            let bound = cost + self.lower_bound(done | it.does());
+            let step = Move { first, products, beside, cost };
+            let bound = cost + self.lower_bound(done | step.does());
             if bound <= budget {
-                moves.push((bound, it));
+                moves.push((bound, step));
             }
         }
     }
@@ -309,23 +318,24 @@ impl<'a> Cycles<'a> {
 
     fn quickest_known(&self) -> Vec<Batch> {
         let (mut done, mut batches) = (0, Vec::new());
-        while let Some((_, it)) = self.ways.get(&done) {
-            batches.push(Batch { products: 0, sums: members(it.first).collect() });
-            batches.push(Batch { products: it.products, sums: members(it.beside).collect() });
-            done |= it.does();
+        while let Some((_, step)) = self.completions.get(&done) {
+            batches.push(Batch { products: 0, sums: members(step.first).collect() });
+            batches.push(Batch { products: step.products, sums: members(step.beside).collect() });
+            done |= step.does();
         }
         batches
     }
 }
 
-struct Locations<'a, 'b> {
-    cycles: &'b mut Cycles<'a>,
+/// A search for the fewest memory locations, among schedules of so many cycles.
+struct LocationSearch<'a, 'b> {
+    cycles: &'b mut CycleSearch<'a>,
     limit: u32,
     /// The largest budget with which each set could not be finished.
     failed: FxHashMap<Set, u32>,
 }
 
-impl Locations<'_, '_> {
+impl LocationSearch<'_, '_> {
     /// The batches, last first.
     fn finish(&mut self, done: Set, budget: u32) -> Option<Vec<Batch>> {
         let problem = self.cycles.problem;
@@ -348,7 +358,8 @@ impl Locations<'_, '_> {
                 }
                 let at_best = done | products | problem.free_sums(done);
                 let left = budget.checked_sub(problem.cost(products.count_ones(), 0));
-                if self.cycles.spend() && left.is_some_and(|it| self.cycles.can_finish(at_best, it))
+                if self.cycles.spend()
+                    && left.is_some_and(|left| self.cycles.can_finish(at_best, left))
                 {
                     let mut batch = Batch { products, sums: Vec::new() };
                     let found = self.fill(&mut batch, done, budget, &mut FxHashSet::default());

@@ -13,6 +13,7 @@ use fixedbitset::FixedBitSet;
 
 use crate::stopping;
 
+/// A limit on inputs and outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ports {
     pub inputs: usize,
@@ -96,6 +97,7 @@ fn anchors(predecessors: &[Vec<u32>], allowed: &[bool]) -> Vec<u64> {
     anchor
 }
 
+/// A convex subgraph, as the enumeration reports it.
 #[derive(Clone, Default)]
 pub struct Subgraph {
     /// In descending order.
@@ -119,6 +121,7 @@ impl Scope<'_> {
         Scope { max_size: usize::MAX, partners: None, work: u64::MAX };
 }
 
+/// The enumeration reached its limit on work.
 #[derive(Debug, PartialEq, Eq)]
 pub struct OutOfWork;
 
@@ -194,7 +197,7 @@ impl<'a, Visit: FnMut(&Subgraph) -> u64> Walk<'a, Visit> {
         let highest = self.frontiers[start..].last().copied();
         let has_room = self.subgraph.nodes.len() < self.scope.max_size;
         if has_room && self.subgraph.outputs.len() < self.ports.outputs {
-            self.start_outputs(start, highest.map_or(0, |it| it.node + 1), decided)?;
+            self.start_outputs(start, highest.map_or(0, |output| output.node + 1), decided)?;
         }
         let Some(highest @ Undecided { node, .. }) = highest else {
             if self.subgraph.nodes.is_empty() {

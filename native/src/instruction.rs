@@ -2,6 +2,7 @@
 
 use crate::operation::{Op, Table};
 
+/// What a step reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Input(u32),
@@ -10,6 +11,7 @@ pub enum Operand {
     Immediate,
 }
 
+/// One operation, with its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     pub op: Op,
@@ -29,6 +31,7 @@ impl Step {
     }
 }
 
+/// A datapath, without its tables or the width of its immediate.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Instruction {
     pub inputs: usize,

@@ -12,6 +12,7 @@ pub struct Issue {
     pub custom: u32,
 }
 
+/// A kind of functional unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Unit {
@@ -31,7 +32,9 @@ impl Issue {
     }
 }
 
+/// One machine instruction, as the scheduler sees it.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Task {
     pub unit: Unit,
     /// How long it holds its slot and its unit. A task of no cycles only joins dependences.
@@ -43,6 +46,7 @@ pub struct Task {
 /// An earlier task, and the least number of cycles from its start to that of the dependent one.
 pub type Dependence = (u32, u32);
 
+/// A basic block: its tasks, and the dependences between them.
 #[derive(Default)]
 pub struct Block {
     tasks: Vec<Task>,
@@ -61,8 +65,8 @@ impl Block {
 
     /// Adds a branch or a call, which issues in the last cycle of the others or later.
     pub fn close(&mut self, task: Task, after: impl IntoIterator<Item = Dependence>) -> u32 {
-        let issuing = (0..).zip(&self.tasks).filter(|(_, it)| it.cycles > 0);
-        self.dependences.extend(issuing.map(|(at, it)| (at, it.cycles - 1)));
+        let issuing = (0..).zip(&self.tasks).filter(|(_, task)| task.cycles > 0);
+        self.dependences.extend(issuing.map(|(at, task)| (at, task.cycles - 1)));
         self.push(task, after)
     }
 
@@ -71,7 +75,8 @@ impl Block {
     }
 
     fn after(&self, task: usize) -> &[Dependence] {
-        &self.dependences[task.checked_sub(1).map_or(0, |it| self.ends[it])..self.ends[task]]
+        &self.dependences
+            [task.checked_sub(1).map_or(0, |earlier| self.ends[earlier])..self.ends[task]]
     }
 
     /// For each task, the longest chain from its start to the block's end.
@@ -123,9 +128,11 @@ impl Block {
 
     /// Starts each task in turn as early as it can. Gives the starts and the length.
     fn forwards(&self, order: &[usize], issue: &Issue) -> (Vec<u32>, u32) {
-        let (mut table, mut starts, mut length) = (Table::new(issue), vec![0; order.len()], 0);
+        let (mut table, mut starts, mut length) =
+            (ReservationTable::new(issue), vec![0; order.len()], 0);
         for &task in order {
-            let ready = self.after(task).iter().map(|&(it, delay)| starts[it as usize] + delay);
+            let ready =
+                self.after(task).iter().map(|&(earlier, delay)| starts[earlier as usize] + delay);
             starts[task] = table.reserve(&self.tasks[task], ready.max().unwrap_or(0));
             length = length.max(starts[task] + self.tasks[task].latency);
         }
@@ -134,7 +141,7 @@ impl Block {
 
     /// Starts each task in turn as late as it can. Gives how long before the end that is.
     fn backwards(&self, order: &[usize], issue: &Issue) -> Vec<u32> {
-        let mut table = Table::new(issue);
+        let mut table = ReservationTable::new(issue);
         let mut leads: Vec<u32> = self.tasks.iter().map(|task| task.latency).collect();
         for &index in order {
             let task = &self.tasks[index];
@@ -152,22 +159,22 @@ fn held(task: &Task) -> impl Iterator<Item = usize> {
 }
 
 /// What is still free in each cycle.
-struct Table {
+struct ReservationTable {
     capacities: [u32; UNITS],
     free: Vec<[u32; UNITS]>,
     /// For each cycle and unit: itself if the unit can be had then, or else a later cycle to try.
     next: Vec<[u32; UNITS]>,
 }
 
-impl Table {
+impl ReservationTable {
     fn new(issue: &Issue) -> Self {
-        Table { capacities: issue.capacities(), free: Vec::new(), next: Vec::new() }
+        ReservationTable { capacities: issue.capacities(), free: Vec::new(), next: Vec::new() }
     }
 
     fn first_open(&mut self, unit: usize, from: u32) -> u32 {
         let mut cycle = from;
-        while let Some(next) = self.next.get(cycle as usize).filter(|it| it[unit] != cycle) {
-            let later = self.next.get(next[unit] as usize).map_or(next[unit], |it| it[unit]);
+        while let Some(next) = self.next.get(cycle as usize).filter(|row| row[unit] != cycle) {
+            let later = self.next.get(next[unit] as usize).map_or(next[unit], |row| row[unit]);
             self.next[cycle as usize][unit] = later;
             cycle = later;
         }

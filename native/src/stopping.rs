@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// A request to stop, shared between threads.
 #[derive(Clone, Default)]
 pub struct Flag(Arc<AtomicBool>);
 

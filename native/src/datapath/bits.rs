@@ -107,7 +107,7 @@ pub fn wanted_bits(instruction: &Instruction) -> Vec<u32> {
             (Op::Shl, None) => [fill_down(result), 31, 0],
             (Op::Lshr | Op::Ashr, None) => [u32::MAX, 31, 0],
             (Op::And, _) => {
-                [step.used().iter().filter_map(|&it| constant(it)).fold(result, |a, b| a & b); 3]
+                [step.used().iter().filter_map(|&arg| constant(arg)).fold(result, |a, b| a & b); 3]
             }
             (Op::Or | Op::Xor, _) => [result; 3],
             (Op::Add | Op::Sub | Op::Mul, _) => [fill_down(result); 3],

@@ -3,7 +3,7 @@
 //! The constants are fitted to the flow in `autoise/hardware/yosys.py`.
 
 use super::bits::{Range, bit_length, constant, fixed_shift, set_bits};
-use super::sums::{Factor, Sum, Term};
+use super::sums::{Factor, Sum, Summand};
 use super::{Cost, TableShape};
 use crate::instruction::Step;
 use crate::operation::Op;
@@ -105,7 +105,7 @@ pub fn operator(
         (Op::Select, _) => {
             let is_variable = |place: usize| constant(step.operands[place]).is_none();
             let varying =
-                [(1, b), (2, c)].map(|(place, it)| it.ones * u32::from(is_variable(place)));
+                [(1, b), (2, c)].map(|(place, leg)| leg.ones * u32::from(is_variable(place)));
             let test = Op::Ne.row().cost;
             let legs = (share(varying[0] & live) + share(varying[1] & live)) / 2.0;
             Cost {
@@ -236,7 +236,7 @@ fn tree_levels(height: u32) -> f64 {
 /// A carry-save tree and one adder. `live` is as for `operator`, over all of the sum's words.
 pub fn sum(sum: &Sum, live: u128) -> Cost {
     // Negating one bit only copies it to all.
-    if let [Term { factors, negative: true, .. }] = &sum.terms[..]
+    if let [Summand { factors, negative: true, .. }] = &sum.terms[..]
         && matches!(factors[..], [Factor { ones: 1, .. }])
     {
         return driving(WIRE, live.count_ones());

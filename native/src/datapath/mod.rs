@@ -9,8 +9,8 @@ mod pipeline;
 mod sums;
 mod tables;
 
-pub use netlist::{Logic, Netlist, Node};
-pub use sums::{Factor, Sum, Term};
+pub use netlist::{Logic, Netlist, NetlistNode};
+pub use sums::{Factor, Sum, Summand};
 pub use tables::TableShape;
 
 /// Area in NAND2 gate equivalents; delay in 32-bit adders.

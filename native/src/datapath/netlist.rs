@@ -18,7 +18,8 @@ pub enum Logic {
     },
 }
 
-pub struct Node {
+/// One block of logic, with its area and delay.
+pub struct NetlistNode {
     pub logic: Logic,
     pub cost: Cost,
     range: Range,
@@ -43,8 +44,9 @@ impl Logic {
     }
 }
 
+/// A datapath as blocks of logic, each of which reads only earlier ones.
 pub struct Netlist {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NetlistNode>,
     pub outputs: Vec<Operand>,
 }
 
@@ -107,7 +109,7 @@ struct Builder<'a> {
     wanted: Vec<u32>,
     wider_sum: Vec<Option<u32>>,
     built: Vec<Option<Operand>>,
-    nodes: Vec<Node>,
+    nodes: Vec<NetlistNode>,
 }
 
 impl Builder<'_> {
@@ -209,7 +211,7 @@ impl Builder<'_> {
 
     fn add(&mut self, logic: Logic, cost: Cost, range: Range) -> Operand {
         let start = logic.fold_sources(0.0, |start: f64, node| start.max(self.nodes[node].ready));
-        self.nodes.push(Node { logic, cost, range, ready: start + cost.delay });
+        self.nodes.push(NetlistNode { logic, cost, range, ready: start + cost.delay });
         Operand::Step(self.nodes.len() as u32 - 1)
     }
 

@@ -24,15 +24,16 @@ pub struct Factor {
 
 /// One factor or the product of two, shifted left.
 #[derive(Clone)]
-pub struct Term {
+pub struct Summand {
     pub factors: ArrayVec<Factor, 2>,
     pub shift: u32,
     pub negative: bool,
 }
 
+/// A sum of several terms over one or more words, which is built as one carry-save tree.
 #[derive(Clone)]
 pub struct Sum {
-    pub terms: Vec<Term>,
+    pub terms: Vec<Summand>,
     /// From the lowest, each word of the sum, as the step that has its value if there is one.
     pub words: ArrayVec<Option<u32>, MAX_WORDS>,
 }
@@ -55,12 +56,12 @@ enum Overflow {
 /// A summand of one word.
 #[derive(Clone, Copy)]
 struct Part {
-    value: Value,
+    value: PartValue,
     negative: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Value {
+enum PartValue {
     Word(Operand),
     /// The product of a step's operands, of which only the word that it is in counts.
     LowProduct(u32),
@@ -75,6 +76,7 @@ struct Level {
     top: Option<u32>,
 }
 
+/// The wide sums in an instruction.
 pub struct Sums<'a> {
     steps: &'a [Step],
     ranges: &'a Ranges,
@@ -120,7 +122,7 @@ impl<'a> Sums<'a> {
         match (self.steps[index as usize].op, self.overflows[index as usize]) {
             (Op::Add | Op::Sub | Op::Mul, _) => self.gather(index, false, &mut parts),
             (_, None | Some(Overflow::Borrow(_))) => return None,
-            _ => parts.push(Part { value: Value::Word(Operand::Step(index)), negative: false }),
+            _ => parts.push(Part { value: PartValue::Word(Operand::Step(index)), negative: false }),
         }
         let mut sum = Sum { terms: Vec::new(), words: [Some(index)].into_iter().collect() };
         let mut level = Level { parts, top: Some(index) };
@@ -140,7 +142,7 @@ impl<'a> Sums<'a> {
     fn gather(&self, index: u32, negative: bool, parts: &mut Vec<Part>) {
         let step = &self.steps[index as usize];
         if step.op == Op::Mul {
-            return parts.push(Part { value: Value::LowProduct(index), negative });
+            return parts.push(Part { value: PartValue::LowProduct(index), negative });
         }
         let signs = [negative, negative != (step.op == Op::Sub)];
         for (&operand, negative) in step.used().iter().zip(signs) {
@@ -150,7 +152,7 @@ impl<'a> Sums<'a> {
                 Some((inner, Op::Mul)) if self.same_operands(inner, is_high_product).is_none() => {
                     self.gather(inner, negative, parts);
                 }
-                _ => parts.push(Part { value: Value::Word(operand), negative }),
+                _ => parts.push(Part { value: PartValue::Word(operand), negative }),
             }
         }
     }
@@ -168,7 +170,7 @@ impl<'a> Sums<'a> {
         let mut lower = Vec::new();
         let Some(word) = word else {
             upper.parts.remove(place);
-            lower.push(Part { value: Value::WholeProduct(index), negative: false });
+            lower.push(Part { value: PartValue::WholeProduct(index), negative: false });
             return Some((self.same_operands(index, |op| op == Op::Mul), lower));
         };
         self.trade(word, false, upper, &mut lower);
@@ -177,7 +179,7 @@ impl<'a> Sums<'a> {
 
     /// The step of a part that nothing else needs, if it is the overflow of a value of this sign.
     fn tradable(&self, part: &Part, level: &Level, negative: bool) -> Option<u32> {
-        let Value::Word(Operand::Step(index)) = part.value else { return None };
+        let PartValue::Word(Operand::Step(index)) = part.value else { return None };
         let is_borrow = matches!(self.overflows[index as usize]?, Overflow::Borrow(_));
         // A signed high word is the overflow only modulo a word.
         let is_exact = level.top.is_some() || self.steps[index as usize].op != Op::Mulhs;
@@ -207,7 +209,7 @@ impl<'a> Sums<'a> {
                         summands = self.three_summands(outer, inner).into();
                     }
                     Some(Overflow::HighProduct) => {
-                        lower.push(Part { value: Value::WholeProduct(overflow), negative });
+                        lower.push(Part { value: PartValue::WholeProduct(overflow), negative });
                         return true;
                     }
                     _ => {}
@@ -220,22 +222,24 @@ impl<'a> Sums<'a> {
             let negative = negative != (step.op == Op::Sub && place == 1);
             let inner = self.sole_use(operand);
             if !inner.is_some_and(|(inner, _)| self.trade(inner, negative, upper, lower)) {
-                lower.push(Part { value: Value::Word(operand), negative });
+                lower.push(Part { value: PartValue::Word(operand), negative });
             }
         }
         true
     }
 
-    fn add_terms(&self, Part { value, negative }: Part, is_top: bool, terms: &mut Vec<Term>) {
+    fn add_terms(&self, Part { value, negative }: Part, is_top: bool, terms: &mut Vec<Summand>) {
         let mut push = |factors: &[Factor], shift, flipped| {
             let factors = factors.iter().copied().collect();
-            terms.push(Term { factors, shift, negative: negative != flipped });
+            terms.push(Summand { factors, shift, negative: negative != flipped });
         };
         let (index, wraps) = match value {
-            Value::Word(Operand::Constant(0)) => return,
-            Value::Word(operand) => return push(&[self.factor(operand, is_top, false)], 0, false),
-            Value::LowProduct(index) => (index, true),
-            Value::WholeProduct(index) => (index, false),
+            PartValue::Word(Operand::Constant(0)) => return,
+            PartValue::Word(operand) => {
+                return push(&[self.factor(operand, is_top, false)], 0, false);
+            }
+            PartValue::LowProduct(index) => (index, true),
+            PartValue::WholeProduct(index) => (index, false),
         };
         let Step { op, operands: [mut a, mut b, _] } = self.steps[index as usize];
         if constant(a).is_some() {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::operation::Table;
 
+/// What the price of a constant table depends on.
 #[derive(Clone, Copy)]
 pub struct TableShape {
     pub entries: u32,
@@ -19,7 +20,7 @@ impl TableShape {
         let mut numbers = FxHashMap::default();
         for bit in 0..32 {
             let mut functions: Vec<usize> =
-                table.iter().map(|&it| it as usize >> bit & 1).collect();
+                table.iter().map(|&entry| entry as usize >> bit & 1).collect();
             for level in 0..table.len().next_power_of_two().ilog2() {
                 let choose = |pair: &[usize]| match (pair[0], pair.get(1).copied().unwrap_or(0)) {
                     (low, high) if low == high => low,

@@ -3,14 +3,31 @@
 mod batches;
 mod instruction;
 mod netlist;
+mod schedule_model;
 mod search;
 mod simulator;
 mod stopping;
-mod timetable;
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::stopping::Flag;
+
+/// Python gives a variant of each of these enums by its name.
+macro_rules! extract_by_name {
+    ($($type:ty: $noun:literal),*) => {$(
+        impl FromPyObject<'_, '_> for $type {
+            type Error = PyErr;
+
+            fn extract(name: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+                let unknown = |_| PyValueError::new_err(format!("no {} is called {}", $noun, *name));
+                name.extract::<&str>()?.parse().map_err(unknown)
+            }
+        }
+    )*};
+}
+
+extract_by_name!(crate::operation::Op: "operation", crate::issue::Unit: "unit");
 
 /// Runs `job` without the interpreter's lock, and with stack for one frame per node of a graph.
 /// The stack counts towards a limit on address space, so a small graph gets a small one.
@@ -34,19 +51,17 @@ fn on_deep_stack<T: Send>(python: Python, nodes: usize, job: impl FnOnce() -> T 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::batches::schedule_batches;
+    use super::{
+        batches::schedule_batches,
+        instruction::{apply, evaluate},
+        netlist::{netlist, price},
+        schedule_model::block_cycles,
+        search::{Choice, Search, Site, count_convex},
+        simulator::{Outcome, Program, first_difference},
+        stopping::StopFlag,
+    };
     #[pymodule_export]
-    use super::instruction::{apply, evaluate};
-    #[pymodule_export]
-    use super::netlist::{netlist, price};
-    #[pymodule_export]
-    use super::search::{Choice, Search, Shortlist, Site, count_convex};
-    #[pymodule_export]
-    use super::simulator::{Outcome, Program, first_difference};
-    #[pymodule_export]
-    use super::stopping::StopFlag;
-    #[pymodule_export]
-    use super::timetable::block_cycles;
+    use crate::search::Shortlist;
 
     #[pymodule_export]
     const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

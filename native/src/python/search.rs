@@ -2,12 +2,13 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 
-use super::instruction::{PyDatapath, PyOperand, parse_op};
+use super::instruction::{PyDatapath, PyOperand};
 use super::on_deep_stack;
-use super::timetable::PyTimetable;
 use crate::convex::{self, Dag, Ports};
 use crate::operation::Table;
-use crate::search::{self, Class, Dataflow, Limits, Node, Pricing, Source};
+use crate::search::{
+    self, Class, Dataflow, Limits, Node, Pricing, ScheduleModel, Shortlist, Source,
+};
 
 #[pyfunction]
 pub fn count_convex(
@@ -23,42 +24,25 @@ pub fn count_convex(
     })
 }
 
-#[derive(FromPyObject)]
-enum PySource {
-    Node(u32),
-    Constant { value: u32 },
-}
+impl FromPyObject<'_, '_> for Source {
+    type Error = PyErr;
 
-#[derive(FromPyObject)]
-struct PyNode {
-    op: Option<String>,
-    args: Vec<PySource>,
-    cost: i64,
-    block: usize,
-}
-
-impl PyNode {
-    fn parse(self) -> PyResult<Node> {
-        let sources = self.args.into_iter().map(|source| match source {
-            PySource::Node(node) => Source::Node(node),
-            PySource::Constant { value } => Source::Constant(value),
-        });
-        let op = self.op.as_deref().map(parse_op).transpose()?;
-        Ok(Node { op, sources: sources.collect(), cost: self.cost, block: self.block })
+    fn extract(arg: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let constant = |_| arg.getattr("value")?.extract().map(Source::Constant);
+        arg.extract().map(Source::Node).or_else(constant)
     }
 }
 
 #[derive(FromPyObject)]
 struct PyDataflow {
-    nodes: Vec<PyNode>,
+    nodes: Vec<Node>,
     block_weights: Vec<i64>,
     tables: Vec<Table>,
 }
 
 impl PyDataflow {
-    fn parse(self, issue_cycles: Vec<Vec<f64>>) -> PyResult<(Dataflow, Vec<Table>)> {
-        let nodes = self.nodes.into_iter().map(PyNode::parse).collect::<PyResult<_>>()?;
-        Ok((Dataflow::new(nodes, self.block_weights, issue_cycles), self.tables))
+    fn parse(self, issue_cycles: Vec<Vec<f64>>) -> (Dataflow, Vec<Table>) {
+        (Dataflow::new(self.nodes, self.block_weights, issue_cycles), self.tables)
     }
 }
 
@@ -89,16 +73,6 @@ impl Choice {
     }
 }
 
-#[pyclass(frozen, get_all)]
-pub struct Shortlist {
-    incumbent: Vec<u32>,
-    charge: i64,
-    bound: i64,
-    loose_bound: i64,
-    sites: Vec<u32>,
-    exhaustive: bool,
-}
-
 #[derive(IntoPyObject)]
 pub struct Description {
     inputs: usize,
@@ -123,13 +97,13 @@ impl Search {
         ports: (usize, usize),
         max_latency: Option<u32>,
         work: u64,
-    ) -> PyResult<Self> {
-        let (dataflow, tables) = dataflow.parse(issue_cycles)?;
+    ) -> Self {
+        let (dataflow, tables) = dataflow.parse(issue_cycles);
         let pricing = Pricing::new(&tables, cycle_delay, max_latency);
         let ports = Ports { inputs: ports.0, outputs: ports.1 };
-        Ok(Search(on_deep_stack(python, dataflow.nodes.len(), || {
+        Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::run(dataflow, pricing, ports, work)
-        })))
+        }))
     }
 
     #[staticmethod]
@@ -140,18 +114,18 @@ impl Search {
         cycle_delay: f64,
         instructions: Vec<(PyDatapath, u32, i64)>,
         work: u64,
-    ) -> PyResult<Self> {
-        let (dataflow, tables) = dataflow.parse(issue_cycles)?;
+    ) -> Self {
+        let (dataflow, tables) = dataflow.parse(issue_cycles);
         let classes = instructions.into_iter().map(|(datapath, latency, area)| {
-            let instruction = Arc::new(datapath.instruction_reading(&tables)?);
+            let instruction = Arc::new(datapath.instruction_reading(&tables));
             let immediate_bits = datapath.immediate_bits;
-            Ok(Class { instruction, immediate_bits, latency, area, sites: Vec::new() })
+            Class { instruction, immediate_bits, latency, area, sites: Vec::new() }
         });
-        let classes = classes.collect::<PyResult<_>>()?;
+        let classes = classes.collect();
         let pricing = Pricing::new(&tables, cycle_delay, None);
-        Ok(Search(on_deep_stack(python, dataflow.nodes.len(), || {
+        Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::matching(dataflow, pricing, classes, work)
-        })))
+        }))
     }
 
     #[getter]
@@ -168,23 +142,20 @@ impl Search {
         max_sites: usize,
     ) -> Shortlist {
         let limits = Limits { max_classes: max_instructions, max_area, total_cost };
-        let search::Shortlist { incumbent, charge, bound, loose_bound, sites, exhaustive } =
-            python.detach(|| self.0.shortlist(&limits, max_sites));
-        Shortlist { incumbent, charge, bound, loose_bound, sites, exhaustive }
+        python.detach(|| self.0.shortlist(&limits, max_sites))
     }
 
     fn by_schedule(
         &self,
         python: Python,
-        timetable: PyTimetable,
+        model: ScheduleModel,
         limits: (usize, Option<i64>, i64),
         earlier: Option<&Choice>,
         work: u64,
-    ) -> PyResult<Choice> {
-        let (timetable, (max_classes, max_area, total_cost)) = (timetable.parse()?, limits);
-        let (limits, earlier) =
-            (Limits { max_classes, max_area, total_cost }, earlier.map(|it| &it.0));
-        Ok(Choice(python.detach(|| self.0.by_schedule(&timetable, &limits, earlier, work))))
+    ) -> Choice {
+        let limits = Limits { max_classes: limits.0, max_area: limits.1, total_cost: limits.2 };
+        let earlier = earlier.map(|choice| &choice.0);
+        Choice(python.detach(|| self.0.by_schedule(&model, &limits, earlier, work)))
     }
 
     fn widest(

@@ -17,12 +17,11 @@ impl Program {
 
     fn symbols(&self) -> Vec<(&str, bool, u32, u32)> {
         let sized = self.0.symbols.iter().filter(|symbol| symbol.size > 0);
-        sized.map(|it| (&*it.name, it.is_local, it.address, it.size)).collect()
+        sized.map(|symbol| (&*symbol.name, symbol.is_local, symbol.address, symbol.size)).collect()
     }
 
-    fn run(&self, python: Python, setup: PySetup) -> PyResult<Outcome> {
-        let setup = setup.native()?;
-        Ok(Outcome(python.detach(|| simulator::run(&self.0, setup))))
+    fn run(&self, python: Python, setup: PySetup) -> Outcome {
+        Outcome(python.detach(|| simulator::run(&self.0, setup.native())))
     }
 }
 
@@ -31,15 +30,18 @@ pub fn first_difference(
     python: Python,
     builds: Vec<(Bound<Program>, PySetup, Vec<Object>, u8)>,
     signature: Option<Signature>,
-) -> PyResult<Option<String>> {
+) -> Option<String> {
     let programs: Vec<_> = builds.iter().map(|(program, ..)| program.clone()).collect();
     let builds =
-        builds.into_iter().zip(&programs).map(|((_, setup, objects, filling), program)| {
-            Ok(Build { program: &program.get().0, setup: setup.native()?, objects, filling })
+        builds.into_iter().zip(&programs).map(|((_, setup, objects, filling), program)| Build {
+            program: &program.get().0,
+            setup: setup.native(),
+            objects,
+            filling,
         });
-    let (builds, signature) = (builds.collect::<PyResult<_>>()?, signature.unwrap_or_default());
+    let (builds, signature) = (builds.collect(), signature.unwrap_or_default());
     let difference = python.detach(|| effects::first_difference(builds, &signature));
-    Ok(difference.map(|difference| difference.to_string()))
+    difference.map(|difference| difference.to_string())
 }
 
 #[derive(FromPyObject)]
@@ -64,37 +66,37 @@ struct PyCore {
 }
 
 impl PySetup {
-    fn native(self) -> PyResult<Setup> {
+    fn native(self) -> Setup {
         let extensions = self.extensions.into_iter().map(|(instruction, functions)| {
             let PyInstruction { datapath, latency, state_reads, state_writes } = instruction;
-            Ok(Extension {
-                evaluator: datapath.evaluator()?,
+            Extension {
+                evaluator: datapath.evaluator(),
                 inputs: datapath.inputs - state_reads.len(),
                 outputs: datapath.outputs.len() - state_writes.len(),
-                state_reads: state_reads.iter().map(|it| it.number).collect(),
-                state_writes: state_writes.iter().map(|it| (it.number, it.mask)).collect(),
+                state_reads: state_reads.iter().map(|state| state.number).collect(),
+                state_writes: state_writes.iter().map(|state| (state.number, state.mask)).collect(),
                 immediate_bits: datapath.immediate_bits,
                 latency,
                 functions,
-            })
+            }
         });
-        let accelerators = self.accelerators.into_iter().map(|it| {
-            let (evaluator, inputs) = (it.datapath.evaluator()?, vec![0; it.datapath.inputs]);
-            Ok(Accelerator { evaluator, inputs, latency: it.latency })
+        let accelerators = self.accelerators.into_iter().map(|unit| {
+            let (evaluator, inputs) = (unit.datapath.evaluator(), vec![0; unit.datapath.inputs]);
+            Accelerator { evaluator, inputs, latency: unit.latency }
         });
-        Ok(Setup {
-            accelerators: accelerators.collect::<PyResult<_>>()?,
+        Setup {
+            accelerators: accelerators.collect(),
             isa: self.core.isa,
             timing: self.timing,
             own_functions: self.own_functions,
-            extensions: extensions.collect::<PyResult<_>>()?,
+            extensions: extensions.collect(),
             arguments: self.arguments,
             stdin: self.stdin,
             measured: self.measured,
             own_code: self.own_code.0..self.own_code.1,
             instruction_limit: self.instruction_limit,
             keeps_journal: self.keeps_journal,
-        })
+        }
     }
 }
 

@@ -34,6 +34,7 @@ struct Relaxation {
     counted: Vec<u32>,
 }
 
+/// The Lagrangian dual of the selection problem.
 pub struct Dual<'a> {
     dataflow: &'a Dataflow,
     catalogue: &'a Catalogue,

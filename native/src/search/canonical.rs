@@ -9,6 +9,7 @@
 
 use crate::instruction::{Instruction, Operand, Step};
 
+/// An instruction in canonical form, with the reordering that led to it.
 pub struct Canonical {
     pub instruction: Instruction,
     /// For each input of the canonical form, which of the original's it is.
@@ -130,7 +131,7 @@ impl Writer<'_> {
         let mut step = self.original.steps[old as usize];
         if step.op.row().commutes {
             let is_fixed = |operand| self.colours.index(operand).is_none();
-            step.operands[..2].sort_by_key(|&it| (is_fixed(it), self.colours.of_operand(it)));
+            step.operands[..2].sort_by_key(|&arg| (is_fixed(arg), self.colours.of_operand(arg)));
         }
         step.operands = step.operands.map(|operand| self.operand(operand));
         self.steps.push(step);

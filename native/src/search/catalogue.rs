@@ -19,6 +19,7 @@ const MAX_IMMEDIATE_BITS: u32 = 7;
 /// Longer instructions all but never recur with just one constant changed.
 const MAX_STEPS_WITH_IMMEDIATE: usize = 12;
 
+/// What gives a candidate its latency and area.
 pub struct Pricing {
     pub tables: Vec<TableShape>,
     /// The clock period, in adder delays.
@@ -41,6 +42,7 @@ impl Pricing {
     }
 }
 
+/// One candidate instruction: an isomorphism class of subgraphs.
 pub struct Class {
     pub instruction: Arc<Instruction>,
     pub immediate_bits: u32,
@@ -49,6 +51,7 @@ pub struct Class {
     pub sites: Vec<u32>,
 }
 
+/// One place in the graph where a class fits.
 #[derive(Clone)]
 pub struct Site {
     pub class: u32,
@@ -58,7 +61,7 @@ pub struct Site {
     /// What executing the instruction here costs over the whole run.
     pub cost: i64,
     /// The cost of its shares of nodes, less its own.
-    pub promise: f64,
+    pub benefit: f64,
     shares: Range<u32>,
 }
 
@@ -70,6 +73,7 @@ pub struct Share {
     pub fraction: f32,
 }
 
+/// Every candidate class, and every site.
 pub struct Catalogue {
     pub classes: Vec<Class>,
     pub sites: Vec<Site>,
@@ -140,9 +144,9 @@ impl Catalogue {
             self.shares.extend(shares(dataflow, &boundary, &members));
             let worth =
                 |share: &Share| f64::from(share.fraction) * dataflow.node(share.node).cost as f64;
-            let promise = self.shares[start..].iter().map(worth).sum::<f64>() - cost as f64;
+            let benefit = self.shares[start..].iter().map(worth).sum::<f64>() - cost as f64;
             let shares = start as u32..self.shares.len() as u32;
-            self.file(Site { class, boundary, immediate, cost, promise, shares });
+            self.file(Site { class, boundary, immediate, cost, benefit, shares });
         }
     }
 
@@ -171,9 +175,9 @@ impl Catalogue {
                 for site in self.classes[original].sites.clone() {
                     let site = self.site(site).clone();
                     let cost = dataflow.site_cost(&site.boundary, self.class(class).latency);
-                    let promise = site.promise + (site.cost - cost) as f64;
+                    let benefit = site.benefit + (site.cost - cost) as f64;
                     let boundary = reorder(&site.boundary, &form);
-                    self.file(Site { class, boundary, immediate, cost, promise, ..site });
+                    self.file(Site { class, boundary, immediate, cost, benefit, ..site });
                 }
             }
         }
@@ -261,8 +265,8 @@ fn with_immediate(instruction: &Instruction, value: u32) -> Instruction {
     for step in general.steps.iter_mut().filter(|step| step.op != Op::Lookup) {
         let operands = step.operands[..step.op.row().arity].iter_mut();
         operands
-            .filter(|it| **it == Operand::Constant(value))
-            .for_each(|it| *it = Operand::Immediate);
+            .filter(|operand| **operand == Operand::Constant(value))
+            .for_each(|operand| *operand = Operand::Immediate);
     }
     general
 }

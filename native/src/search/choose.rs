@@ -17,6 +17,7 @@ const REMEMBERED: usize = 60;
 /// How many of the likeliest classes are tried in full at each step.
 const TRIED: usize = 4;
 
+/// The budget for a set of instructions.
 pub struct Limits {
     pub max_classes: usize,
     pub max_area: Option<i64>,
@@ -41,6 +42,7 @@ impl Limits {
     }
 }
 
+/// A set of classes, the sites that use them, and what they save.
 #[derive(Clone, Default)]
 pub struct Choice {
     pub classes: Vec<u32>,
@@ -76,7 +78,7 @@ pub fn choose(dataflow: &Dataflow, catalogue: &Catalogue, limits: &Limits, work:
     let first = chooser.greedy(Preference::Saving, work);
     chooser.charge = limits.charge(first.saving);
 
-    let mut starts = vec![chooser.realise(&first.classes).0, chooser.top_down()];
+    let mut starts = vec![chooser.evaluate(&first.classes).0, chooser.top_down()];
     starts.push(chooser.greedy(Preference::SavingPerStep, work));
     if limits.max_area.is_some() {
         starts.push(chooser.greedy(Preference::SavingPerArea, work));
@@ -92,19 +94,19 @@ struct Chooser<'a> {
     limits: &'a Limits,
     charge: i64,
     /// Each class's saving on its own, roughly; too high where its sites overlap.
-    promise: Vec<i64>,
+    benefit: Vec<i64>,
     remembered: Vec<u32>,
     work: u64,
 }
 
 impl<'a> Chooser<'a> {
     fn new(dataflow: &'a Dataflow, catalogue: &'a Catalogue, limits: &'a Limits) -> Self {
-        let promise = catalogue.classes.iter().map(|class| {
-            class.sites.iter().map(|&site| catalogue.site(site).promise.max(0.0)).sum::<f64>()
+        let benefit = catalogue.classes.iter().map(|class| {
+            class.sites.iter().map(|&site| catalogue.site(site).benefit.max(0.0)).sum::<f64>()
                 as i64
         });
-        let (software, promise) = (Cover::in_software(dataflow, catalogue), promise.collect());
-        Chooser { software, catalogue, limits, charge: 0, promise, remembered: Vec::new(), work: 0 }
+        let (software, benefit) = (Cover::in_software(dataflow, catalogue), benefit.collect());
+        Chooser { software, catalogue, limits, charge: 0, benefit, remembered: Vec::new(), work: 0 }
     }
 
     fn greedy(&mut self, preference: Preference, work: u64) -> Choice {
@@ -121,10 +123,10 @@ impl<'a> Chooser<'a> {
         };
         let ranked = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
         // Savings mostly shrink as the set grows, so a stale one says when to stop looking.
-        let worthwhile = (0..).zip(&self.promise).filter(|(_, promise)| **promise >= self.charge);
+        let worthwhile = (0..).zip(&self.benefit).filter(|(_, benefit)| **benefit >= self.charge);
         let mut queue: Vec<(f64, u32)> =
-            worthwhile.map(|(class, &promise)| (weigh(class, promise), class)).collect();
-        let (mut choice, mut cover) = self.realise(&[]);
+            worthwhile.map(|(class, &benefit)| (weigh(class, benefit), class)).collect();
+        let (mut choice, mut cover) = self.evaluate(&[]);
         while choice.classes.len() < self.limits.max_classes {
             queue.retain(|&(_, class)| self.fits(&choice, class));
             queue.sort_unstable_by(ranked);
@@ -159,13 +161,13 @@ impl<'a> Chooser<'a> {
         self.remembered.dedup();
         let deadline = self.work + work;
         let mut runners_up: Vec<(usize, u32)> = Vec::new();
-        let (mut place, mut fruitless) = (0, 0);
-        while fruitless <= choice.classes.len() && self.work < deadline {
+        let (mut place, mut failures) = (0, 0);
+        while failures <= choice.classes.len() && self.work < deadline {
             // One place past the end stands for dropping nothing.
             place = (place + 1) % (choice.classes.len() + 1);
             let kept = choice.classes.iter().enumerate().filter(|&(index, _)| index != place);
             let (rest, mut cover) =
-                self.realise(&kept.map(|(_, &class)| class).collect::<Vec<_>>());
+                self.evaluate(&kept.map(|(_, &class)| class).collect::<Vec<_>>());
             let mut ranked: Vec<u32> = self.remembered.clone();
             ranked.retain(|&class| self.fits(&rest, class) && !choice.classes.contains(&class));
             ranked.sort_by_cached_key(|&class| {
@@ -179,9 +181,9 @@ impl<'a> Chooser<'a> {
                 .into_iter()
                 .chain([rest])
                 .max_by_key(Choice::merit);
-            fruitless += 1;
+            failures += 1;
             if let Some(best) = best.filter(|best| best.merit() > choice.merit()) {
-                (choice, fruitless) = (best, 0);
+                (choice, failures) = (best, 0);
             }
         }
         runners_up.sort_unstable();
@@ -204,7 +206,7 @@ impl<'a> Chooser<'a> {
 
     fn best_addition(&mut self, choice: &Choice, options: &[u32]) -> Option<(Choice, Cover<'a>)> {
         let larger =
-            options.iter().map(|&class| self.realise(&[&choice.classes[..], &[class]].concat()));
+            options.iter().map(|&class| self.evaluate(&[&choice.classes[..], &[class]].concat()));
         larger.max_by_key(|(choice, _)| choice.merit())
     }
 
@@ -217,7 +219,7 @@ impl<'a> Chooser<'a> {
         self.promising_sites(affordable).into_iter().for_each(|site| cover.impose(site));
         let mut earned: BTreeMap<u32, f64> = BTreeMap::new();
         for site in cover.sites().into_iter().map(|site| catalogue.site(site)) {
-            *earned.entry(site.class).or_default() += site.promise;
+            *earned.entry(site.class).or_default() += site.benefit;
         }
         let mut ranked: Vec<u32> = earned.keys().copied().collect();
         ranked.sort_by(|a, b| earned[b].total_cmp(&earned[a]));
@@ -229,7 +231,7 @@ impl<'a> Chooser<'a> {
                 choice.area += catalogue.class(class).area;
             }
         }
-        self.realise(&choice.classes).0
+        self.evaluate(&choice.classes).0
     }
 
     /// The sites of `classes`: the most promising first, and among equals the latest.
@@ -238,20 +240,20 @@ impl<'a> Chooser<'a> {
             classes.flat_map(|class| &self.catalogue.class(class).sites).copied().collect();
         sites.sort_by_cached_key(|&site| {
             let site = self.catalogue.site(site);
-            Reverse((site.promise as i64, site.boundary.outputs[0]))
+            Reverse((site.benefit as i64, site.boundary.outputs[0]))
         });
         sites
     }
 
     /// Places the sites of `classes`, both boldly and cautiously, and keeps the better cover.
-    fn realise(&mut self, classes: &[u32]) -> (Choice, Cover<'a>) {
+    fn evaluate(&mut self, classes: &[u32]) -> (Choice, Cover<'a>) {
         let catalogue = self.catalogue;
         let offers = self.promising_sites(classes.iter().copied());
-        let mut place = |boldly: bool, lookback: Option<u32>| {
+        let mut place = |forced: bool, lookback: Option<u32>| {
             crate::stopping::check();
             let mut cover = self.software.clone();
             for &site in &offers {
-                match boldly && catalogue.site(site).promise > 0.0 {
+                match forced && catalogue.site(site).benefit > 0.0 {
                     true => cover.impose(site),
                     false => cover.offer(site, lookback),
                 }

@@ -11,8 +11,10 @@ use rustc_hash::FxHashMap;
 use super::dataflow::{Dataflow, Tracer};
 use super::{Boundary, CLASSIFY_WORK, MAX_PORTS};
 
+/// The inputs of a cone.
 pub type Leaves = ArrayVec<u32, { MAX_PORTS.inputs }>;
 
+/// The leaves that separate a node's cone from the rest of the graph.
 #[derive(Clone, Default)]
 pub struct Cut {
     /// Ascending.
@@ -62,6 +64,7 @@ const WHOLE: u32 = u32::MAX;
 /// The last resort for a block: the smallest few cones, whatever the work.
 const MINIMAL_QUOTA: usize = 3;
 
+/// The cuts of each node.
 pub struct Cuts<'a> {
     dataflow: &'a Dataflow,
     max_leaves: usize,
@@ -90,7 +93,9 @@ impl<'a> Cuts<'a> {
     pub fn enumerate_block(&mut self, block: usize, work: u64) -> Vec<Boundary> {
         self.attempt(block, MINIMAL_QUOTA, WHOLE, u64::MAX);
         let [first, larger @ ..] = QUOTAS;
-        if let Some(window) = WINDOWS.into_iter().find(|&it| self.improve(block, first, it, work)) {
+        if let Some(window) =
+            WINDOWS.into_iter().find(|&size| self.improve(block, first, size, work))
+        {
             larger.into_iter().all(|quota| self.improve(block, quota, window, work));
         }
         let roots = self.dataflow.block(block).filter(|&node| self.dataflow.computes(node));

@@ -11,26 +11,28 @@ use super::catalogue::Catalogue;
 use super::dataflow::Dataflow;
 
 #[derive(Clone, Copy, Default)]
-struct Value {
+struct CoveredValue {
     /// What cannot join an instruction has one to spare, so it is always kept.
     references: u32,
     /// The site that writes it; otherwise software does, if it is referenced.
     provider: Option<u32>,
 }
 
+/// A covering of the graph by sites and software, with a log by which to undo changes.
 #[derive(Clone)]
 pub struct Cover<'a> {
     dataflow: &'a Dataflow,
     catalogue: &'a Catalogue,
-    values: Vec<Value>,
+    values: Vec<CoveredValue>,
     /// Relative to computing everything in software.
     pub saving: i64,
-    journal: Vec<(u32, Value)>,
+    journal: Vec<(u32, CoveredValue)>,
     pending: Vec<u32>,
     /// Nodes touched so far.
     pub work: u64,
 }
 
+/// A state of a cover that it can roll back to.
 #[derive(Clone, Copy)]
 pub struct Checkpoint {
     journal: usize,
@@ -39,7 +41,7 @@ pub struct Checkpoint {
 
 impl<'a> Cover<'a> {
     pub fn in_software(dataflow: &'a Dataflow, catalogue: &'a Catalogue) -> Self {
-        let values = dataflow.nodes.iter().zip(&dataflow.users).map(|(node, users)| Value {
+        let values = dataflow.nodes.iter().zip(&dataflow.users).map(|(node, users)| CoveredValue {
             references: users.len() as u32 + u32::from(node.op.is_none()),
             provider: None,
         });
@@ -150,7 +152,8 @@ impl<'a> Cover<'a> {
 
     pub fn is_acyclic_within(&self, nodes: Range<u32>) -> bool {
         let place = |node: u32| (node - nodes.start) as usize;
-        let sources = |node| self.sources(node).iter().copied().filter(|it| nodes.contains(it));
+        let sources =
+            |node| self.sources(node).iter().copied().filter(|source| nodes.contains(source));
         let mut waiting: Vec<u32> = vec![0; nodes.len()];
         let live: Vec<u32> = nodes.clone().filter(|&node| self.is_live(node)).collect();
         live.iter().flat_map(|&node| sources(node)).for_each(|source| waiting[place(source)] += 1);
@@ -271,11 +274,11 @@ impl<'a> Cover<'a> {
         }
     }
 
-    fn value(&self, node: u32) -> Value {
+    fn value(&self, node: u32) -> CoveredValue {
         self.values[node as usize]
     }
 
-    fn change(&mut self, node: u32) -> &mut Value {
+    fn change(&mut self, node: u32) -> &mut CoveredValue {
         self.work += 1;
         self.journal.push((node, self.value(node)));
         &mut self.values[node as usize]

@@ -7,15 +7,19 @@ use rustc_hash::FxHashSet;
 use super::Boundary;
 use crate::operation::Op;
 
+/// Where a node's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Node(u32),
     Constant(u32),
 }
 
+/// One value of the program.
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Node {
     /// `None` for anything that cannot join an instruction. Such a node is always kept.
     pub op: Option<Op>,
+    #[cfg_attr(feature = "python", pyo3(attribute("args")))]
     pub sources: Vec<Source>,
     /// What computing it in software costs over the whole run.
     pub cost: i64,

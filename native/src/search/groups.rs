@@ -15,6 +15,7 @@ const MAX_BLOCK: usize = 20_000;
 /// Where the whole enumeration is too long, it is done up to the largest of these sizes that fits.
 const SIZES: [usize; 10] = [2, 3, 4, 6, 8, 11, 16, 24, 36, 64];
 
+/// A block's candidates with several results.
 #[derive(Default)]
 pub struct Groups {
     pub found: Vec<Boundary>,

@@ -67,7 +67,7 @@ pub fn best(
                 let Boundary { inputs, outputs } = &site.boundary;
                 let weight = dataflow.block_weights[dataflow.node(outputs[0]).block] as f64;
                 total +=
-                    site.promise - PORT_CYCLES * weight * (inputs.len() + outputs.len()) as f64;
+                    site.benefit - PORT_CYCLES * weight * (inputs.len() + outputs.len()) as f64;
             }
         }
         total

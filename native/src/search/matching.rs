@@ -9,6 +9,7 @@ use crate::instruction::{Instruction, Operand};
 /// Symmetric instructions can fail late in very many ways; this bounds the tries at one place.
 const TRIES_PER_STEP: usize = 200;
 
+/// One place where the instruction fits.
 pub struct Match {
     pub boundary: Boundary,
     pub immediate: u32,
@@ -53,8 +54,9 @@ fn plan(instruction: &Instruction) -> Option<Vec<Goal>> {
             let unknown = (0..)
                 .zip(&instruction.steps)
                 .filter(|(at, _)| !known.contains(&Operand::Step(*at)));
-            let mut anchored = unknown.filter_map(|(step, it)| {
-                Some(Goal { step, anchor: Some(*it.used().iter().find(|it| known.contains(it))?) })
+            let mut anchored = unknown.filter_map(|(step, reader)| {
+                let anchor = *reader.used().iter().find(|arg| known.contains(arg))?;
+                Some(Goal { step, anchor: Some(anchor) })
             });
             let goal = anchored.next()?;
             known.push(Operand::Step(goal.step));
@@ -180,7 +182,7 @@ impl Matcher<'_> {
         }
         let operands = members.iter().flat_map(|&node| &dataflow.operands[node as usize]).copied();
         let constants =
-            operands.filter(|&it| dataflow.is_constant(it) && !boundary.inputs.contains(&it));
+            operands.filter(|&node| dataflow.is_constant(node) && !boundary.inputs.contains(&node));
         members.extend(constants.collect::<Vec<_>>());
         members.sort_unstable();
         members.dedup();

@@ -10,23 +10,23 @@
 mod bound;
 mod canonical;
 mod catalogue;
-mod chains;
 mod choose;
 mod cones;
 mod cover;
+mod critical_paths;
 mod dataflow;
 mod groups;
 mod growth;
 mod matching;
-mod placing;
+mod placement;
 mod reschedule;
-mod timetable;
+mod schedule_model;
 mod twins;
 
 pub use catalogue::{Catalogue, Class, Pricing, Site};
 pub use choose::{Choice, Limits};
 pub use dataflow::{Dataflow, Node, Source};
-pub use timetable::{Timetable, Way, Work};
+pub use schedule_model::{Producer, ScheduleModel, Stage};
 
 use arrayvec::ArrayVec;
 
@@ -45,6 +45,7 @@ pub struct Boundary {
 /// The work of classifying one node of a candidate, in units of visiting one.
 const CLASSIFY_WORK: u64 = 16;
 
+/// A dataflow graph, with its candidates.
 pub struct Search {
     pub dataflow: Dataflow,
     pub catalogue: Catalogue,
@@ -53,6 +54,8 @@ pub struct Search {
     work: u64,
 }
 
+/// The sites for the integer program, with a solution to start from and a bound.
+#[cfg_attr(feature = "python", pyo3::pyclass(frozen, get_all))]
 pub struct Shortlist {
     /// The sites of the best selection that the heuristics found.
     pub incumbent: Vec<u32>,
@@ -111,7 +114,7 @@ impl Search {
     /// Chooses by schedules, starting from an `earlier` choice or else from the best by prices.
     pub fn by_schedule(
         &self,
-        timetable: &Timetable,
+        model: &ScheduleModel,
         limits: &Limits,
         earlier: Option<&Choice>,
         work: u64,
@@ -119,7 +122,7 @@ impl Search {
         let Search { dataflow, catalogue, .. } = self;
         let by_prices = || choose::choose(dataflow, catalogue, limits, self.work);
         let start = earlier.cloned().unwrap_or_else(by_prices);
-        reschedule::choose(dataflow, catalogue, timetable, limits, &start, work)
+        reschedule::choose(dataflow, catalogue, model, limits, &start, work)
     }
 
     /// Narrows the choice to at most `max_sites` sites, besides the incumbent's classes.

@@ -1,6 +1,6 @@
 //! A good set of instructions for a multi-issue core, judged by the schedules that it shortens.
 //!
-//! Prices cannot say what a set saves there, so they only nominate classes. Each set that is tried
+//! Prices cannot say what a set saves there, so they only propose classes. Each set that is tried
 //! is then placed and scheduled in every block that it touches.
 
 use std::cmp::Reverse;
@@ -11,47 +11,47 @@ use rustc_hash::FxHashMap;
 use super::catalogue::{Catalogue, Site};
 use super::choose::{Choice, Limits};
 use super::dataflow::Dataflow;
-use super::placing::{Placer, Placing};
-use super::timetable::Timetable;
+use super::placement::{Placement, Placer};
+use super::schedule_model::ScheduleModel;
 
-/// How many classes each way of ranking them nominates.
-const NOMINATED: usize = 24;
+/// How many classes each way of ranking them proposes.
+const CANDIDATES_PER_RANKING: usize = 24;
 
 /// Improves on `start`, within about `work` scheduled nodes.
 pub fn choose(
     dataflow: &Dataflow,
     catalogue: &Catalogue,
-    timetable: &Timetable,
+    model: &ScheduleModel,
     limits: &Limits,
     start: &Choice,
     work: u64,
 ) -> Choice {
-    let placer = Placer::new(dataflow, catalogue, timetable);
-    let placings = FxHashMap::default();
+    let placer = Placer::new(dataflow, catalogue, model);
+    let placements = FxHashMap::default();
     let mut chooser =
-        Chooser { dataflow, catalogue, timetable, limits, placer, placings, charge: 0 };
-    let first = chooser.realise(&start.classes);
+        ScheduledChooser { dataflow, catalogue, model, limits, placer, placements, charge: 0 };
+    let first = chooser.evaluate(&start.classes);
     chooser.charge = limits.charge(first.saving);
     let first = chooser.prune(Choice { charge: chooser.charge, ..first });
 
-    let pool = chooser.nominees(start);
+    let pool = chooser.candidates(start);
     let first = chooser.extend(first, &pool, work / 4);
-    let afresh = chooser.realise(&[]);
-    let afresh = chooser.extend(afresh, &pool, work / 2);
-    let afresh = chooser.prune(afresh);
-    let best = if afresh.merit() > first.merit() { afresh } else { first };
+    let from_empty = chooser.evaluate(&[]);
+    let from_empty = chooser.extend(from_empty, &pool, work / 2);
+    let from_empty = chooser.prune(from_empty);
+    let best = if from_empty.merit() > first.merit() { from_empty } else { first };
     let best = chooser.swap(best, &pool, work * 3 / 4);
-    Choice { runners_up: pool, ..chooser.polish(best, work / 4) }
+    Choice { runners_up: pool, ..chooser.refine(best, work / 4) }
 }
 
-struct Chooser<'a> {
+struct ScheduledChooser<'a> {
     dataflow: &'a Dataflow,
     catalogue: &'a Catalogue,
-    timetable: &'a Timetable,
+    model: &'a ScheduleModel,
     limits: &'a Limits,
     placer: Placer<'a>,
     /// By block, and by the classes that have sites there.
-    placings: FxHashMap<(usize, Vec<u32>), Placing>,
+    placements: FxHashMap<(usize, Vec<u32>), Placement>,
     charge: i64,
 }
 
@@ -62,11 +62,11 @@ struct Offers {
     sites: Vec<u32>,
 }
 
-impl Chooser<'_> {
+impl ScheduledChooser<'_> {
     /// The likeliest by prices, by the chains that they shorten, and by what they save if the units
     /// for new instructions are the bottleneck; in turns, since the work may run out.
-    fn nominees(&self, start: &Choice) -> Vec<u32> {
-        let (catalogue, issue) = (self.catalogue, self.timetable.issue);
+    fn candidates(&self, start: &Choice) -> Vec<u32> {
+        let (catalogue, issue) = (self.catalogue, self.model.issue);
         let best_by = |worth: &dyn Fn(&Site) -> f64| {
             let total = |class: u32| -> f64 {
                 let sites = catalogue.class(class).sites.iter();
@@ -75,18 +75,20 @@ impl Chooser<'_> {
             let affordable = (0..catalogue.classes.len() as u32)
                 .filter(|&class| self.limits.admits(&Choice::default(), catalogue, class));
             let mut ranked: Vec<u32> = affordable.collect();
-            ranked.sort_by_cached_key(|&it| (Reverse(total(it) as i64), catalogue.class(it).area));
+            ranked.sort_by_cached_key(|&class| {
+                (Reverse(total(class) as i64), catalogue.class(class).area)
+            });
             ranked
         };
         let displaced = f64::from(issue.width) / f64::from(issue.custom) - 1.0;
         let rankings = [
             [&start.classes[..], &start.runners_up].concat(),
-            best_by(&|site| self.placer.chains.gain(site)),
-            best_by(&|site| site.promise - displaced * site.cost as f64),
-            best_by(&|site| site.promise),
+            best_by(&|site| self.placer.paths.gain(site)),
+            best_by(&|site| site.benefit - displaced * site.cost as f64),
+            best_by(&|site| site.benefit),
         ];
         let mut pool = Vec::new();
-        for place in 0..NOMINATED + start.classes.len() {
+        for place in 0..CANDIDATES_PER_RANKING + start.classes.len() {
             for &class in rankings.iter().filter_map(|ranking| ranking.get(place)) {
                 if !pool.contains(&class) {
                     pool.push(class);
@@ -110,7 +112,7 @@ impl Chooser<'_> {
                 if *gain < (best.net_saving() - choice.net_saving()).max(0) {
                     break;
                 }
-                let larger = self.realise(&[&choice.classes[..], &[*class]].concat());
+                let larger = self.evaluate(&[&choice.classes[..], &[*class]].concat());
                 *gain = larger.net_saving() - choice.net_saving();
                 best = if larger.merit() > best.merit() { larger } else { best };
             }
@@ -125,20 +127,20 @@ impl Chooser<'_> {
     /// Drops each class that does not pay its charge, the last chosen first.
     fn prune(&mut self, mut choice: Choice) -> Choice {
         for class in choice.classes.clone().into_iter().rev() {
-            let smaller = self.realise(&without(&choice.classes, class));
+            let smaller = self.evaluate(&without(&choice.classes, class));
             choice = if smaller.merit() > choice.merit() { smaller } else { choice };
         }
-        if choice.net_saving() > 0 { choice } else { self.realise(&[]) }
+        if choice.net_saving() > 0 { choice } else { self.evaluate(&[]) }
     }
 
-    /// Tries each nominee beside the chosen classes and in the place of each, while that helps.
+    /// Tries each candidate beside the chosen classes and in the place of each, while that helps.
     fn swap(&mut self, mut choice: Choice, pool: &[u32], deadline: u64) -> Choice {
-        let mut fruitless = 0;
+        let mut failures = 0;
         for &class in pool.iter().cycle() {
-            if fruitless == pool.len() || self.placer.work > deadline {
+            if failures == pool.len() || self.placer.work > deadline {
                 break;
             }
-            fruitless += 1;
+            failures += 1;
             if choice.classes.contains(&class) {
                 continue;
             }
@@ -149,9 +151,9 @@ impl Chooser<'_> {
                 {
                     continue;
                 }
-                let swapped = self.realise(&[&rest.classes[..], &[class]].concat());
+                let swapped = self.evaluate(&[&rest.classes[..], &[class]].concat());
                 if swapped.merit() > choice.merit() {
-                    (choice, fruitless) = (self.prune(swapped), 0);
+                    (choice, failures) = (self.prune(swapped), 0);
                     break;
                 }
             }
@@ -160,25 +162,26 @@ impl Chooser<'_> {
     }
 
     /// Refines the sites of the chosen classes, giving each block work for the time spent in it.
-    fn polish(&mut self, choice: Choice, work: u64) -> Choice {
+    fn refine(&mut self, choice: Choice, work: u64) -> Choice {
         let offers = self.offers(&choice.classes);
-        let costs = &self.timetable.cycle_costs;
+        let costs = &self.model.cycle_costs;
         let times: Vec<f64> =
             offers.keys().map(|&block| self.placer.lengths[block] * costs[block] as f64).collect();
         let total: f64 = times.iter().sum();
-        let polished = offers.into_iter().zip(times).map(|((block, offers), time)| {
-            let (placing, work) = (self.placing(block, &offers), work as f64 * time / total);
-            (block, self.placer.polish(block, &offers.sites, placing, work as u64))
+        let refined = offers.into_iter().zip(times).map(|((block, offers), time)| {
+            let (placement, work) = (self.placement(block, &offers), work as f64 * time / total);
+            (block, self.placer.refine(block, &offers.sites, placement, work as u64))
         });
-        let polished: Vec<_> = polished.collect();
-        let choice = self.choice(&choice.classes, polished);
+        let refined: Vec<_> = refined.collect();
+        let choice = self.choice(&choice.classes, refined);
         Choice { sites: self.placer.join(choice.sites.iter().copied()), ..choice }
     }
 
-    fn realise(&mut self, classes: &[u32]) -> Choice {
+    fn evaluate(&mut self, classes: &[u32]) -> Choice {
         let offers = self.offers(classes).into_iter();
-        let placings = offers.map(|(block, it)| (block, self.placing(block, &it))).collect();
-        self.choice(classes, placings)
+        let placements =
+            offers.map(|(block, offers)| (block, self.placement(block, &offers))).collect();
+        self.choice(classes, placements)
     }
 
     fn offers(&mut self, classes: &[u32]) -> BTreeMap<usize, Offers> {
@@ -200,20 +203,20 @@ impl Chooser<'_> {
         blocks
     }
 
-    fn placing(&mut self, block: usize, offers: &Offers) -> Placing {
-        let known = self.placings.entry((block, offers.classes.clone()));
+    fn placement(&mut self, block: usize, offers: &Offers) -> Placement {
+        let known = self.placements.entry((block, offers.classes.clone()));
         known.or_insert_with(|| self.placer.place(block, &offers.sites)).clone()
     }
 
-    fn choice(&self, classes: &[u32], placings: Vec<(usize, Placing)>) -> Choice {
+    fn choice(&self, classes: &[u32], placements: Vec<(usize, Placement)>) -> Choice {
         let (mut sites, mut saving) = (Vec::new(), 0);
-        for (block, placing) in placings {
-            let shorter = self.placer.lengths[block] - placing.cycles;
-            saving += (shorter * self.timetable.cycle_costs[block] as f64).round() as i64;
-            sites.extend(placing.sites);
+        for (block, placement) in placements {
+            let shorter = self.placer.lengths[block] - placement.cycles;
+            saving += (shorter * self.model.cycle_costs[block] as f64).round() as i64;
+            sites.extend(placement.sites);
         }
         let mut classes = classes.to_vec();
-        classes.retain(|&class| sites.iter().any(|&it| self.catalogue.site(it).class == class));
+        classes.retain(|&class| sites.iter().any(|&site| self.catalogue.site(site).class == class));
         let (area, charge) = (self.area(&classes), self.charge);
         Choice { classes, sites, saving, charge, area, runners_up: Vec::new() }
     }

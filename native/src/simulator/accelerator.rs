@@ -6,12 +6,14 @@ pub const FIRST_ADDRESS: u32 = 0x8000_0000;
 const WINDOW: u32 = 0x1000;
 const OUTPUTS: u32 = 0x800;
 
+/// A datapath, with the registers that hold its inputs.
 pub struct Accelerator {
     pub evaluator: Evaluator,
     pub inputs: Vec<u32>,
     pub latency: u32,
 }
 
+/// The accelerators, by their addresses.
 #[derive(Default)]
 pub struct Bus {
     pub accelerators: Vec<Accelerator>,

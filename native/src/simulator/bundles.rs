@@ -8,6 +8,7 @@ use super::meter::{Ends, Tally};
 use super::timing::{Category, Price};
 use crate::issue::Issue;
 
+/// A program's code, cut into basic blocks to be scheduled.
 pub struct Bundles<'a> {
     code: &'a Code,
     prices: &'a [Price],
@@ -31,11 +32,11 @@ impl<'a> Bundles<'a> {
             let category = prices[index].category;
             // These touch registers or memory that their operands do not name.
             let is_alone = matches!(instruction.kind, Kind::SystemCall | Kind::Atomic);
-            leaders[index] |= is_alone || ends[index].iter().any(|it| it.started > 0);
+            leaders[index] |= is_alone || ends[index].iter().any(|runs| runs.started > 0);
             leaders[index + 1] = leaders[index + 1]
                 || is_alone
                 || matches!(category, Category::Branch | Category::Jump)
-                || ends[index].iter().any(|it| it.ended > 0);
+                || ends[index].iter().any(|runs| runs.ended > 0);
             if (category == Category::Branch || instruction.kind == Kind::Jal)
                 && let Some(target) = code.index(instruction.immediate)
             {

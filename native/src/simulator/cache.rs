@@ -1,5 +1,6 @@
 //! A set-associative cache that replaces the line used longest ago.
 
+/// A cache's size and shape, and the cost of a miss.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Geometry {
@@ -11,6 +12,7 @@ pub struct Geometry {
     pub miss: u32,
 }
 
+/// The tags of a cache.
 pub struct Cache {
     geometry: Geometry,
     /// Each set's line numbers, the latest first.

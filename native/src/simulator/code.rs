@@ -61,6 +61,7 @@ pub const LO: u8 = 34;
 /// The state registers are numbered from here, among the general ones.
 pub const FIRST_STATE: u8 = 48;
 
+/// One machine instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Decoded {
     pub kind: Kind,
@@ -84,6 +85,7 @@ pub struct Custom {
     pub words: usize,
 }
 
+/// A program's code, decoded.
 pub struct Code {
     pub isa: &'static Isa,
     pub address: u32,
@@ -175,7 +177,9 @@ fn custom(isa: &Isa, words: &[u32], extensions: &[Extension]) -> Option<Custom> 
     let (destinations, masks) = destinations.map(|(rd, ..)| (rd, u32::MAX)).chain(state).unzip();
     Some(Custom {
         extension: index,
-        sources: sources.chain(extension.state_reads.iter().map(|it| FIRST_STATE + it)).collect(),
+        sources: sources
+            .chain(extension.state_reads.iter().map(|number| FIRST_STATE + number))
+            .collect(),
         destinations,
         masks,
         immediate: first - extension.functions[0],

@@ -10,24 +10,24 @@ use crate::issue::{Block, Dependence, Task, Unit};
 
 /// A register's contents, as an unknown value plus a constant. The unknown numbered 0 is zero.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Sum {
+struct AffineValue {
     unknown: usize,
     offset: u32,
 }
 
-struct Access {
+struct MemoryAccess {
     task: u32,
     cycles: u32,
     is_store: bool,
-    address: Sum,
+    address: AffineValue,
     bytes: u32,
     footprint: Footprint,
     /// The unknown in the stack pointer.
     frame: usize,
 }
 
-impl Access {
-    fn may_overlap(&self, other: &Access) -> bool {
+impl MemoryAccess {
+    fn may_overlap(&self, other: &MemoryAccess) -> bool {
         if self.address.unknown != other.address.unknown {
             return self.footprint.meets(&other.footprint, self.frame == other.frame);
         }
@@ -38,12 +38,12 @@ impl Access {
 
 #[derive(Default)]
 struct MemoryOrder {
-    accesses: Vec<Access>,
+    accesses: Vec<MemoryAccess>,
     latest_to_accelerator: Option<Dependence>,
 }
 
 impl MemoryOrder {
-    fn add(&mut self, access: Access, after: &mut Vec<Dependence>) {
+    fn add(&mut self, access: MemoryAccess, after: &mut Vec<Dependence>) {
         if access.footprint.reaches_accelerator() {
             after.extend(self.latest_to_accelerator.replace((access.task, access.cycles)));
         }
@@ -66,7 +66,8 @@ pub fn block(code: &Code, prices: &[Price], footprints: &[Footprint], members: &
     let (mut block, mut memory) = (Block::default(), MemoryOrder::default());
     let mut writers: [Option<Dependence>; 256] = [None; 256];
     let mut state_readers: Vec<(u8, u32)> = Vec::new();
-    let mut contents: [Sum; 256] = std::array::from_fn(|unknown| Sum { unknown, offset: 0 });
+    let mut contents: [AffineValue; 256] =
+        std::array::from_fn(|unknown| AffineValue { unknown, offset: 0 });
     let mut unknowns = contents.len()..;
     for (number, &index) in (0..).zip(members) {
         let (instruction, price) = (&code.instructions[index], &prices[index]);
@@ -75,19 +76,20 @@ pub fn block(code: &Code, prices: &[Price], footprints: &[Footprint], members: &
             Some(custom) => (&custom.sources[..], &custom.destinations[..]),
             None => (&[instruction.rs1, instruction.rs2][..], &[instruction.rd][..]),
         };
-        let mut after: Vec<_> = reads.iter().filter_map(|&it| writers[it as usize]).collect();
-        for &register in writes.iter().filter(|&&it| it >= FIRST_STATE) {
+        let mut after: Vec<_> = reads.iter().filter_map(|&read| writers[read as usize]).collect();
+        for &register in writes.iter().filter(|&&written| written >= FIRST_STATE) {
             after.extend(writers[register as usize]);
             let readers = state_readers.extract_if(.., |reader| reader.0 == register);
             after.extend(readers.map(|(_, reader)| (reader, 0)));
         }
-        state_readers.extend(reads.iter().filter(|&&it| it >= FIRST_STATE).map(|&it| (it, number)));
+        state_readers
+            .extend(reads.iter().filter(|&&read| read >= FIRST_STATE).map(|&read| (read, number)));
 
         let base = contents[instruction.rs1 as usize];
-        let sum = Sum { offset: base.offset.wrapping_add(instruction.immediate), ..base };
+        let sum = AffineValue { offset: base.offset.wrapping_add(instruction.immediate), ..base };
         if task.unit == Unit::Memory {
             let stack = contents[code.isa.stack as usize];
-            let access = Access {
+            let access = MemoryAccess {
                 task: number,
                 cycles: task.cycles,
                 is_store: price.category == Category::Store,
@@ -98,10 +100,15 @@ pub fn block(code: &Code, prices: &[Price], footprints: &[Footprint], members: &
             };
             memory.add(access, &mut after);
         }
-        for (&register, unknown) in writes.iter().filter(|&&it| it != DISCARD).zip(&mut unknowns) {
+        for (&register, unknown) in
+            writes.iter().filter(|&&written| written != DISCARD).zip(&mut unknowns)
+        {
             writers[register as usize] = Some((number, task.latency));
-            contents[register as usize] =
-                if instruction.kind == Kind::Addi { sum } else { Sum { unknown, offset: 0 } };
+            contents[register as usize] = if instruction.kind == Kind::Addi {
+                sum
+            } else {
+                AffineValue { unknown, offset: 0 }
+            };
         }
         match price.category {
             Category::Branch | Category::Jump => block.close(task, after),

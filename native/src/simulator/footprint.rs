@@ -26,6 +26,7 @@ impl Span {
     }
 }
 
+/// The addresses that one load or store touched.
 #[derive(Clone, Copy)]
 pub struct Footprint {
     /// From the stack pointer, so that a frame is one place however deep the call.

@@ -14,6 +14,7 @@ use super::meter::{Meter, Transfer};
 use super::multiplier::Job;
 use super::{Fault, Program, Setup, Stop, interruption};
 
+/// A hardware thread: the architectural state of a running program.
 pub struct Hart<'a> {
     /// Any `u8` indexes this without a bounds check.
     pub registers: [u32; 256],
@@ -33,6 +34,7 @@ pub struct Hart<'a> {
 /// Executes an instruction and those after it, up to the first taken branch or jump.
 type Handler = fn(&mut Hart, &Threaded, &[Threaded]) -> RunEnd;
 
+/// An instruction, with the function that executes it.
 pub struct Threaded {
     handler: Handler,
     decoded: Decoded,
@@ -74,16 +76,16 @@ fn noting_handler(kind: Kind) -> Handler {
     use Kind::*;
     match kind {
         Lb | Lh | Lw | Lbu | Lhu | Sb | Sh | Sw | Lwl | Lwr | Swl | Swr | StoreConditional
-        | Atomic => |hart, it, rest| {
-            let (base, _, offset) = hart.operands(&it.decoded);
-            let offset = if it.decoded.kind == Atomic { 0 } else { offset };
+        | Atomic => |hart, this, rest| {
+            let (base, _, offset) = hart.operands(&this.decoded);
+            let offset = if this.decoded.kind == Atomic { 0 } else { offset };
             hart.noted.push(base.wrapping_add(offset));
-            handler(it.decoded.kind)(hart, it, rest)
+            handler(this.decoded.kind)(hart, this, rest)
         },
-        _ if Job::of(kind).is_some() => |hart, it, rest| {
-            let (a, b, _) = hart.operands(&it.decoded);
-            hart.noted.push(if matches!(it.decoded.kind, DivRem | DivRemu) { a } else { b });
-            handler(it.decoded.kind)(hart, it, rest)
+        _ if Job::of(kind).is_some() => |hart, this, rest| {
+            let (a, b, _) = hart.operands(&this.decoded);
+            hart.noted.push(if matches!(this.decoded.kind, DivRem | DivRemu) { a } else { b });
+            handler(this.decoded.kind)(hart, this, rest)
         },
         _ => handler(kind),
     }
@@ -93,12 +95,12 @@ fn noting_handler(kind: Kind) -> Handler {
 fn tracking_handler(kind: Kind) -> Handler {
     use Kind::*;
     match kind {
-        Lb | Lh | Lw | Lbu | Lhu | Sb | Sh | Sw => |hart, it, rest| {
-            let (base, _, offset) = hart.operands(&it.decoded);
+        Lb | Lh | Lw | Lbu | Lhu | Sb | Sh | Sw => |hart, this, rest| {
+            let (base, _, offset) = hart.operands(&this.decoded);
             let stack_pointer = hart.registers[hart.code.isa.stack as usize];
             let index = hart.footprints.len() - 1 - rest.len();
             hart.footprints[index].include(base.wrapping_add(offset), stack_pointer);
-            handler(it.decoded.kind)(hart, it, rest)
+            handler(this.decoded.kind)(hart, this, rest)
         },
         _ => handler(kind),
     }
@@ -184,7 +186,7 @@ fn handler(kind: Kind) -> Handler {
     macro_rules! hi_lo {
         (|$old:pat_param, $a:ident, $b:ident| $value:expr) => {
             writes!(|hart, $a, $b, _| {
-                let [high, low] = [HI, LO].map(|it| u64::from(hart.registers[it as usize]));
+                let [high, low] = [HI, LO].map(|half| u64::from(hart.registers[half as usize]));
                 let $old = high << 32 | low;
                 let value: u64 = $value;
                 hart.registers[HI as usize] = (value >> 32) as u32;
@@ -265,7 +267,9 @@ fn handler(kind: Kind) -> Handler {
         SextB => registers!(|a, _| a as i8),
         SextH => registers!(|a, _| a as i16),
         ZextH => registers!(|a, _| a as u16),
-        OrcB => registers!(|a, _| u32::from_le_bytes(a.to_le_bytes().map(|it| it.min(1) * 0xff))),
+        OrcB => {
+            registers!(|a, _| u32::from_le_bytes(a.to_le_bytes().map(|byte| byte.min(1) * 0xff)))
+        }
         Rev8 => registers!(|a, _| a.swap_bytes()),
 
         Lb => load!(i8),
@@ -288,10 +292,10 @@ fn handler(kind: Kind) -> Handler {
         Bge => branch!(|a, b| a as i32 >= b as i32),
         Bltu => branch!(|a, b| a < b),
         Bgeu => branch!(|a, b| a >= b),
-        Jal => |hart, it, rest| hart.jump(&it.decoded, it.decoded.immediate, rest),
-        Jalr => |hart, it, rest| {
-            let (base, _, offset) = hart.operands(&it.decoded);
-            hart.jump(&it.decoded, base.wrapping_add(offset) & !1, rest)
+        Jal => |hart, this, rest| hart.jump(&this.decoded, this.decoded.immediate, rest),
+        Jalr => |hart, this, rest| {
+            let (base, _, offset) = hart.operands(&this.decoded);
+            hart.jump(&this.decoded, base.wrapping_add(offset) & !1, rest)
         },
 
         Nor => registers!(|a, b| !(a | b)),
@@ -313,7 +317,7 @@ fn handler(kind: Kind) -> Handler {
         DivRem => hi_lo!(|_, a, b| divide(signed(a), signed(b))),
         DivRemu => hi_lo!(|_, a, b| divide(a.into(), b.into())),
 
-        Lwl | Lwr | Swl | Swr => |hart, it, rest| match hart.part_of_word(&it.decoded) {
+        Lwl | Lwr | Swl | Swr => |hart, this, rest| match hart.part_of_word(&this.decoded) {
             Ok(()) => proceed(hart, rest),
             Err(fault) => hart.halt(fault.into(), rest),
         },
@@ -330,20 +334,20 @@ fn handler(kind: Kind) -> Handler {
         LikelyBne => delayed!(likely: true, |a, b| a != b),
         LikelyBlt => delayed!(likely: true, |a, b| signed(a) < signed(b)),
         LikelyBge => delayed!(likely: true, |a, b| signed(a) >= signed(b)),
-        DelayedJal | DelayedJalr => |hart, it, rest| {
-            let (base, _, address) = hart.operands(&it.decoded);
-            hart.link_past_slot(&it.decoded, rest);
+        DelayedJal | DelayedJalr => |hart, this, rest| {
+            let (base, _, address) = hart.operands(&this.decoded);
+            hart.link_past_slot(&this.decoded, rest);
             after_slot(hart, base | address, rest)
         },
 
-        Custom => |hart, it, rest| {
-            let words = hart.custom(it.decoded.immediate as usize);
+        Custom => |hart, this, rest| {
+            let words = hart.custom(this.decoded.immediate as usize);
             proceed(hart, &rest[words - 1..])
         },
         Trap => |hart, _, rest| hart.halt(Fault::Trap.into(), rest),
-        Illegal => {
-            |hart, it, rest| hart.halt(Fault::IllegalInstruction(it.decoded.immediate).into(), rest)
-        }
+        Illegal => |hart, this, rest| {
+            hart.halt(Fault::IllegalInstruction(this.decoded.immediate).into(), rest)
+        },
     }
 }
 
@@ -470,20 +474,25 @@ impl<'a> Hart<'a> {
     }
 
     #[inline(always)]
-    fn operands(&self, it: &Decoded) -> (u32, u32, u32) {
-        (self.registers[it.rs1 as usize], self.registers[it.rs2 as usize], it.immediate)
+    fn operands(&self, decoded: &Decoded) -> (u32, u32, u32) {
+        (
+            self.registers[decoded.rs1 as usize],
+            self.registers[decoded.rs2 as usize],
+            decoded.immediate,
+        )
     }
 
     #[inline(always)]
-    fn jump(&mut self, it: &Decoded, target: u32, rest: &[Threaded]) -> RunEnd {
-        self.registers[it.rd as usize] = self.code.address_of(self.code.words.len() - rest.len());
+    fn jump(&mut self, decoded: &Decoded, target: u32, rest: &[Threaded]) -> RunEnd {
+        self.registers[decoded.rd as usize] =
+            self.code.address_of(self.code.words.len() - rest.len());
         RunEnd { following: rest.len(), target }
     }
 
     #[inline(always)]
-    fn link_past_slot(&mut self, it: &Decoded, rest: &[Threaded]) -> u32 {
+    fn link_past_slot(&mut self, decoded: &Decoded, rest: &[Threaded]) -> u32 {
         let address = self.code.address_of(self.code.words.len() - rest.len() + 1);
-        self.registers[it.rd as usize] = address;
+        self.registers[decoded.rd as usize] = address;
         address
     }
 
@@ -513,14 +522,14 @@ impl<'a> Hart<'a> {
     }
 
     /// Moves the bytes between an address and one end of its aligned word.
-    fn part_of_word(&mut self, it: &Decoded) -> Result<(), Fault> {
-        let (base, stored, offset) = self.operands(it);
+    fn part_of_word(&mut self, decoded: &Decoded) -> Result<(), Fault> {
+        let (base, stored, offset) = self.operands(decoded);
         let address = base.wrapping_add(offset);
         let (right, left) = (address % 4 * 8, 24 - address % 4 * 8);
         let word = self.memory.load_word(address & !3)?;
-        let loaded = &mut self.registers[it.rd as usize];
+        let loaded = &mut self.registers[decoded.rd as usize];
         let bytes = stored.to_le_bytes();
-        match it.kind {
+        match decoded.kind {
             Kind::Lwl => *loaded = *loaded & !(u32::MAX << left) | word << left,
             Kind::Lwr => *loaded = *loaded & !(u32::MAX >> right) | word >> right,
             Kind::Swl => self.memory.write(address & !3, &bytes[left as usize / 8..])?,

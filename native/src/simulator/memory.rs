@@ -17,6 +17,7 @@ const STACK_TOP_BYTE: u8 = (STACK.start >> 24) as u8;
 /// Below the program's image, where a null pointer and a small offset lead.
 const NEAR_NULL: Range<u32> = 0..0x1_0000;
 
+/// What a page allows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     Unmapped,
@@ -45,6 +46,7 @@ impl Shortcuts {
     }
 }
 
+/// A paged address space.
 pub struct Memory {
     frames: Vec<Frame>,
     spare_frames: Vec<u32>,

@@ -50,6 +50,7 @@ pub struct Ends {
     pub ended: u64,
 }
 
+/// The timing side of a run.
 pub struct Meter {
     /// For each word, while not measuring and while measuring.
     ends: Vec<[Ends; 2]>,

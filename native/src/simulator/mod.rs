@@ -109,6 +109,7 @@ impl fmt::Display for Fault {
     }
 }
 
+/// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     Exit(u8),
@@ -121,6 +122,7 @@ impl From<Fault> for Stop {
     }
 }
 
+/// The core, the new instructions and the input of one run.
 pub struct Setup {
     pub timing: Timing,
     /// The variant of the program's ISA, as a core's profile names it.
@@ -147,6 +149,7 @@ impl Setup {
     }
 }
 
+/// What one run printed, and how long it took.
 pub struct Outcome {
     pub stop: Stop,
     /// The latest instruction of the user's code, where a fault is best reported.

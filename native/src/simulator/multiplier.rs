@@ -12,6 +12,7 @@ pub struct Multiplier {
     pub signed_divide_stall: u32,
 }
 
+/// What one instruction asks of the unit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Job {
     /// To or from HI or LO.

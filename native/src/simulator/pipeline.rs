@@ -10,6 +10,7 @@ use super::timing::{Category, Price, Timing};
 /// A load this many cycles or fewer after a store to its bytes must wait for the store.
 const STORE_IN_FLIGHT: u64 = 2;
 
+/// The scoreboard and the caches of an in-order core.
 pub struct Pipeline {
     timing: Timing,
     instructions: Option<Cache>,

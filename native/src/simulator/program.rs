@@ -7,6 +7,7 @@ use object::{LittleEndian, Object, ObjectSymbol};
 use super::isa::{self, Isa};
 use super::memory::{Access, HEAP, Memory};
 
+/// An entry of the ELF symbol table.
 pub struct Symbol {
     pub name: String,
     pub is_local: bool,
@@ -21,6 +22,7 @@ struct Segment {
     access: Access,
 }
 
+/// An executable, parsed and ready to load.
 pub struct Program {
     pub symbols: Vec<Symbol>,
     pub(super) isa: &'static Isa,

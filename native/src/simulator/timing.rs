@@ -5,6 +5,7 @@ use super::code::{Code, Extension, Kind};
 use super::multiplier::{Job, Multiplier};
 use crate::issue::Issue;
 
+/// The `[cycles]` table of a profile.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Cycles {
@@ -30,6 +31,7 @@ pub struct Cycles {
     pub store_load_stall: u32,
 }
 
+/// The part of a profile that decides how long a program takes.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Timing {
@@ -44,6 +46,7 @@ pub struct Timing {
     pub issue: Option<Issue>,
 }
 
+/// A kind of instruction, as reports count them.
 #[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Category {
@@ -78,12 +81,12 @@ pub struct Price {
 impl Timing {
     /// Whether any stall depends on more than an instruction and the next one in memory.
     pub fn has_history(&self) -> bool {
-        let it = self.cycles;
-        let longest = [it.load_use_stall, it.multiply_use_stall, it.divide_use_stall]
+        let costs = self.cycles;
+        let longest = [costs.load_use_stall, costs.multiply_use_stall, costs.divide_use_stall]
             .into_iter()
-            .fold(it.shift_use_stall.max(it.custom_use_stall), u32::max);
+            .fold(costs.shift_use_stall.max(costs.custom_use_stall), u32::max);
         longest > 1
-            || it.trap_custom_stall + it.store_load_stall > 0
+            || costs.trap_custom_stall + costs.store_load_stall > 0
             || self.instruction_cache.or(self.data_cache).is_some()
     }
 
@@ -135,33 +138,40 @@ impl Timing {
 
     fn price(&self, code: &Code, index: usize) -> Price {
         use Kind::*;
-        let (it, instruction) = (self.cycles, &code.instructions[index]);
+        let (costs, instruction) = (self.cycles, &code.instructions[index]);
         let mut if_taken = None;
         let (category, cycles, use_stall) = match instruction.kind {
-            Mul => (Category::Multiply, it.multiply, it.multiply_use_stall),
-            Mulh | Mulhsu | Mulhu => {
-                (Category::Multiply, it.multiply_high.unwrap_or(it.multiply), it.multiply_use_stall)
-            }
-            Div | Divu | Rem | Remu => (Category::Divide, it.divide, it.divide_use_stall),
+            Mul => (Category::Multiply, costs.multiply, costs.multiply_use_stall),
+            Mulh | Mulhsu | Mulhu => (
+                Category::Multiply,
+                costs.multiply_high.unwrap_or(costs.multiply),
+                costs.multiply_use_stall,
+            ),
+            Div | Divu | Rem | Remu => (Category::Divide, costs.divide, costs.divide_use_stall),
             // These only issue here. The pipeline times the multiplier.
-            Mult | Multu | Madd | Maddu | Msub | Msubu | ToHiLo => (Category::Multiply, it.alu, 0),
-            HeldMul | FromHiLo => (Category::Multiply, it.alu, it.multiply_use_stall),
-            DivRem | DivRemu => (Category::Divide, it.alu, 0),
-            Lb | Lh | Lw | Lbu | Lhu | Lwl | Lwr | Atomic => {
-                (Category::Load, it.load, it.load_use_stall)
+            Mult | Multu | Madd | Maddu | Msub | Msubu | ToHiLo => {
+                (Category::Multiply, costs.alu, 0)
             }
-            Sb | Sh | Sw | Swl | Swr | StoreConditional => (Category::Store, it.store, 0),
-            Sll | Srl | Sra | Slli | Srli | Srai => (Category::Alu, it.alu, it.shift_use_stall),
+            HeldMul | FromHiLo => (Category::Multiply, costs.alu, costs.multiply_use_stall),
+            DivRem | DivRemu => (Category::Divide, costs.alu, 0),
+            Lb | Lh | Lw | Lbu | Lhu | Lwl | Lwr | Atomic => {
+                (Category::Load, costs.load, costs.load_use_stall)
+            }
+            Sb | Sh | Sw | Swl | Swr | StoreConditional => (Category::Store, costs.store, 0),
+            Sll | Srl | Sra | Slli | Srli | Srai => {
+                (Category::Alu, costs.alu, costs.shift_use_stall)
+            }
             Beq | Bne | Blt | Bge | Bltu | Bgeu | DelayedBeq | DelayedBne | DelayedBlt
             | DelayedBge | LikelyBeq | LikelyBne | LikelyBlt | LikelyBge => {
                 let is_backward = instruction.immediate < code.address_of(index);
                 let if_backward = |cycles: Option<u32>| cycles.filter(|_| is_backward);
-                if_taken = Some(if_backward(it.taken_backward_branch).unwrap_or(it.taken_branch));
-                (Category::Branch, if_backward(it.backward_branch).unwrap_or(it.branch), 0)
+                if_taken =
+                    Some(if_backward(costs.taken_backward_branch).unwrap_or(costs.taken_branch));
+                (Category::Branch, if_backward(costs.backward_branch).unwrap_or(costs.branch), 0)
             }
-            Jal | DelayedJal => (Category::Jump, it.jump, 0),
-            Jalr | DelayedJalr => (Category::Jump, it.indirect_jump.unwrap_or(it.jump), 0),
-            _ => (Category::Alu, it.alu, 0),
+            Jal | DelayedJal => (Category::Jump, costs.jump, 0),
+            Jalr | DelayedJalr => (Category::Jump, costs.indirect_jump.unwrap_or(costs.jump), 0),
+            _ => (Category::Alu, costs.alu, 0),
         };
         Price {
             category,

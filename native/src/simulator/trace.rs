@@ -7,6 +7,7 @@ use super::memory::{PAGE, STACK};
 /// For one word, a bit for each byte that was written.
 type Marks = u8;
 
+/// The loads and stores of one call.
 #[derive(Default)]
 pub struct Trace {
     /// The stack pointer at the call.

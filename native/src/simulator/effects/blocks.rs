@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::simulator::memory::{HEAP, Memory};
 
+/// One of the C library's functions that manage the heap.
 #[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Allocator {
@@ -21,18 +22,20 @@ pub enum Allocator {
     Munmap,
 }
 
+/// One allocation.
 #[derive(Clone, Copy)]
-pub struct Block {
+pub struct HeapBlock {
     /// They are numbered as they are allocated. One that is resized keeps its number.
     pub number: u64,
     pub start: u32,
     pub size: u32,
 }
 
+/// The allocations that are live.
 #[derive(Default)]
-pub struct Blocks {
-    by_start: BTreeMap<u32, Block>,
-    pub by_number: BTreeMap<u64, Block>,
+pub struct HeapBlocks {
+    by_start: BTreeMap<u32, HeapBlock>,
+    pub by_number: BTreeMap<u64, HeapBlock>,
     pub next_number: u64,
     /// A hash of every address given out. It differs where a build has optimised a block away.
     pub history: u64,
@@ -40,9 +43,9 @@ pub struct Blocks {
     pub highest_end: u32,
 }
 
-impl Blocks {
+impl HeapBlocks {
     /// The one that `address` points into, or just past.
-    pub fn at(&self, address: u32) -> Option<Block> {
+    pub fn at(&self, address: u32) -> Option<HeapBlock> {
         if !(HEAP.start..=self.highest_end).contains(&address) {
             return None;
         }
@@ -50,7 +53,7 @@ impl Blocks {
         (address - block.start <= block.size).then_some(block)
     }
 
-    fn remove(&mut self, start: u32) -> Option<Block> {
+    fn remove(&mut self, start: u32) -> Option<HeapBlock> {
         self.by_number.remove(&self.by_start.remove(&start)?.number)
     }
 
@@ -84,7 +87,8 @@ impl Blocks {
             memory.fill(start + kept, size - kept, filling);
         }
         self.remove(start);
-        let block = Block { number: old.map_or(self.next_number, |old| old.number), start, size };
+        let block =
+            HeapBlock { number: old.map_or(self.next_number, |old| old.number), start, size };
         self.by_start.insert(start, block);
         self.by_number.insert(block.number, block);
         self.next_number += 1;

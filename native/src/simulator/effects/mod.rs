@@ -44,6 +44,7 @@ pub struct Signature {
     pub copies: Vec<u32>,
 }
 
+/// One executable, and how to run it.
 pub struct Build<'a> {
     pub program: &'a Program,
     pub setup: Setup,
@@ -52,6 +53,7 @@ pub struct Build<'a> {
     pub filling: u8,
 }
 
+/// Where two builds differ.
 #[derive(Clone)]
 pub enum Place {
     Result,
@@ -60,6 +62,7 @@ pub enum Place {
     Stack,
 }
 
+/// The first thing in which two builds differ.
 pub enum Difference {
     /// Calls are counted from 1.
     InCall(u64, Place),

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blocks::Block;
+use super::blocks::HeapBlock;
 use super::replay::{Event, Replay};
 use super::{Place, Signature};
 use crate::simulator::memory::{HEAP, STACK};
@@ -32,8 +32,8 @@ pub struct Pairing<'a> {
     scratch: Both<Vec<Range<u32>>>,
 }
 
-/// One look at the two builds.
-struct Look<'a, 'b> {
+/// One comparison of the two builds, at one event.
+struct Comparison<'a, 'b> {
     pairing: &'a mut Pairing<'b>,
     builds: Both<&'a Replay<'a>>,
     /// The expected build's bytes that may differ. The results are at address 0.
@@ -44,7 +44,7 @@ struct Look<'a, 'b> {
     /// Whether the same block may have another address in each.
     have_heaps_diverged: bool,
     reached: FxHashSet<u64>,
-    to_visit: Vec<Both<Block>>,
+    to_visit: Vec<Both<HeapBlock>>,
 }
 
 fn bytes_in(word: u32, range: &Range<u32>) -> Bytes {
@@ -52,7 +52,7 @@ fn bytes_in(word: u32, range: &Range<u32>) -> Bytes {
     ((1 << high) - 1) & !((1 << low) - 1)
 }
 
-fn each(bytes: Bytes) -> impl Iterator<Item = u32> {
+fn offsets(bytes: Bytes) -> impl Iterator<Item = u32> {
     (0..4).filter(move |byte| bytes >> byte & 1 != 0)
 }
 
@@ -74,7 +74,7 @@ impl<'b> Pairing<'b> {
         filled: &Replay,
         undefined: &mut FxHashSet<u32>,
     ) {
-        self.look(event, [expected, filled], undefined, true);
+        self.compare_at(event, [expected, filled], undefined, true);
     }
 
     pub fn first_difference(
@@ -84,17 +84,17 @@ impl<'b> Pairing<'b> {
         actual: &Replay,
         undefined: &mut FxHashSet<u32>,
     ) -> Option<Place> {
-        self.look(event, [expected, actual], undefined, false)
+        self.compare_at(event, [expected, actual], undefined, false)
     }
 
-    fn look(
+    fn compare_at(
         &mut self,
         event: Event,
         builds: Both<&Replay>,
         undefined: &mut FxHashSet<u32>,
         is_learning: bool,
     ) -> Option<Place> {
-        let mut look = Look {
+        let mut comparison = Comparison {
             pairing: self,
             builds,
             undefined,
@@ -106,16 +106,18 @@ impl<'b> Pairing<'b> {
         };
         match event {
             Event::Called => {
-                look.pair_callers_blocks();
+                comparison.pair_callers_blocks();
                 None
             }
-            Event::Returned | Event::Abandoned => look.after_call(event == Event::Returned).err(),
-            Event::Stopped => look.at_exit().err(),
+            Event::Returned | Event::Abandoned => {
+                comparison.after_call(event == Event::Returned).err()
+            }
+            Event::Stopped => comparison.at_exit().err(),
         }
     }
 }
 
-impl Look<'_, '_> {
+impl Comparison<'_, '_> {
     fn arguments(&self, index: usize) -> Both<u32> {
         self.builds.map(|build| build.arguments[index])
     }
@@ -124,7 +126,7 @@ impl Look<'_, '_> {
         for index in 0..self.pairing.signature.argument_registers {
             self.follow(self.arguments(index));
         }
-        let mut by_size: BTreeMap<u32, Both<Vec<Block>>> = BTreeMap::new();
+        let mut by_size: BTreeMap<u32, Both<Vec<HeapBlock>>> = BTreeMap::new();
         for (side, build) in self.builds.into_iter().enumerate() {
             let (live, partners) = (&build.blocks.by_number, &mut self.pairing.partners[side]);
             let unseen =
@@ -141,12 +143,12 @@ impl Look<'_, '_> {
         }
     }
 
-    fn pair(&mut self, [left, right]: Both<Block>) {
+    fn pair(&mut self, [left, right]: Both<HeapBlock>) {
         self.pairing.partners[0].insert(left.number, right.number);
         self.pairing.partners[1].insert(right.number, left.number);
     }
 
-    fn partner(&self, side: usize, block: Block) -> Option<Block> {
+    fn partner(&self, side: usize, block: HeapBlock) -> Option<HeapBlock> {
         let number = self.pairing.partners[side].get(&block.number)?;
         self.builds[1 - side].blocks.by_number.get(number).copied()
     }
@@ -290,7 +292,12 @@ impl Look<'_, '_> {
         self.pairing.scratch[side].iter().fold(bytes, |bytes, range| bytes & !bytes_in(word, range))
     }
 
-    fn compare_in_block(&mut self, side: usize, block: Block, partner: Block) -> Result<(), Place> {
+    fn compare_in_block(
+        &mut self,
+        side: usize,
+        block: HeapBlock,
+        partner: HeapBlock,
+    ) -> Result<(), Place> {
         let size = block.size.min(partner.size);
         let place = |offset| Place::Heap { size, offset };
         self.compare_written(side, block.start..block.start + size, partner.start, place)
@@ -424,7 +431,7 @@ impl Look<'_, '_> {
         if bytes != 0 && !self.is_learning {
             return Err(place());
         }
-        self.undefined.extend(each(bytes).map(|byte| at.wrapping_add(byte)));
+        self.undefined.extend(offsets(bytes).map(|byte| at.wrapping_add(byte)));
         Ok(())
     }
 
@@ -433,12 +440,12 @@ impl Look<'_, '_> {
             return 0;
         }
         let counts = |byte| self.is_learning || !self.undefined.contains(&at.wrapping_add(byte));
-        each(bytes).filter(|&byte| counts(byte)).fold(0, |bytes, byte| bytes | 1 << byte)
+        offsets(bytes).filter(|&byte| counts(byte)).fold(0, |bytes, byte| bytes | 1 << byte)
     }
 
     /// Among `bytes` of the word that the expected build has `at` an address.
     fn differing(&self, at: u32, [a, b]: Both<u32>, bytes: Bytes) -> Bytes {
-        let unequal = each(bytes).filter(|byte| (a ^ b) >> (8 * byte) & 0xff != 0);
+        let unequal = offsets(bytes).filter(|byte| (a ^ b) >> (8 * byte) & 0xff != 0);
         match unequal.fold(0, |bytes, byte| bytes | 1 << byte) {
             0 => 0,
             _ if self.point_alike(a, b) => 0,

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blocks::{Allocator, Blocks};
+use super::blocks::{Allocator, HeapBlocks};
 use super::{Build, Object};
 use crate::simulator::code::Code;
 use crate::simulator::hart::{Hart, Threaded};
@@ -13,6 +13,7 @@ use crate::simulator::trace::Trace;
 /// The words at the start of a `jmp_buf` that may hold registers.
 const SAVED_REGISTERS: u32 = 14;
 
+/// Why a replay paused.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Event {
     Called,
@@ -46,11 +47,12 @@ impl Objects {
     }
 
     pub fn holding(&self, address: u32) -> Option<&Object> {
-        let object = self.0[..self.0.partition_point(|each| each.address <= address)].last()?;
+        let object = self.0[..self.0.partition_point(|object| object.address <= address)].last()?;
         (address - object.address < object.size).then_some(object)
     }
 }
 
+/// A run that pauses at each event.
 pub struct Replay<'a> {
     hart: Hart<'a>,
     code: &'a Code,
@@ -69,7 +71,7 @@ pub struct Replay<'a> {
     pub named: FxHashMap<String, u32>,
     pub objects: Objects,
     pub compared: Objects,
-    pub blocks: Blocks,
+    pub blocks: HeapBlocks,
     /// Of the latest call: the registers, then the first words on the stack.
     pub arguments: [u32; 32],
     /// The number of the first block that the latest call allocated.
@@ -124,7 +126,7 @@ impl<'a> Replay<'a> {
             named: objects.iter().map(|object| (object.name.clone(), object.address)).collect(),
             compared: Objects::sorted(objects.iter().filter(|o| o.is_compared).cloned().collect()),
             objects: Objects::sorted(objects),
-            blocks: Blocks::default(),
+            blocks: HeapBlocks::default(),
             arguments: [0; _],
             first_own_block: 0,
             saved_registers: FxHashSet::default(),

@@ -50,6 +50,7 @@ struct Descriptor {
     closes_on_exec: bool,
 }
 
+/// A process's file descriptors, and its input and output.
 pub struct Files {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,

@@ -10,6 +10,7 @@ use crate::simulator::memory::{Access, HEAP, PAGE};
 // One call can take millions of steps, so the instruction limit would not end a loop of them.
 pub const UNMAPPING_LIMIT: u64 = 256 << 30;
 
+/// The system calls that map and unmap memory, with a count of what they have freed.
 #[derive(Default)]
 pub struct Mappings {
     unmapped_bytes: u64,

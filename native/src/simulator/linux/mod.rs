@@ -115,6 +115,7 @@ pub fn bytes_of(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
+/// The kernel's state for one program.
 pub struct Process {
     pub journal: Option<Vec<Answer>>,
     /// What was asked for and not served, each once.

@@ -19,6 +19,7 @@ const SIG_IGN: u32 = 1;
 const SA_NODEFER: u32 = 0x4000_0000;
 const SA_RESETHAND: u32 = 0x8000_0000;
 
+/// The numbers and layouts of signals that differ between ISAs.
 pub struct SignalAbi {
     /// The size of a set of signals.
     pub words: u32,
@@ -48,6 +49,7 @@ pub struct Delivery {
     pub mask: u128,
 }
 
+/// A process's handlers, mask and pending signals.
 pub struct Signals {
     /// Whether any handler has run.
     pub has_delivered: bool,

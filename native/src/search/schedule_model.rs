@@ -5,10 +5,17 @@ use std::ops::Range;
 
 use crate::issue::{Block, Dependence, Issue, Task, Unit};
 
+/// Machine instructions of one kind that do not depend on each other.
+pub struct Stage {
+    pub task: Task,
+    pub copies: u32,
+}
+
 /// The machine instructions for one node in software.
-pub struct Work {
-    /// So many of each task, all after those of the stage before.
-    pub stages: Vec<(Task, u32)>,
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct Expansion {
+    /// Each waits for the one before.
+    pub stages: Vec<Stage>,
     /// The cycles of a branch or call after them, which ends a block of machine code; or 0.
     pub branch: u32,
     /// The branch's further cycles, on average.
@@ -17,17 +24,19 @@ pub struct Work {
     pub selects: bool,
 }
 
-impl Work {
+impl Expansion {
     pub fn latency(&self) -> u32 {
-        self.stages.iter().map(|(task, _)| task.latency).sum::<u32>() + self.branch
+        self.stages.iter().map(|stage| stage.task.latency).sum::<u32>() + self.branch
     }
 }
 
-pub struct Timetable {
+/// What the graph's nodes ask of a multi-issue core, so that its blocks can be scheduled.
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct ScheduleModel {
     pub issue: Issue,
     /// A new instruction of latency 1.
     pub custom: Task,
-    pub works: Vec<Work>,
+    pub works: Vec<Expansion>,
     /// For each node, its place in `works`, and the nodes that it waits for.
     pub work_of: Vec<u32>,
     pub waits: Vec<Vec<u32>>,
@@ -38,13 +47,14 @@ pub struct Timetable {
 
 /// How a node gets its value.
 #[derive(Clone, Copy)]
-pub enum Way<'a> {
+pub enum Producer<'a> {
     Unneeded,
     Software,
     Site { inputs: &'a [u32], outputs: &'a [u32], latency: u32 },
 }
 
-pub struct Length {
+/// The length of one block's schedule.
+pub struct BlockLength {
     pub cycles: f64,
     /// How many of them the units for new instructions need.
     pub custom: f64,
@@ -58,12 +68,12 @@ enum Progress {
     Issued(Option<(u32, Dependence)>),
 }
 
-impl Timetable {
+impl ScheduleModel {
     pub fn nodes(&self, block: usize) -> Range<u32> {
         block.checked_sub(1).map_or(0, |before| self.block_ends[before])..self.block_ends[block]
     }
 
-    pub fn work(&self, node: u32) -> &Work {
+    pub fn expansion(&self, node: u32) -> &Expansion {
         &self.works[self.work_of[node as usize] as usize]
     }
 
@@ -73,21 +83,25 @@ impl Timetable {
     }
 
     /// `None` if the sites depend on each other in a cycle.
-    pub fn length<'a>(&'a self, block: usize, way: impl Fn(u32) -> Way<'a>) -> Option<Length> {
+    pub fn length<'a>(
+        &'a self,
+        block: usize,
+        producer: impl Fn(u32) -> Producer<'a>,
+    ) -> Option<BlockLength> {
         let nodes = self.nodes(block);
         let local = |node: &u32| nodes.contains(node).then(|| (node - nodes.start) as usize);
         let mut progress = vec![Progress::Unseen; nodes.len()];
         let mut code = MachineCode::new(self.issue);
         let (mut pending, mut after): (Vec<u32>, _) = (nodes.clone().rev().collect(), Vec::new());
         while let Some(&node) = pending.last() {
-            let (way, at) = (way(node), (node - nodes.start) as usize);
-            let sources = match (way, progress[at]) {
-                (Way::Unneeded, _) | (_, Progress::Issued(_)) => {
+            let (producer, at) = (producer(node), (node - nodes.start) as usize);
+            let sources = match (producer, progress[at]) {
+                (Producer::Unneeded, _) | (_, Progress::Issued(_)) => {
                     pending.pop();
                     continue;
                 }
-                (Way::Software, _) => &self.waits[node as usize],
-                (Way::Site { inputs, .. }, _) => inputs,
+                (Producer::Software, _) => &self.waits[node as usize],
+                (Producer::Site { inputs, .. }, _) => inputs,
             };
             // A site with several results may read a node that comes after the first of them.
             let mut is_ready = true;
@@ -109,13 +123,13 @@ impl Timetable {
             if !is_ready {
                 continue;
             }
-            if let Way::Site { outputs, latency, .. } = way {
+            if let Producer::Site { outputs, latency, .. } = producer {
                 let result = code.add_custom(self.custom_task(latency), &after);
                 for output in outputs.iter().filter_map(local) {
                     progress[output] = Progress::Issued(Some((code.number, result)));
                 }
             } else {
-                let result = code.add(self.work(node), sources.first().copied(), &mut after);
+                let result = code.add(self.expansion(node), sources.first().copied(), &mut after);
                 progress[at] = Progress::Issued(result.map(|result| (code.number, result)));
             }
         }
@@ -131,12 +145,12 @@ struct MachineCode {
     number: u32,
     /// What the latest branch tested, if it was a select's.
     condition: Option<u32>,
-    length: Length,
+    length: BlockLength,
 }
 
 impl MachineCode {
     fn new(issue: Issue) -> Self {
-        let length = Length { cycles: 0.0, custom: 0.0 };
+        let length = BlockLength { cycles: 0.0, custom: 0.0 };
         MachineCode { issue, block: Block::default(), number: 0, condition: None, length }
     }
 
@@ -147,23 +161,23 @@ impl MachineCode {
 
     fn add(
         &mut self,
-        work: &Work,
+        expansion: &Expansion,
         first_operand: Option<u32>,
         after: &mut Vec<Dependence>,
     ) -> Option<Dependence> {
-        for &(task, count) in &work.stages {
+        for &Stage { task, copies } in &expansion.stages {
             let first = self.block.tasks().len() as u32;
-            (0..count).for_each(|_| _ = self.block.push(task, after.iter().copied()));
+            (0..copies).for_each(|_| _ = self.block.push(task, after.iter().copied()));
             after.clear();
-            after.extend((first..first + count).map(|it| (it, task.latency)));
+            after.extend((first..first + copies).map(|copy| (copy, task.latency)));
         }
         let plain = |cycles| Task { unit: Unit::Alu, cycles, latency: cycles };
-        let condition = first_operand.filter(|_| work.selects);
-        let follows_its_like = condition.is_some() && condition == self.condition;
-        if work.branch > 0 && !(follows_its_like && self.block.tasks().is_empty()) {
+        let condition = first_operand.filter(|_| expansion.selects);
+        let shares_branch = condition.is_some() && condition == self.condition;
+        if expansion.branch > 0 && !(shares_branch && self.block.tasks().is_empty()) {
             self.condition = condition;
-            self.length.cycles += work.extra;
-            self.block.close(plain(work.branch), after.drain(..));
+            self.length.cycles += expansion.extra;
+            self.block.close(plain(expansion.branch), after.drain(..));
             self.end_block();
         }
         match after[..] {
