@@ -12,7 +12,7 @@ from autoise.parallel import GC_THRESHOLD
 
 # These build and run whole programs. Any other test that does so is marked `slow` by hand.
 SLOW_FOLDERS = {"cli", "explore", "exporters", "workers"}
-SLOW_FIXTURES = {"autoise_cli", "empty_cache", "on_host", "on_qemu"}
+SLOW_FIXTURES = {"autoise_cli", "on_host", "on_qemu"}
 
 
 def pytest_configure():

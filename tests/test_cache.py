@@ -14,8 +14,6 @@ from autoise import cache
 from autoise.llvm import libc
 from autoise.targets import riscv
 
-pytestmark = pytest.mark.slow
-
 HASH = ROOT / "examples/hash.c"
 COMMAND = [AUTOISE, "analyze", HASH, "--function", "hash_block", "--json"]
 
@@ -24,6 +22,7 @@ def entries(folder):
     return list(folder.glob("objects-*/*"))
 
 
+@pytest.mark.slow
 def test_runs_at_once_and_a_damaged_cache_all_give_one_result(empty_cache, tmp_path):
     def printed(count):
         started = [
@@ -43,6 +42,7 @@ def test_runs_at_once_and_a_damaged_cache_all_give_one_result(empty_cache, tmp_p
     assert printed(1) == {first}
 
 
+@pytest.mark.slow
 def test_a_changed_header_or_input_is_never_answered_from_the_cache(write):
     source = write(
         "a.c",
@@ -59,6 +59,7 @@ def test_a_changed_header_or_input_is_never_answered_from_the_cache(write):
         assert run.stdout == str(expected)
 
 
+@pytest.mark.slow
 def test_a_file_that_assembly_includes_is_read_each_time(write):
     data = write("data.bin", b"")
     source = write(

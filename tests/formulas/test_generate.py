@@ -15,8 +15,6 @@ from autoise.formulas.generator import lazy, ordering
 from autoise.formulas.generator.fields import parse_field
 from autoise.formulas.simplify import Costs, simplified
 
-pytestmark = pytest.mark.slow
-
 DOUBLING = ROOT / "formulas/cao/doubling.cao"
 # From SEC 2.
 PRIMES = {
@@ -133,6 +131,7 @@ def check_against_python(name, source, tmp_path, **choices):
 
 
 @pytest.mark.parametrize("name", [*PRIMES, *POLYNOMIALS])
+@pytest.mark.slow
 def test_random_formulas_equal_pythons_arithmetic(name, tmp_path):
     source = random.Random(name)
     for library in ["specialised", "generic", "montgomery"][: 3 if name in PRIMES else 2]:
@@ -289,6 +288,7 @@ def test_either_notation_is_scheduled_and_generated(on_host, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["secp256r1", "2^255 - 19", "101"])
+@pytest.mark.slow
 def test_a_number_divides_without_an_inversion(name, write, tmp_path):
     formula = write("f.op3", "s = X1+Y1\nX3 = s/2\nn = 3\nY3 = X1/n\nk = 5/12\nZ3 = k*Y1\n")
     made = autoise.generate(formula, name, library=["specialised", "generic", "montgomery"])

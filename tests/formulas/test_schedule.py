@@ -21,8 +21,6 @@ from autoise.formulas.op3 import read_op3
 from autoise.formulas.scalar import ScalarMultiplication
 from autoise.formulas.scheduling import best_schedule, list_schedule
 
-pytestmark = pytest.mark.slow
-
 BUNDLED = ROOT / "formulas/weierstrass"
 PROFILE = load_coprocessor("256")
 # NIST's FIPS 186-3 test vectors, KeyPair.rsp, for P-256.
@@ -202,6 +200,7 @@ def test_a_scalar_beyond_the_order_is_reduced():
 
 
 @pytest.mark.parametrize(("multipliers", "method"), [(1, "constant-time"), (4, "double-and-add")])
+@pytest.mark.slow
 def test_the_rtl_computes_the_published_point(multipliers, method):
     tool("verilator")
     program, curve = program_for(multipliers, method)
@@ -250,6 +249,7 @@ endmodule
 """
 
 
+@pytest.mark.slow
 def test_the_rtl_runs_the_same_instructions_for_every_scalar():
     tool("verilator")
     program, curve = program_for(4)
@@ -271,6 +271,7 @@ def test_the_rtl_runs_the_same_instructions_for_every_scalar():
     assert len(set(cycles)) == len(set(traces)) == 1
 
 
+@pytest.mark.slow
 def test_a_wrong_execution_unit_is_caught():
     tool("verilator")
     program, curve = program_for(2)
@@ -280,6 +281,7 @@ def test_a_wrong_execution_unit_is_caught():
         rtl.simulate(files)
 
 
+@pytest.mark.slow
 def test_other_tools_accept_the_saved_files(bundled, tmp_path):
     autoise.save_schedules(bundled, tmp_path)
     whole = tmp_path / "scalar-multiplication/r2"

@@ -22,8 +22,6 @@ from autoise.model.instruction import Datapath, Step
 from autoise.model.result import ListedLine
 from autoise.report import dataflow, pareto, sentences, terminal
 
-pytestmark = pytest.mark.slow
-
 OLD = autoise.load_result(ROOT / "tests" / "samples" / "result-1.json")
 (OLD_RUN,) = OLD.runs
 (ROTATE,) = OLD_RUN.instructions
@@ -344,6 +342,7 @@ def test_an_accelerator_is_named_and_summarised(tmp_path):
     assert sum(int(count.replace(",", "")) for count in counts) == 10_000
 
 
+@pytest.mark.slow
 def test_the_listing_has_the_source_and_its_cycles(analysed_folder):
     result = autoise.load_result(analysed_folder / "result.json")
     (run,), listing = result.runs, {line.line: line for line in result.listings["mix"]}
@@ -384,6 +383,7 @@ def test_names_stay_text_in_markdown(awkward_folder):
     assert {span.content for span in spans} >= {MARKUP, *NAMES[:3]}
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_latex(awkward_folder):
     assert latex.text(NAMES[1]) == (
         r"\_\textless{}b\textgreater{}\&\%\#\{\textasciitilde{}\textasciicircum{}\}"
@@ -407,6 +407,7 @@ SMALLEST_DRAWN_TEXT = """Math.min(...[...document.querySelectorAll("svg text")].
 
 @pytest.mark.parametrize("width", [1280, 390])
 @pytest.mark.parametrize("folder", ["analysed_folder", "awkward_folder"])
+@pytest.mark.slow
 def test_the_page_opens_cleanly_in_a_browser(browser, folder, width, request):
     address = (request.getfixturevalue(folder) / "report.html").as_uri()
     page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)

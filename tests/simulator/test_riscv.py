@@ -174,7 +174,7 @@ def test_a_profile_that_does_not_say_traps_only_if_it_is_mips(name, traps, write
         ("rv32im-zbb", ".option arch, +zba; sh1add %0, %0, %0"),
         ("rv32im", ".option arch, +c; c.addi %0, 1; c.nop; .option arch, -c, -zca"),
         ("picorv32", "fence.i"),
-        ("mips32-4km", ".set mips32r2; seb %0, %0"),
+        pytest.param("mips32-4km", ".set mips32r2; seb %0, %0", marks=pytest.mark.slow),
     ],
 )
 def test_an_instruction_that_the_core_lacks_is_an_error(core_name, code, write):
