@@ -16,6 +16,10 @@ _MAX_EXPRESSION = 64
 _TEMPLATES = EXPRESSIONS | {
     "ashr": "({type})({signed_a} >> {b})",
     "fshl": "(uint32_t)(((uint64_t){a} << 32 | {b}) << {c} >> 32)",
+    "ult": "{a} < {b}",
+    "uge": "{a} >= {b}",
+    "umin": "{a} < {b} ? {a} : {b}",
+    "umax": "{a} > {b} ? {a} : {b}",
     "select": "{a} ? {b} : {c}",
     "zext": "({type}){a}",
     "sext": "({type}){signed_a}",

@@ -19,12 +19,8 @@ EXPRESSIONS = {
     "lshr": "{a} >> {b}",
     "eq": "{a} == {b}",
     "ne": "{a} != {b}",
-    "ult": "{a} < {b}",
-    "uge": "{a} >= {b}",
     "slt": "{signed_a} < {signed_b}",
     "sge": "{signed_a} >= {signed_b}",
-    "umin": "{a} < {b} ? {a} : {b}",
-    "umax": "{a} > {b} ? {a} : {b}",
     "smin": "{signed_a} < {signed_b} ? {a} : {b}",
     "smax": "{signed_a} > {signed_b} ? {a} : {b}",
 }

@@ -107,10 +107,14 @@ class _PipelineWriter:
             return self._converted(args[0], stage, widths[0], width, signed=op == "sext")
         if op == "lookup":
             return f"table{args[1]}({self._read(args[0], stage)})"
-        template = (_WORD_TEMPLATES if widths[0] == 32 else _TEMPLATES)[op]
         operands = (self._read(arg, stage, bits) for arg, bits in zip(args, widths, strict=True))
         a, b, c, *_ = *operands, "", ""
-        text = template.format(a=a, b=b, c=c, signed_a=f"$signed({a})", signed_b=f"$signed({b})")
+        signed = "$signed({})"
+        if widths[0] != 32 and op in ("ult", "uge", "umin", "umax"):
+            # `below` takes only words. A linter passes a constant comparison that is signed, too.
+            op, signed = f"s{op[1:]}", "$signed({{1'b0, {}}})"
+        signed_a, signed_b = map(signed.format, (a, b))
+        text = _TEMPLATES[op].format(a=a, b=b, c=c, signed_a=signed_a, signed_b=signed_b)
         return resized(text, 1, width) if op in OPPOSITE_COMPARISON else text
 
     def _converted(self, operand: Operand, stage: int, bits: int, width: int, signed: bool) -> str:
@@ -161,8 +165,9 @@ def _wrapped(statement: str) -> str:
 
 
 # An export that has no record is recognised by its text, so the text of a primitive must stay.
-_TEMPLATES = EXPRESSIONS | {"ashr": "{signed_a} >>> {b}", "select": "|{a} ? {b} : {c}"}
-_WORD_TEMPLATES = _TEMPLATES | {
+_TEMPLATES = EXPRESSIONS | {
+    "ashr": "{signed_a} >>> {b}",
+    "select": "|{a} ? {b} : {c}",
     "ult": "below({a}, {b})",
     "uge": "!below({a}, {b})",
     "umin": "below({a}, {b}) ? {a} : {b}",

@@ -120,7 +120,7 @@ def test_the_etiss_code_from_coredsl_executes_every_word_and_keeps_a_context(
     check(tool("g++"), *flags, definitions, functions, "-o", tmp_path / "translate")
 
     saves, uses, restores = (
-        [str(machine_code(*word)) for word in each] for each in handler_words()
+        [str(machine_code(*word)) for word in words] for words in handler_words()
     )
     lines = [
         "#include <stdlib.h>",

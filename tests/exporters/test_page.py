@@ -26,9 +26,9 @@ from autoise.hardware.c_source import c_function, c_of
 
 
 def test_the_c_of_a_stateless_instruction_is_its_datapath_s():
-    for each in SAMPLE.instructions:
-        has_state = bool(each.state_reads or each.state_writes)
-        assert (c_of(each) != c_function(each.name, each.datapath)) == has_state
+    for member in SAMPLE.instructions:
+        has_state = bool(member.state_reads or member.state_writes)
+        assert (c_of(member) != c_function(member.name, member.datapath)) == has_state
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_the_encodings_on_the_page_are_the_compiler_s(sample_page, write, tmp_pa
     expected, from_tables, assembly = [], [], []
     for call in CALLS:
         for fields, *used in words_of(call):
-            registers = [n if it else 0 for n, it in zip(numbers.values(), used, strict=True)]
+            registers = [n if named else 0 for n, named in zip(numbers.values(), used, strict=True)]
             expected.append(machine_code(fields, *registers))
         for row in re.findall(r"^\| autoise[^|]*\|(.*)", sections[call.index], re.MULTILINE):
             bits = re.sub(r"rd|rs.", lambda name: f"{numbers[name[0]]:05b}", row)

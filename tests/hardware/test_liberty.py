@@ -76,10 +76,10 @@ def test_the_way_a_library_is_written_changes_nothing(changes, write):
 @pytest.mark.parametrize(
     ("function", "is_nand"),
     [
-        *[(each, True) for each in ("(A B)'", "!(B*A)", "(!A)|(!B)", "A' + !B", "!((A)(B))")],
-        *[(each, True) for each in ("(A&B)^1", "!A + A !B", "A^B + A'B'", "!!!(A 1 B + 0)")],
-        *[(each, False) for each in ("!(A)&B", "A (B)'", "!(A+B)", "!A B", "!(A&A)", "A B^1")],
-        *[(each, False) for each in ("!(A&IQ)", "!(AB)", "0")],
+        *[(text, True) for text in ("(A B)'", "!(B*A)", "(!A)|(!B)", "A' + !B", "!((A)(B))")],
+        *[(text, True) for text in ("(A&B)^1", "!A + A !B", "A^B + A'B'", "!!!(A 1 B + 0)")],
+        *[(text, False) for text in ("!(A)&B", "A (B)'", "!(A+B)", "!A B", "!(A&A)", "A B^1")],
+        *[(text, False) for text in ("!(A&IQ)", "!(AB)", "0")],
     ],
 )
 def test_a_nand_is_known_by_its_truth_table(function, is_nand, write):

@@ -84,7 +84,7 @@ def test_each_stage_of_a_pipeline_meets_the_clock(synthesiser):
 def test_synthesis_shares_what_the_model_shares(synthesiser):
     made = [datapath(3, *SIGMA, ("add", "t4", "x1"), (op, "t5", "x2")) for op in ("xor", "and")]
     together = synthesiser.set_area(made)
-    assert together < 0.7 * sum(synthesiser.instruction(each).area for each in made)
+    assert together < 0.7 * sum(synthesiser.instruction(part).area for part in made)
     assert modelled_set_area(list(map(priced, made))) == pytest.approx(together, rel=0.25)
 
 

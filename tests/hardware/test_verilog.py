@@ -93,7 +93,7 @@ def test_the_verilog_is_clean_and_computes_what_the_simulator_does(write, tmp_pa
     source = random.Random(0)
     made = [random_datapath(source) for _ in range(150)]
     made += [random_arithmetic(source) for _ in range(100)]
-    modules = {f"ise{n}": (each, source.choice([1, 1, 2, 3, 5])) for n, each in enumerate(made)}
+    modules = {f"ise{n}": (logic, source.choice([1, 1, 2, 3, 5])) for n, logic in enumerate(made)}
     cases = [
         [source.choice([source.choice(CORNERS), source.getrandbits(32)]) for _ in range(7)]
         for _ in range(CYCLES)
@@ -132,9 +132,9 @@ def test_the_verilog_is_clean_and_computes_what_the_simulator_does(write, tmp_pa
     seen = {name: [] for name in modules}
     for name, *results in map(str.split, printed.splitlines()):
         seen[name].append([int(result) for result in results])
-    for name, (each, latency) in modules.items():
+    for name, (logic, latency) in modules.items():
         expected = []
         for *inputs, immediate in cases[: CYCLES - latency + 1]:
-            (steps,) = _native.evaluate(each, [inputs], immediate % 2**each.immediate_bits)
-            expected.append([steps[output] for output in each.outputs])
-        assert seen[name][latency - 1 :] == expected, datapath_module(name, each, latency)
+            (steps,) = _native.evaluate(logic, [inputs], immediate % 2**logic.immediate_bits)
+            expected.append([steps[output] for output in logic.outputs])
+        assert seen[name][latency - 1 :] == expected, datapath_module(name, logic, latency)

@@ -30,6 +30,7 @@ FURTHER_ROWS = {
     "within": "sext[32](and(uge(a, b), slt(trunc[5](a), trunc[5](c))))",
     "wide_shift": "trunc[32](lshr(shl(0x100000001, zext[64](and(a, 63))), and(zext[64](b), 63)))",
     "odd_choice": "select(trunc[1](a), ctpop(sub(b, c)), bitreverse(fshl(b, c, ctlz(a))))",
+    "constant": "zext[32](or(ult(trunc[8](a), 0), uge(0x1ffffffff, zext[33](b))))",
 }
 
 

@@ -34,8 +34,8 @@ def handler_words():
             saves.append((fields, 5, 0, 0))
         else:
             restores.append((fields, 0, 5, 0))
-    for each, words in zip(SAMPLE.instructions, ENCODED, strict=True):
-        for word in words if each.name in ("_widest", "swap", "tick", "add_carry") else ():
+    for member, words in zip(SAMPLE.instructions, ENCODED, strict=True):
+        for word in words if member.name in ("_widest", "swap", "tick", "add_carry") else ():
             rs1, rs2, *_ = *(5, 6)[: len(word.inputs)], 0, 0
             uses.append((riscv.fields(word.function), 0, rs1, rs2))
     return saves, uses, restores

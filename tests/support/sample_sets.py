@@ -24,7 +24,7 @@ class Reference:
 
     def execute(self, instruction, inputs, immediate=0):
         """Returns the register outputs."""
-        case = [*inputs, *(self.state[each.number] for each in instruction.state_reads)]
+        case = [*inputs, *(self.state[read.number] for read in instruction.state_reads)]
         [steps] = _native.evaluate(instruction.datapath, [case], immediate)
         results = [steps[output] for output in instruction.datapath.outputs]
         count = instruction.ports.outputs

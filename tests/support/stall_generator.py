@@ -47,7 +47,7 @@ SET = set_of(
         writes=[WORD],
     ),
 ).model_copy(update={"reserved": (*PICORV32_INTERRUPTS, FOREIGN)})
-NAMES = [each.name for each in SET.instructions]
+NAMES = [member.name for member in SET.instructions]
 WORDS = dict(zip(NAMES, encode(SET.instructions, SET.reserved), strict=True))
 
 # s0 holds the ports' address, s1 and s8 those of two buffers that share their cache lines, s9
@@ -134,7 +134,7 @@ class Generator:
         rd = None if word.output is None else self.destination()
 
         def effect(machine):
-            machine.inputs += [machine.registers[each] for each in sources]
+            machine.inputs += [machine.registers[register] for register in sources]
             if word.computes:
                 machine.outputs = machine.compute(name, machine.inputs, immediate)
                 machine.inputs = []

@@ -61,7 +61,7 @@ def test_threads_keep_their_contexts(on, core, write):
     options = Options(function="kernel", core=core)
     (run,) = autoise.simulate(write("threads.c", TWO_THREADS), options, ises=ises, on=on).runs
     assert run.stdout == expected_output()
-    uses = {each.name: each.uses for each in run.instructions if each.uses}
+    uses = {found.name: found.uses for found in run.instructions if found.uses}
     assert uses == dict.fromkeys(("wide", "accumulate", "count", "mix"), 10)
 
 
@@ -85,4 +85,4 @@ def test_the_context_s_words_follow_a_released_set_s_own():
     ises = read_saved(ROOT / "designs/maddh_subc.json", InstructionSet)
     numbers = [[word.function for word in words] for words in encode(ises.instructions)]
     assert numbers == [[0], [1], [2], [3], [4]]
-    assert [each.word.function for each in accesses(ises.instructions)] == [5, 6, 7, 8, 9, 10]
+    assert [access.word.function for access in accesses(ises.instructions)] == [5, 6, 7, 8, 9, 10]
