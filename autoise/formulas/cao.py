@@ -24,7 +24,7 @@ _TOO_LARGE = "with its calls expanded, the {} has over {:,} terms"
 _Node = Any
 
 
-class _Typed(NamedTuple):
+class _Expr(NamedTuple):
     type: str | None
     """None for an integer, which fits either field."""
     operand: Operand | None = None
@@ -92,7 +92,7 @@ class _Inliner:
 
     def formula(self, function: str, name: str) -> Formula:
         definition = self._functions[function]
-        parameters = [_Typed(kind, str(param)) for param, kind in _parameters(definition).items()]
+        parameters = [_Expr(kind, str(param)) for param, kind in _parameters(definition).items()]
         results = self._expanded(definition, parameters, definition)
         returned = definition.children[-1].children[0].children
         names = [str(node.children[0]) if node.data == "variable" else "" for node in returned]
@@ -105,7 +105,7 @@ class _Inliner:
         types = frozenset(value.type for value in (*parameters, *results) if value.type)
         return Formula(name, tuple(self._builder.operations), outputs, homes, inputs, types)
 
-    def _expanded(self, definition: _Node, arguments: list[_Typed], call: _Node) -> list[_Typed]:
+    def _expanded(self, definition: _Node, arguments: list[_Expr], call: _Node) -> list[_Expr]:
         name, _, result_types, *statements, returned = definition.children
         if name in self._callers:
             raise _CaoError(call, f"'{name}' calls itself, so it would never end")
@@ -120,7 +120,7 @@ class _Inliner:
         self._callers.pop()
         return _typed(results, [*map(_type, result_types.children)], returned, f"'{name}' returns")
 
-    def _assign(self, statement: _Node, types: dict[str, str], scope: dict[str, _Typed]) -> None:
+    def _assign(self, statement: _Node, types: dict[str, str], scope: dict[str, _Expr]) -> None:
         has_values = statement.data == "statement"
         targets = [target.children for target in statement.children[: -1 if has_values else None]]
         for name, kind in targets:
@@ -141,14 +141,14 @@ class _Inliner:
             if isinstance(at := value.operand, int) and at >= earlier:
                 self._builder.operations[at] = self._builder.operations[at]._replace(name=str(name))
 
-    def _list(self, expressions: _Node, scope: dict[str, _Typed]) -> list[_Typed]:
+    def _list(self, expressions: _Node, scope: dict[str, _Expr]) -> list[_Expr]:
         """A call stands for all of its results."""
         values = []
         for node in expressions.children if expressions else []:
             values += self._call(node, scope) if node.data == "call" else [self._value(node, scope)]
         return values
 
-    def _call(self, call: _Node, scope: dict[str, _Typed]) -> list[_Typed]:
+    def _call(self, call: _Node, scope: dict[str, _Expr]) -> list[_Expr]:
         name, arguments = call.children
         if name not in self._functions:
             raise _CaoError(name, f"no function is '{name}'{suggestion(name, self._functions)}")
@@ -158,7 +158,7 @@ class _Inliner:
         if next(self._work) > _MAX_WORK_IN_FILE:
             raise _CaoError(node, _TOO_LARGE.format("file", _MAX_WORK_IN_FILE))
 
-    def _value(self, node: _Node, scope: dict[str, _Typed]) -> _Typed:
+    def _value(self, node: _Node, scope: dict[str, _Expr]) -> _Expr:
         self._count(node)
         self._steps += 1
         if self._steps > _MAX_STEPS:
@@ -166,7 +166,7 @@ class _Inliner:
         first = node.children[0]
         match node.data:
             case "number":
-                return _Typed(None, number=int(first, 16 if first[:2] in ("0x", "0X") else 10))
+                return _Expr(None, number=int(first, 16 if first[:2] in ("0x", "0X") else 10))
             case "variable" if first in scope:
                 return scope[first]
             case "variable":
@@ -177,7 +177,7 @@ class _Inliner:
                     raise _CaoError(node, cause)
                 return results[0]
             case "negation":
-                return self._apply("sub", _Typed(None), self._value(first, scope), node)
+                return self._apply("sub", _Expr(None), self._value(first, scope), node)
             case "power":
                 return self._power(node, *(self._value(child, scope) for child in node.children))
             case "product":
@@ -188,14 +188,14 @@ class _Inliner:
             total = self._apply(kind, total, self._value(term, scope), sign)
         return total
 
-    def _power(self, node: _Node, base: _Typed, exponent: _Typed) -> _Typed:
+    def _power(self, node: _Node, base: _Expr, exponent: _Expr) -> _Expr:
         if exponent.type or exponent.number < 0:
             raise _CaoError(node.children[1], "an exponent must be an integer, and not negative")
         return self._apply("power", base, exponent, node)
 
-    def _product(self, node: _Node, factors: Sequence[_Typed]) -> _Typed:
+    def _product(self, node: _Node, factors: Sequence[_Expr]) -> _Expr:
         """Constants go last, where their additions can share the product's reduction."""
-        constant, rest = _Typed(None, number=1), None
+        constant, rest = _Expr(None, number=1), None
         for factor in factors:
             if factor.operand is None:
                 constant = self._apply("mul", constant, factor, node)
@@ -203,23 +203,23 @@ class _Inliner:
                 rest = self._apply("mul", rest, factor, node) if rest else factor
         if not rest or (constant.number == 1 and constant.type in (None, rest.type)):
             return rest or constant
-        scaled = self._apply("scale", rest, _Typed(constant.type, None, abs(constant.number)), node)
-        return self._apply("sub", _Typed(None), scaled, node) if constant.number < 0 else scaled
+        scaled = self._apply("scale", rest, _Expr(constant.type, None, abs(constant.number)), node)
+        return self._apply("sub", _Expr(None), scaled, node) if constant.number < 0 else scaled
 
-    def _apply(self, kind: Kind, left: _Typed, right: _Typed, node: _Node) -> _Typed:
+    def _apply(self, kind: Kind, left: _Expr, right: _Expr, node: _Node) -> _Expr:
         if left.type and right.type and left.type != right.type:
             raise _CaoError(node, f"this mixes {left.type} and {right.type}")
         result_type, a, b = left.type or right.type, left.number, right.number
         if left.operand is not None or right.operand is not None:
             operands = self._operand(left), self._operand(right)
             name = f"v{len(self._builder.operations) + 1}"
-            return _Typed(result_type, self._builder.add(name, kind, *operands))
+            return _Expr(result_type, self._builder.add(name, kind, *operands))
         bits = (a.bit_length() - 1) * b if kind == "power" else a.bit_length() + b.bit_length()
         if bits > _MAX_CONSTANT_BITS:
             raise _CaoError(node, f"a constant may have at most {_MAX_CONSTANT_BITS:,} bits")
-        return _Typed(result_type, number=a**b if kind == "power" else compute(kind, a, b))
+        return _Expr(result_type, number=a**b if kind == "power" else compute(kind, a, b))
 
-    def _operand(self, value: _Typed) -> Operand:
+    def _operand(self, value: _Expr) -> Operand:
         if value.operand is not None:
             return value.operand
         digits = str(abs(value.number))
@@ -243,7 +243,7 @@ def _type(name: lark.Token) -> str:
     return str(name)
 
 
-def _typed(values: list[_Typed], types: list[str], node: _Node, subject: str) -> list[_Typed]:
+def _typed(values: list[_Expr], types: list[str], node: _Node, subject: str) -> list[_Expr]:
     if len(values) != len(types):
         count = "one value" if len(types) == 1 else f"{len(types)} values"
         raise _CaoError(node, f"{subject} {count}, not {len(values)}")
