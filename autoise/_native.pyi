@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from autoise.check.runs import Object
-from autoise.check.signature import Signature
+from autoise.check.runs import NamedRange
 from autoise.formulas.coprocessor import Batch
 from autoise.formulas.scheduling import BatchProblem
+from autoise.llvm.signature import Signature
 from autoise.model.dataflow import Dataflow
 from autoise.model.instruction import Datapath
-from autoise.model.timetable import Timetable
+from autoise.model.schedule_model import ScheduleModel
 from autoise.simulator.builtin import Setup
 
 SOURCE_DIGEST: str
@@ -37,7 +37,7 @@ def count_convex(
     """The number of convex subgraphs of a graph that is numbered in topological order."""
 
 def block_cycles(
-    model: Timetable,
+    model: ScheduleModel,
     software: Sequence[int],
     sites: Sequence[tuple[Sequence[int], Sequence[int], int]],
 ) -> list[float]:
@@ -112,7 +112,7 @@ class Search:
     ) -> Shortlist: ...
     def by_schedule(
         self,
-        model: Timetable,
+        model: ScheduleModel,
         limits: tuple[int, int | None, int],
         earlier: Choice | None,
         work: int,
@@ -169,7 +169,7 @@ class Program:
     def run(self, setup: Setup) -> Outcome: ...
 
 def first_difference(
-    builds: Sequence[tuple[Program, Setup, Sequence[Object], int]], signature: Signature | None
+    builds: Sequence[tuple[Program, Setup, Sequence[NamedRange], int]], signature: Signature | None
 ) -> str | None:
     """Runs builds side by side, and says where the second first produces something else.
 

@@ -50,6 +50,8 @@ class Options:
     liberty: str | Path | None = None
     """Giving one also turns `synthesize` on."""
 
+    dump: str | Path | None = None
+
     effort: float = 1
     run_limit: int = 500_000_000
     jobs: int | None = None

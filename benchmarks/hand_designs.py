@@ -3,14 +3,17 @@
 from pathlib import Path
 
 from autoise import Options, _native
-from autoise.compiler.designs import read_design
+from autoise.designs.compiler import compile_design
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
+from autoise.model.bindings import REGISTERS
 from autoise.model.instruction import Datapath, Instruction, InstructionSet, StateRegister, Step
+from autoise.model.prices import Prices
 from autoise.passes.state.moves import general_moves
 
 ROOT = Path(__file__).parent.parent
 CORE = load_core("mips32-4km")
+PRICES = Prices.in_cycles(CORE)
 WORDS = [StateRegister(number) for number in range(3)]
 LO, HI = WORDS[:2]
 ACCUMULATOR = [LO, HI, StateRegister(2, bits=8)]
@@ -48,14 +51,14 @@ def multiply_add_add():
         instruction(
             "next_row", 2, "const x1; const x0; const 0", [0, 1, 2], reads=[HI], writes=[LO, HI]
         ),
-        *general_moves([LO, HI], CORE),
+        *general_moves([LO, HI], PRICES),
     ]
 
 
 def wide_accumulator():
     steps = "const x0; const x1; const x2; const 0"
     shift = instruction("shift_out", 3, steps, [0, 1, 2, 3], reads=WORDS, writes=WORDS)
-    return [multiply_accumulate(WORDS), shift, *general_moves(WORDS, CORE)]
+    return [multiply_accumulate(WORDS), shift, *general_moves(WORDS, PRICES)]
 
 
 def shift_xor():
@@ -67,7 +70,12 @@ def shift_xor():
 
 def mulgf2():
     program = load_program([ROOT / "kernels/gf2m/word_level.c"], Options())
-    return [priced("mulgf2", read_design(program, CORE, "carryless_product").instruction.datapath)]
+    return [
+        priced(
+            "mulgf2",
+            compile_design(program, CORE, "carryless_product", REGISTERS).instruction.datapath,
+        )
+    ]
 
 
 def maddh_subc():

@@ -5,10 +5,10 @@ import timeit
 from pathlib import Path
 
 from autoise import Options, _native
-from autoise.explore.workbench import open_workbench
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.simulator.builtin import Setup
+from autoise.stages.harness import Harness
 
 KERNELS = Path(__file__).parent / "kernels"
 REPEATED = """
@@ -23,8 +23,8 @@ def speed(kernel, core):
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "repeated.c")
         source.write_text(REPEATED.format(kernel.absolute()))
-        bench = open_workbench(load_program([source], Options()), core, Options())
-    execution = bench.reference.execution
+        harness = Harness(load_program([source], Options()), core, Options())
+    execution = harness.reference.execution
     program = _native.Program(execution.elf)
     seconds = min(timeit.repeat(lambda: program.run(Setup(core)), number=1, repeat=3))
     return execution.outcome.total_retired / seconds / 1e6

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from autoise.model.core import Core
 from autoise.model.instruction import Instruction
+from autoise.model.prices import Prices
 from autoise.simulator.builtin import Execution
 from autoise.targets.target import target_of
 
@@ -20,21 +20,21 @@ def explains(
     Instructions are counted, not cycles, since caches and stalls do not follow the work.
     """
     work = execution.retired + replaced_cycles(execution, instructions)
-    return _SIDE_EFFECTS * work >= min(each.retired for each in software)
+    return _SIDE_EFFECTS * work >= min(build.retired for build in software)
 
 
 def replaced_cycles(execution: Execution, instructions: Sequence[Instruction]) -> float:
     """Modelled: what software would take for the new instructions that were executed."""
-    uses, core = execution.uses(instructions), execution.setup.core
-    return sum(n * _in_software(each, core) for n, each in zip(uses, instructions, strict=True))
+    uses, prices = execution.uses(instructions), Prices.in_cycles(execution.setup.core)
+    return sum(n * _in_software(used, prices) for n, used in zip(uses, instructions, strict=True))
 
 
-def _in_software(instruction: Instruction, core: Core) -> float:
-    target = target_of(core)
+def _in_software(instruction: Instruction, prices: Prices) -> float:
+    target = target_of(prices)
     return sum(
-        target.software_cycles(op, args, core)
+        target.software_cycles(op, args, prices)
         + sum(
-            target.constant_cycles(op, place, arg, core)
+            target.constant_cycles(op, place, arg, prices)
             for place, arg in enumerate(args)
             if isinstance(arg, int)
         )

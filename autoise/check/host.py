@@ -1,23 +1,23 @@
-"""Runs word operations and other straight-line IR on this machine, on corner and random words."""
+"""Runs straight-line code on this machine, on corner cases and random words."""
 
 import array
-import ctypes
 import itertools
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-import llvmlite.binding as llvm
-
-from autoise.compiler import ir
-from autoise.compiler.rewrite import operation_template
-from autoise.ir.operations import WORD_MASK
+from autoise import ir
+from autoise.ir import build
+from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.llvm import jit
 from autoise.model.instruction import Datapath
+from autoise.passes.legalize import computed
 
 CORNERS = (0, 1, 2, 31, 32, 0x7F, 0x80, 0xFF, 0x7FFF, 0x8000, 0xFFFF, 2**31 - 1, 2**31, WORD_MASK)
 _RANDOM_CASES = 300
 # LLVM's time grows faster than a block does.
-_LINES_PER_BLOCK = 100
+_NODES_PER_BLOCK = 50
+_READ, _WRITTEN = ir.Parameter(ir.POINTER, 0), ir.Parameter(ir.POINTER, 1)
 
 
 @cache
@@ -32,77 +32,59 @@ def cases(words: int) -> list[tuple[int, ...]]:
 
 
 class HostProgram:
-    """Lines of IR that read an array of words and write another. Its own names start with `$$`."""
+    """Code that reads an array of words and writes another."""
 
     def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.globals: list[str] = []
-        self._tables: dict[tuple[int, ...], str] = {}
-        self._names = (f"%$${number}" for number in itertools.count())
+        self._nodes: dict[ir.Node, None] = {}
+        self._constants: dict[bytes, ir.Variable] = {}
         self._written = 0
 
-    def new_name(self) -> str:
-        return next(self._names)
+    def define(self, value: ir.Operand) -> ir.Operand:
+        """Computes it here, so that expressions that read it stay shallow."""
+        if isinstance(value, ir.Node):
+            self._nodes[value] = None
+        return value
 
-    def define(self, expression: str) -> str:
-        name = self.new_name()
-        self.lines.append(f"{name} = {expression}")
-        return name
+    def read(self, index: int, type_: ir.Type = ir.I32) -> ir.Operand:
+        return self.define(build.load(type_, build.offset(_READ, 4 * index)))
 
-    def read(self, index: int, type_: str = "i32") -> str:
-        pointer = self.define(f"getelementptr i32, ptr %$$in, i64 {index}")
-        return self.define(f"load {type_}, ptr {pointer}, align 4")
-
-    def write(self, word: str | int) -> None:
-        pointer = self.define(f"getelementptr i32, ptr %$$out, i64 {self._written}")
-        self.lines.append(f"store i32 {word}, ptr {pointer}")
+    def write(self, word: ir.Operand) -> None:
+        self.define(build.store(word, build.offset(_WRITTEN, 4 * self._written)))
         self._written += 1
 
-    def operation(self, op: str, args: Sequence[str | int], table: tuple[int, ...] = ()) -> str:
-        if op == "lookup":
-            index = self.define(f"call i32 @llvm.umin.i32(i32 {args[0]}, i32 {len(table)})")
-            pointer = self.define(f"getelementptr i32, ptr {self._table(table)}, i32 {index}")
-            return self.define(f"load i32, ptr {pointer}")
-        amount = args[-1]
-        template = operation_template(op, wrap_amount=isinstance(amount, str) or amount > 31)
-        name = self.new_name()
-        self.lines += template.format(*args, r=name).split("; ")
-        return name
+    def constant(self, data: bytes) -> ir.GlobalAddress:
+        new = ir.Variable(f"data{len(self._constants)}", len(data), True, True, read=lambda: data)
+        return ir.GlobalAddress(self._constants.setdefault(data, new).name)
+
+    def operation(
+        self, op: str, args: Sequence[ir.Operand], table: Sequence[int] = ()
+    ) -> ir.Operand:
+        if op != "lookup":
+            return self.define(computed(OPERATIONS[op].meaning, args))
+        # One more entry serves all reads past the end.
+        entries = self.constant(array.array("I", [*table, 0]).tobytes())
+        index = build.op("umin", args[0], len(table))
+        return self.define(build.load(ir.I32, build.element(entries, index, 4)))
 
     def datapath(
-        self, datapath: Datapath, inputs: Sequence[str | int], immediate: int
-    ) -> list[str]:
+        self, datapath: Datapath, inputs: Sequence[ir.Operand], immediate: int
+    ) -> list[ir.Operand]:
         named = {f"x{index}": word for index, word in enumerate(inputs)} | {"imm": immediate}
-        steps = []
         for index, (op, args) in enumerate(datapath.steps):
             table = datapath.tables[int(args[1])] if op == "lookup" else ()
             words = [named[arg] if isinstance(arg, str) else arg for arg in args]
-            steps.append(self.operation(op, words, table))
-            named[f"t{index}"] = steps[-1]
-        return [steps[output] for output in datapath.outputs]
+            named[f"t{index}"] = self.operation(op, words, table)
+        return [named[f"t{output}"] for output in datapath.outputs]
 
     def run(self, inputs: Iterable[Sequence[int]]) -> Iterator["array.array[int]"]:
         """What it writes for each case."""
-        body = []
-        for start in range(0, len(self.lines), _LINES_PER_BLOCK):
-            body += [f"br label %$$b{start}", f"$$b{start}:"]
-            body += self.lines[start : start + _LINES_PER_BLOCK]
-        header = "define void @$$run(ptr %$$in, ptr %$$out) { $$start:"
-        module = ir.parse("\n".join([*self.globals, header, *body, "ret void }"]))
-        machine = llvm.Target.from_triple(ir.host_machine().triple).create_target_machine(opt=0)
-        engine = llvm.create_mcjit_compiler(module, machine)
-        engine.finalize_object()
-        signature = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
-        function = signature(engine.get_function_address("$$run"))
-        for case in inputs:
-            read, written = array.array("I", case), array.array("I", [0]) * self._written
-            function(read.buffer_info()[0], written.buffer_info()[0])
-            yield written
-
-    def _table(self, entries: tuple[int, ...]) -> str:
-        """With one more entry, for reads past the end."""
-        if entries not in self._tables:
-            name = self._tables[entries] = f"@$$table{len(self._tables)}"
-            values = ", ".join(f"i32 {entry}" for entry in (*entries, 0))
-            self.globals.append(f"{name} = constant [{len(entries) + 1} x i32] [{values}]")
-        return self._tables[entries]
+        nodes, step = list(self._nodes), _NODES_PER_BLOCK
+        starts = range(0, len(nodes), step)
+        blocks = [
+            ir.Block(f"b{at}", [*nodes[at : at + step], build.jump(f"b{at + step}")])
+            for at in starts
+        ]
+        blocks.append(ir.Block(f"b{step * len(starts)}", [build.ret()]))
+        function = ir.completed(ir.Function("run", [_READ, _WRITTEN], blocks))
+        module = ir.Module({}).changed([function], self._constants.values())
+        return jit.run(module, inputs, self._written)

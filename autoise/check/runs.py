@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from autoise import _native
-from autoise.check.signature import signature_of
-from autoise.compiler import ir
+from autoise.llvm.signature import signature_of
 from autoise.simulator.builtin import Execution
 
 FILLINGS = {"zero": 0x00, "pattern": 0xAA}
 """Values of clang's `-ftrivial-auto-var-init`, each with a byte to match."""
 
-_LOCAL = re.compile(rf"^  (%{ir.NAME}) = alloca ((?:(?!, i32 %).)*?), align \d+.*\n", re.MULTILINE)
-_MEMSET = "@llvm.memset.p0.i32"
+# The header's portable C keeps the state here, and a build with the instructions does not.
+_PORTABLE_STATE = re.compile(r"AUTOISE_state\d")
 
 
 @dataclass(frozen=True)
-class Object:
+class NamedRange:
     """A function or a variable, as in `native/src/simulator/effects/mod.rs`."""
 
     name: str
@@ -60,39 +59,24 @@ def difference(
     )
 
 
-def with_locals_filled(text: str, filling: str) -> str:
-    """For unoptimised IR. Clang's flag leaves out temporaries, and a result that is never set."""
-
-    def filled(local: re.Match[str]) -> str:
-        size = f"ptrtoint (ptr getelementptr ({local[2]}, ptr null, i32 1) to i32)"
-        operands = f"ptr {local[1]}, i8 {FILLINGS[filling]}, i32 {size}, i1 false"
-        return f"{local[0]}  call void {_MEMSET}({operands})\n"
-
-    declaration = "" if _MEMSET in text else f"\ndeclare void {_MEMSET}(ptr, i8, i32, i1)\n"
-    return _LOCAL.sub(filled, text) + declaration
-
-
 def _variables(execution: Execution) -> set[tuple[str, int]]:
     """The name and size of each writable global, but for those that hold a build's registers."""
     return {
         (name, execution.own_symbols[name].size)
-        for name, variable in execution.module.globals.items()
+        for name, variable in execution.module.variables.items()
         if name in execution.own_symbols
         and not variable.is_constant
-        and "struct.__jmp_buf_tag" not in variable.definition
+        and not variable.holds_registers
+        and not _PORTABLE_STATE.match(name)
     }
 
 
-def _objects(execution: Execution, compared: set[tuple[str, int]]) -> list[Object]:
+def _objects(execution: Execution, compared: set[tuple[str, int]]) -> list[NamedRange]:
     module, own = execution.module, execution.own_symbols
-    with_labels = set(re.findall(rf"blockaddress\(@({ir.NAME}),", module.text))
-    thread_local = {
-        name
-        for name, variable in module.globals.items()
-        if any(qualifier.startswith("thread_local") for qualifier in variable.qualifiers)
-    }
+    with_labels = {name for name, function in module.functions.items() if function.has_label_values}
+    thread_local = {name for name, variable in module.variables.items() if variable.is_thread_local}
     objects = [
-        Object(
+        NamedRange(
             *symbol,
             is_thread_local=name in thread_local,
             is_compared=(name, symbol.size) in compared,
@@ -101,4 +85,4 @@ def _objects(execution: Execution, compared: set[tuple[str, int]]) -> list[Objec
         for name, symbol in own.items()
     ]
     library = set(execution.symbols) - set(own.values())
-    return objects + [Object(f"{name} in libc", at, size) for name, at, size in sorted(library)]
+    return objects + [NamedRange(f"{name} in libc", at, size) for name, at, size in sorted(library)]

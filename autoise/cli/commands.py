@@ -70,6 +70,7 @@ def compare(variants: tuple[Path, ...], **given: Any) -> None:
 @flags.search
 @flags.workers
 @flags.synthesis
+@flags.dump
 @flags.out("the reports and finished points go", "reports/local/sweep")
 @flags.as_json
 def sweep(programs: tuple[Path, ...], **given: Any) -> None:
@@ -95,6 +96,7 @@ def sweep(programs: tuple[Path, ...], **given: Any) -> None:
 @flags.program
 @flags.core
 @flags.search
+@flags.workers
 @flags.output
 def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) -> None:
     """Find one instruction set for several programs.

@@ -165,4 +165,6 @@ synthesis = together(
     ),
 )
 
-output = together(synthesis, out("the reports go", "reports/local/NAME"), as_json)
+dump = option("--dump", "DIR", "Write the program after each stage there.", type=PATH)
+
+output = together(synthesis, dump, out("the reports go", "reports/local/NAME"), as_json)

@@ -58,10 +58,10 @@ def of_sweep(programs: Sequence[Path], cores: Sequence[str], options: Options) -
     from autoise.report.sweeps import folder_names
 
     grids = grids_of(programs, cores or [options.core], options)
-    names = folder_names((grid.name, grid.subjects[0].core.name) for grid in grids)
+    names = folder_names((grid.name, grid.workloads[0].core.name) for grid in grids)
     folders = {
         name: _reports(
-            (subject.program.name for subject in grid.subjects),
+            (workload.name for workload in grid.workloads),
             [str(limits.ports) for limits in grid.settings],
             options,
         )

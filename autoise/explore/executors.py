@@ -1,4 +1,4 @@
-"""Where points are explored: in this process, or by workers whose findings can be kept."""
+"""Where points are explored: in this process, or by workers whose measurements can be kept."""
 
 import gc
 import pickle
@@ -15,11 +15,11 @@ from pydantic import ConfigDict, ValidationError
 
 from autoise import cache
 from autoise.errors import AutoiseError
-from autoise.explore.baseline import establish_all
-from autoise.explore.points import Explorer, Finding, Point, Subject
+from autoise.explore.explorer import Explorer, explorers_of
+from autoise.explore.workloads import Measurement, Point, Workload
 from autoise.llvm import frontend
 from autoise.model.record import Record
-from autoise.model.result import RewrittenProgram
+from autoise.model.result import RewrittenProgram, Run
 from autoise.options import Options
 from autoise.parallel import Stopped, interruptible, parallel_map, usable_cores
 from autoise.saving import Contents, check
@@ -27,11 +27,13 @@ from autoise.workers import Group, Workers
 from autoise.workers.cluster import Cluster
 from autoise.workers.local import Processes
 
-Outcomes = Mapping[Point, Finding | AutoiseError]
+Answers = Mapping[Point, Measurement | AutoiseError]
 
 
 class Executor(Protocol):
-    def explore(self, points: Sequence[Point]) -> Outcomes: ...
+    """Measures points."""
+
+    def explore(self, points: Sequence[Point]) -> Answers: ...
 
     def close(self) -> None: ...
 
@@ -41,16 +43,14 @@ class InProcess:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._explorers: dict[Subject, Explorer] = {}
+        self._explorers: dict[Workload, Explorer] = {}
 
-    def explore(self, points: Sequence[Point]) -> Outcomes:
+    def explore(self, points: Sequence[Point]) -> Answers:
         if not self._explorers:
-            subjects, options = list(dict.fromkeys(it.subject for it in points)), self._options
-            programs, core = [each.program for each in subjects], subjects[0].core
-            baselines = establish_all(programs, core, options, for_state=options.state > 0)
-            explorers = parallel_map(lambda baseline: Explorer(baseline, options), baselines)
-            self._explorers = dict(zip(subjects, explorers, strict=True))
-        found = parallel_map(lambda it: self._explorers[it.subject].find(it.limits), points)
+            workloads = list(dict.fromkeys(point.workload for point in points))
+            explorers = explorers_of(workloads, self._options.progress)
+            self._explorers = dict(zip(workloads, explorers, strict=True))
+        found = parallel_map(lambda at: self._explorers[at.workload].measure(at.limits), points)
         return dict(zip(points, found, strict=True))
 
     def close(self) -> None:
@@ -66,23 +66,23 @@ class OnWorkers:
         if folder:
             check(Contents(), folder, "the finished points")
 
-    def explore(self, points: Sequence[Point]) -> Outcomes:
-        outcomes: dict[Point, Finding | AutoiseError] = {}
-        subjects = list(dict.fromkeys(point.subject for point in points))
-        packed = dict(zip(subjects, parallel_map(_packed, subjects), strict=True))
+    def explore(self, points: Sequence[Point]) -> Answers:
+        answers: dict[Point, Measurement | AutoiseError] = {}
+        workloads = list(dict.fromkeys(point.workload for point in points))
+        packed = dict(zip(workloads, parallel_map(_packed, workloads), strict=True))
         files: dict[Point, str] = {}
-        wanted: dict[Subject, list[Point]] = {}
+        wanted: dict[Workload, list[Point]] = {}
         for point in points:
-            if isinstance(subject := packed[point.subject], AutoiseError):
-                outcomes[point] = subject
+            if isinstance(workload := packed[point.workload], AutoiseError):
+                answers[point] = workload
                 continue
-            key = cache.digest([cache.release(), subject.digest, repr(point.limits)])
+            key = cache.digest([cache.release(), workload.digest, repr(point.limits)])
             files[point] = f"{key[:32]}.json"
-            if not subject.reads_files and (kept := self._kept(files[point])):
-                outcomes[point] = kept
+            if not workload.reads_files and (kept := self._kept(files[point])):
+                answers[point] = kept
             else:
-                wanted.setdefault(subject, []).append(point)
-        if resumed := sum(isinstance(outcome, Finding) for outcome in outcomes.values()):
+                wanted.setdefault(workload, []).append(point)
+        if resumed := sum(isinstance(answer, Measurement) for answer in answers.values()):
             self._options.progress(f"Resuming: {resumed} of {len(points)} points are done")
         listed, counting = list(wanted.values()), Lock()
 
@@ -91,17 +91,20 @@ class OnWorkers:
             if isinstance(answer, bytes) and self._folder:
                 _keep(answer, self._folder / files[point])
             with counting:
-                outcomes[point] = _opened(answer) if isinstance(answer, bytes) else _error(answer)
+                answers[point] = _opened(answer) if isinstance(answer, bytes) else _error(answer)
                 ended = "Measured" if isinstance(answer, bytes) else "Failed:"
-                self._options.progress(f"[{len(outcomes)}/{len(points)}] {ended} {point}")
+                self._options.progress(f"[{len(answers)}/{len(points)}] {ended} {point}")
 
         groups = [
-            Group(pickle.dumps((cache.release(), subject)), [pickle.dumps(it.limits) for it in own])
-            for subject, own in wanted.items()
+            Group(
+                pickle.dumps((cache.release(), workload)),
+                [pickle.dumps(point.limits) for point in own],
+            )
+            for workload, own in wanted.items()
         ]
         if groups:
-            self._started().run(find, groups, done)
-        return outcomes
+            self._started().run(measure, groups, done)
+        return answers
 
     def close(self) -> None:
         if self._workers:
@@ -114,30 +117,40 @@ class OnWorkers:
         self._workers = self._workers or Processes(options.jobs or usable_cores())
         return self._workers
 
-    def _kept(self, name: str) -> Finding | None:
+    def _kept(self, name: str) -> Measurement | None:
         with suppress(OSError, ValidationError):
             return _opened((self._folder / name).read_bytes()) if self._folder else None
         return None
 
 
 class _Parcel(Record):
-    """A finding as it travels and as it is kept, with its program's files compressed."""
+    """A measurement as it travels and as it is kept, with its programs' files compressed."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
-    finding: Finding
-    files: tuple[bytes, ...]
+    measurement: Measurement
+    files: tuple[tuple[bytes, ...], ...]
+    """For each run: the IR, the assembly, the executable, and then any dumps."""
 
 
-def _opened(data: bytes) -> Finding:
+def _opened(data: bytes) -> Measurement:
     parcel = _Parcel.model_validate_json(data)
 
-    def files() -> tuple[bytes, bytes, bytes]:
-        text, assembly, executable = map(zlib.decompress, parcel.files)
-        return text, assembly, executable
+    def with_program(run: Run, files: tuple[bytes, ...]) -> Run:
+        def write() -> tuple[bytes, bytes, bytes]:
+            text, assembly, executable = map(zlib.decompress, files[:3])
+            return text, assembly, executable
 
-    run = parcel.finding.run.model_copy(update={"program": RewrittenProgram(files)})
-    return parcel.finding.model_copy(update={"run": run})
+        stages = tuple(zlib.decompress(stage).decode() for stage in files[3:])
+        return run.model_copy(update={"program": RewrittenProgram(write, stages)})
+
+    runs = tuple(map(with_program, parcel.measurement.runs, parcel.files))
+    return parcel.measurement.model_copy(update={"runs": runs})
+
+
+def _compressed(program: RewrittenProgram) -> tuple[bytes, ...]:
+    assert program.write
+    return tuple(map(zlib.compress, (*program.write(), *map(str.encode, program.stages))))
 
 
 def _keep(answer: bytes, path: Path) -> None:
@@ -150,9 +163,10 @@ def _keep(answer: bytes, path: Path) -> None:
         ) from None
 
 
-def _packed(subject: Subject) -> Subject | AutoiseError:
+def _packed(workload: Workload) -> Workload | AutoiseError:
     try:
-        return replace(subject, program=frontend.packed(subject.program, subject.core))
+        programs = (frontend.packed(program, workload.core) for program in workload.programs)
+        return replace(workload, programs=tuple(programs))
     except AutoiseError as error:
         return error
 
@@ -164,26 +178,24 @@ def _error(raised: BaseException) -> AutoiseError:
 
 
 @interruptible
-def find(subject: bytes, limits: bytes) -> bytes:
+def measure(workload: bytes, limits: bytes) -> bytes:
     """The workers' job."""
     try:
-        finding = _explorer(subject).find(pickle.loads(limits))
-        assert finding.run.program.write
-        files = tuple(map(zlib.compress, finding.run.program.write()))
+        measurement = _explorer(workload).measure(pickle.loads(limits))
+        files = tuple(_compressed(run.program) for run in measurement.runs)
     except Stopped:
         raise
     except BaseException as error:  # A panic in the Rust core is no `Exception`.
         raise _error(error) from error
-    return _Parcel(finding=finding, files=files).model_dump_json().encode()
+    return _Parcel(measurement=measurement, files=files).model_dump_json().encode()
 
 
 @lru_cache(maxsize=2)
 def _explorer(pickled: bytes) -> Explorer:
-    # The graphs of the subject before last hold cycles, and a worker may live long.
+    # The graphs of the workload before last hold cycles, and a worker may live long.
     gc.collect()
-    release, subject = pickle.loads(pickled)
+    release, workload = pickle.loads(pickled)
     if release != cache.release():
         raise AutoiseError("its worker has another version of autoise, clang, LLVM or OR-Tools")
-    options = subject.options
-    (baseline,) = establish_all([subject.program], subject.core, options, options.state > 0)
-    return Explorer(baseline, options)
+    (explorer,) = explorers_of([workload], workload.options.progress)
+    return explorer

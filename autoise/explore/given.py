@@ -1,31 +1,30 @@
-"""Trials of instructions that are already chosen: a saved set, or a user's designs."""
+"""Instructions that are already chosen: a saved set, or a user's designs."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from autoise import _native
-from autoise.check import equivalence
-from autoise.compiler import ir
-from autoise.compiler.designs import Design, with_designs
-from autoise.compiler.intrinsics import called_intrinsics, with_intrinsics
-from autoise.explore import trials
-from autoise.explore.baseline import Baseline, Profiled
-from autoise.explore.stateful import match_with_state
-from autoise.explore.trials import Proposal, Trial
-from autoise.explore.workbench import Build, Workbench
+from autoise import _native, pipeline
+from autoise.designs.design import Design
+from autoise.designs.intrinsics import context_intrinsics, intrinsic, parameter_count
+from autoise.designs.wrappers import functions_of
+from autoise.errors import AutoiseError
 from autoise.exporters.formats import header
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.records import read_saved
 from autoise.llvm import recipes
+from autoise.model.bindings import as_saved, members_of
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.options import Options
 from autoise.saving import save_files
-from autoise.search.matching import drafts
+from autoise.stages import proposers
+from autoise.stages.baseline import NoBuildFits
+from autoise.stages.contest import Verdict, best_of
+from autoise.stages.harness import Harness
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode
 
@@ -42,17 +41,12 @@ def set_for(core: Core, path: str | Path | None) -> InstructionSet:
         clock = load_core(saved.core).cycle_delay
     if saved.core == core.name and clock in (None, core.cycle_delay):
         return saved
-    changes: dict[str, object] = {
-        "isa": core.isa,
-        "core": core.name,
-        "cycle_delay": core.cycle_delay,
-    }
-    for key in ("instructions", "accelerators"):
-        changes[key] = tuple(
-            each.model_copy(update={"latency": _native.price(each.datapath, core.cycle_delay)[0]})
-            for each in getattr(saved, key)
-        )
-    return saved.model_copy(update=changes)
+    members = [
+        member.model_copy(update={"latency": _native.price(member.datapath, core.cycle_delay)[0]})
+        for member in members_of(saved)
+    ]
+    changes = {"isa": core.isa, "core": core.name, "cycle_delay": core.cycle_delay}
+    return saved.model_copy(update=changes | as_saved(members))
 
 
 @contextmanager
@@ -65,101 +59,77 @@ def with_header(options: Options, ises: InstructionSet) -> Iterator[Options]:
         )
 
 
-def warn_of_shared_encodings(bench: Workbench, saved: InstructionSet) -> None:
+def warn_of_shared_encodings(harness: Harness, saved: InstructionSet) -> None:
     """A saved set cannot make way for the program's own custom words."""
     encoded = zip(saved.instructions, encode(saved.instructions, saved.reserved), strict=True)
     users = {
-        number: f"'{each.name}'"
-        for each, words in encoded
+        number: f"'{instruction.name}'"
+        for instruction, words in encoded
         for word in words
         for number in word.functions
     }
     for access in accesses(saved.instructions, saved.reserved):
         users[access.word.function] = "saving and restoring the unit"
-    bench.warnings += [
-        f"{bench.program.place}: its inline assembly already uses the function number {number}, "
-        f"which the set takes for {users[number]}; one core cannot have both"
-        for number in sorted(bench.own_functions & users.keys())
-    ]
-
-
-def by_matching(baseline: Baseline, instructions: Sequence[Instruction]) -> Trial:
-    """Uses the instructions wherever the same operations appear."""
-    if not instructions:
-        return trials.unchanged(baseline)
-    core, stateless = baseline.bench.core, [each for each in instructions if not each.state]
-
-    def matched(code: Profiled) -> list[Proposal]:
-        found = drafts(code.graph, stateless, core)
-        return [Proposal(code, draft, given=instructions) for draft in found]
-
-    trial = trials.best_trial(baseline, matched)
-    if len(stateless) == len(instructions):
-        return trial
-    stateful = match_with_state(baseline, instructions)
-    return trials.best([trial, stateful]).with_status_of(stateful.selection)
-
-
-def by_intrinsics(baseline: Baseline, instructions: Sequence[Instruction]) -> Trial | None:
-    """Uses the instructions where the program calls them, if it does, and nowhere else."""
-    bench, place = baseline.bench, baseline.bench.program.place
-    if not called_intrinsics(bench.source(recipes.REFERENCE.source_flags), instructions):
-        return None
-    bench.warnings.append(
-        f"{place}: the baseline runs the intrinsics' portable C, so for a fair speedup compare "
-        "these cycles with those of the program as it was without them"
-    )
-    build = _fastest_rebuild(
-        baseline,
-        instructions,
-        lambda source: with_intrinsics(
-            source, instructions, bench.target, place, bench.core.reserved
-        ),
-    )
-    if not build:
-        bench.warnings.append(
-            f"{place}: the intrinsics are not used: no build with them fits in "
-            f"{bench.max_code_size:,} bytes of code"
+    for number in sorted(harness.own_functions & users.keys()):
+        harness.warn(
+            f"its inline assembly already uses the function number {number}, which the set takes "
+            f"for {users[number]}; one core cannot have both"
         )
-        trial = trials.unchanged(baseline)
-        return trial.with_status_of(trial.selection.unproven())
-    # Nothing was selected, so there is no prediction either.
-    return Trial(build, Selection(tuple(instructions), optimal=True, gap=0.0), build.cycles)
 
 
-def by_calls(baseline: Baseline, designs: dict[str, Design]) -> Trial:
-    """Uses each design's instruction wherever the program calls the design's function."""
-    bench = baseline.bench
-    instructions = tuple(design.instruction for design in designs.values())
-    for design in designs.values():
-        alone = Selection((design.instruction,), (design.site,))
-        equivalence.check(design.graph, alone, bench.program.place)
-    build = _fastest_rebuild(
-        baseline, instructions, lambda source: with_designs(source, designs, bench.core.reserved)
+def best_proposed(harness: Harness, ways: Sequence[proposers.Proposer]) -> Verdict:
+    """It has the status of the last way's search. With no way, nothing changes."""
+    verdicts = [pipeline.run(harness, proposer).verdict() for proposer in ways]
+    verdicts = verdicts or [pipeline.run(harness).verdict()]
+    return best_of(harness, verdicts).with_status_of(verdicts[-1].selection)
+
+
+def by_matching(harness: Harness, instructions: Sequence[Instruction]) -> Verdict:
+    return best_proposed(harness, proposers.matching(instructions))
+
+
+def by_intrinsics(harness: Harness, instructions: Sequence[Instruction]) -> Verdict | None:
+    """Uses the instructions where the program calls them, if it does, and nowhere else."""
+    program, source = harness.program, harness.source(recipes.REFERENCE.source_flags)
+    designs = [intrinsic(instruction) for instruction in instructions]
+    if not (called := [(d, f) for d in designs for f in functions_of(source, program, d)]):
+        return None
+    for design, function in called:
+        if len(function.parameters) != parameter_count(design.instruction):
+            raise AutoiseError(
+                f"{program.place}: '{design.function}' has other operands than the set's "
+                f"{design.instruction.name}; export the header again"
+            )
+    harness.warn(
+        "the baseline runs the intrinsics' portable C, so for a fair speedup compare these cycles "
+        "with those of the program as it was without them"
     )
-    if not build or not any(uses := build.execution.uses(instructions)):
-        return trials.unchanged(baseline)
+    designs += context_intrinsics(instructions, harness.core.reserved)
+    try:
+        # Nothing is selected, so there is no prediction either.
+        return pipeline.run(harness.with_designs(designs, instructions)).verdict()
+    except NoBuildFits:
+        harness.warn(
+            f"the intrinsics are not used: no build with them fits in {harness.max_code_size:,} "
+            "bytes of code"
+        )
+        return pipeline.run(harness).verdict().unproven()
+
+
+def by_calls(harness: Harness, designs: Sequence[Design]) -> Verdict:
+    """Uses each design's instruction wherever the program calls the design's function."""
+    without, instructions = pipeline.run(harness), tuple(design.instruction for design in designs)
+    try:
+        build = pipeline.run(harness.with_designs(designs, instructions)).baseline.best
+    except NoBuildFits:
+        return without.verdict()
+    if not any(uses := build.execution.uses(instructions)):
+        return without.verdict()
     savings = tuple(
         round(calls * (design.software_cycles - design.instruction.latency) * COST_PER_CYCLE)
-        for calls, design in zip(uses, designs.values(), strict=True)
+        for calls, design in zip(uses, designs, strict=True)
     )
-    estimate = max(baseline.floor, baseline.fastest.cycles - sum(savings) / COST_PER_CYCLE)
-    lines = [
-        {node.line for node in it.graph.dataflow.nodes if node.line} for it in designs.values()
-    ]
-    return Trial(
-        build, Selection(instructions, (), savings, optimal=True, gap=0.0), round(estimate), lines
-    )
-
-
-def _fastest_rebuild(
-    baseline: Baseline, instructions: Sequence[Instruction], edit: Callable[[ir.Module], str]
-) -> Build | None:
-    """`edit` puts the instructions into the unoptimised module."""
-    bench, builds = baseline.bench, []
-    tried = [*(each.original.recipe for each in baseline.profiled), recipes.USUAL[-1]]
-    for recipe in dict.fromkeys(tried):
-        text = edit(bench.source(recipe.source_flags))
-        builds.append(bench.build(recipe, bench.optimise(recipe, text), instructions))
-        bench.insist(builds[-1].execution)
-    return bench.best(bench.polish(bench.best(builds) or builds[0], baseline.had_second_pass))
+    left = without.baseline.fastest.cycles - sum(savings) / COST_PER_CYCLE
+    selection = Selection(instructions, (), savings, optimal=True, gap=0.0)
+    lines = {design.instruction.name: set(design.lines) for design in designs}
+    return Verdict(build, selection, round(max(without.baseline.floor, left)), lines)

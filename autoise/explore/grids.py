@@ -1,58 +1,65 @@
-"""A study's variants on one core, each under every setting; and the result that they make."""
+"""Workloads on one core, each under every setting; and the result that they make."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from autoise.errors import AutoiseError
-from autoise.explore.executors import Executor, Outcomes
-from autoise.explore.points import Finding, Point, Subject
+from autoise.explore.executors import Answers, Executor
 from autoise.explore.results import make_result
+from autoise.explore.workloads import Measurement, Point, Workload
+from autoise.model.program import Program
 from autoise.model.record import legible
 from autoise.model.result import Result, Run
 from autoise.model.sweep import Failure
 from autoise.options import Options
 from autoise.search.select import Limits
+from autoise.stages.costs import COST_MODELS
 
 _ROUND_AREAS = [step * 10**power for power in range(2, 9) for step in (2, 5, 10)]
 _PARETO_POINTS = 6
-_LARGE_SET = 50_000
 
 
 @dataclass
 class Grid:
+    """The points behind one result: those of a program, of a study, or of a shared set."""
+
     name: str
-    subjects: Sequence[Subject]
+    workloads: Sequence[Workload]
     settings: Sequence[Limits]
     """Those that are reported."""
     ranked: bool = False
-    findings: dict[Point, Finding] = field(default_factory=dict)
+    measurements: dict[Point, Measurement] = field(default_factory=dict)
     failures: dict[Point, AutoiseError] = field(default_factory=dict)
 
     def points(self, settings: Sequence[Limits]) -> list[Point]:
-        return [Point(subject, limits) for subject in self.subjects for limits in settings]
+        return [Point(workload, limits) for workload in self.workloads for limits in settings]
 
-    def note(self, points: Sequence[Point], outcomes: Outcomes) -> None:
+    def note(self, points: Sequence[Point], answers: Answers) -> None:
         for point in points:
-            if isinstance(outcome := outcomes[point], Finding):
-                self.findings[point] = outcome
+            if isinstance(answer := answers[point], Measurement):
+                self.measurements[point] = answer
             else:
-                self.failures[point] = outcome
+                self.failures[point] = answer
 
     def result(self) -> Result:
         """Of the points that did not fail; there must be one. Ranks need them all."""
-        runs, summaries = [], {}
-        for subject in self.subjects:
-            found = {it.limits: own for it, own in self.findings.items() if it.subject is subject}
-            if not found:
-                continue
-            warnings = {warning for each in found.values() for warning in each.summary.warnings}
-            for limits in filter(found.__contains__, self.settings):
-                runs.append(_best_run(limits, found))
-                warnings.update(_left_out(subject, runs[-1], found[limits].accelerators))
-            summary = next(iter(found.values())).summary
-            summaries[subject.program] = summary.model_copy(update={"warnings": tuple(warnings)})
+        runs: list[Run] = []
+        summaries = {}
+        for workload in self.workloads:
+            found = {
+                at.limits: own for at, own in self.measurements.items() if at.workload is workload
+            }
+            chosen = {at: _best_runs(at, found) for at in self.settings if at in found}
+            # A shared set's runs come setting by setting.
+            runs += [run for own in chosen.values() for run in own]
+            for number, program in enumerate(workload.programs if found else ()):
+                own = [measurement.summaries[number] for measurement in found.values()]
+                warnings = {warning for summary in own for warning in summary.warnings}
+                for limits, best in chosen.items():
+                    warnings.update(_left_out(program, best[number], found[limits].fitting))
+                summaries[program] = own[0].model_copy(update={"warnings": tuple(warnings)})
         is_ranked = self.ranked and not self.failures
-        result = make_result(self.name, self.subjects[0].core, summaries, runs, is_ranked)
+        result = make_result(self.name, self.workloads[0].core, summaries, runs, is_ranked)
         failed = (f"{point} failed, and is left out: {why}" for point, why in self.failures.items())
         return result.model_copy(update={"warnings": (*result.warnings, *map(legible, failed))})
 
@@ -60,8 +67,8 @@ class Grid:
         return [
             Failure(
                 name=self.name,
-                variant=point.subject.program.name,
-                core=point.subject.core.name,
+                variant=point.workload.name,
+                core=point.workload.core.name,
                 ports=str(point.limits.ports),
                 area_budget=point.limits.max_area,
                 error=str(error),
@@ -71,7 +78,7 @@ class Grid:
 
     @property
     def has_result(self) -> bool:
-        return any(point.limits in self.settings for point in self.findings)
+        return any(point.limits in self.settings for point in self.measurements)
 
 
 def fill(grids: Sequence[Grid], executor: Executor, options: Options) -> None:
@@ -79,13 +86,12 @@ def fill(grids: Sequence[Grid], executor: Executor, options: Options) -> None:
 
     def explore(settings: Sequence[Sequence[Limits]]) -> None:
         points = [grid.points(own) for grid, own in zip(grids, settings, strict=True)]
-        outcomes = executor.explore([point for own in points for point in own])
+        answers = executor.explore([point for own in points for point in own])
         for grid, own in zip(grids, points, strict=True):
-            grid.note(own, outcomes)
+            grid.note(own, answers)
 
     explore([grid.settings for grid in grids])
-    # The search saves cycles whatever the logic burns, so a smaller set may use less energy.
-    if not options.pareto and options.minimize != "energy":
+    if not options.pareto and not COST_MODELS[options.minimize].least_area_to_thin:
         return
     smaller = [_smaller_settings(grid, options) for grid in grids]
     explore(smaller)
@@ -93,16 +99,16 @@ def fill(grids: Sequence[Grid], executor: Executor, options: Options) -> None:
         ports = [limits.ports for limits in grid.settings]
         grid.settings = sorted(
             [*own, *grid.settings],
-            key=lambda it: (ports.index(it.ports), it.max_area is None, it.max_area),
+            key=lambda at: (ports.index(at.ports), at.max_area is None, at.max_area),
         )
 
 
 def _smaller_settings(grid: Grid, options: Options) -> list[Limits]:
-    if not grid.findings:
+    if not grid.measurements or not grid.workloads[0].is_searched:
         return []
-    largest = max(finding.run.area for finding in grid.findings.values())
-    # Under that objective, the set without a budget may have been turned down altogether.
-    largest = max(largest, _LARGE_SET) if options.minimize == "energy" else largest
+    areas = (run.area for measurement in grid.measurements.values() for run in measurement.runs)
+    # Under some cost models, the set without a budget may have been turned down altogether.
+    largest = max(*areas, COST_MODELS[options.minimize].least_area_to_thin)
     below = [area for area in _ROUND_AREAS if area < largest]
     spread = (point * (len(below) - 1) // (_PARETO_POINTS - 1) for point in range(_PARETO_POINTS))
     budgets = [below[index] for index in spread if below]
@@ -110,21 +116,23 @@ def _smaller_settings(grid: Grid, options: Options) -> list[Limits]:
     return [limits for limits in dict.fromkeys(tighter) if limits not in grid.settings]
 
 
-def _best_run(limits: Limits, found: dict[Limits, Finding]) -> Run:
+def _best_runs(limits: Limits, found: dict[Limits, Measurement]) -> list[Run]:
     """What was found under tighter limits is allowed here too, so more is never worse."""
     own = found[limits]
-    allowed = [finding for tighter, finding in found.items() if tighter.within(limits)]
-    best = min([own, *allowed], key=lambda finding: finding.merit)
+    allowed = [measurement for tighter, measurement in found.items() if tighter.within(limits)]
+    best = min([own, *allowed], key=lambda measurement: measurement.cost)
     # Whether a search ran to its end does not depend on which set then measured fastest.
     kept = ("ports", "area_budget", "optimal", "gap", "cut_short")
-    return best.run.model_copy(update={key: getattr(own.run, key) for key in kept})
+    return [
+        run.model_copy(update={key: getattr(own.runs[0], key) for key in kept}) for run in best.runs
+    ]
 
 
-def _left_out(subject: Subject, run: Run, fitting: Sequence[str]) -> list[str]:
-    kept = sum(use.address is not None for use in run.instructions)
+def _left_out(program: Program, run: Run, fitting: Sequence[str]) -> list[str]:
     within = "" if run.area_budget is None else f" within {run.area_budget:,} GE"
     return [
-        f"{subject.program.place}: the accelerator '{name}' is left out at {run.ports}{within}, "
+        f"{program.place}: the accelerator '{name}' is left out at {run.ports}{within}, "
         "because a smaller budget does better without it"
-        for name in fitting[kept:]
+        for name in fitting
+        if all(use.name != name for use in run.instructions)
     ]

@@ -1,32 +1,18 @@
 """The source lines that a report shows."""
 
 import codecs
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from autoise.model.dataflow import SourceLine
+from autoise.ir import SourceLine
 from autoise.model.program import Program
 from autoise.model.record import legible
 from autoise.model.result import ListedLine, Run
-from autoise.simulator.builtin import Execution
-from autoise.simulator.lines import LineTable
+from autoise.simulator.hot_spots import LineCycles
 
 _CONTEXT = 2
 _MAX_LINES = 300
 _MAX_COLUMNS = 200
-
-LineCycles = dict[str, dict[int, int]]
-"""By path and line; the hottest file comes first."""
-
-
-def line_cycles(execution: Execution) -> LineCycles:
-    table = LineTable(execution.elf)
-    by_path: defaultdict[str, Counter[int]] = defaultdict(Counter)
-    for tally in execution.tallies:
-        if tally.cycles and tally.address in execution.own_code and (at := table.at(tally.address)):
-            by_path[legible(at.file)][at.line] += tally.cycles
-    return {path: by_path[path] for path in sorted(by_path, key=lambda it: -by_path[it].total())}
 
 
 def listing(program: Program, by_path: LineCycles, runs: Sequence[Run]) -> tuple[ListedLine, ...]:
@@ -38,7 +24,7 @@ def listing(program: Program, by_path: LineCycles, runs: Sequence[Run]) -> tuple
         for name, path in hottest_of_name.items()
         for line, count in by_path[path].items()
     }
-    places = (it.rpartition(":") for run in runs for use in run.instructions for it in use.lines)
+    places = (at.rpartition(":") for run in runs for use in run.instructions for at in use.lines)
     feeding = {SourceLine(file, int(line)) for file, _, line in places}
     paths = [*map(Path, hottest_of_name.values()), *(source.path for source in program.sources)]
     return listed_lines(paths, cycles, feeding)
@@ -55,7 +41,7 @@ def listed_lines(
         if (name := legible(path.name)) in names and not files.get(name):
             files[name] = _read_lines(path)
     kept: set[SourceLine] = set()
-    for file, line in sorted(wanted, key=lambda it: (-cycles.get(it, 0), it)):
+    for file, line in sorted(wanted, key=lambda at: (-cycles.get(at, 0), at)):
         length = len(files.get(file, ()))
         near = range(max(line - _CONTEXT, 1), min(line + _CONTEXT, length) + 1)
         more = {SourceLine(file, number) for number in near} - kept
@@ -64,12 +50,12 @@ def listed_lines(
     order = list(files)
     return tuple(
         ListedLine(
-            file=it.file,
-            line=it.line,
-            text=_shortened(files[it.file][it.line - 1]),
-            cycles=cycles.get(it, 0),
+            file=at.file,
+            line=at.line,
+            text=_shortened(files[at.file][at.line - 1]),
+            cycles=cycles.get(at, 0),
         )
-        for it in sorted(kept, key=lambda it: (order.index(it.file), it.line))
+        for at in sorted(kept, key=lambda at: (order.index(at.file), at.line))
     )
 
 

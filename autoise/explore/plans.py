@@ -1,22 +1,29 @@
 """Which points a command asks for."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autoise.errors import AutoiseError
+from autoise.designs.compiler import compile_design
+from autoise.errors import AutoiseError, suggestion
+from autoise.explore import given
 from autoise.explore.grids import Grid
-from autoise.explore.points import subject_of
-from autoise.inputs.cores import load_core
+from autoise.explore.workloads import Workload
+from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.programs import load_program
 from autoise.inputs.studies import Study, load_study, name_programs
+from autoise.llvm import frontend
+from autoise.model.bindings import REGISTERS
 from autoise.model.core import Core
+from autoise.model.instruction import state_registers
 from autoise.model.ports import Ports
 from autoise.model.program import Program
 from autoise.model.record import legible
 from autoise.options import Options
 from autoise.search.select import Limits
+from autoise.simulator import external
 
 COMPARED_PORTS = ("2/1", "3/1", "3/2", "6/2")
 
@@ -40,14 +47,66 @@ def settings_of(options: Options, default_ports: Sequence[str]) -> list[Limits]:
 
 def program_grid(program: Program, core: Core, options: Options) -> Grid:
     settings = settings_of(options, [core.ports])
-    return Grid(program.name, [subject_of(program, core, options)], settings)
+    return Grid(program.name, [Workload.of([program], core, options)], settings)
+
+
+def sharing_grid(
+    programs: Sequence[Program], weights: Sequence[float], core: Core, options: Options
+) -> Grid:
+    weights = weights or [1] * len(programs)
+    if len(weights) != len(programs) or not all(0 < weight < math.inf for weight in weights):
+        raise AutoiseError(
+            f"--weights needs one positive number for each of {len(programs)} programs"
+        )
+    shares = tuple(weight / sum(weights) for weight in weights)
+    workload = replace(Workload.of(programs, core, options), shares=shares)
+    return Grid(workload.name, [workload], settings_of(options, [core.ports]))
+
+
+def designs_grid(program: Program, functions: Sequence[str], core: Core, options: Options) -> Grid:
+    for name in ("state", "accelerate", "pareto"):
+        if getattr(options, name):
+            raise AutoiseError(
+                f"--instruction cannot take --{name}; it scores your designs in place of a search"
+            )
+    designs = tuple(
+        compile_design(program, core, name, REGISTERS) for name in dict.fromkeys(functions)
+    )
+    instructions = [design.instruction for design in designs]
+    needed = Ports(*map(max, Ports.parse(core.ports), *(member.ports for member in instructions)))
+    settings = settings_of(options, [str(needed)])
+    for limits in settings:
+        if excess := limits.exceeded_by(instructions):
+            raise AutoiseError(f"{program.place}: {excess}")
+    return Grid(
+        program.name, [replace(Workload.of([program], core, options), designs=designs)], settings
+    )
+
+
+def saved_set_grid(
+    sources: Sequence[Path], ises: str | Path | None, simulator: str, options: Options
+) -> Grid:
+    """An RTL core is also the default core."""
+    if simulator != "builtin" and simulator not in external.SIMULATORS:
+        hint = suggestion(simulator, external.SIMULATORS)
+        raise AutoiseError(f"there is no simulator '{simulator}'{hint}")
+    core = load_core(options.core or (simulator if simulator in bundled_cores() else None))
+    saved = given.set_for(core, ises)
+    core = core.model_copy(update={"reserved": saved.reserved})
+    external.simulator_for(simulator, core, saved, str(ises))
+    with given.with_header(options, saved) as options:
+        program = frontend.packed(load_program(sources, options), core)
+    state = sum(register.bits for register in state_registers(saved.instructions))
+    workload = Workload.of([program], core, replace(options, state=state, accelerate=()))
+    workload = replace(workload, saved=saved, simulator=simulator)
+    return Grid(program.name, [workload], [Limits(Ports.parse(saved.ports))])
 
 
 def study_grid(study: Study, core: Core, options: Options) -> Grid:
     options = replace(options, function=options.function or study.function)
     programs = [load_program([path], options, name) for name, path in study.variants.items()]
-    subjects = [subject_of(program, core, options) for program in programs]
-    return Grid(study.name, subjects, settings_of(options, COMPARED_PORTS), ranked=True)
+    workloads = [Workload.of([program], core, options) for program in programs]
+    return Grid(study.name, workloads, settings_of(options, COMPARED_PORTS), ranked=True)
 
 
 def grids_of(
@@ -57,7 +116,7 @@ def grids_of(
     if not paths:
         raise AutoiseError("there is no program to sweep")
     paths, loaded = list(dict.fromkeys(paths)), _distinct_cores(cores)
-    files = [it for it in paths if it.is_file() and it.name != "study.toml"]
+    files = [path for path in paths if path.is_file() and path.name != "study.toml"]
     names = {path: name for name, path in name_programs(files).items()}
     studies = {path: load_study([path]) for path in paths if path not in names}
     namesakes = Counter(study.name for study in studies.values())
@@ -74,12 +133,12 @@ def grids_of(
     return grids
 
 
-def _distinct_cores(given: Sequence[str | Path | None]) -> list[Core]:
-    if isinstance(given, str):
+def _distinct_cores(names: Sequence[str | Path | None]) -> list[Core]:
+    if isinstance(names, str):
         raise TypeError("cores is a list of strings, not one string")
     cores: dict[str, Core] = {}
-    for each in given:
-        core = load_core(each)
+    for name in names:
+        core = load_core(name)
         if cores.setdefault(core.name, core) != core:
-            raise AutoiseError(f"{each}: another core is already called '{core.name}'")
+            raise AutoiseError(f"{name}: another core is already called '{core.name}'")
     return list(cores.values())

@@ -1,4 +1,4 @@
-"""Turns trials into a `Result`."""
+"""Turns verdicts into a `Result`."""
 
 import hashlib
 import itertools
@@ -7,18 +7,16 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from autoise import cache
-from autoise.explore.baseline import Baseline
-from autoise.explore.listing import LineCycles, listing
-from autoise.explore.trials import Trial
-from autoise.explore.workbench import Build
+from autoise.explore.dumps import stages
+from autoise.explore.listing import listing
 from autoise.hardware.c_source import c_of
 from autoise.hardware.energy import added_area
-from autoise.hardware.standard import contained_instructions
+from autoise.hardware.standard import contained_in
 from autoise.llvm import clang, zig
-from autoise.llvm.recipes import Scheduler
+from autoise.model.bindings import described
 from autoise.model.core import Core
-from autoise.model.dataflow import COST_PER_CYCLE
-from autoise.model.instruction import Accelerator, Instruction, accelerator_address
+from autoise.model.dataflow import COST_PER_CYCLE, Selection
+from autoise.model.instruction import Instruction
 from autoise.model.program import Program
 from autoise.model.record import Message, Record
 from autoise.model.result import (
@@ -33,6 +31,12 @@ from autoise.model.result import (
 )
 from autoise.search.select import Limits
 from autoise.simulator.external import Counts, Measured
+from autoise.simulator.hot_spots import LineCycles
+from autoise.stages.baseline import Baseline
+from autoise.stages.builds import Build
+from autoise.stages.contest import Verdict
+from autoise.stages.costs import CYCLES
+from autoise.stages.harness import Harness
 from autoise.targets.target import target_of
 
 # In bytes. A sweep repeats it in every run.
@@ -48,40 +52,34 @@ class Summary(Record):
     """A digest of its output and exit status."""
 
 
-def summary_of(baseline: Baseline) -> Summary:
+def summary_of(harness: Harness, baseline: Baseline) -> Summary:
     outcome = baseline.fastest.execution.outcome
     return Summary(
-        warnings=tuple(baseline.bench.warnings),
+        warnings=tuple(harness.warnings),
         line_cycles=baseline.line_cycles,
         behaviour=cache.digest([outcome.stdout, str(outcome.exit_code)]),
     )
 
 
 def make_run(
+    harness: Harness,
     baseline: Baseline,
     limits: Limits,
-    trial: Trial,
+    verdict: Verdict,
     given: Sequence[Instruction] = (),
     external: Measured | None = None,
 ) -> Run:
     """Instructions that are `given` are listed even if the program has no use for them."""
-    bench, base, build, selection = baseline.bench, baseline.fastest, trial.build, trial.selection
-    instructions = given or selection.instructions
+    base, build, selection = baseline.fastest, verdict.build, verdict.selection
+    instructions = list({member.name: member for member in (*given, *build.instructions)}.values())
     before, after = external.counts if external else (_counts(base), _counts(build))
-    accelerators = build.execution.setup.accelerators
-    uses = build.execution.uses(instructions) + build.execution.accelerations
-    modelled = [*selection.savings] or [0] * len(instructions)
-    modelled += _savings_of(
-        accelerators,
-        uses[len(instructions) :],
-        base.cycles - build.cycles - sum(modelled) // COST_PER_CYCLE,
-    )
-    addresses = [None] * len(instructions) + [*map(accelerator_address, range(len(accelerators)))]
+    uses = build.execution.uses(instructions)
+    modelled = _modelled_savings(instructions, uses, selection, base.cycles - build.cycles)
     saved = _apportion(
         before.cycles - after.cycles,
-        [max(it, 1) * bool(n) for it, n in zip(modelled, uses, strict=True)],
+        [max(cost, 1) * bool(n) for cost, n in zip(modelled, uses, strict=True)],
     )
-    described = tuple(
+    listed = tuple(
         InstructionUse(
             name=instruction.name,
             inputs=instruction.ports.inputs,
@@ -93,17 +91,16 @@ def make_run(
             uses=uses[index],
             cycles_saved=saved[index],
             c=c_of(instruction),
-            contains=() if addresses[index] else contained_instructions(instruction.datapath),
-            lines=tuple(map(str, sorted(trial.lines[index]))) if index < len(trial.lines) else (),
+            contains=contained_in(instruction),
+            lines=tuple(map(str, sorted(verdict.lines.get(instruction.name, ())))),
             datapath=instruction.datapath,
             state_reads=instruction.state_reads,
             state_writes=instruction.state_writes,
-            address=addresses[index],
-            words=instruction.words if isinstance(instruction, Accelerator) else (),
+            **described(instruction, instructions),
         )
-        for index, instruction in enumerate((*instructions, *accelerators))
+        for index, instruction in enumerate(instructions)
     )
-    estimate = trial.estimate
+    estimate = verdict.estimate
     if external:
         # The model counts the built-in simulator's cycles. With no selection it predicts nothing.
         scaled = max(1, round(estimate * before.cycles / base.cycles))
@@ -112,12 +109,12 @@ def make_run(
     printed = outcome.stdout
     assert outcome.exit_code is not None, "a build that faults is never chosen"
     return Run(
-        variant=bench.program.name,
-        function=bench.program.function,
-        core=bench.core.name,
-        cycle_delay=bench.core.cycle_delay,
-        isa=bench.core.isa,
-        timing="scheduled" if bench.core.issue and not external else "simulated",
+        variant=harness.program.name,
+        function=harness.program.function,
+        core=harness.core.name,
+        cycle_delay=harness.core.cycle_delay,
+        isa=harness.core.isa,
+        timing="scheduled" if harness.core.issue and not external else "simulated",
         ports=str(limits.ports),
         area_budget=limits.max_area,
         base_cycles=before.cycles,
@@ -134,24 +131,25 @@ def make_run(
         optimal=selection.optimal,
         gap=selection.gap,
         cut_short=selection.cut_short,
-        area=added_area(instructions, accelerators),
-        core_area=bench.core.area,
-        instructions=described,
-        objective=bench.objective,
+        area=added_area(instructions),
+        core_area=harness.core.area,
+        instructions=listed,
+        objective=harness.cost_model.name,
         base_build=_details(base, before)
-        if external or bench.objective == "cycles"
+        if external or harness.cost_model is CYCLES
         else _best_details(baseline),
         build=_details(build, after),
         base_recipes=baseline.recipes,
         profile=baseline.profile,
-        opaque=tuple(bench.opaque),
+        opaque=tuple(harness.opaque),
         refused_calls=tuple(outcome.refusals),
-        reserved=bench.core.reserved,
-        generated_inputs=bench.program.generated_inputs,
+        reserved=harness.core.reserved,
+        generated_inputs=harness.program.generated_inputs,
         simulator=external.simulator if external else "builtin",
         builtin_cycles=(base.cycles, build.cycles) if external else None,
         program=RewrittenProgram(
-            partial(_program, build.text, build.execution.elf, bench.core, build.scheduler)
+            partial(_program, build.job, build.execution.elf),
+            stages(baseline, verdict) if harness.options.dump else (),
         ),
     )
 
@@ -163,7 +161,7 @@ def make_result(
     runs: Sequence[Run],
     ranked: bool = False,
 ) -> Result:
-    warnings = [warning for each in summaries.values() for warning in sorted(set(each.warnings))]
+    warnings = [warning for own in summaries.values() for warning in sorted(set(own.warnings))]
     runs = [_with_ceiling(run, runs) for run in runs]
     if ranked:
         runs = [_ranked(run, runs) for run in runs]
@@ -177,8 +175,8 @@ def make_result(
         energy_source=core.energy.source if core.energy else None,
         runs=tuple(_with_paths(runs)),
         listings={
-            it.name: listing(it, own.line_cycles, [run for run in runs if run.variant == it.name])
-            for it, own in summaries.items()
+            p.name: listing(p, own.line_cycles, [run for run in runs if run.variant == p.name])
+            for p, own in summaries.items()
         },
     )
 
@@ -191,12 +189,18 @@ def _apportion(total: int, weights: Sequence[int]) -> list[int]:
     return [end - start for start, end in itertools.pairwise(ends)]
 
 
-def _savings_of(accelerators: Sequence[Instruction], uses: Sequence[int], cycles: int) -> list[int]:
-    """As costs. They share what the instructions do not explain, by the operations that they do."""
+def _modelled_savings(
+    instructions: Sequence[Instruction], uses: Sequence[int], selection: Selection, cycles: int
+) -> list[int]:
+    """As costs. Those that were not selected share the rest of `cycles`, by their operations."""
+    names = (instruction.name for instruction in selection.instructions)
+    selected = dict(zip(names, selection.savings, strict=True))
     work = [
-        count * len(each.datapath.steps) for count, each in zip(uses, accelerators, strict=True)
+        0 if instruction.name in selected else count * len(instruction.datapath.steps)
+        for count, instruction in zip(uses, instructions, strict=True)
     ]
-    return _apportion(max(0, cycles) * COST_PER_CYCLE, work)
+    rest = _apportion(max(0, cycles * COST_PER_CYCLE - sum(selected.values())), work)
+    return [selected.get(i.name, share) for i, share in zip(instructions, rest, strict=True)]
 
 
 def _best_details(baseline: Baseline) -> BuildDetails:
@@ -209,8 +213,8 @@ def _counts(build: Build) -> Counts:
     return Counts(build.cycles, build.execution.retired, build.execution.outcome.total_cycles)
 
 
-def _program(text: str, elf: bytes, core: Core, scheduler: Scheduler) -> tuple[bytes, bytes, bytes]:
-    return text.encode(), clang.assembly(text, core, scheduler), elf
+def _program(job: clang.BackEndJob, elf: bytes) -> tuple[bytes, bytes, bytes]:
+    return job.text.encode(), clang.assembly(job), elf
 
 
 def _details(build: Build, counts: Counts) -> BuildDetails:
@@ -220,7 +224,9 @@ def _details(build: Build, counts: Counts) -> BuildDetails:
         flags=(*build.recipe.source_flags, *build.recipe.flags),
         second_pass=build.is_reoptimised,
         scheduler=" ".join(
-            flag for flag in (build.scheduler.tuning, *build.scheduler.flags) if flag != "-mllvm"
+            flag
+            for flag in (build.job.scheduler.tuning, *build.job.scheduler.flags)
+            if flag != "-mllvm"
         ),
         code_size=build.execution.code_size,
         program_cycles=counts.program_cycles,
@@ -235,7 +241,7 @@ def _with_ceiling(run: Run, runs: Sequence[Run]) -> Run:
 
 
 def _ranked(run: Run, runs: Sequence[Run]) -> Run:
-    rivals = [it for it in runs if (it.ports, it.area_budget) == (run.ports, run.area_budget)]
+    rivals = [r for r in runs if (r.ports, r.area_budget) == (run.ports, run.area_budget)]
 
     def rank(cycles: str) -> int:
         return 1 + sum(getattr(rival, cycles) < getattr(run, cycles) for rival in rivals)

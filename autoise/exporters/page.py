@@ -34,7 +34,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
     return {"instructions.md": page}
 
 
-def _reserved_ranges(functions: Collection[int]) -> Iterator[dict[int, riscv.Fields]]:
+def _reserved_ranges(functions: Collection[int]) -> Iterator[dict[int, riscv.RTypeFields]]:
     """The first and the last of consecutive numbers within one opcode."""
     for _, group in itertools.groupby(
         enumerate(sorted(set(functions))),

@@ -152,7 +152,7 @@ class FunctionalUnit:
         return reads, writes
 
 
-def _context_word(access: context.Access) -> DecodedWord:
+def _context_word(access: context.ContextAccess) -> DecodedWord:
     register, word, instruction = access
     source: Location = register if access.saves else "rs1"
     destination: Location = "rd" if access.saves else register

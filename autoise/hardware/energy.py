@@ -4,16 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from autoise.hardware.netlist import modelled_set_area
 from autoise.hardware.state import state_area
+from autoise.model.bindings import in_registers, on_the_bus
 from autoise.model.core import Energy
 from autoise.model.instruction import Instruction
 
 
-def added_area(
-    instructions: Sequence[Instruction], accelerators: Sequence[Instruction] = ()
-) -> int:
+def added_area(instructions: Sequence[Instruction]) -> int:
     """Accelerators share no logic."""
-    separate = sum(accelerator.area for accelerator in accelerators)
-    return modelled_set_area(instructions) + state_area(instructions) + separate
+    separate = sum(accelerator.area for accelerator in on_the_bus(instructions))
+    return modelled_set_area(in_registers(instructions)) + state_area(instructions) + separate
 
 
 def picojoules(

@@ -8,7 +8,8 @@ from functools import cache, lru_cache, partial
 
 from autoise import _native
 from autoise.ir.operations import WORD_MASK
-from autoise.model.instruction import Datapath, Step
+from autoise.model.bindings import on_the_bus
+from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.ports import MAX_PORTS
 
 Behaviour = tuple[int, ...]
@@ -84,6 +85,11 @@ _CUTS_PER_STEP = 8
 
 
 @lru_cache(maxsize=256)
+def contained_in(instruction: Instruction) -> tuple[str, ...]:
+    """None for an accelerator, which no standard instruction could stand in for."""
+    return () if on_the_bus([instruction]) else contained_instructions(instruction.datapath)
+
+
 def contained_instructions(datapath: Datapath) -> tuple[str, ...]:
     """The mnemonics, sorted.
 

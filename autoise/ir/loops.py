@@ -1,17 +1,13 @@
-"""The natural loops of a function in SSA form, and how their values change."""
+"""The natural loops of a function, and how their values change."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import networkx as nx
+from autoise import ir
 
-from autoise.compiler import ir
-
-_ADDRESS = re.compile(r"(?:load|store) .*, ptr (.+), align ")
-_STEPS = ("add", "sub", "getelementptr", "trunc", "zext", "sext")
+_READS_THE_WORLD = ir.Load | ir.Call | ir.Intrinsic | ir.Assembly
 
 
 @dataclass(eq=False)
@@ -26,8 +22,8 @@ class Loop:
     children: list["Loop"] = field(default_factory=list)
 
     @property
-    def phis(self) -> list[ir.Instruction]:
-        return [each for each in self.header.instructions if each.opcode == "phi"]
+    def phis(self) -> list[ir.Node]:
+        return [node for node in self.header.nodes if isinstance(node, ir.Phi)]
 
 
 class LoopNest:
@@ -35,122 +31,96 @@ class LoopNest:
 
     def __init__(self, function: ir.Function) -> None:
         self.function, flow = function, function.control_flow
-        self.dominator: dict[ir.Block, ir.Block] = nx.immediate_dominators(flow, function.blocks[0])
-        """Each reachable block's immediate one."""
         self._rank = {block: rank for rank, block in enumerate(function.dominance_order)}
-        self._counters: dict[Loop, list[ir.Instruction]] = {}
+        self._counters: dict[Loop, list[ir.Node]] = {}
         self.loops: list[Loop] = []
         self.innermost: dict[ir.Block, Loop] = {}
         for header in function.dominance_order:
-            latches = [each for each in flow.predecessors(header) if self.dominates(header, each)]
-            if latches:
+            if latches := [b for b in flow.predecessors(header) if self.dominates(header, b)]:
                 self._add(Loop(header, latches, self._body(header, latches)))
 
     def dominates(self, first: ir.Block, second: ir.Block) -> bool:
         if second not in self._rank:
             return False
         while self._rank[second] > self._rank[first]:
-            second = self.dominator[second]
+            second = self.function.dominators[second]
         return second is first
 
     def blocks_of(self, loop: Loop | None) -> list[ir.Block]:
         """Those outside its inner loops. None stands for the function outside all loops."""
         return self._own_blocks[loop]
 
-    def exit_tests(self, loop: Loop) -> list[ir.Instruction]:
+    def exit_tests(self, loop: Loop) -> list[ir.Node]:
         flow = self.function.control_flow
-        exiting = (each for each in loop.blocks if not loop.blocks.issuperset(flow[each]))
-        return [block.instructions[-1] for block in exiting]
+        return [
+            block.terminator for block in loop.blocks if not loop.blocks.issuperset(flow[block])
+        ]
 
-    def guard(self, block: ir.Block) -> ir.Instruction | None:
+    def guard(self, block: ir.Block) -> ir.Node | None:
         """The `if` whose arm this is. A loop's test is none."""
         before = [*self.function.control_flow.predecessors(block)]
-        if len(before) != 1 or len(before[0].successors) < 2:
+        if len(before) != 1 or len(before[0].terminator.labels) < 2:
             return None
-        loop, test = self.innermost.get(before[0]), before[0].instructions[-1]
+        loop = self.innermost.get(before[0])
         stays = not loop or loop.blocks.issuperset(self.function.control_flow[before[0]])
-        return test if stays else None
+        return before[0].terminator if stays else None
 
-    def counters(self, loop: Loop) -> list[ir.Instruction]:
+    def counters(self, loop: Loop) -> list[ir.Node]:
         """The header's phis that go up or down by a fixed step, pointers among them."""
         if loop not in self._counters:
-            inside = (each for block in loop.blocks for each in block.instructions)
-            sources = (each for each in inside if each.opcode in ("phi", "load", "call"))
+            inside = (node for block in loop.blocks for node in block.nodes)
+            sources = (node for node in inside if isinstance(node, ir.Phi | _READS_THE_WORLD))
             varying = self.depending_on(sources, loop)
-            self._counters[loop] = [phi for phi in loop.phis if self._is_stepped(phi, varying)]
+            self._counters[loop] = [phi for phi in loop.phis if _is_stepped(phi, varying)]
         return self._counters[loop]
 
-    def recurrences(self, loop: Loop) -> set[ir.Instruction]:
+    def recurrences(self, loop: Loop) -> set[ir.Node]:
         """The other phis, and the loads of a variable that the iteration before may have stored."""
-        found, stored = {*loop.phis} - {*self.counters(loop)}, set[str]()
-        own = [each for block in self.blocks_of(loop) for each in block.instructions]
-        accesses = [(each, at[1]) for each in own if (at := _ADDRESS.match(each.body))]
-        written = {address for each, address in accesses if each.opcode == "store"}
-        for each, address in accesses:
-            if each.opcode == "store":
-                stored.add(address)
-            elif address in written - stored:
-                found.add(each)
+        found = {*loop.phis} - {*self.counters(loop)}
+        own = (node for block in self.blocks_of(loop) for node in block.nodes)
+        accesses = [node for node in own if isinstance(node, ir.MemoryAccess)]
+        not_yet_stored = {node.pointer for node in accesses if isinstance(node, ir.Store)}
+        for access in accesses:
+            if isinstance(access, ir.Store):
+                not_yet_stored.discard(access.pointer)
+            elif access.pointer in not_yet_stored:
+                found.add(access)
         return found
 
     def depending_on(
         self,
-        sources: Iterable[ir.Instruction],
-        within: Loop | None = None,
-        passes: Callable[[ir.Instruction], bool] = lambda _: True,
-    ) -> set[ir.Instruction]:
-        """The sources, and all that use their values through instructions that `passes` accepts."""
-        found = set(sources)
-        pending = list(found)
-        while pending:
-            for user in self.function.users.get(pending.pop().name or "", ()):
-                is_inside = not within or self.function.block_of[user] in within.blocks
-                if user not in found and is_inside and passes(user):
-                    found.add(user)
-                    pending.append(user)
-        return found
+        sources: Iterable[ir.Node],
+        within: Loop,
+        passes: Callable[[ir.Node], bool] = lambda _: True,
+    ) -> set[ir.Node]:
+        """As a function's, but no further than the loop."""
+        return self.function.depending_on(sources, lambda n: n.block in within.blocks and passes(n))
 
     @cached_property
-    def data(self) -> set[ir.Instruction]:
+    def data(self) -> set[ir.Node]:
         """What depends on memory, a call, or a recurrence that is no counter."""
-        counters = {phi for loop in self.loops for phi in self.counters(loop)}
-        return self.depending_on(
-            (
-                each
-                for each in self.function.instructions
-                if each.opcode in ("load", "call", "phi") and each not in counters
-            ),
-            passes=lambda user: user not in counters,
-        )
+        sources = {n for n in self.function.nodes if isinstance(n, ir.Phi | _READS_THE_WORLD)}
+        counters = self._all_counters
+        return self.function.depending_on(sources - counters, lambda user: user not in counters)
 
     @cached_property
-    def from_memory(self) -> set[ir.Instruction]:
-        instructions = self.function.instructions
-        return self.depending_on(each for each in instructions if each.opcode in ("load", "call"))
+    def from_memory(self) -> set[ir.Node]:
+        function = self.function
+        return function.depending_on(n for n in function.nodes if isinstance(n, _READS_THE_WORLD))
 
     @cached_property
-    def from_parameters(self) -> set[ir.Instruction]:
-        users = self.function.users
-        return self.depending_on(
-            to for name in self.function.parameters for to in users.get(name, ())
-        )
+    def from_parameters(self) -> set[ir.Node]:
+        function = self.function
+        return function.depending_on(n for p in function.parameters for n in function.users[p])
 
     @cached_property
-    def bookkeeping(self) -> set[ir.Instruction]:
+    def bookkeeping(self) -> set[ir.Node]:
         """Counters, and what is made of them without data: indices, bounds and loop tests."""
-        counters = (phi for loop in self.loops for phi in self.counters(loop))
-        return self.depending_on(counters, passes=lambda user: user not in self.data)
+        return self.function.depending_on(self._all_counters, lambda user: user not in self.data)
 
-    def _is_stepped(self, phi: ir.Instruction, varying: set[ir.Instruction]) -> bool:
-        def inputs(instruction: ir.Instruction) -> list[ir.Instruction]:
-            return [each for each in self.function.operands_of(instruction) if each in varying]
-
-        def leads_back(value: ir.Instruction) -> bool:
-            while value.opcode in _STEPS and len(operands := inputs(value)) == 1:
-                (value,) = operands
-            return value is phi
-
-        return bool(inputs(phi)) and all(map(leads_back, inputs(phi)))
+    @cached_property
+    def _all_counters(self) -> set[ir.Node]:
+        return {phi for loop in self.loops for phi in self.counters(loop)}
 
     def _add(self, loop: Loop) -> None:
         """Outer loops come first."""
@@ -174,3 +144,18 @@ class LoopNest:
         for block in self.function.dominance_order:
             own[self.innermost.get(block)].append(block)
         return own
+
+
+def _is_stepped(phi: ir.Node, varying: set[ir.Node]) -> bool:
+    def inputs(node: ir.Node) -> list[ir.Node]:
+        return [operand for operand in node.operands if operand in varying]
+
+    def is_step(node: ir.Node) -> bool:
+        return isinstance(node, ir.Address) or node.op in ("add", "sub", "trunc", "zext", "sext")
+
+    def leads_back(value: ir.Node) -> bool:
+        while is_step(value) and len(operands := inputs(value)) == 1:
+            (value,) = operands
+        return value is phi
+
+    return bool(inputs(phi)) and all(map(leads_back, inputs(phi)))

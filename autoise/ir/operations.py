@@ -57,11 +57,6 @@ class Operation:
         """Which operand is the amount, if the operation is a shift and nothing more."""
         return self.arity - 1 if self.meaning in _SHIFTS else None
 
-    @property
-    def llvm(self) -> str:
-        """Instructions, separated by `;`, of which the last defines `{r}`."""
-        return _LLVM[self.name]
-
 
 def parse_operation(row: str) -> Operation:
     name, area, delay, commutes, meaning = row.split(maxsplit=4)
@@ -97,32 +92,3 @@ _SHIFTS = {
 
 _ROWS = re.findall(r"^\w.*", Path(__file__).with_suffix(".txt").read_text(), re.MULTILINE)
 OPERATIONS = {operation.name: operation for operation in map(parse_operation, _ROWS)}
-
-_LLVM = {
-    "const": "{r} = or i32 {0}, 0",
-    **{
-        name: f"{{r}} = {name} i32 {{0}}, {{1}}"
-        for name in ("add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr")
-    },
-    **{
-        name: f"{{r}}.a = {extend} i32 {{0}} to i64; {{r}}.b = {extend} i32 {{1}} to i64; "
-        "{r}.p = mul i64 {r}.a, {r}.b; {r}.h = lshr i64 {r}.p, 32; {r} = trunc i64 {r}.h to i32"
-        for name, extend in (("mulhu", "zext"), ("mulhs", "sext"))
-    },
-    "funnel": "{r} = call i32 @llvm.fshl.i32(i32 {0}, i32 {1}, i32 {2})",
-    **{
-        name: f"{{r}}.c = icmp {name} i32 {{0}}, {{1}}; {{r}} = zext i1 {{r}}.c to i32"
-        for name in OPPOSITE_COMPARISON
-    },
-    "select": "{r}.s = icmp ne i32 {0}, 0; {r} = select i1 {r}.s, i32 {1}, i32 {2}",
-    **{
-        name: f"{{r}} = call i32 @llvm.{name}.i32(i32 {{0}}, i32 {{1}})"
-        for name in ("umin", "umax", "smin", "smax")
-    },
-    **{
-        name: f"{{r}} = call i32 @llvm.{OPERATIONS[name].meaning.op}.i32(i32 {{0}}"
-        + (", i1 false)" if name in ("abs", "clz", "ctz") else ")")
-        for name in ("abs", "popcount", "clz", "ctz", "bswap", "bitreverse")
-    },
-    "lookup": "",
-}

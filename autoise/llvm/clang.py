@@ -2,19 +2,20 @@
 
 import re
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from autoise import cache
-from autoise.compiler import ir
+from autoise import cache, ir
 from autoise.errors import AutoiseError
-from autoise.llvm import libc, pragmas, zig
+from autoise.llvm import libc, pragmas, syntax, zig
 from autoise.llvm.confinement import Allowance
-from autoise.llvm.recipes import Recipe, Scheduler, llvm_flags
+from autoise.llvm.metadata import Metadata
+from autoise.llvm.reader import read
+from autoise.llvm.recipes import FLAT, Recipe, Scheduler, llvm_flags
+from autoise.llvm.writer import LOOP_HINTS, write
 from autoise.model.core import Core
-from autoise.model.dataflow import SourceLine
 from autoise.model.program import Source
-from autoise.passes import carries
-from autoise.passes.branch_free import with_masks
 from autoise.targets.target import target_of
 
 MAX_SOURCE_BYTES = 32 << 20
@@ -28,6 +29,8 @@ _MAX_ACCESSES_ANALYSED_IN_PAIRS = 1500
 _LESS_ALIAS_ANALYSIS = llvm_flags(
     "-dag-maps-huge-region=64", "-combiner-global-alias-analysis=false"
 )
+
+_ATOMICS = ("atomicrmw", "cmpxchg", "fence")
 
 _QUIET = ("-w", "-fno-caret-diagnostics", "-ferror-limit=1")
 _NO_PASSES = ("-O2", "-Xclang", "-disable-llvm-passes")
@@ -82,20 +85,49 @@ class TooMuchWork(AutoiseError):
     """The optimiser was stopped before it had finished a recipe."""
 
 
-def optimise(text: str, recipe: Recipe, core: Core, place: str) -> ir.Module:
-    flags = (*target_of(core).target_flags(core.isa), *recipe.flags, "-c", "-emit-llvm")
-    seconds = recipe.seconds + text.count("\n  ") // _SLOWEST_INSTRUCTIONS_A_SECOND
+def optimise(module: ir.Module, recipe: Recipe, core: Core, place: str) -> ir.Module:
+    flags = (*target_of(core).target_flags(core.isa), *recipe.flags, "-S", "-emit-llvm")
+    seconds = recipe.seconds + module.size // _SLOWEST_INSTRUCTIONS_A_SECOND
+    text = write(module)
+    if recipe.name == FLAT.name:
+        text = text.replace(f'!"{LOOP_HINTS["in part"]}"', f'!"{LOOP_HINTS["never"]}"')
     try:
         optimised = _from_ir(text, *flags, allowance=TRANSLATING._replace(seconds=seconds))
     except zig.ToolError as error:
         kind = TooMuchWork if isinstance(error, zig.BeyondAllowance) else AutoiseError
         raise kind(_first_error(str(error), place)) from None
-    return ir.Module.from_llvm(ir.parse(optimised))
+    return read(optimised.decode())
 
 
-def link(text: str, core: Core, place: str, scheduler: Scheduler | None = None) -> bytes:
-    """Generates code for the IR as it stands, and links it with the C library."""
-    target = target_of(core)
+class BackEndJob(NamedTuple):
+    """All that machine code is generated from. It keeps no module alive."""
+
+    text: str
+    flags: tuple[str, ...]
+    core: Core
+    scheduler: Scheduler
+    has_volatile_access: Mapping[str, bool]
+    """For each function, if the scheduler has a last pass."""
+
+
+def back_end_job(module: ir.Module, core: Core, scheduler: Scheduler) -> BackEndJob:
+    """For the module as it stands: no pass of LLVM's optimiser runs again."""
+    target, text = target_of(core), write(module)
+    flags = (*target.target_flags(core.isa), *_NO_PASSES, "-ffunction-sections", *scheduler.flags)
+    flags += target.back_end_flags(module, scheduler)
+    flags += _LESS_ALIAS_ANALYSIS if _has_crowded_block(text) else ()
+    if f"-mtune={scheduler.tuning}" in flags:
+        # A function's own attributes count for more than the flag.
+        text = text.replace('"target-cpu"=', f'"tune-cpu"="{scheduler.tuning}" "target-cpu"=')
+    text += "".join(f"\nmodule asm {syntax.quote(line.encode())}" for line in target.PRELUDE)
+    functions = module.functions.values() if scheduler.last_pass else ()
+    volatile = {function.name: any(map(_is_volatile, function.nodes)) for function in functions}
+    return BackEndJob(text, flags, core, scheduler, volatile)
+
+
+def link(job: BackEndJob, place: str) -> bytes:
+    """The executable, with the C library."""
+    target = target_of(job.core)
 
     def linked() -> bytes:
         start, *archives = libc.runtime(target)
@@ -107,41 +139,35 @@ def link(text: str, core: Core, place: str, scheduler: Scheduler | None = None) 
             zig.run("ld.lld", *_LINK_FLAGS, "-o", "own", *objects, cwd=folder)
             return (folder / "own").read_bytes()
 
-    own = object_file(text, core, place, scheduler)
+    own = object_file(job, place)
     try:
         return cache.cached(("link", cache.release(), own), linked)
     except zig.ToolError as error:
         raise AutoiseError(_link_error(str(error), place)) from None
 
 
-def object_file(text: str, core: Core, place: str, scheduler: Scheduler | None = None) -> bytes:
+def object_file(job: BackEndJob, place: str) -> bytes:
     try:
-        return _generate(text, core, scheduler or target_of(core).SCHEDULERS[0], "-c")
+        if not job.scheduler.last_pass:
+            return _from_ir(job.text, *job.flags, "-c")
+        flags = target_of(job.core).target_flags(job.core.isa)
+        return zig.clang("assembler", assembly(job), *flags, "-w", "-c")
     except zig.ToolError as error:
-        place = str(_assembly_line(str(error), text) or place)
+        place = str(_assembly_line(str(error), job.text) or place)
         raise AutoiseError(_first_error(str(error), place)) from None
 
 
-def assembly(text: str, core: Core, scheduler: Scheduler) -> bytes:
-    """Of IR that `link` has accepted."""
-    return _generate(text, core, scheduler, "-S")
+def assembly(job: BackEndJob) -> bytes:
+    if not (last_pass := job.scheduler.last_pass):
+        return _from_ir(job.text, *job.flags, "-S")
+    code = _from_ir(job.text, *job.flags, *_VERBATIM_ASSEMBLY).decode(errors="replace")
+    return _ODD_ENTRY.sub(r'\1"\2"', last_pass(code, job.has_volatile_access, job.core)).encode()
 
 
-def _generate(text: str, core: Core, scheduler: Scheduler, form: str) -> bytes:
-    target = target_of(core)
-    text = carries.from_high_words(text)
-    if target.SELECT_IS_A_BRANCH:
-        text = with_masks(text, target.has_min_max(core))
-    text, tuning = target.code_generation(text, scheduler)
-    flags = (*target.target_flags(core.isa), *_NO_PASSES, *tuning, "-ffunction-sections")
-    flags += _LESS_ALIAS_ANALYSIS if _has_crowded_block(text) else ()
-    if not scheduler.last_pass:
-        return _from_ir(text, *flags, form)
-    code = _from_ir(text, *flags, *_VERBATIM_ASSEMBLY).decode(errors="replace")
-    code = _ODD_ENTRY.sub(r'\1"\2"', scheduler.last_pass(code, text, core))
-    if form == "-S":
-        return code.encode()
-    return zig.clang("assembler", code.encode(), *target.target_flags(core.isa), "-w", form)
+def _is_volatile(node: ir.Node) -> bool:
+    if isinstance(node, ir.Intrinsic) and node.op.startswith("mem"):
+        return bool(ir.constant_of(node.args[-1]))
+    return node.is_volatile if isinstance(node, ir.MemoryAccess) else node.op in _ATOMICS
 
 
 def _from_ir(text: str, *flags: str, allowance: Allowance = GENERATING) -> bytes:
@@ -165,11 +191,12 @@ def _first_error(printed: str, place: str) -> str:
     return f"{place}: {cause[1] if cause else printed.strip()}"
 
 
-def _assembly_line(printed: str, text: str) -> SourceLine | None:
+def _assembly_line(printed: str, text: str) -> ir.SourceLine | None:
     """The assembler quotes the instruction that it refuses, but knows no line of C."""
     wrong = re.search(r"^<(?:inline asm|stdin)>:.* error: .*\n\s*([\w.]+)", printed, re.MULTILINE)
     call = wrong and re.search(rf'\basm [^"]*"[^"]*{re.escape(wrong[1])}\b.*!dbg !(\d+)', text)
-    return ir.Module(text).source_line(call[1]) if call else None
+    origin = Metadata(text).location(call[1]).origin if call else None
+    return origin.source_line if origin else None
 
 
 def _link_error(printed: str, place: str) -> str:

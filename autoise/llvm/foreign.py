@@ -5,10 +5,11 @@ import sys
 from pathlib import Path
 
 from autoise import cache, processes
-from autoise.compiler import ir
 from autoise.errors import AutoiseError
 from autoise.inputs.files import MAX_BYTES, read_bytes, read_text
 from autoise.llvm.confinement import Allowance
+from autoise.llvm.library import parse
+from autoise.llvm.syntax import NAME
 from autoise.targets.target import Target
 
 SUFFIXES = (".ll", ".bc")
@@ -17,7 +18,7 @@ READING = Allowance(mebibytes=4096, seconds=300)
 
 def read(path: Path, target: Target) -> bytes:
     """The file as bitcode."""
-    module = ir.parse(_with_plain_names(_checked_text(path)))
+    module = parse(_with_plain_names(_checked_text(path)))
     architecture = target.TRIPLE.partition("-")[0]
     if module.triple and not module.triple.startswith((architecture, "unknown")):
         raise AutoiseError(
@@ -33,7 +34,7 @@ def read(path: Path, target: Target) -> bytes:
     )
     text = re.sub(r'(!"target-abi", !")\w+', rf"\g<1>{target.ABI}", text)
     text = re.sub(r'!"(riscv-isa|PIC Level|PIE Level|frame-pointer)"', r'!"original \1"', text)
-    bitcode: bytes = ir.parse(text).as_bitcode()
+    bitcode: bytes = parse(text).as_bitcode()
     return bitcode
 
 
@@ -54,16 +55,20 @@ def _checked_text(path: Path) -> str:
 
 
 def _with_plain_names(text: str) -> str:
-    """Later stages take IR apart at its punctuation, so no name may hold any."""
+    """The reader knows a type by its name, and no global's name may look like punctuation.
 
-    def plain(quoted: re.Match[str]) -> str:
-        sigil, name, colon = quoted.groups()
-        is_local = sigil == "%" or (colon and not sigil)
-        if is_local or (sigil and re.search(r"[;@%(){}=,!#]|\\(22|0A|0D|\\)", name)):
-            return f"{sigil}quoted.{cache.digest([name])[:16]}{colon}"
-        return quoted[0]
+    `ir_trial.py` has named all the local values alike, so any other `%` starts a type.
+    """
 
-    return re.sub(r'([%@$]?)"([^"\n]*)"(:?)', plain, text)
+    def plain(token: re.Match[str]) -> str:
+        sigil, name = token[1], token[2] or ""
+        if sigil == "%" and not re.fullmatch(r"(autoise\.value|struct\.|union\.)[\w.]*", name):
+            return f"%struct.{cache.digest([name])[:16]}"
+        if sigil in ("@", "$") and re.search(r"[;@%(){}=,!#]|\\(22|0A|0D|\\)", name):
+            return f"{sigil}quoted.{cache.digest([name])[:16]}"
+        return token[0]
+
+    return re.sub(rf'([%@$])({NAME})|"[^"]*"', plain, text)
 
 
 def _neutral(group: str, target: Target) -> str:

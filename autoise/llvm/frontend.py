@@ -1,24 +1,22 @@
 """A program's sources as one unoptimised module, in which the measured function stands apart."""
 
+import itertools
 import re
 from dataclasses import replace
 
 import llvmlite.binding as llvm
-import networkx as nx
 
-from autoise.compiler import ir
+from autoise import ir
 from autoise.errors import AutoiseError, suggestion
-from autoise.llvm import clang, foreign, user_flags
+from autoise.llvm import clang, foreign, library, syntax, user_flags
+from autoise.llvm.metadata import metadata_of
+from autoise.llvm.reader import LINE_END, read
+from autoise.llvm.syntax import NAME
+from autoise.llvm.writer import write
 from autoise.model.core import Core
 from autoise.model.program import Program, Source
 from autoise.parallel import parallel_map
-from autoise.passes.origins import with_origins
-from autoise.passes.statics import with_observable_statics
-from autoise.passes.unrolling import with_functions_rolled
 from autoise.targets.target import target_of
-
-MEASURED = "autoise.measured"
-"""What the measured function is called in every build, lest its name clash with libc's."""
 
 # In IR instructions, before optimisation. LLVM's time grows faster than a function does.
 MAX_FUNCTION_SIZE = 500_000
@@ -45,11 +43,26 @@ def packed(program: Program, core: Core) -> Program:
     return replace(program, sources=tuple(parallel_map(with_text, program.sources)))
 
 
-def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
+def whole_program(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
     module = link_sources(program, core, flags)
     if program.function is not None:
         module = isolate(module, find_function(module, program.function, program.place))
-    return with_observable_statics(with_origins(_internalise(module)))
+    return _with_locations(_internalise(module))
+
+
+def function_alone(program: Program, core: Core, name: str) -> ir.Module:
+    """The optimiser may drop the other functions, but not assume that globals keep their values."""
+    linked = link_sources(program, core, ("-femit-all-decls",))
+    module = isolate(linked, find_function(linked, name, program.place))
+    parsed = library.parse(re.sub(r"(?m)^@main = alias .*$", "", write(module)))
+    for function in parsed.functions:
+        if not function.is_declaration and function.name != ir.MEASURED:
+            function.linkage = llvm.Linkage.internal
+    writable = {name for name, variable in module.variables.items() if not variable.is_constant}
+    for variable in parsed.global_variables:
+        if variable.name in writable and variable.linkage == llvm.Linkage.internal:
+            variable.linkage = llvm.Linkage.external
+    return read(str(parsed))
 
 
 def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
@@ -74,7 +87,12 @@ def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> i
             twice = re.search(r"named '(.*)': symbol multiply defined", str(error))
             cause = f"an earlier file also defines '{twice[1]}'" if twice else str(error).strip()
             raise AutoiseError(f"{source.path}: {cause}") from None
-    linked = ir.Module.from_llvm(first)
+    first.verify()
+    text = str(first)
+    # LLVM cannot read a numbered block's address once its function has ended.
+    linked = read(
+        library.after_pass(text, "instruction_namer") if "blockaddress(" in text else text
+    )
     _check_size(linked, program.place)
     return linked
 
@@ -82,10 +100,11 @@ def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> i
 def _check_size(module: ir.Module, place: str) -> None:
     for function in module.functions.values():
         if function.size > MAX_FUNCTION_SIZE:
-            location = re.search(r"!dbg !(\d+)", function.body)
+            location = re.search(r", !dbg !(\d+)", _definition(function))
+            origin = location and metadata_of(module.spelling).location(location[1]).origin
             raise AutoiseError(
-                f"{(location and module.source_line(location[1])) or place}: "
-                f"'{ir.symbol(function.name)}' has {function.size:,} IR instructions, "
+                f"{(origin and origin.source_line) or place}: "
+                f"'{function.name}' has {function.size:,} IR instructions, "
                 f"and the limit for one function is {MAX_FUNCTION_SIZE:,}"
             )
     if module.size > MAX_PROGRAM_SIZE:
@@ -96,7 +115,7 @@ def _check_size(module: ir.Module, place: str) -> None:
 
 
 def find_function(module: ir.Module, name: str, place: str) -> ir.Function:
-    functions = {ir.symbol(function.name): function for function in module.functions.values()}
+    functions = module.functions
     if name not in functions:
         hint = suggestion(name, functions)
         raise AutoiseError(f"{place}: the program has no function '{name}' that it uses{hint}")
@@ -106,6 +125,18 @@ def find_function(module: ir.Module, name: str, place: str) -> ir.Function:
     return functions[name]
 
 
+def inline_assembly(module: ir.Module) -> str:
+    """All of it, inside functions and outside."""
+    statements = re.findall(r'\basm (?:\w+ )*("[^"]*")', write(module))
+    return " ".join(map(syntax.text_of_string, statements))
+
+
+def address_taken(module: ir.Module) -> set[str]:
+    """The globals that are named other than in a call."""
+    named = re.findall(rf"@({NAME})(\(?)", write(module))
+    return {syntax.text_of_string(name) for name, call in named if not call}
+
+
 def _internalise(module: ir.Module) -> ir.Module:
     """Tells the optimiser that it sees every caller, as a link-time optimiser would."""
 
@@ -113,9 +144,9 @@ def _internalise(module: ir.Module) -> ir.Module:
         is_shared = re.fullmatch(_CALLED_FROM_OUTSIDE, match[2]) or match[2] in assembly
         return match[0] if is_shared else f"define internal {match[1]}@{match[2]}("
 
-    assembly = module.inline_assembly
-    external = rf"^define dso_local (?:hidden |protected )?([^@]*)@({ir.NAME})\("
-    return ir.Module(re.sub(external, internal, module.text, flags=re.MULTILINE))
+    assembly = inline_assembly(module)
+    external = rf"^define dso_local (?:hidden |protected )?([^@]*)@({NAME})\("
+    return read(re.sub(external, internal, write(module), flags=re.MULTILINE))
 
 
 def isolate(module: ir.Module, function: ir.Function) -> ir.Module:
@@ -124,13 +155,13 @@ def isolate(module: ir.Module, function: ir.Function) -> ir.Module:
     A weak function may be replaced at link time, so the optimiser neither feeds it constant
     arguments nor drops a call to it.
     """
+    text, old_header = write(module), _header(function)
     header = re.sub(
         r"^define (?:(?:internal|private|weak|weak_odr|linkonce_odr|available_externally) )?"
         r"(?:dso_local )?",
         "define weak dso_local ",
-        function.header,
+        old_header,
     )
-    text = with_functions_rolled(module, _never_called_from(module, function)).text
     if group := re.search(r" #(\d+)(?= |$)", header):
         attributes = re.search(rf"^attributes #{group[1]} = (.*)$", text, re.MULTILINE)
         assert attributes
@@ -139,33 +170,51 @@ def isolate(module: ir.Module, function: ir.Function) -> ir.Module:
         text += f"\nattributes #{number} = {{ {_OPAQUE} {kept} }}\n"
         header = f"{header[: group.start()]} #{number}{header[group.end() :]}"
     else:
-        at = _place_for_attributes(header)
-        header = f"{header[:at]} {_OPAQUE}{header[at:]}"
-    text = text.replace(function.header, header)
+        # After the parameters, and before any section, alignment or metadata.
+        words = syntax.split(header, " ")
+        last = max(at for at, word in enumerate(words) if re.match(r"@.*\)|\w*unnamed_addr", word))
+        header = " ".join([*words[: last + 1], _OPAQUE, *words[last + 1 :]])
+    text = text.replace(old_header, header)
 
-    renamed = ir.parse(text)
-    renamed.get_function(ir.symbol(function.name)).name = MEASURED
-    alias = f"\n@main = alias i32 (), ptr @{MEASURED}\n" if function.name == "main" else ""
-    return ir.Module(str(renamed) + alias)
-
-
-def _place_for_attributes(header: str) -> int:
-    """After the parameters, and before any section, alignment or metadata."""
-    depth = 0
-    for bracket in re.compile(r'"[^"]*"|(\()|(\))(?: \w*unnamed_addr)?').finditer(
-        header, header.index("@")
-    ):
-        depth += bool(bracket[1]) - bool(bracket[2])
-        if bracket[2] and not depth:
-            return bracket.end()
-    return len(header)
+    renamed = library.parse(text)
+    renamed.get_function(function.name).name = ir.MEASURED
+    alias = f"\n@main = alias i32 (), ptr @{ir.MEASURED}\n" if function.name == "main" else ""
+    return read(str(renamed) + alias)
 
 
-def _never_called_from(module: ir.Module, root: ir.Function) -> list[ir.Function]:
-    calls = module.call_graph.copy()
-    # A function whose address is taken could be called from anywhere.
-    for name, call in re.findall(rf"@({ir.NAME})(\(?)", module.text):
-        if not call:
-            calls.add_edge(root.name, name)
-    reachable = nx.descendants(calls, root.name) | {root.name}
-    return [function for name, function in module.functions.items() if name not in reachable]
+def _header(function: ir.Function) -> str:
+    return _definition(function).partition(" {\n")[0]
+
+
+def _definition(function: ir.Function) -> str:
+    assert isinstance(function.body, ir.Definition), "no pass has run yet"
+    return function.body.text
+
+
+def _with_locations(module: ir.Module) -> ir.Module:
+    """IR from a user may have none. Line 0 is no line, and a column tells it from a lost one."""
+    bare = [function for function in module.functions.values() if not function.has_locations]
+    if not bare:
+        return module
+    unit = metadata_of(module.spelling).next_number
+    records = [
+        f"!llvm.dbg.cu = !{{!{unit}}}",
+        f"!{unit} = distinct !DICompileUnit(language: DW_LANG_C11, "
+        f'file: !DIFile(filename: "-", directory: ""), emissionKind: LineTablesOnly)',
+    ]
+    if '!"Debug Info Version"' not in module.spelling:
+        records += [f"!llvm.module.flags = !{{!{unit + 1}}}"]
+        records += [f'!{unit + 1} = !{{i32 2, !"Debug Info Version", i32 3}}']
+    texts = {function: _definition(function) for function in module.functions.values()}
+    for file, function in zip(itertools.count(unit + 2, 3), bare):
+        scope, location = file + 1, file + 2
+        records += [
+            f'!{file} = !DIFile(filename: "{file - unit}", directory: "")',
+            f"!{scope} = distinct !DISubprogram(file: !{file}, spFlags: DISPFlagDefinition, "
+            f"type: !DISubroutineType(types: !{{}}), unit: !{unit})",
+            f"!{location} = !DILocation(line: 0, column: 1, scope: !{scope})",
+        ]
+        _, *lines = LINE_END.split(texts[function])
+        lines = [f"{line}, !dbg !{location}" if re.match(r"  \S", line) else line for line in lines]
+        texts[function] = "\n".join([f"{_header(function)} !dbg !{scope} {{", *lines])
+    return read("\n".join([module.spelling, *texts.values(), *records, ""]))

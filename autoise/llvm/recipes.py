@@ -1,6 +1,6 @@
 """The ways in which a program is compiled. Each is tried with and without new instructions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from autoise.model.core import Core
@@ -8,6 +8,8 @@ from autoise.model.core import Core
 
 @dataclass(frozen=True)
 class Recipe:
+    """One set of flags for the optimiser."""
+
     name: str
     flags: tuple[str, ...]
     """For clang's optimiser."""
@@ -101,5 +103,5 @@ class Scheduler:
 
     tuning: str
     flags: tuple[str, ...] = ()
-    last_pass: Callable[[str, str, Core], str] | None = None
-    """Improves the assembly, given also the IR that it came from."""
+    last_pass: Callable[[str, Mapping[str, bool], Core], str] | None = None
+    """Improves the assembly, given which of the IR's functions have a volatile access."""

@@ -4,27 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from autoise.model.instruction import Instruction
-from autoise.model.timetable import Timetable
+from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.schedule_model import ScheduleModel
 
 COST_PER_CYCLE = 20
 """Costs are integers, fine enough for averages such as half-taken branches."""
 
 
 class Constant(NamedTuple):
+    """An argument that is a number, where a plain one would be a node's index."""
+
     value: int
 
 
-class SourceLine(NamedTuple):
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
-
-
 @dataclass(frozen=True, slots=True)
-class Node:
+class DataflowNode:
+    """What the search knows of one node of the IR."""
+
     op: str | None
     """None for what cannot join an instruction, such as a load."""
     args: tuple[int | Constant, ...]
@@ -32,7 +28,6 @@ class Node:
     block: int
     cost: int = 0
     """Of computing it in software, over the whole run."""
-    line: SourceLine | None = None
 
     @property
     def operands(self) -> list[int]:
@@ -41,13 +36,15 @@ class Node:
 
 @dataclass(eq=False)
 class Dataflow:
-    nodes: list[Node] = field(default_factory=list)
+    """The graph that is searched. Its nodes are known by their indices."""
+
+    nodes: list[DataflowNode] = field(default_factory=list)
     """In topological order, block by block."""
     block_weights: list[int] = field(default_factory=list)
-    """The cost of one cycle in each block over the whole run; with a timetable, of an operation."""
+    """The cost of one cycle in each block over the whole run; with schedules, of an operation."""
     block_names: list[str] = field(default_factory=list)
     tables: list[tuple[int, ...]] = field(default_factory=list)
-    timetable: Timetable | None = None
+    schedule_model: ScheduleModel | None = None
     """For a multi-issue core. Costs are then only a guide, and schedules decide."""
 
     def table(self, entries: tuple[int, ...]) -> Constant:
@@ -66,6 +63,29 @@ class Dataflow:
                 pending += self.nodes[node].operands
         return members
 
+    def weight_of(self, site: "Site") -> int:
+        return self.block_weights[self.nodes[site.outputs[0]].block]
+
+    def datapath_of(self, site: "Site") -> Datapath:
+        """What the code at `site` computes."""
+        names: dict[int, int | str] = {node: f"x{index}" for index, node in enumerate(site.inputs)}
+        steps: list[Step] = []
+        tables: dict[tuple[int, ...], int] = {}
+        for index in sorted(self.members(site)):
+            node = self.nodes[index]
+            args = tuple(a.value if isinstance(a, Constant) else names[a] for a in node.args)
+            if node.op == "lookup":
+                args = args[0], tables.setdefault(self.tables[int(args[1])], len(tables))
+            if node.op == "const":
+                names[index] = args[0]
+            else:
+                names[index] = f"t{len(steps)}"
+                steps.append(Step(node.op or "", args))
+        outputs = tuple(int(str(names[output])[1:]) for output in site.outputs)
+        return Datapath(
+            inputs=len(site.inputs), steps=tuple(steps), outputs=outputs, tables=tuple(tables)
+        )
+
 
 @dataclass(frozen=True)
 class Site:
@@ -79,6 +99,8 @@ class Site:
 
 @dataclass(frozen=True)
 class Selection:
+    """A set of instructions, and where they are used."""
+
     instructions: tuple[Instruction, ...] = ()
     sites: tuple[Site, ...] = ()
     savings: tuple[int, ...] = ()

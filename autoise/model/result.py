@@ -11,11 +11,10 @@ from typing import Annotated, Literal
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
+from autoise.model.bindings import REGISTERS, as_saved, binding_at
 from autoise.model.instruction import (
-    Accelerator,
     Datapath,
     FunctionNumbers,
-    Instruction,
     InstructionSet,
     StateRegister,
 )
@@ -117,6 +116,8 @@ class RewrittenProgram:
 
     write: Callable[[], tuple[bytes, bytes, bytes]] | None = field(default=None, compare=False)
     """Gives the IR, the assembly and the executable."""
+    stages: tuple[str, ...] = field(default=(), compare=False)
+    """With `--dump`, the program after each stage, as it prints."""
 
 
 class Run(Record):
@@ -187,25 +188,15 @@ class Run(Record):
         return self.base_cycles / self.measured_cycles
 
     def instruction_set(self) -> InstructionSet:
-        instructions = tuple(
-            Instruction(**{key: getattr(use, key) for key in Instruction.model_fields})
-            for use in self.instructions
-            if use.address is None
-        )
-        accelerators = tuple(
-            Accelerator(**{key: getattr(use, key) for key in Accelerator.model_fields})
-            for use in self.instructions
-            if use.address is not None
-        )
+        members = [binding_at(use.address).instruction(dict(use)) for use in self.instructions]
         return InstructionSet(
             isa=self.isa,
             core=self.core,
             cycle_delay=self.cycle_delay,
             ports=self.ports,
             recipe=self.build.recipe,
-            instructions=instructions,
-            accelerators=accelerators,
             reserved=self.reserved,
+            **as_saved(members),
         )
 
 
@@ -214,7 +205,7 @@ def ceiling_of(runs: Sequence[Run]) -> float:
     gains = [
         math.ceil(100 * run.base_cycles / run.measured_cycles) / 100
         for run in runs
-        if all(use.address is None for use in run.instructions)
+        if all(binding_at(use.address) is REGISTERS for use in run.instructions)
     ]
     return max(1.0, *gains, *(run.profile.ceiling for run in runs))
 

@@ -1,49 +1,54 @@
-"""The carry out of a sum of products, in a form that needs no branch and suits MIPS's `maddu`."""
+"""The carry out of a sum, in forms that lowering and the back ends handle well."""
 
-import itertools
-import re
-
-from autoise.compiler import ir
-
-_VALUE = rf"%{ir.NAME}"
+from autoise import ir
+from autoise.ir.build import high_word, op
 
 
-def from_high_words(text: str) -> str:
-    """Rewrites each test for a carry out of `sum = old + product` to compare high words alone.
+def overflow_results(call: ir.Operand) -> tuple[ir.Node, ir.Node] | None:
+    """Of an unsigned sum or difference with a carry: both results, as plain arithmetic."""
+    if not isinstance(call, ir.Intrinsic) or not call.op.startswith(("uadd.with.", "usub.with.")):
+        return None
+    first, second = call.args
+    result = op(call.op[1:4], first, second)
+    carry = op("ult", result if result.op == "add" else first, second)
+    result.location = carry.location = call.location
+    return (result, carry) if result.type.fits_words else None
+
+
+def with_plain_carries(function: ir.Function) -> ir.Function:
+    """For the 64-bit ones, whose comparison can then be kept from becoming a branch."""
+    editor = ir.Editor(function)
+    for call in function.nodes:
+        if (results := overflow_results(call)) and results[0].type == ir.I64:
+            editor.before(call, *results)
+            for user in function.users[call]:
+                if isinstance(user, ir.Extract):
+                    editor.replace(user, results[user.index])
+    return editor.finished()
+
+
+def from_high_words(function: ir.Function) -> ir.Function:
+    """Makes each test for a carry out of `sum = old + product` compare high words alone.
 
     A product of two words has a high word of at most 2^32 - 2. With the low words' carry, the sum's
     high word grows by less than 2^32, so it wraps exactly when it ends up below the old one. The
-    product itself is then needed nowhere but in the sum.
+    product itself is then needed nowhere but in the sum, which suits MIPS's `maddu`.
     """
-    if not re.search(r"= icmp (?:samesign )?u[lg]t i64 ", text):
-        return text
-    module = ir.Module(text)
-    return module.with_bodies({name: _rewritten(it.body) for name, it in module.functions.items()})
+    editor = ir.Editor(function)
+    for test in (node for node in function.nodes if node.op in ("ult", "ugt")):
+        match test.args if test.op == "ult" else test.args[::-1]:
+            case [ir.Arithmetic(ir.I64, [first, second], "add") as total, addend] if addend in (
+                first,
+                second,
+            ) and (_is_product(first) or _is_product(second)):
+                old = second if _is_product(first) else first
+                editor.replace(test, op("ult", high_word(total), high_word(old)))
+    return editor.finished()
 
 
-def _rewritten(body: str) -> str:
-    def defined_by(pattern: str) -> dict[str, list[str]]:
-        found = re.finditer(rf"^\s*({_VALUE}) = {pattern}", body, re.MULTILINE)
-        return {match[1]: list(match.groups()[1:]) for match in found}
-
-    words = defined_by(r"zext (?:nneg )?i32 ")
-    multiplications = defined_by(rf"mul (?:nuw |nsw )*i64 ({_VALUE}), ({_VALUE})")
-    products = {name for name, factors in multiplications.items() if words.keys() >= set(factors)}
-    sums = defined_by(rf"add (?:nuw |nsw )*i64 ({_VALUE}), ({_VALUE})")
-    names = (f"%$high{number}" for number in itertools.count())
-
-    def comparison(match: re.Match[str]) -> str:
-        result, predicate, *operands = match.groups()
-        total, addend = operands if predicate == "ult" else operands[::-1]
-        addends = sums.get(total, [])
-        if addend not in addends or not products & set(addends):
-            return match[0]
-        lines, highs = [], []
-        for value in (total, addends[addends[0] in products]):
-            shifted, high = next(names), next(names)
-            lines += [f"{shifted} = lshr i64 {value}, 32", f"{high} = trunc i64 {shifted} to i32"]
-            highs.append(high)
-        return "\n  ".join([*lines, f"{result} = icmp ult i32 {highs[0]}, {highs[1]}"])
-
-    pattern = rf"({_VALUE}) = icmp (?:samesign )?(ult|ugt) i64 ({_VALUE}), ({_VALUE})"
-    return re.sub(pattern, comparison, body)
+def _is_product(value: ir.Operand) -> bool:
+    """Of two words."""
+    match value:
+        case ir.Arithmetic(_, [ir.Cast(_, [first], "zext"), ir.Cast(_, [second], "zext")], "mul"):
+            return ir.type_of(first) == ir.type_of(second) == ir.I32
+    return False

@@ -4,109 +4,86 @@ Code that handles secrets has no branches, so that it takes the same time for al
 through the masks, makes selects of them, and then branches of those.
 """
 
-import re
+from collections.abc import Collection
 from functools import cached_property
 
-from autoise.compiler import ir
-from autoise.passes.origins import origin_of
+from autoise import ir
 
-_CHOICE = re.compile(r"= select |@llvm\.[su](min|max|add\.sat|sub\.sat)\.")
-_PASSES_ON_A_CONDITION = ("freeze", "zext", "trunc", "xor", "and", "or", "icmp", "select")
+EXTREMES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
+"""Each with the comparison that picks its first operand."""
+CHOICES = frozenset({"select", *EXTREMES, "uadd.sat", "usub.sat", "sadd.sat", "ssub.sat"})
+_PASSES_ON_A_CONDITION = ir.COMPARISONS | {"freeze", "zext", "xor", "and", "or", "select"}
 
 
 class Decisions:
-    """Of one optimised function."""
+    """The branches and choices of one optimised function."""
 
-    def __init__(self, module: ir.Module, function: ir.Function) -> None:
-        self._module, self._function = module, function
+    def __init__(self, function: ir.Function) -> None:
+        self._function = function
 
-    def could_leak(self, instruction: ir.Instruction, *by: str) -> bool:
-        """Whether the source has no branch here, and the values `by` depend on its data."""
-        return any(value in self._data for value in by) and not self._is_written(instruction)
-
-    def _is_written(self, instruction: ir.Instruction) -> bool:
-        origin = origin_of(self._module, instruction.location)
-        condition = self._function.condition_of(instruction)
-        if (origin and origin.is_decision) or (condition and self._is_tested(condition)):
-            return True
-        return not origin and instruction in self._in_an_arm
-
-    def _is_tested(self, condition: ir.Instruction, depth: int = 3) -> bool:
-        """Whether the source branches on it. Lowering puts a few conversions in between."""
-        origin = origin_of(self._module, condition.location)
-        if origin and origin.is_decision:
-            return True
-        if not depth or condition.opcode not in _PASSES_ON_A_CONDITION:
+    def could_leak(self, node: ir.Node) -> bool:
+        """Whether the source has no branch here, and this would decide by the function's data."""
+        deciders = node.args[:1] if node.op in ("if", "select") else node.args
+        deciders = deciders[-1:] if node.op in ("shl", "lshr", "ashr", "fshl", "fshr") else deciders
+        if not self._function.has_locations or self._is_written(node):
             return False
-        is_conversion = " i1 " in condition.body or re.match(r"icmp ne i32 \S+, 0$", condition.body)
-        operands = self._function.operands_of(condition) if is_conversion else []
-        return any(self._is_tested(each, depth - 1) for each in operands if each.opcode != "phi")
+        return any(isinstance(by, ir.Parameter) or by in self._data for by in deciders)
+
+    def _is_written(self, node: ir.Node) -> bool:
+        if _is_decision(node) or (node.condition and _is_tested(node.condition)):
+            return True
+        return not node.origin and node in self._in_an_arm
 
     @cached_property
-    def _in_an_arm(self) -> set[ir.Instruction]:
+    def _in_an_arm(self) -> set[ir.Node]:
         """When an `if` becomes a select, the instructions in its arms lose their locations."""
-        function, found = self._function, set[ir.Instruction]()
-        origins = {each: origin_of(self._module, each.location) for each in function.instructions}
+        found: set[ir.Node] = set()
         pending = [
-            each
-            for each, origin in origins.items()
-            if origin and origin.is_decision and each.opcode in ("select", "call")
+            node
+            for node in filter(_is_decision, self._function.nodes)
+            if node.op in CHOICES or node.op == "abs" or isinstance(node, ir.Call | ir.Assembly)
         ]
         while pending:
             user = pending.pop()
-            for each in function.operands_of(user):
-                is_near = function.block_of[each] is function.block_of[user]
-                if is_near and not origins[each] and each not in found:
-                    found.add(each)
-                    pending.append(each)
+            for operand in user.operands:
+                if operand.block is user.block and not operand.origin and operand not in found:
+                    found.add(operand)
+                    pending.append(operand)
         return found
 
     @cached_property
-    def _data(self) -> set[str]:
-        """The names of all values but those made of constants alone, such as a loop's counter."""
+    def _data(self) -> set[ir.Node]:
+        """All values but those made of constants alone, such as a loop's counter."""
         function = self._function
-        pending = function.parameters + [
-            each.name
-            for each in function.instructions
-            if each.name
-            and each.opcode in ("load", "call")
-            and not (each.callee or "").startswith("llvm.")
+        sources: list[ir.Node] = [
+            n for n in function.nodes if isinstance(n, ir.Load | ir.Call | ir.Assembly)
         ]
-        found = set(pending)
-        while pending:
-            for user in function.users.get(pending.pop(), ()):
-                if user.name and user.name not in found:
-                    found.add(user.name)
-                    pending.append(user.name)
-        return found
+        sources += [user for parameter in function.parameters for user in function.users[parameter]]
+        return function.depending_on(sources)
 
 
-def has_unwritten_branch(module: ir.Module) -> bool:
-    """Perhaps: one that the source wrote looks the same once it is moved out of a loop."""
-    return _has_unwritten(module, re.compile(r"br i1 "))
-
-
-def has_unwritten_select(module: ir.Module) -> bool:
-    return _has_unwritten(module, _CHOICE)
-
-
-def unwritten_lines(module: ir.Module, function: ir.Function, kind: re.Pattern[str]) -> bool:
-    """A quick first test, which spares most functions from being parsed."""
-    for match in kind.finditer(function.body):
-        line = function.body[match.start() : function.body.index("\n", match.end())]
-        location = re.search(r"!dbg !(\d+)", line)
-        origin = origin_of(module, location and location[1])
-        if not origin or not origin.is_decision:
-            return function.has_locations
-    return False
-
-
-def _has_unwritten(module: ir.Module, kind: re.Pattern[str]) -> bool:
+def has_unwritten(module: ir.Module, ops: Collection[str]) -> bool:
+    """Perhaps: a branch that the source wrote looks the same once it is moved out of a loop."""
     for function in module.functions.values():
-        if unwritten_lines(module, function, kind):
-            decisions = Decisions(module, function)
-            for each in function.instructions:
-                by = each.uses[:1] if each.opcode in ("br", "select") else each.uses
-                if kind.search(each.text) and decisions.could_leak(each, *by):
-                    return True
+        decisions = Decisions(function)
+        if any(node.op in ops and decisions.could_leak(node) for node in function.nodes):
+            return True
     return False
+
+
+def _is_decision(node: ir.Node) -> bool:
+    return bool(node.origin and node.origin.is_decision)
+
+
+def _is_tested(condition: ir.Node, depth: int = 3) -> bool:
+    """Whether the source branches on it. Lowering puts a few conversions in between."""
+    if _is_decision(condition):
+        return True
+    if not depth or condition.op not in _PASSES_ON_A_CONDITION:
+        return False
+    is_conversion = ir.type_of(condition.args[0]) == ir.I1 or (
+        condition.op,
+        condition.args[1:],
+    ) == ("ne", [0])
+    operands = condition.operands if is_conversion else []
+    return any(_is_tested(node, depth - 1) for node in operands if not isinstance(node, ir.Phi))

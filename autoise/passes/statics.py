@@ -1,8 +1,7 @@
 """Keeps what a program stores in its static variables, although nothing may read it."""
 
-from autoise.compiler import ir
-
-_READER = "autoise.reader"
+from autoise import ir
+from autoise.ir import build
 
 
 def with_observable_statics(module: ir.Module) -> ir.Module:
@@ -11,13 +10,13 @@ def with_observable_statics(module: ir.Module) -> ir.Module:
     The optimiser must then keep their stores and their layout. Unlike making them external, this
     lets it still see that no pointer aliases one, and that one which is never written is a table.
     """
-    statics = [each for each in module.globals.values() if each.is_local and not each.is_constant]
-    reads = "".join(
-        f"  call void @llvm.memcpy.p0.p0.i32(ptr %to, ptr @{static.name}, i32 %size, i1 false)\n"
-        for static in statics
-    )
-    if not reads:
-        return module
+    to, size = ir.Parameter(ir.POINTER, 0), ir.Parameter(ir.I32, 1)
+    reads = [
+        ir.Intrinsic(ir.VOID, [to, ir.GlobalAddress(name), size, ir.Integer(ir.I1, 0)], "memcpy")
+        for name, variable in module.variables.items()
+        if variable.is_local and not variable.is_constant
+    ]
     # Optimised, it would keep only its last read.
-    header = f"define void @{_READER}(ptr %to, i32 %size) noinline nounwind optnone {{"
-    return ir.Module(f"{module.text}\n{header}\nstart:\n{reads}  ret void\n}}\n")
+    body = [ir.Block("start", [*reads, build.ret()])]
+    reader = ir.Function("autoise.reader", [to, size], body, is_optnone=True)
+    return module.changed([reader] if reads else [])

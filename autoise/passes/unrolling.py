@@ -1,22 +1,19 @@
 """Keeps loops rolled where unrolling would gain nothing."""
 
-import itertools
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection
 
-from autoise.compiler import ir
-from autoise.compiler.edits import Edits
-from autoise.ir.loops import LoopNest
-from autoise.passes.lost_work.regions import Region, Site, SourceProfile
+import networkx as nx
+
+from autoise import ir
+from autoise.ir import build
+from autoise.ir.loops import Loop, LoopNest
+from autoise.passes.lost_work.regions import Region, RegionId, SourceProfile
 
 # LLVM analyses each copy under the conditions of all before it, in worse than quadratic time.
 _MAX_COPIES_OF_LOOPS = 48
-_HIDE = 'call i1 asm sideeffect "", "=r,0"'
-_NO_ACCESS = "nounwind memory(inaccessiblemem: readwrite)"
-_ROLLED, _TOO_MANY_COPIES = "llvm.loop.unroll.disable", "autoise.loop.too_many_copies"
 
 
-def loops_to_keep_rolled(source: SourceProfile) -> frozenset[Site]:
+def loops_to_keep_rolled(source: SourceProfile) -> frozenset[RegionId]:
     """Those that would become many copies of an inner loop whose length depends on data."""
     rolled, loops_left = set(), dict[Region, float]()
     for region in source.regions.values():
@@ -24,62 +21,60 @@ def loops_to_keep_rolled(source: SourceProfile) -> frozenset[Site]:
         inside = sum(loops_left[part] for part, _ in region.parts)
         copies = inside * (region.trips or 1)
         if region.trips and region.trips > 1 and copies > _MAX_COPIES_OF_LOOPS:
-            rolled.add(region.site)
+            rolled.add(region.id)
             copies = inside + 1
         loops_left[region] = copies + region.ends_by_data
     return frozenset(rolled)
 
 
-def with_loops_marked(module: ir.Module, sites: Collection[Site]) -> ir.Module:
-    """Only a recipe that would unroll them whole need keep them rolled, with `marks_enforced`."""
-    return _with_hint(module, _latches(module, sites), _TOO_MANY_COPIES) if sites else module
+def unrolled_only_in_part(module: ir.Module, loops: Collection[RegionId]) -> ir.Module:
+    return _edited(module, loops, lambda editor, _, loop: _hint(editor, loop, "in part"))
 
 
-def marks_enforced(text: str) -> str:
-    return text.replace(f'!"{_TOO_MANY_COPIES}"', f'!"{_ROLLED}"')
-
-
-def as_if_run_once(module: ir.Module, repeats: Collection[Site]) -> ir.Module:
+def as_if_run_once(module: ir.Module, repeats: Collection[RegionId]) -> ir.Module:
     """So that the code which is measured does not depend on how often it is repeated.
 
     LLVM may not see their number. It would also inline otherwise at a call that it expects to be
     frequent, as in two nested loops.
     """
-    if not repeats:
-        return module
-    module, edits = _with_hint(module, _latches(module, repeats), _ROLLED), Edits()
-    numbers = itertools.count()
-    weights = module.next_metadata_number
-    for site in sorted(repeats):
-        function = module.functions[site.function]
-        nest = LoopNest(function)
-        for test in nest.exit_tests(nest.loops[site.number]):
-            if (condition := function.condition_of(test)) and "!prof" not in test.text:
-                hidden = f"%again.{next(numbers)}"
-                edits.before(test, [f"{hidden} = {_HIDE}(i1 {condition.name}) {_NO_ACCESS}"])
-                again = test.text.replace(f"{condition.name},", f"{hidden},", 1)
-                edits.replace(test, f"{again}, !prof !{weights}")
-    even = f'!{weights} = !{{!"branch_weights", i32 1, i32 1}}\n'
-    return ir.Module(edits.applied_to(module) + even)
+
+    def hide_the_count(editor: ir.Editor, nest: LoopNest, loop: Loop) -> None:
+        _hint(editor, loop, "never")
+        for test in nest.exit_tests(loop):
+            if test.condition:
+                editor.change(test, args=[build.hidden(test.condition)], has_even_odds=True)
+
+    return _edited(module, repeats, hide_the_count)
 
 
-def with_functions_rolled(module: ir.Module, functions: Iterable[ir.Function]) -> ir.Module:
-    latches = (each for f in functions for each in f.instructions if "!llvm.loop " in each.text)
-    return _with_hint(module, ([each] for each in latches), _ROLLED)
+def with_unmeasured_loops_rolled(module: ir.Module, address_taken: Collection[str]) -> ir.Module:
+    """A function whose address is taken could be called from the measured one."""
+    calls = module.call_graph.copy()
+    calls.add_edges_from((ir.MEASURED, name) for name in address_taken)
+    unmeasured = module.functions.keys() - nx.descendants(calls, ir.MEASURED) - {ir.MEASURED}
+    loops = [
+        RegionId(name, "loop", number)
+        for name in unmeasured
+        for number in range(len(LoopNest(module.functions[name]).loops))
+    ]
+    return _edited(module, loops, lambda editor, _, loop: _hint(editor, loop, "never"))
 
 
-def _latches(module: ir.Module, sites: Collection[Site]) -> Iterator[list[ir.Instruction]]:
-    for site in sorted(sites):
-        loop = LoopNest(module.functions[site.function]).loops[site.number]
-        yield [latch.instructions[-1] for latch in loop.latches]
+def _hint(editor: ir.Editor, loop: Loop, unrolling: str) -> None:
+    for latch in loop.latches:
+        if isinstance(latch.terminator, ir.Branch):
+            editor.change(latch.terminator, loop=loop.header.label, unrolling=unrolling)
 
 
-def _with_hint(module: ir.Module, loops: Iterable[list[ir.Instruction]], hint: str) -> ir.Module:
-    """Each loop is given as the branches that close it."""
-    edits, records = Edits(), []
-    for number, branches in zip(itertools.count(module.next_metadata_number), loops):
-        records.append(f'!{number} = distinct !{{!{number}, !{{!"{hint}"}}}}\n')
-        for branch in branches:
-            plain = re.sub(r", !llvm\.loop !\d+", "", branch.text)
-            edits.replace(branch, f"{plain}, !llvm.loop !{number}")
-    return ir.Module(edits.applied_to(module) + "".join(records))
+def _edited(
+    module: ir.Module,
+    loops: Collection[RegionId],
+    edit: Callable[[ir.Editor, LoopNest, Loop], None],
+) -> ir.Module:
+    def edited(name: str) -> ir.Function:
+        editor, nest = ir.Editor(module.functions[name]), LoopNest(module.functions[name])
+        for loop in sorted(loop for loop in loops if loop.function == name):
+            edit(editor, nest, nest.loops[loop.number])
+        return editor.finished()
+
+    return module.changed(map(edited, {loop.function for loop in loops}))

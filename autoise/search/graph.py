@@ -1,145 +1,159 @@
-"""The profiled dataflow graph of a module, and the way back from its nodes to the code."""
+"""The weighed dataflow graph of lowered functions, and the way back from its nodes to the code."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 
-from autoise.compiler import ir
-from autoise.compiler.schedule import schedule
+from autoise import ir
 from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
-from autoise.model.core import Core
-from autoise.model.dataflow import COST_PER_CYCLE, Constant, Dataflow, Node
-from autoise.passes.words import Effect, LoweredFunction, Value, Word, lower
-from autoise.passes.words.addresses import Tables
-from autoise.search.overhead import fixed_cycles
-from autoise.search.pricing import reprice, timetable_of
-from autoise.targets.target import Target, target_of
+from autoise.model.dataflow import COST_PER_CYCLE, Constant, Dataflow, DataflowNode, Selection
+from autoise.model.instruction import Instruction
+from autoise.model.prices import Prices
+from autoise.passes.apply import Replacement
+from autoise.passes.normal_forms import in_shape_of
+from autoise.passes.words import LoweredFunction
+from autoise.search.overhead import closes_loop, node_cycles
+from autoise.search.pricing import reprice, schedule_model_of
+from autoise.targets.target import target_of
+
+Weighing = Callable[[ir.Function, ir.Block], int]
+"""How many times a block counts, given also the function that it was lowered from."""
 
 
-@dataclass
+def by_executions(_: ir.Function, block: ir.Block) -> int:
+    return block.weight
+
+
 class Graph:
-    module: ir.Module
-    target: Target
-    counts: Counter[ir.Block]
-    functions: list[LoweredFunction]
-    dataflow: Dataflow = field(default_factory=Dataflow)
-    words: dict[int, Word] = field(default_factory=dict)
-    """The code behind each node."""
-    skipped: list[str] = field(default_factory=list)
-    """Functions that ran but cannot be lowered."""
-    reserved: tuple[int, ...] = ()
-    """The function numbers that new instructions must keep clear of."""
-    fixed_cycles: float = 0
-    """Modelled: what the loads, stores, branches and calls take, which no instruction removes."""
-    arithmetic_cycles: float = 0
-    """Modelled: what the nodes' operations add to that."""
+    """What the search sees of one program, or of several."""
 
+    def __init__(
+        self, functions: Sequence[LoweredFunction], prices: Prices, weigh: Weighing = by_executions
+    ) -> None:
+        self.functions, self.prices, self.weigh = functions, prices, weigh
+        self.weights = {b: weigh(f.source, b) for f in functions for b in f.function.blocks}
+        self.dataflow = dataflow = Dataflow()
+        self.code: dict[int, ir.Node] = {}
+        """The IR behind each node, but for constants."""
+        self.words: dict[int, ir.Word] = {}
+        """For the nodes that are words, constants among them."""
+        self.fixed_cycles = 0.0
+        """Modelled: what loads, stores, branches and calls take, which no instruction removes."""
+        plain = [lowered.function for lowered in functions]
+        for function in plain:
+            _FunctionGraph(self, function).add()
+        self.arithmetic_cycles = sum(node.cost for node in dataflow.nodes) / COST_PER_CYCLE
+        """Modelled: what the nodes' operations add to that."""
+        if prices.issue:
+            dataflow.schedule_model = schedule_model_of(
+                dataflow, self.code, plain, prices.issue, prices.cycles
+            )
+            self.fixed_cycles, self.arithmetic_cycles = reprice(dataflow, dataflow.schedule_model)
 
-def build_graph(module: ir.Module, counts: Counter[ir.Block], core: Core) -> Graph:
-    tables = Tables(module)
-    ran = [it for it in module.functions.values() if any(counts[block] for block in it.blocks)]
-    lowered = {function: lower(function, tables) for function in ran}
-    graph = graph_of(module, [*filter(None, lowered.values())], counts, core)
-    graph.skipped = [ir.symbol(function.name) for function in ran if not lowered[function]]
-    return graph
+    def with_functions(self, functions: Sequence[LoweredFunction]) -> "Graph":
+        return Graph(functions, self.prices, self.weigh)
 
+    def in_shape_of(self, instructions: Sequence[Instruction]) -> "Graph":
+        """With the code rewritten wherever it has the normal form of one of them."""
+        datapaths = [instruction.datapath for instruction in instructions]
+        return self.with_functions([in_shape_of(lowered, datapaths) for lowered in self.functions])
 
-def graph_of(
-    module: ir.Module, functions: list[LoweredFunction], counts: Counter[ir.Block], core: Core
-) -> Graph:
-    graph = Graph(module, target_of(core), counts, functions, reserved=core.reserved)
-    for function in functions:
-        _FunctionGraph(graph, function, core).add(counts)
-        graph.fixed_cycles += fixed_cycles(function, counts, core)
-    dataflow = graph.dataflow
-    graph.arithmetic_cycles = sum(node.cost for node in dataflow.nodes) / COST_PER_CYCLE
-    if core.issue:
-        dataflow.timetable = timetable_of(dataflow, graph.words, functions, core.issue, core.cycles)
-        graph.fixed_cycles, graph.arithmetic_cycles = reprice(dataflow, dataflow.timetable)
-    return graph
+    def replacements(self, selection: Selection) -> dict[ir.Function, list[Replacement]]:
+        """The selection's sites in each function, in terms of its words."""
+        found: dict[ir.Function, list[Replacement]] = {f.function: [] for f in self.functions}
+        by_block = {block: found[function] for function in found for block in function.blocks}
+        for site in selection.sites:
+            inputs, outputs = (
+                [self.words[n] for n in side] for side in (site.inputs, site.outputs)
+            )
+            replacement = Replacement(
+                selection.instructions[site.instruction], site.immediate, inputs, outputs
+            )
+            by_block[self.code[site.outputs[0]].block].append(replacement)
+        return found
 
 
 class _FunctionGraph:
-    def __init__(self, graph: Graph, function: LoweredFunction, core: Core) -> None:
-        self._graph, self._dataflow = graph, graph.dataflow
-        self._function, self._core, self._target = function, core, graph.target
-        self._nodes: dict[Value, int] = {}
+    def __init__(self, graph: Graph, function: ir.Function) -> None:
+        self._graph, self._dataflow, self._function = graph, graph.dataflow, function
+        self._prices, self._target = graph.prices, target_of(graph.prices)
+        self._indices: dict[ir.Node, int] = {}
         self._constants: dict[tuple[ir.Block, int], int] = {}
-        self._users: dict[Value, list[Value]] = defaultdict(list)
-        for value in function.values:
-            for operand in value.operands:
-                self._users[operand].append(value)
 
-    def add(self, counts: Counter[ir.Block]) -> None:
-        ordered = schedule(self._function.values)
-        for block in self._function.source.dominance_order:
-            self._start_block(self._block_name(ordered[block]), counts[block])
-            for value in ordered[block]:
-                self._nodes[value] = self._append(self._node(value), value)
+    def add(self) -> None:
+        graph, looping = self._graph, closes_loop(self._function)
+        for block in self._function.dominance_order:
+            weight, follows = graph.weights[block], ir.effect_order(block.nodes)
+            lines = (node.source_line for node in block.nodes if isinstance(node, ir.WordOp))
+            self._start_block(str(next(filter(None, lines), self._function.name)), weight)
+            for node in block.nodes:
+                if weight and isinstance(node, ir.WordOp):
+                    self._indices[node] = self._append(self._operation(node), node)
+                    continue
+                earlier = [] if isinstance(node, ir.Phi) else node.operands + follows.get(node, [])
+                waits = tuple(self._indices[other] for other in earlier)
+                self._indices[node] = self._append(DataflowNode(None, waits, self._block), node)
+                graph.fixed_cycles += weight * node_cycles(
+                    node, block in looping, self._prices.cycles
+                )
         # Phis would close cycles, so one last node stands for their use of their arguments.
-        phis = [value for value in self._function.values if value.effect is Effect.PHI]
+        phis = (node for node in self._function.nodes if isinstance(node, ir.Phi))
         self._start_block("", 0)
-        carried = tuple(self._nodes[operand] for phi in phis for operand in phi.operands)
-        self._dataflow.nodes.append(Node(None, carried, self._block))
+        carried = tuple(self._indices[operand] for phi in phis for operand in phi.operands)
+        self._dataflow.nodes.append(DataflowNode(None, carried, self._block))
 
     @property
     def _block(self) -> int:
         return len(self._dataflow.block_weights) - 1
 
-    def _start_block(self, name: str, count: int) -> None:
+    def _start_block(self, name: str, weight: int) -> None:
         self._dataflow.block_names.append(name)
-        self._dataflow.block_weights.append(count * COST_PER_CYCLE)
+        self._dataflow.block_weights.append(weight * COST_PER_CYCLE)
 
-    def _block_name(self, values: list[Value]) -> str:
-        located = (self._graph.module.source_line(value.location) for value in values if value.op)
-        line = next((line for line in located if line), None)
-        return str(line or ir.symbol(self._function.source.name))
-
-    def _append(self, node: Node, word: Word) -> int:
-        self._graph.words[len(self._dataflow.nodes)] = word
+    def _append(self, node: DataflowNode, value: ir.Node | int) -> int:
+        index = len(self._dataflow.nodes)
+        if isinstance(value, ir.Node):
+            self._graph.code[index] = value
+        if isinstance(value, ir.WordNode | int):
+            self._graph.words[index] = value
         self._dataflow.nodes.append(node)
-        return len(self._dataflow.nodes) - 1
+        return index
 
-    def _node(self, value: Value) -> Node:
-        weight = self._dataflow.block_weights[-1]
-        if value.op is None or not weight:
-            earlier = [] if value.effect is Effect.PHI else value.operands + value.after
-            return Node(None, tuple(self._nodes[other] for other in earlier), self._block)
-        args = [self._argument(value, place) for place in range(len(value.args))]
-        if value.op == "lookup":
-            args.append(self._dataflow.table(value.table))
-        line = self._graph.module.source_line(value.location)
-        return Node(value.op, tuple(args), self._block, round(weight * self._cycles(value)), line)
+    def _operation(self, word: ir.WordOp) -> DataflowNode:
+        if word.op == "const" and isinstance(value := word.args[0], int):
+            # It is there only to be a port, and software would not need its register.
+            return DataflowNode("const", (Constant(value),), self._block)
+        args = [self._argument(word, place) for place in range(len(word.args))]
+        if isinstance(word, ir.Lookup):
+            args.append(self._dataflow.table(word.table))
+        cost = round(self._dataflow.block_weights[-1] * self._cycles(word))
+        return DataflowNode(word.op, tuple(args), self._block, cost)
 
-    def _argument(self, value: Value, place: int) -> int | Constant:
+    def _argument(self, word: ir.WordOp, place: int) -> int | Constant:
         """A constant that needs a register is a node, which an instruction may absorb or read."""
-        arg = value.args[place]
-        if isinstance(arg, Value):
-            return self._nodes[arg]
-        cycles = self._target.constant_cycles(value.op or "", place, arg, self._core)
+        arg = word.args[place]
+        if not isinstance(arg, int):
+            return self._indices[arg]
+        cycles = self._target.constant_cycles(word.op, place, arg, self._prices)
         if not cycles:
             return Constant(arg)
-        if (value.block, arg) not in self._constants:
-            is_hoisted = value.block in self._function.source.looping_blocks
+        if (word.block, arg) not in self._constants:
+            is_hoisted = word.block in self._function.looping_blocks
             cost = 0 if is_hoisted else cycles * self._dataflow.block_weights[-1]
-            node = Node("const", (Constant(arg),), self._block, cost)
-            self._constants[value.block, arg] = self._append(node, arg)
-        return self._constants[value.block, arg]
+            node = DataflowNode("const", (Constant(arg),), self._block, cost)
+            self._constants[word.block, arg] = self._append(node, arg)
+        return self._constants[word.block, arg]
 
-    def _cycles(self, value: Value) -> float:
-        if value.op in OPPOSITE_COMPARISON and all(
-            self._branches_on(user, value) for user in self._users[value]
-        ):
-            return self._target.condition_cycles(value.op, value.args, self._core)
-        if value.op == "xor" and value.args[1] == WORD_MASK:
-            producer = value.args[0].op if isinstance(value.args[0], Value) else None
-            users = [user.op for user in self._users[value]]
-            if self._target.absorbs_not(producer, users, self._core):
+    def _cycles(self, word: ir.WordOp) -> float:
+        users = self._function.users[word]
+        if word.op in OPPOSITE_COMPARISON and all(self._branches_on(user, word) for user in users):
+            return self._target.condition_cycles(word.op, word.args, self._prices)
+        if word.op == "xor" and word.args[1] == WORD_MASK:
+            producer = word.args[0].op if isinstance(word.args[0], ir.WordOp) else None
+            if self._target.absorbs_not(producer, [user.op for user in users], self._prices):
                 return 0
-        return self._target.software_cycles(value.op or "", value.args, self._core)
+        return self._target.software_cycles(word.op, word.args, self._prices)
 
-    def _branches_on(self, user: Value, comparison: Value) -> bool:
+    def _branches_on(self, user: ir.Node, comparison: ir.Node) -> bool:
         """A branch makes its own comparison."""
-        if user.op:
-            return user.op == "select" and user.args[0] is comparison
-        final = [other.original and other.original.opcode for other in self._users[user]]
-        return bool(final) and all(opcode in ("br", "select") for opcode in final)
+        if isinstance(user, ir.Join):
+            return all(final.op in ("if", "select") for final in self._function.users[user])
+        return user.op == "select" and user.args[0] is comparison

@@ -7,36 +7,36 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from autoise.compiler import ir
+from autoise import ir
+from autoise.ir import Word, WordOp
 from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Site
 from autoise.model.instruction import Datapath
-from autoise.passes.words import Value, Word, bits
-from autoise.passes.words.facts import Known
-from autoise.passes.words.words import ones, sign_copies
+from autoise.passes.words import bits
+from autoise.passes.words.bits import ones, sign_copies
+from autoise.passes.words.facts import KnownBits
 
 _MAX_MASKS_PER_STEP = 200
-_NOWHERE = ir.Block("")
 
 
 @dataclass(frozen=True)
 class ConditionalSite(Site):
     """A site where the instruction is not the same operations, but gives what the code needs."""
 
-    known: tuple[Known, ...] = ()
+    known: tuple[KnownBits, ...] = ()
     """Of each input."""
     wanted: tuple[int, ...] = ()
     """The bits of each output that have an effect."""
 
 
-class Form(NamedTuple):
+class MaskedForm(NamedTuple):
     """Some bits of a word, with the others zero: a numbered expression, moved left by `shift`."""
 
     number: int
     shift: int = 0
 
 
-class Forms:
+class MaskedForms:
     """Pushes each mask back to the inputs, so that it does not matter where it was written."""
 
     def __init__(self) -> None:
@@ -45,11 +45,13 @@ class Forms:
         """A form for each output. Datapaths with equal forms agree in the `wanted` bits."""
 
     def _of(
-        self, datapath: Datapath, immediate: int, known: tuple[Known, ...], wanted: tuple[int, ...]
-    ) -> tuple[Form, ...]:
-        inputs = [_value(None, []) for _ in known]
-        for value, facts in zip(inputs, known, strict=True):
-            value.ones, value.sign_copies = facts
+        self,
+        datapath: Datapath,
+        immediate: int,
+        known: tuple[KnownBits, ...],
+        wanted: tuple[int, ...],
+    ) -> tuple[MaskedForm, ...]:
+        inputs = [ir.WordNode(ir.I32, [], ones=f.ones, sign_copies=f.sign_copies) for f in known]
         steps, outputs = _by_known_bits(datapath, immediate, inputs)
         results = [_part(word, mask) for word, mask in zip(outputs, wanted, strict=True)]
         masks: defaultdict[Word, set[int]] = defaultdict(set)
@@ -61,10 +63,10 @@ class Forms:
             for word, mask in (part for own in masks[step] for part in _parts_read(step, own)):
                 masks[word].add(mask)
 
-        forms: dict[_Part, Form] = {}
+        forms: dict[_Part, MaskedForm] = {}
         for word in masks.keys() - steps:
             for mask in masks[word]:
-                source = ("input", inputs.index(word)) if isinstance(word, Value) else "constant"
+                source = ("input", inputs.index(word)) if isinstance(word, ir.Node) else "constant"
                 forms[word, mask] = self._form((source, mask) if mask else 0)
         for step in steps:
             for mask in masks[step]:
@@ -72,20 +74,27 @@ class Forms:
                 forms[step, mask] = self._of_step(step, mask, args) if mask else self._form(0)
         return tuple(forms[result] for result in results)
 
-    def _of_step(self, step: Value, mask: int, args: list[Form]) -> Form:
+    def _of_step(self, step: WordOp, mask: int, args: list[MaskedForm]) -> MaskedForm:
         match step.op, step.args:
             case "and", [_, int()]:
                 return args[0]
             case "shl", [_, int(amount)]:
-                return Form(args[0].number, args[0].shift + amount)
+                return MaskedForm(args[0].number, args[0].shift + amount)
             case "lshr" | "ashr", [_, int(amount)] if not mask >> 32 - amount:
-                return Form(args[0].number, args[0].shift - amount)
-        args = sorted(args) if OPERATIONS[step.op or ""].commutes else args
+                return MaskedForm(args[0].number, args[0].shift - amount)
+        args = sorted(args) if OPERATIONS[step.op].commutes else args
         is_bitwise = step.op in ("and", "or", "xor")
-        return self._form((step.op, step.table, None if is_bitwise else mask, *args))
+        return self._form(
+            (
+                step.op,
+                isinstance(step, ir.Lookup) and step.table,
+                None if is_bitwise else mask,
+                *args,
+            )
+        )
 
-    def _form(self, expression: object) -> Form:
-        return Form(self._numbers.setdefault(expression, len(self._numbers)))
+    def _form(self, expression: object) -> MaskedForm:
+        return MaskedForm(self._numbers.setdefault(expression, len(self._numbers)))
 
 
 _Part = tuple[Word, int]
@@ -95,24 +104,20 @@ def _part(word: Word, mask: int) -> _Part:
     return word, mask & ones(word)
 
 
-def _parts_read(step: Value, mask: int) -> list[_Part]:
+def _parts_read(step: WordOp, mask: int) -> list[_Part]:
     read = [bits.bits_read(step, place, mask) for place in range(len(step.args))]
-    if OPERATIONS[step.op or ""].shift_operand:
+    if OPERATIONS[step.op].shift_operand:
         read[-1] = 31
     return [_part(word, own) for word, own in zip(step.args, read, strict=True)]
 
 
-def _value(op: str | None, args: list[Word]) -> Value:
-    return Value(0, op, args, _NOWHERE, 0, None)
-
-
 def _by_known_bits(
-    datapath: Datapath, immediate: int, inputs: Sequence[Value]
-) -> tuple[list[Value], list[Word]]:
+    datapath: Datapath, immediate: int, inputs: Sequence[Word]
+) -> tuple[list[WordOp], list[Word]]:
     """The steps that are left, and the outputs."""
     named: dict[str, Word] = {f"x{index}": value for index, value in enumerate(inputs)}
     named["imm"] = immediate
-    steps: list[Value] = []
+    steps: list[WordOp] = []
 
     def make(op: str, args: list[Word]) -> Word:
         if OPERATIONS[op].commutes and isinstance(args[0], int):
@@ -122,9 +127,9 @@ def _by_known_bits(
                 return word
             case "and", [word, int(mask)] if not ones(word) & ~mask:
                 return word
-            case "and", [Value(op="and", args=[word, int(inner)]), int(mask)]:
+            case "and", [WordOp(op="and", args=[word, int(inner)]), int(mask)]:
                 return make(op, [word, inner & mask])
-            case "ashr", [Value(op="shl", args=[word, int(up)]), int(down)] if (
+            case "ashr", [WordOp(op="shl", args=[word, int(up)]), int(down)] if (
                 down < 32 and sign_copies(word) >= up
             ):
                 return make("shl" if up > down else "ashr", [word, abs(up - down)])
@@ -132,7 +137,7 @@ def _by_known_bits(
                 return make(op, [word, 31])
             case "ashr", [word, _] if not ones(word) >> 31:
                 return make("lshr", args)
-        steps.append(step := _value(op, args))
+        steps.append(step := WordOp(ir.I32, args, op))
         step.ones, step.sign_copies = bits.possible_ones(op, args), bits.known_sign_copies(op, args)
         return step
 
@@ -140,8 +145,9 @@ def _by_known_bits(
         args = [named[name] if isinstance(name, str) else name for name in names]
         if OPERATIONS[op].shift_operand and isinstance(args[-1], int):
             args[-1] &= 31
-        named[f"t{index}"] = word = make(op, args[:1] if op == "lookup" else args)
-        if op == "lookup" and isinstance(word, Value):
-            word.table = datapath.tables[int(names[1])]
-            word.ones = functools.reduce(operator.or_, word.table, 0)
+        if op == "lookup":
+            table = datapath.tables[int(names[1])]
+            entries = functools.reduce(operator.or_, table, 0)
+            steps.append(ir.Lookup(ir.I32, args[:1], op, ones=entries, table=table))
+        named[f"t{index}"] = steps[-1] if op == "lookup" else make(op, args)
     return steps, [named[f"t{output}"] for output in datapath.outputs]

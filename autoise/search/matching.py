@@ -10,14 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from autoise.compiler.designs import datapath_of
-from autoise.model.core import Core
-from autoise.model.dataflow import Constant, Dataflow, Node, Selection, Site
+from autoise import ir
+from autoise.model.dataflow import Constant, Dataflow, DataflowNode, Selection, Site
 from autoise.model.instruction import Datapath, Instruction
-from autoise.passes.words import Value, bits
-from autoise.passes.words.facts import Known, known_bits
+from autoise.model.prices import Prices
+from autoise.passes.words import bits
+from autoise.passes.words.facts import KnownBits, known_bits
 from autoise.search.graph import Graph
-from autoise.search.masks import ConditionalSite, Forms
+from autoise.search.masks import ConditionalSite, MaskedForms
 from autoise.search.select import Draft, every_site, match
 
 # For each instruction, the hottest first.
@@ -30,45 +30,45 @@ _WORTH_ANY_INSTRUCTION = 10**6
 _ANY = Constant(0)
 
 
-def drafts(graph: Graph, instructions: Sequence[Instruction], core: Core) -> Iterator[Draft]:
+def drafts(graph: Graph, instructions: Sequence[Instruction]) -> Iterator[Draft]:
     """With the exact matches; and then, if there are others, with all."""
     dataflow = graph.dataflow
-    yield match(dataflow, instructions, core)
-    sites = {_key(site): site for site in conditional_sites(graph, instructions, core)}
+    yield match(dataflow, instructions, graph.prices)
+    sites = {_key(site): site for site in conditional_sites(graph, instructions)}
     # The search takes datapaths, so it is given the code's own as variants of the instructions.
     owners, variants, uncovered = [*range(len(instructions))], [*instructions], dict(sites)
     while uncovered and len(variants) < (1 + _MAX_VARIANTS) * len(instructions):
         site = uncovered.pop(next(iter(uncovered)))
         owners.append(site.instruction)
-        datapath = datapath_of(dataflow, site)
+        datapath = dataflow.datapath_of(site)
         variants.append(instructions[site.instruction].model_copy(update={"datapath": datapath}))
-        for alike in _all_sites(dataflow, [datapath], core):
+        for alike in _all_sites(dataflow, [datapath], graph.prices):
             uncovered.pop(_key(replace(alike, instruction=site.instruction)), None)
     if sites:
-        yield _WithVariants(dataflow, match(dataflow, variants, core), instructions, owners, sites)
+        yield _WithVariants(
+            dataflow, match(dataflow, variants, graph.prices), instructions, owners, sites
+        )
 
 
-def exact_sites(graph: Graph, instructions: Sequence[Instruction], core: Core) -> list[Site]:
+def exact_sites(graph: Graph, instructions: Sequence[Instruction]) -> list[Site]:
     """Whether or not they pay."""
-    return _all_sites(graph.dataflow, [each.datapath for each in instructions], core)
+    return _all_sites(graph.dataflow, [member.datapath for member in instructions], graph.prices)
 
 
-def conditional_sites(
-    graph: Graph, instructions: Sequence[Instruction], core: Core
-) -> list[ConditionalSite]:
+def conditional_sites(graph: Graph, instructions: Sequence[Instruction]) -> list[ConditionalSite]:
     """Whether or not they pay. None does the work of an exact site."""
     finder = _Finder(graph)
-    skeleton, weights = finder.skeleton, graph.dataflow.block_weights
+    skeleton = finder.skeleton
     taken = {
         (site.instruction, frozenset(skeleton.sources[node] for node in site.outputs))
-        for site in exact_sites(graph, instructions, core)
+        for site in exact_sites(graph, instructions)
     }
     found = []
     for number, instruction in enumerate(instructions):
         bones = _skeleton_of(instruction.datapath)
-        sites = _all_sites(skeleton.dataflow, [bones], core) if bones else []
+        sites = _all_sites(skeleton.dataflow, [bones], graph.prices) if bones else []
         sites = [site for site in sites if (number, frozenset(site.outputs)) not in taken]
-        sites.sort(key=lambda site: -weights[graph.dataflow.nodes[site.outputs[0]].block])
+        sites.sort(key=lambda site: -graph.dataflow.weight_of(site))
         for site in sites[:_MAX_SKELETON_SITES]:
             if bones and (fitted := finder.fit(instruction.datapath, bones, site)):
                 found.append(replace(fitted, instruction=number))
@@ -82,13 +82,13 @@ def _key(site: Site) -> _Key:
     return site.instruction, frozenset(site.inputs), frozenset(site.outputs)
 
 
-def _all_sites(dataflow: Dataflow, datapaths: Sequence[Datapath], core: Core) -> list[Site]:
+def _all_sites(dataflow: Dataflow, datapaths: Sequence[Datapath], prices: Prices) -> list[Site]:
     nodes = [
-        Node(node.op, node.args, node.block, _WORTH_ANY_INSTRUCTION * bool(node.op))
+        DataflowNode(node.op, node.args, node.block, _WORTH_ANY_INSTRUCTION * bool(node.op))
         for node in dataflow.nodes
     ]
     weights = [1] * len(dataflow.block_weights)
-    return every_site(Dataflow(nodes, weights, tables=dataflow.tables), datapaths, core)
+    return every_site(Dataflow(nodes, weights, tables=dataflow.tables), datapaths, prices)
 
 
 @dataclass
@@ -101,17 +101,17 @@ class _WithVariants(Draft):
     owners: Sequence[int]
     sites: dict[_Key, ConditionalSite]
 
-    def as_it_is(self) -> Selection:
-        return self._of_the_owners(self.draft.as_it_is())
+    def quick(self) -> Selection:
+        return self._of_the_owners(self.draft.quick())
 
-    def finish(self) -> Selection:
-        return self._of_the_owners(self.draft.finish())
+    def refined(self) -> Selection:
+        return self._of_the_owners(self.draft.refined())
 
     def _of_the_owners(self, selection: Selection) -> Selection:
         sites: list[Site] = []
         chosen, kept = Counter[int](), Counter[int]()
         for site in selection.sites:
-            weight = self.dataflow.block_weights[self.dataflow.nodes[site.outputs[0]].block]
+            weight = self.dataflow.weight_of(site)
             chosen[site.instruction] += weight
             owned = replace(site, instruction=self.owners[site.instruction])
             if fitted := site if owned == site else self.sites.get(_key(owned)):
@@ -142,9 +142,9 @@ class _Skeleton:
             bare = (bare[0], args[1]) if op == "lookup" else bare
             is_wire = node.op and not op and isinstance(bare[0], int)
             self.sources.append(int(bare[0]) if is_wire else index)  # type: ignore[arg-type]
-            self.dataflow.nodes.append(Node(op, bare, node.block))
+            self.dataflow.nodes.append(DataflowNode(op, bare, node.block))
 
-    def _stripped(self, node: Node) -> tuple[str | None, Sequence[int | Constant]]:
+    def _stripped(self, node: DataflowNode) -> tuple[str | None, Sequence[int | Constant]]:
         match node.op, [self._constant(arg) for arg in node.args]:
             case "and", [int(word), Constant()] | [Constant(), int(word)]:
                 return None, [word]
@@ -167,26 +167,26 @@ def _skeleton_of(datapath: Datapath) -> Datapath | None:
     """None unless each output keeps an operation of its own."""
     named: dict[str, int | Constant] = {f"x{index}": index for index in range(datapath.inputs)}
     named["imm"] = Constant(1)
-    nodes = [Node(None, (), 0)] * datapath.inputs
+    nodes = [DataflowNode(None, (), 0)] * datapath.inputs
     for index, (op, names) in enumerate(datapath.steps):
         named[f"t{index}"] = len(nodes)
         args = (named[name] if isinstance(name, str) else Constant(name) for name in names)
-        nodes.append(Node(op, tuple(args), 0))
+        nodes.append(DataflowNode(op, tuple(args), 0))
     skeleton = _Skeleton(Dataflow(nodes, [1], tables=[*datapath.tables]))
     outputs = tuple(skeleton.sources[datapath.inputs + step] for step in datapath.outputs)
     if len({node for node in outputs if nodes[node].op not in (None, "const")}) < len(outputs):
         return None
-    return datapath_of(skeleton.dataflow, Site(0, tuple(range(datapath.inputs)), outputs))
+    return skeleton.dataflow.datapath_of(Site(0, tuple(range(datapath.inputs)), outputs))
 
 
 class _Finder:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._dataflow = graph, graph.dataflow
         self.skeleton = _Skeleton(graph.dataflow)
-        self._forms = Forms()
-        self._known: dict[Value, Known] = {}
-        self._wanted: dict[Value, int] = {}
-        self._functions = {b: each for each in graph.functions for b in each.source.blocks}
+        self._forms = MaskedForms()
+        self._known: dict[ir.Node, KnownBits] = {}
+        self._wanted: dict[ir.Node, int] = {}
+        self._functions = {b: f for f in graph.functions for b in f.function.blocks}
         self._masked: dict[int, list[int]] = defaultdict(list)
         """The masks and extensions of each node."""
         for node, source in enumerate(self.skeleton.sources):
@@ -200,7 +200,7 @@ class _Finder:
                 site = self._with_conditions(
                     [boundary.inputs[at] for at in inputs], [boundary.outputs[at] for at in outputs]
                 )
-                code = datapath_of(self._dataflow, site)
+                code = self._dataflow.datapath_of(site)
                 needed = self._forms.of(code, 0, site.known, site.wanted)
                 for immediate in _immediates(datapath, code):
                     if self._forms.of(datapath, immediate, site.known, site.wanted) == needed:
@@ -233,13 +233,13 @@ class _Finder:
 
     def _with_conditions(self, inputs: list[int], outputs: list[int]) -> ConditionalSite:
         words = self._graph.words
-        results = [word for node in outputs if isinstance(word := words[node], Value)]
+        results = [word for node in outputs if isinstance(word := words[node], ir.Node)]
         if results[0] not in self._wanted:
-            values = self._functions[results[0].block].values
-            self._known |= known_bits(values)
-            self._wanted |= bits.wanted_bits(values)
+            nodes = self._functions[results[0].block].nodes
+            self._known |= known_bits(nodes)
+            self._wanted |= bits.wanted_bits(nodes)
         known = (
-            self._known[word] if isinstance(word := words[node], Value) else Known.of(word)
+            self._known[word] if isinstance(word := words[node], ir.Node) else KnownBits.of(word)
             for node in inputs
         )
         wanted = (self._wanted[result] for result in results)
@@ -268,4 +268,4 @@ def _orders(kinds: Sequence[object]) -> list[list[int]]:
 
 def _immediates(datapath: Datapath, code: Datapath) -> Iterable[int]:
     constants = {arg for _, args in code.steps for arg in args if isinstance(arg, int)}
-    return sorted(each for each in constants | {0} if not each >> datapath.immediate_bits)
+    return sorted(value for value in constants | {0} if not value >> datapath.immediate_bits)

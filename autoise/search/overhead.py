@@ -1,21 +1,7 @@
 """A model of the cycles that a function spends outside its arithmetic, spills apart."""
 
-from collections import Counter
-
-from autoise.compiler import ir
-from autoise.model.core import Core, Timing
-from autoise.passes.words import LoweredFunction
-
-_FREE_CALLS = ("@llvm.lifetime.", "@llvm.assume", "@llvm.experimental.", ' asm sideeffect "",')
-
-
-def fixed_cycles(function: LoweredFunction, counts: Counter[ir.Block], core: Core) -> float:
-    looping, total = closes_loop(function.source), 0.0
-    for value in function.values:
-        if value.original:
-            cycles = instruction_cycles(value.original, value.block in looping, core.cycles)
-            total += counts[value.block] * cycles
-    return total
+from autoise import ir
+from autoise.model.core import Timing
 
 
 def closes_loop(function: ir.Function) -> set[ir.Block]:
@@ -24,31 +10,34 @@ def closes_loop(function: ir.Function) -> set[ir.Block]:
     return {
         block
         for block in function.dominance_order
-        if any(rank[label] <= rank[block.label] for label in block.successors)
+        if any(rank[label] <= rank[block.label] for label in block.terminator.labels)
     }
 
 
-def accessed_words(instruction: ir.Instruction) -> int:
-    return 2 if instruction.body.split()[1:2] in (["i64"], ["i64,"], ["double"], ["double,"]) else 1
+def accessed_words(access: ir.Node) -> int:
+    return (access.type if isinstance(access, ir.Load) else ir.type_of(access.args[0])).word_count
 
 
-def instruction_cycles(instruction: ir.Instruction, block_loops: bool, timing: Timing) -> float:
-    match instruction.opcode:
-        case "load":
-            return accessed_words(instruction) * timing.load
-        case "store":
-            return accessed_words(instruction) * timing.store
-        case "br" if block_loops:
+def node_cycles(node: ir.Node, block_loops: bool, timing: Timing) -> float:
+    """Nothing for words and new instructions, which the search prices."""
+    match node:
+        case ir.Load():
+            return accessed_words(node) * timing.load
+        case ir.Store():
+            return accessed_words(node) * timing.store
+        case ir.Branch(op="if" | "jump") if block_loops:
             return timing.taken_backward_branch or timing.taken_branch
-        case "br" if instruction.body.startswith("br i1"):
+        case ir.Branch(op="if"):
             return (timing.branch + timing.taken_branch) / 2
-        case "ret" | "switch" | "indirectbr":
+        case ir.Return() | ir.Node(op="switch" | "indirectbr"):
             return timing.jump
-        case "call" if not any(free in instruction.body for free in _FREE_CALLS):
+        case ir.Assembly(code="") | ir.Intrinsic(is_hint=True) | ir.WordPhi():
+            return 0
+        case ir.Call() | ir.Intrinsic() | ir.Assembly():
             return timing.jump + timing.alu
-        case "udiv" | "sdiv" | "urem" | "srem":
+        case ir.Arithmetic() if node.op in ir.DIVISIONS:
             return timing.divide
-        case "phi":
+        case ir.Phi():
             # What is left of a counter or a pointer after strength reduction is its step.
             return timing.alu
     return 0

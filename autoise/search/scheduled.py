@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from autoise import _native
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection
-from autoise.model.timetable import Timetable, Work
+from autoise.model.schedule_model import Expansion, ScheduleModel
 from autoise.search import cover
 
 
 def scheduled_cost(
-    dataflow: Dataflow, table: Timetable, sites: Sequence[cover.Placed], latencies: Sequence[int]
+    dataflow: Dataflow,
+    table: ScheduleModel,
+    sites: Sequence[cover.Placed],
+    latencies: Sequence[int],
 ) -> float:
     """`latencies` has one for each site."""
     placed = [(it.inputs, it.outputs, time) for it, time in zip(sites, latencies, strict=True)]
@@ -20,16 +23,16 @@ def scheduled_cost(
 
 def scheduled_cycles(dataflow: Dataflow, selection: Selection) -> float:
     """Modelled, for the whole graph. The selection also holds the graph's stateful instructions."""
-    assert dataflow.timetable, "only a multi-issue core's graph has schedules"
+    assert dataflow.schedule_model, "only a multi-issue core's graph has schedules"
     by_name = {each.name: each.latency for each in selection.instructions}
-    works = [_with_latency(work, by_name) for work in dataflow.timetable.works]
+    works = [_with_latency(work, by_name) for work in dataflow.schedule_model.works]
     latencies = [selection.instructions[site.instruction].latency for site in selection.sites]
-    table = replace(dataflow.timetable, works=works)
+    table = replace(dataflow.schedule_model, works=works)
     return scheduled_cost(dataflow, table, selection.sites, latencies) / COST_PER_CYCLE
 
 
-def _with_latency(work: Work, latencies: Mapping[str, int]) -> Work:
+def _with_latency(work: Expansion, latencies: Mapping[str, int]) -> Expansion:
     if work.calls is None:
         return work
     (stage,), more = work.stages, latencies[work.calls] - 1
-    return Work((stage._replace(cycles=stage.cycles + more, latency=stage.latency + more),))
+    return Expansion((stage._replace(cycles=stage.cycles + more, latency=stage.latency + more),))

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 
 from autoise import _native
 from autoise.hardware.state import state_area
-from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.ports import MAX_PORTS, Ports
-from autoise.model.timetable import Timetable
+from autoise.model.prices import Prices
+from autoise.model.schedule_model import ScheduleModel
 from autoise.search import cover, ilp
 from autoise.search.scheduled import scheduled_cost
 from autoise.targets.encoding import word_count
@@ -32,6 +32,8 @@ _latest_candidates: WeakKeyDictionary[Dataflow, tuple[object, _native.Search]] =
 
 @dataclass(frozen=True)
 class Limits:
+    """What a set of instructions may take, and how hard it is searched for."""
+
     ports: Ports
     max_instructions: int = 8
     max_area: int | None = None
@@ -47,47 +49,49 @@ class Limits:
 
     def exceeded_by(self, instructions: Sequence[Instruction]) -> str | None:
         """The first limit that a given set breaks, in words."""
-        for each in instructions:
-            if not each.ports.fits(self.ports):
-                return f"'{each.name}' needs {each.ports} ports, more than {self.ports}"
-            if self.max_latency is not None and each.latency > self.max_latency:
-                return f"'{each.name}' takes {each.latency} cycles, more than {self.max_latency}"
-        area = sum(each.area for each in instructions) + state_area(instructions)
+        for member in instructions:
+            if not member.ports.fits(self.ports):
+                return f"'{member.name}' needs {member.ports} ports, more than {self.ports}"
+            if self.max_latency is not None and member.latency > self.max_latency:
+                return (
+                    f"'{member.name}' takes {member.latency} cycles, more than {self.max_latency}"
+                )
+        area = sum(member.area for member in instructions) + state_area(instructions)
         if self.max_area is not None and area > self.max_area:
             return f"the instructions take {area} gate equivalents, more than {self.max_area}"
         return None
 
 
-def search(dataflow: Dataflow, cycles: int, core: Core, limits: Limits) -> "Draft":
-    """`cycles` is the length of the measured run without new instructions."""
+def search(dataflow: Dataflow, total: int, prices: Prices, limits: Limits) -> "Draft":
+    """`total` is what the program costs without new instructions, in the unit of the prices."""
     work = round(_ENUMERATION_WORK * limits.effort)
-    asked = (issue_cycles(core), core.cycle_delay, limits.ports, limits.max_latency, work)
+    asked = (issue_cycles(prices), prices.cycle_delay, limits.ports, limits.max_latency, work)
     earlier, found = _latest_candidates.get(dataflow, (None, None))
     if not found or earlier != asked:
         found = _native.Search.enumerate(dataflow, *asked)
     if limits.max_area is not None:
         _latest_candidates[dataflow] = asked, found
-    return _draft(dataflow, found, cycles, limits, given=None)
+    return _draft(dataflow, found, total, limits, given=None)
 
 
-def match(dataflow: Dataflow, instructions: Sequence[Instruction], core: Core) -> "Draft":
+def match(dataflow: Dataflow, instructions: Sequence[Instruction], prices: Prices) -> "Draft":
     """Places instructions that are already chosen, so each is used however little it saves."""
-    given = [(each.datapath, each.latency, each.area) for each in instructions]
+    given = [(member.datapath, member.latency, member.area) for member in instructions]
     found = _native.Search.matching(
-        dataflow, issue_cycles(core), core.cycle_delay, given, _ENUMERATION_WORK
+        dataflow, issue_cycles(prices), prices.cycle_delay, given, _ENUMERATION_WORK
     )
     return _draft(dataflow, found, 0, Limits(MAX_PORTS, len(instructions)), instructions)
 
 
 def wide_candidates(
-    dataflow: Dataflow, core: Core, limits: Limits, ports: Ports
+    dataflow: Dataflow, prices: Prices, limits: Limits, ports: Ports
 ) -> Iterator[tuple[Instruction, list[Site]]]:
     """The likeliest instructions that fit `ports` but not the limits' own, with all their sites."""
     work = round(_ENUMERATION_WORK * limits.effort)
-    issuing = issue_cycles(core.model_copy(update={"fixed_ports": False}))
+    issuing = issue_cycles(prices._replace(is_by_the_word=False))
     seeds = Ports(*map(min, ports, (limits.ports.inputs + 2, limits.ports.outputs + 1)))
     found = _native.Search.enumerate(
-        dataflow, issuing, core.cycle_delay, seeds, limits.max_latency, work
+        dataflow, issuing, prices.cycle_delay, seeds, limits.max_latency, work
     )
     steps = _STEPS_IN_WIDE_CANDIDATES * limits.effort
     for number in found.widest(ports, limits.ports, _WIDE_CANDIDATES):
@@ -98,19 +102,20 @@ def wide_candidates(
             return
 
 
-def every_site(dataflow: Dataflow, datapaths: Sequence[Datapath], core: Core) -> list[Site]:
+def every_site(dataflow: Dataflow, datapaths: Sequence[Datapath], prices: Prices) -> list[Site]:
     """Wherever one of the datapaths does more than a cycle's work. The sites may overlap."""
-    issuing = issue_cycles(core.model_copy(update={"fixed_ports": False}))
+    issuing = issue_cycles(prices._replace(is_by_the_word=False))
     given = [(datapath, 1, 0) for datapath in datapaths]
-    found = _native.Search.matching(dataflow, issuing, core.cycle_delay, given, 0)
+    found = _native.Search.matching(dataflow, issuing, prices.cycle_delay, given, 0)
     return [_site(site, number) for number in range(len(given)) for site in found.sites_of(number)]
 
 
-def issue_cycles(core: Core) -> list[list[float]]:
+def issue_cycles(prices: Prices) -> list[list[float]]:
     """What an instruction of latency 1 takes, by its numbers of inputs and outputs."""
     return [
         [
-            core.cycles.custom * (word_count(Ports(inputs, outputs)) if core.fixed_ports else 1)
+            prices.cycles.custom
+            * (word_count(Ports(inputs, outputs)) if prices.is_by_the_word else 1)
             for outputs in range(MAX_PORTS.outputs + 1)
         ]
         for inputs in range(MAX_PORTS.inputs + 1)
@@ -120,29 +125,29 @@ def issue_cycles(core: Core) -> list[list[float]]:
 def _draft(
     dataflow: Dataflow,
     found: _native.Search,
-    cycles: int,
+    total: int,
     limits: Limits,
     given: Sequence[Instruction] | None,
 ) -> "Draft":
-    kind = _ScheduledDraft if dataflow.timetable else _SummedDraft
-    return kind(dataflow, found, cycles, limits, given)
+    kind = _ScheduledDraft if dataflow.schedule_model else _SummedDraft
+    return kind(dataflow, found, total, limits, given)
 
 
 class Draft(ABC):
-    """A good selection, found quickly. `finish` spends more time on it."""
+    """A good selection, found quickly. `refined` spends more time on it."""
 
     @abstractmethod
-    def as_it_is(self) -> Selection: ...
+    def quick(self) -> Selection: ...
 
     @abstractmethod
-    def finish(self) -> Selection: ...
+    def refined(self) -> Selection: ...
 
 
 @dataclass(eq=False)
 class _NativeDraft(Draft):
     _dataflow: Dataflow
     _search: _native.Search
-    _cycles: int
+    _total: int
     _limits: Limits
     _given: Sequence[Instruction] | None
 
@@ -173,7 +178,7 @@ class _SummedDraft(_NativeDraft):
         self._shortlist = shortlist = self._search.shortlist(
             limits.max_instructions,
             limits.max_area,
-            self._cycles * COST_PER_CYCLE,
+            self._total * COST_PER_CYCLE,
             round(_SOLVER_SITES * limits.effort),
         )
         listed = sorted({*shortlist.sites, *shortlist.incumbent})
@@ -187,12 +192,12 @@ class _SummedDraft(_NativeDraft):
             shortlist.charge,
         )
 
-    def as_it_is(self) -> Selection:
+    def quick(self) -> Selection:
         return self._selection(self._incumbent, self._shortlist.bound)
 
-    def finish(self) -> Selection:
+    def refined(self) -> Selection:
         if not self._problem.sites:
-            return self.as_it_is()
+            return self.quick()
         # The solver spends most of its time on proofs, and here there can be none.
         can_prove = self._shortlist.exhaustive and not self._search.cut_short
         time_limit = _SOLVER_TIME * self._limits.effort * (1 if can_prove else 0.3)
@@ -221,34 +226,38 @@ class _ScheduledDraft(_NativeDraft):
     def __post_init__(self) -> None:
         self._choice = self._choose(None, _DRAFT_SCHEDULING_WORK)
 
-    def as_it_is(self) -> Selection:
+    def quick(self) -> Selection:
         return self._selection(self._choice)
 
-    def finish(self) -> Selection:
+    def refined(self) -> Selection:
         choices = self._choice, self._choose(self._choice, _FINAL_SCHEDULING_WORK)
         return self._selection(max(choices, key=lambda choice: choice.net_saving))
 
     @property
-    def _timetable(self) -> Timetable:
-        assert self._dataflow.timetable
-        return self._dataflow.timetable
+    def _schedule_model(self) -> ScheduleModel:
+        assert self._dataflow.schedule_model
+        return self._dataflow.schedule_model
 
     def _choose(self, earlier: _native.Choice | None, work: int) -> _native.Choice:
         limits = self._limits
-        bounds = (limits.max_instructions, limits.max_area, self._cycles * COST_PER_CYCLE)
+        bounds = (limits.max_instructions, limits.max_area, self._total * COST_PER_CYCLE)
         work = round(work * limits.effort)
-        return self._search.by_schedule(self._timetable, bounds, earlier, work)
+        return self._search.by_schedule(self._schedule_model, bounds, earlier, work)
 
     def _selection(self, choice: _native.Choice) -> Selection:
         """The schedules' saving is split among the instructions by the prices of their nodes."""
         chosen = [self._search.site(index) for index in choice.sites]
         before, after = (
-            scheduled_cost(self._dataflow, self._timetable, sites, [it.latency for it in sites])
+            scheduled_cost(
+                self._dataflow, self._schedule_model, sites, [site.latency for site in sites]
+            )
             for sites in ([], chosen)
         )
-        shares = {it: max(1, share) for it, share in _savings(self._dataflow, chosen).items()}
+        shares = {
+            number: max(1, share) for number, share in _savings(self._dataflow, chosen).items()
+        }
         scale = (before - after) / max(1, sum(shares.values()))
-        savings = Counter({it: round(scale * share) for it, share in shares.items()})
+        savings = Counter({number: round(scale * share) for number, share in shares.items()})
         return self._unproven(chosen, savings)
 
 

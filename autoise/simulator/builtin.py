@@ -4,12 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from autoise import _native
-from autoise.compiler import ir
+from autoise import _native, ir
 from autoise.errors import AutoiseError
-from autoise.llvm.frontend import MEASURED
+from autoise.ir import MEASURED
+from autoise.model.bindings import in_registers, on_the_bus
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.program import Program
@@ -20,6 +21,8 @@ from autoise.targets.target import target_of
 
 @dataclass(frozen=True)
 class Setup:
+    """All that the simulator is told about a run, besides the executable."""
+
     core: Core
     extensions: Sequence[tuple[Instruction, Sequence[int]]] = ()
     """Each new instruction, and its words' function numbers."""
@@ -34,6 +37,8 @@ class Setup:
 
 
 class Symbol(NamedTuple):
+    """A function or a variable of an executable."""
+
     name: str
     address: int
     size: int
@@ -58,7 +63,7 @@ class Execution:
     setup: Setup
     symbols: list[Symbol]
     own_symbols: dict[str, Symbol]
-    """The program's own functions and globals, by their names in the IR."""
+    """The program's own functions and globals, by name."""
     own_code: range
     outcome: _native.Outcome
     tallies: list[Tally]
@@ -74,24 +79,29 @@ class Execution:
         )
 
     def uses(self, instructions: Sequence[Instruction]) -> list[int]:
-        """How often each of the build's new instructions ran while measuring."""
-        counts: Counter[int] = Counter()
+        """How often each ran while measuring; 0 if the build does not have it."""
+        return [self._uses[instruction.name] for instruction in instructions]
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        setup, issued, waited = self.setup, Counter[int](), Counter[int]()
         for tally in self.tallies:
             if tally.category == "custom":
-                counts[target_of(self.setup.core).function_number(tally.word)] += tally.executions
-        return [
-            sum(counts[first.function + value] for value in range(2**first.immediate_bits))
-            for first, *_ in encode(instructions, self.setup.core.reserved)
-        ]
+                issued[target_of(setup.core).function_number(tally.word)] += tally.executions
+            elif tally.category == "accelerator":
+                waited[tally.word] += tally.cycles
+        uses = Counter(
+            {unit.name: waited[n] // unit.latency for n, unit in enumerate(setup.accelerators)}
+        )
+        for instruction, (first, *_) in setup.extensions:
+            immediates = range(2**instruction.datapath.immediate_bits)
+            uses[instruction.name] += sum(issued[first + value] for value in immediates)
+        return uses
 
     @property
-    def accelerations(self) -> list[int]:
-        """How often each accelerator ran while measuring. Its tallies are the core's waits."""
-        waits = [it for it in self.tallies if it.category == "accelerator"]
-        return [
-            sum(it.cycles for it in waits if it.word == number) // accelerator.latency
-            for number, accelerator in enumerate(self.setup.accelerators)
-        ]
+    def executed_words(self) -> list[tuple[int, int]]:
+        """Each machine word that ran while measuring, and how often."""
+        return [(tally.word, tally.executions) for tally in self.tallies]
 
     @property
     def mix(self) -> dict[str, int]:
@@ -114,7 +124,6 @@ def execute(
     core: Core,
     instruction_limit: int,
     instructions: Sequence[Instruction] = (),
-    accelerators: Sequence[Instruction] = (),
 ) -> Execution:
     try:
         executable = _native.Program(elf)
@@ -125,8 +134,8 @@ def execute(
     code = [own[name] for name in module.functions if name in own]
     setup = Setup(
         core=core,
-        extensions=_extensions(instructions, core),
-        accelerators=accelerators,
+        extensions=_extensions(in_registers(instructions), core),
+        accelerators=on_the_bus(instructions),
         arguments=[os.fsencode(argument) for argument in ("program", *program.arguments)],
         stdin=program.stdin,
         measured=own[MEASURED].address if MEASURED in own else None,
@@ -159,14 +168,16 @@ def _extensions(
 ) -> list[tuple[Instruction, list[int]]]:
     """With the words that save and restore the unit."""
     encoded = zip(instructions, encode(instructions, core.reserved), strict=True)
-    context = [(each.instruction, (each.word,)) for each in accesses(instructions, core.reserved)]
-    return [(each, [word.function for word in words]) for each, words in (*encoded, *context)]
+    context = [
+        (member.instruction, (member.word,)) for member in accesses(instructions, core.reserved)
+    ]
+    return [(member, [word.function for word in words]) for member, words in (*encoded, *context)]
 
 
 def _own_symbols(listed: list[tuple[str, bool, int, int]], module: ir.Module) -> dict[str, Symbol]:
     # libc has static names of its own, but it comes later in the link.
     first = {(name, local): Symbol(name, at, size) for name, local, at, size in reversed(listed)}
-    variables = [variable for variable in module.globals.values() if variable.is_defined]
-    owned: list[ir.Function | ir.Global] = [*module.functions.values(), *variables]
-    keys = {each.name: (ir.symbol(each.name), each.is_local) for each in owned}
-    return {name: first[key] for name, key in keys.items() if key in first}
+    owned: list[ir.Function | ir.Variable] = [*module.functions.values()]
+    owned += [variable for variable in module.variables.values() if variable.size]
+    keys = [(definition.name, definition.is_local) for definition in owned]
+    return {name: first[name, is_local] for name, is_local in keys if (name, is_local) in first}

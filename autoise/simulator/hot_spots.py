@@ -1,16 +1,31 @@
 """Where a run's cycles went."""
 
 import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import PurePath
 
-from autoise.llvm.frontend import MEASURED
+from autoise.ir import MEASURED
+from autoise.model.record import legible
 from autoise.model.result import HotSpot, Profile
 from autoise.simulator.builtin import Execution
 from autoise.simulator.lines import LineTable
 
 _LISTED = 10
 _CATEGORIES = {"load": "loads", "store": "stores", "branch": "branches", "jump": "branches"}
+
+LineCycles = dict[str, dict[int, int]]
+"""By path and line; the hottest file comes first."""
+
+
+def line_cycles(execution: Execution) -> LineCycles:
+    table = LineTable(execution.elf)
+    by_path: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for tally in execution.tallies:
+        if tally.cycles and tally.address in execution.own_code and (at := table.at(tally.address)):
+            by_path[legible(at.file)][at.line] += tally.cycles
+    return {
+        path: by_path[path] for path in sorted(by_path, key=lambda path: -by_path[path].total())
+    }
 
 
 def profile(execution: Execution, function: str | None, ceiling: float) -> Profile:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from autoise.model.dataflow import SourceLine
+from autoise.ir import SourceLine
 
 
 class LineTable:

@@ -15,7 +15,7 @@ class UnitRegister(NamedTuple):
     bits: int = 32
 
 
-class Access(NamedTuple):
+class ContextAccess(NamedTuple):
     """A word that copies one register to `rd`, or from `rs1`."""
 
     register: UnitRegister
@@ -70,7 +70,9 @@ def staging_of(instructions: Sequence[Instruction]) -> list[UnitRegister]:
     return [register for register in registers if register.bits]
 
 
-def accesses(instructions: Sequence[Instruction], reserved: Collection[int] = ()) -> list[Access]:
+def accesses(
+    instructions: Sequence[Instruction], reserved: Collection[int] = ()
+) -> list[ContextAccess]:
     """Each register's save and then its restore, on function numbers that the set leaves free."""
     functions = free_functions(instructions, reserved)
     kept = {state(register): (register,) for register in state_registers(instructions)}
@@ -80,8 +82,8 @@ def accesses(instructions: Sequence[Instruction], reserved: Collection[int] = ()
         save = MachineWord(function=next(functions), inputs=range(0), output=0)
         restore = MachineWord(function=next(functions), inputs=range(1), output=None)
         found += [
-            Access(register, save, _copy(f"save_{register.name}", len(held), reads=held)),
-            Access(register, restore, _copy(f"restore_{register.name}", 1, writes=held)),
+            ContextAccess(register, save, _copy(f"save_{register.name}", len(held), reads=held)),
+            ContextAccess(register, restore, _copy(f"restore_{register.name}", 1, writes=held)),
         ]
     return found
 

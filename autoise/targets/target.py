@@ -5,9 +5,11 @@ from typing import Protocol, Self
 
 from pydantic import field_validator, model_validator
 
+from autoise import ir
 from autoise.errors import suggestion
 from autoise.llvm.recipes import Scheduler
 from autoise.model.core import Core
+from autoise.model.prices import Prices
 from autoise.targets import mips, riscv
 from autoise.targets.convention import CallingConvention
 
@@ -34,9 +36,11 @@ class Target(Protocol):
     LIBC_CPU: str
     SELECT_IS_A_BRANCH: bool
     """Whether it lacks a conditional move."""
+    PRELUDE: tuple[str, ...]
+    """Lines of assembly that `custom_word` relies on."""
     SCHEDULERS: tuple[Scheduler, ...]
     """The first is the fastest most often."""
-    HASTY: Scheduler
+    UNOPTIMISED: Scheduler
     """For a build that is only there to count blocks."""
 
     def __hash__(self) -> int: ...
@@ -50,19 +54,21 @@ class Target(Protocol):
     def target_flags(self, isa: str) -> tuple[str, ...]:
         """For every run of clang."""
 
-    def code_generation(self, text: str, scheduler: Scheduler) -> tuple[str, tuple[str, ...]]:
-        """The IR as the back end should get it, and clang's further flags."""
+    def back_end_flags(self, module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:
+        """For generating its code, besides the scheduler's own."""
 
-    def software_cycles(self, op: str, args: Sequence[object], core: Core) -> float:
+    def software_cycles(self, op: str, args: Sequence[object], prices: Prices) -> float:
         """The average cost of one operation. Constant arguments are integers."""
 
-    def condition_cycles(self, op: str, args: Sequence[object], core: Core) -> float:
+    def condition_cycles(self, op: str, args: Sequence[object], prices: Prices) -> float:
         """The cost of a comparison that only branches and selects use."""
 
-    def constant_cycles(self, op: str, place: int, value: int, core: Core) -> int:
+    def constant_cycles(self, op: str, place: int, value: int, prices: Prices) -> int:
         """The cost of putting a constant operand in a register; 0 if it needs none."""
 
-    def absorbs_not(self, producer: str | None, users: Sequence[str | None], core: Core) -> bool:
+    def absorbs_not(
+        self, producer: str | None, users: Sequence[str | None], prices: Prices
+    ) -> bool:
         """Whether the operations around a bitwise NOT do it at no cost."""
 
     def marker(self, number: int) -> str:
@@ -71,10 +77,7 @@ class Target(Protocol):
     def marker_number(self, word: int) -> int | None: ...
 
     def custom_word(self, function: int, destination: str | None, sources: Sequence[str]) -> str:
-        """One word of a new instruction, as a line of an inline-assembly template in LLVM IR.
-
-        The registers are the template's operands, such as `$0`.
-        """
+        """One word of a new instruction, as a line of assembly, given its registers' names."""
 
     def function_number(self, word: int) -> int:
         """Of a machine word that `custom_word` made."""
@@ -87,7 +90,7 @@ _TARGETS: tuple[Target, ...] = (riscv, mips)
 _TARGET_OF_ISA = {isa: target for target in _TARGETS for isa in target.ISAS}
 
 
-def target_of(core: Core) -> Target:
+def target_of(core: Core | Prices) -> Target:
     return _TARGET_OF_ISA[core.isa]
 
 

@@ -2,35 +2,37 @@
 
 import inspect
 import textwrap
-from collections import Counter
 from dataclasses import replace
 
+import builds
 import pytest
-from builds import workbench
+from builds import harness_of
 from ir_generator import generate
 from mutations import seeds
 
 from autoise.check import equivalence
-from autoise.compiler import ir
-from autoise.compiler.accelerators import read_accelerator
-from autoise.compiler.designs import datapath_of, read_design
-from autoise.compiler.rewrite import rewrite
+from autoise.designs.compiler import compile_design
 from autoise.errors import VerificationError
+from autoise.llvm import foreign
+from autoise.llvm.library import parse
+from autoise.llvm.reader import read
+from autoise.llvm.transforms import with_edge_blocks
+from autoise.llvm.writer import write as llvm_text
+from autoise.model.bindings import BUS, REGISTERS
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
 from autoise.passes.state.discovery import discover
-from autoise.passes.state.uses import Code
-from autoise.passes.words import addresses, bits, facts, narrow, overflow, wide
+from autoise.passes.state.uses import PricedGraph
+from autoise.passes.words import bits, facts, lowering, narrow, tables, wide
 from autoise.passes.words.builder import Builder
-from autoise.passes.words.function import _Lowering
-from autoise.passes.words.syntax import Operand
-from autoise.search.graph import build_graph
+from autoise.passes.words.lowering import _Lowering
 from autoise.search.matching import drafts
 from autoise.search.select import Limits, search
+from autoise.targets import riscv
 
 
-def graph_of(code, core):
+def module_of(code):
     """`code` makes %r from the parameters."""
     text = f"""@table = constant [4 x i16] [i16 3, i16 -1, i16 400, i16 7], align 2
     @array = global [9 x ptr] zeroinitializer
@@ -41,12 +43,15 @@ def graph_of(code, core):
         %result = add i32 %turned, %a
         ret i32 %result
     }}"""
-    module = overflow.with_plain_carries(ir.Module.from_llvm(ir.parse(text)))
-    return build_graph(module, Counter(100 * module.functions["f"].blocks), core)
+    return builds.from_llvm(text)
+
+
+def graph_of(code, core):
+    return builds.graph_of(module_of(code), core, lambda *_: 100)
 
 
 def searched(graph, core):
-    selection = search(graph.dataflow, 1000, core, Limits(Ports(3, 1), effort=0.05)).as_it_is()
+    selection = search(graph.dataflow, 1000, graph.prices, Limits(Ports(3, 1), effort=0.05)).quick()
     assert selection.sites
     return selection
 
@@ -99,7 +104,7 @@ FAULTS = {
     ),
     "narrow operands compared without their signs": (
         compared("slt i8 %m, %n"),
-        *(_Lowering, "_compute", "predicate, signed(0), signed(1)", "predicate, *lows"),
+        *(_Lowering, "_compute", "if op in _SIGNED else", "if False else"),
     ),
     "a narrow sum left unmasked": (
         widened("add i8 %m, %n"),
@@ -138,9 +143,9 @@ FAULTS = {
         high_word("shl i64 %w, %v"),
         *(wide, "_shift_by_variable", "amount, 32", "amount, 64"),
     ),
-    "the wrong half of an import": (
+    "the wrong half of a split": (
         high_word("xor i64 %w, %v"),
-        *(_Lowering, "_read", "{v}, 32", "{v}, 31"),
+        *(_Lowering, "_read", 'value, "high"', 'value, "unsigned"'),
     ),
     "a mask from the wrong bit": (
         "%t = and i32 %a, 16\n%c = icmp ne i32 %t, 0\n%r = select i1 %c, i32 %b, i32 0",
@@ -165,21 +170,21 @@ FAULTS = {
     ),
     "a negative constant": (
         high_word("add i64 %w, -5"),
-        *(Operand, "constant", "1 << self.width", "1 << min(32, self.width)"),
+        *(_Lowering, "_read", "divmod(constant,", "divmod(constant % 2**32,"),
     ),
     "a table in the wrong byte order": (
         LOOKUP,
-        *(addresses.TableRead, "entries", '"little"', '"big"'),
+        *(tables.TableRead, "entries", '"little"', '"big"'),
     ),
     "the wrong stride": (
         "%i = xor i32 %a, 5\n%p = getelementptr ptr, ptr @array, i32 %i\n%r = load i32, ptr %p",
-        *(addresses, "type_size", '"ptr": 4', '"ptr": 8'),
+        *(_Lowering, "_sum", "stride // unit", "2 * stride // unit"),
     ),
     "a carry flag's expansion": (
         """%p = call { i32, i1 } @llvm.uadd.with.overflow.i32(i32 %a, i32 %b)
         %c = extractvalue { i32, i1 } %p, 1
         %r = zext i1 %c to i32""",
-        *(overflow, "_expanded", "icmp ult", "icmp ule"),
+        *(lowering, "overflow_results", '"ult"', '"ule"'),
     ),
     "a wide phi taken for a word": (
         loop("i64", "%next = xor i64 %p, %w") + high_word("add i64 %p, %v"),
@@ -219,20 +224,19 @@ def test_poison_in_the_original_is_no_fault(code, core):
 
 
 @pytest.mark.parametrize("seed", seeds(12))
-def test_unusual_ir_raises_no_false_alarm_and_is_written_back(seed, core):
-    module = ir.Module.from_llvm(ir.parse(generate(seed)))
-    blocks = (block for function in module.functions.values() for block in function.blocks)
-    graph = build_graph(module, Counter(blocks), core)
+def test_unusual_ir_raises_no_false_alarm_and_is_written_back(seed, core, write):
+    module = read(str(parse(foreign.read(write("a.ll", generate(seed)), riscv))))
+    graph = builds.graph_of(module, core)
     selection = searched(graph, core)
     equivalence.check(graph, selection, "f.ll")
-    ir.parse(rewrite(graph, selection)).verify()
+    parse(llvm_text(builds.applied(module, graph, selection, core))).verify()
 
 
 def test_every_site_is_tested(core):
     steps = (f"%x{n} = xor i32 %s{n}, %a\n%s{n + 1} = sub i32 %x{n}, %b" for n in range(20))
     graph = graph_of("\n".join(["%s0 = mul i32 %a, %b", *steps, "%r = mul i32 %s20, %a"]), core)
     limits = Limits(Ports(3, 1), max_instructions=1, max_latency=1)
-    selection = search(graph.dataflow, 1000, core, limits).as_it_is()
+    selection = search(graph.dataflow, 1000, graph.prices, limits).quick()
     *others, last = selection.sites
     assert len(others) > 5
     swapped = replace(last, inputs=(*last.inputs[1:], last.inputs[0]))
@@ -246,14 +250,14 @@ def test_a_false_belief_about_a_loop_is_found(core, monkeypatch):
     masked = graph_of("%low = and i32 %b, 255\n" + step.format("%low", "r"), core)
     ops = [node.op for node in masked.dataflow.nodes]
     inputs = (masked.dataflow.nodes[ops.index(op)].operands[-1] for op in ("and", "xor"))
-    datapath = datapath_of(masked.dataflow, Site(0, tuple(inputs), (ops.index("mul"),)))
+    datapath = masked.dataflow.datapath_of(Site(0, tuple(inputs), (ops.index("mul"),)))
     given = [Instruction(name="masked", latency=1, area=1, datapath=datapath)]
     graph = graph_of(loop("i32", step.format("%p", "next")) + "%r = add i32 %next, 0", core)
-    assert not any(draft.as_it_is().sites for draft in drafts(graph, given, core))
+    assert not any(draft.quick().sites for draft in drafts(graph, given))
     plant(monkeypatch, facts, "_widen", "possible |= ones(arg)", "possible |= ones(arg) & 255")
-    *_, draft = drafts(graph, given, core)
+    *_, draft = drafts(graph, given)
     with pytest.raises(VerificationError):
-        equivalence.check(graph, draft.as_it_is(), "f.ll")
+        equivalence.check(graph, draft.quick(), "f.ll")
 
 
 def test_a_fault_is_found_in_matched_and_stateful_instructions(core, monkeypatch):
@@ -263,28 +267,20 @@ def test_a_fault_is_found_in_matched_and_stateful_instructions(core, monkeypatch
         %y = mul i32 %x, %a
         %next = add i32 %y, %z"""
     plant(monkeypatch, *SIGNED_FOR_UNSIGNED)
-    graph = graph_of(loop("i32", step) + "%r = add i32 %next, 0", core)
-    graph = build_graph(
-        module := graph.module.with_edge_blocks(),
-        Counter(
-            {each: 1000 if "loop" in each.label else 1 for each in module.functions["f"].blocks}
-        ),
-        core,
-    )
-    matched = next(drafts(graph, searched(graph, core).instructions, core)).as_it_is()
+    module = with_edge_blocks(module_of(loop("i32", step) + "%r = add i32 %next, 0"))
+    graph = builds.graph_of(module, core, lambda _, block: 1000 if "loop" in block.label else 1)
+    matched = next(drafts(graph, searched(graph, core).instructions)).quick()
     limits = Limits(Ports(2, 1), effort=0.05, state_bits=32)
-    placement = next(discover(Code(graph, Selection(), core), limits, total_cost=0))
+    placement = next(discover(PricedGraph(graph, Selection()), limits, total_cost=0))
     for selection in (matched, placement.as_matched):
-        with pytest.raises(VerificationError, match="icmp ugt"):
+        with pytest.raises(VerificationError, match="`ugt i1`"):
             equivalence.check(graph, selection, "f.ll")
 
 
 def test_a_fault_is_found_in_a_design_and_an_accelerator(core, write, monkeypatch):
     text = "unsigned f(unsigned a, unsigned b) { return (a > 1000) + b; }\nint main(void) {}"
-    program = workbench(write("f.c", text), core).program
+    program = harness_of(write("f.c", text), core).program
     plant(monkeypatch, *SIGNED_FOR_UNSIGNED)
-    design = read_design(program, core, "f")
-    with pytest.raises(VerificationError, match=r"f\.c:1: .*icmp ugt"):
-        equivalence.check(design.graph, Selection((design.instruction,), (design.site,)), "f.c")
-    with pytest.raises(VerificationError, match="icmp ugt"):
-        read_accelerator(program, core, "f")
+    for binding in (REGISTERS, BUS):
+        with pytest.raises(VerificationError, match=r"f\.c:1: .*`ugt i1`"):
+            compile_design(program, core, "f", binding)

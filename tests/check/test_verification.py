@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from builds import built, workbench
+from builds import built, harness_of
 
 import autoise
 from autoise.inputs.cores import load_core
@@ -28,18 +28,20 @@ int wrong;
 """
 
 
-def difference_of(bench, build, wrong):
+def difference_of(harness, build, wrong):
     """The warning about `build`, when it is told to make one mistake."""
-    program = replace(bench.program, arguments=(f"{wrong:02}",))
+    program = replace(harness.program, arguments=(f"{wrong:02}",))
     module = build.execution.module
-    execution = execute(build.execution.elf, module, program, bench.core, 10**8)
-    bench.warnings.clear()
-    return None if bench.agrees(replace(build, execution=execution)) else bench.warnings[0]
+    execution = execute(build.execution.elf, module, program, harness.core, 10**8)
+    harness.warnings.clear()
+    return (
+        None if harness.behaves_alike(replace(build, execution=execution)) else harness.warnings[0]
+    )
 
 
-def bench_of(write, text, core, function="kernel"):
+def harness_for(write, text, core, function="kernel"):
     source = write("a.c", HEADERS + text)
-    return workbench(source, load_core(core), function=function, argv=["00"])
+    return harness_of(source, load_core(core), function=function, argv=["00"])
 
 
 # Nothing is printed, and all is freed or overwritten before the end.
@@ -139,12 +141,12 @@ PLACES |= {8: "'last'", 9: "'small'", 10: "'own'", 21: "'ratio'"}
 
 @pytest.mark.parametrize("core", CORES)
 def test_one_wrong_store_in_a_thousand_calls_is_found_wherever_it_goes(core, write):
-    bench = bench_of(write, EVERYWHERE, core)
-    other = built(bench, OTHER)
-    assert difference_of(bench, other, 0) is None
-    assert difference_of(bench, built(bench, recipes.SMALL), 0) is None
+    harness = harness_for(write, EVERYWHERE, core)
+    other = built(harness, OTHER)
+    assert difference_of(harness, other, 0) is None
+    assert difference_of(harness, built(harness, recipes.SMALL), 0) is None
     for wrong in range(1, 22):
-        said = difference_of(bench, other, wrong) or ""
+        said = difference_of(harness, other, wrong) or ""
         assert "call 700 of the measured function leaves another value in" in said, wrong
         assert PLACES.get(wrong, STACK) in said, wrong
 
@@ -172,10 +174,10 @@ def test_a_result_counts_even_if_the_caller_ignores_it(core, type_, value, write
         int main(int argc, char **argv) {{
             kernel(4); wrong = atoi(argv[1]); kernel(5); wrong = 0; kernel(6);
         }}"""
-    bench = bench_of(write, text, core)
-    other = built(bench, OTHER)
-    assert difference_of(bench, other, 0) is None
-    assert "call 2 of the measured function" in difference_of(bench, other, 1)
+    harness = harness_for(write, text, core)
+    other = built(harness, OTHER)
+    assert difference_of(harness, other, 0) is None
+    assert "call 2 of the measured function" in difference_of(harness, other, 1)
 
 
 SUM = "int sum = 0; for (int i = 0; i < 24; i++) sum += (big.words[i] *= i + n); total += sum;"
@@ -196,8 +198,8 @@ def test_neither_an_unset_result_nor_a_changed_argument_counts(core, kernel, wri
         int total;
         {kernel}
         int main(void) {{ for (int n = 0; n < 6; n++) kernel(n, given); }}"""
-    bench = bench_of(write, text, core)
-    assert difference_of(bench, built(bench, OTHER), 0) is None
+    harness = harness_for(write, text, core)
+    assert difference_of(harness, built(harness, OTHER), 0) is None
 
 
 def test_a_whole_program_is_held_to_the_heap_that_its_globals_lead_to(write):
@@ -210,10 +212,10 @@ def test_a_whole_program_is_held_to_the_heap_that_its_globals_lead_to(write):
                 list = node;
             }
         }"""
-    bench = bench_of(write, text, "rv32im", function=None)
-    other = built(bench, OTHER)
-    assert difference_of(bench, other, 0) is None
-    assert "byte 4 of a heap block of 8 bytes ends with" in difference_of(bench, other, 1)
+    harness = harness_for(write, text, "rv32im", function=None)
+    other = built(harness, OTHER)
+    assert difference_of(harness, other, 0) is None
+    assert "byte 4 of a heap block of 8 bytes ends with" in difference_of(harness, other, 1)
 
 
 OVERFLOWING = """
@@ -252,14 +254,14 @@ def test_a_call_ends_where_it_jumps_back_into_its_caller(core, write):
                 if (!setjmp(back)) kernel(&out, n);
             }
         }"""
-    bench = bench_of(write, text, core)
-    assert bench.reference.cycles < 1000
-    assert difference_of(bench, built(bench, recipes.SMALL), 0) is None
+    harness = harness_for(write, text, core)
+    assert harness.reference.cycles < 1000
+    assert difference_of(harness, built(harness, recipes.SMALL), 0) is None
 
 
 def test_one_call_more_is_a_difference(write):
     text = """
         void kernel(void) {}
         int main(int argc, char **argv) { for (int i = atoi(argv[1]); i >= 0; i--) kernel(); }"""
-    bench = bench_of(write, text, "rv32im")
-    assert "differ from call 2 on" in difference_of(bench, built(bench, OTHER), 1)
+    harness = harness_for(write, text, "rv32im")
+    assert "differ from call 2 on" in difference_of(harness, built(harness, OTHER), 1)

@@ -153,22 +153,25 @@ def test_an_accelerator_that_fits_but_is_left_out_is_warned_of(write):
     assert "'f' is left out at 2/1 within 100,000 GE" in warning
 
 
-@pytest.mark.parametrize(
-    ("measured", "accelerated", "message"),
-    [
-        ("give", "give", "takes or returns a struct by value"),
-        ("take", "take", "takes or returns a struct by value"),
-        ("take", "outer", "the accelerator for 'outer' takes over calls to 'take'"),
-    ],
-)
-def test_a_refusal_gives_the_real_cause(measured, accelerated, message, write):
-    text = """typedef struct { int a, b; } Pair;
-        Pair give(int x) { return (Pair){x * x, x + 5}; }
-        int take(Pair p) { return p.a ^ p.b; }
-        int outer(int x) { return take(give(x)); }
-        int main(int n, char **v) { return outer(n); }"""
-    with pytest.raises(AutoiseError, match=message):
-        autoise.analyze(write("a.c", text), Options(function=measured, accelerate=[accelerated]))
+PAIRS = """typedef struct { int a, b; } Pair;
+Pair give(int x) { return (Pair){x * x, x + 5}; }
+int take(Pair p) { return p.a ^ p.b; }
+int outer(int x) { return take(give(x)); }
+int main(int n, char **v) { return outer(n + 8); }"""
+
+
+@pytest.mark.parametrize(("name", "words"), [("give", (1, 2)), ("take", (2, 1))])
+def test_a_small_struct_goes_by_value(name, words, write, on_host):
+    source = write("a.c", PAIRS)
+    (run,) = autoise.analyze(source, Options(function=name, accelerate=[name], max_ises=0)).runs
+    (use,) = run.instructions
+    assert (use.inputs, use.outputs, use.uses) == (*words, 1)
+    assert run.exit_code == on_host(source).returncode
+
+
+def test_an_accelerator_may_not_swallow_the_measured_function(write):
+    with pytest.raises(AutoiseError, match="for 'outer' takes over calls to 'take'"):
+        autoise.analyze(write("a.c", PAIRS), Options(function="take", accelerate=["outer"]))
 
 
 NESTED = """unsigned part(unsigned x) { return x * x ^ x >> 3; }

@@ -7,16 +7,13 @@ import os
 
 import pytest
 from accumulator_generator import generate as generate_accumulators
+from builds import lowered, rescheduled, rewritten
 from checker import check_selection
 from mutations import seeds
 from program_generator import generate
 
 from autoise import Options
 from autoise.check import equivalence
-from autoise.compiler.rewrite import rewrite
-from autoise.explore.baseline import profile
-from autoise.explore.stateful import with_edge_blocks
-from autoise.explore.workbench import open_workbench
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.llvm import recipes
@@ -24,8 +21,10 @@ from autoise.model.dataflow import Selection
 from autoise.model.instruction import state_registers
 from autoise.model.ports import Ports
 from autoise.passes.state.discovery import discover, place_given
-from autoise.passes.state.uses import Code
+from autoise.passes.state.uses import PricedGraph
 from autoise.search.select import Limits, search
+from autoise.stages.contest import code_with_edge_blocks
+from autoise.stages.harness import Harness
 
 IS_LONG_RUN = "AUTOISE_SEEDS" in os.environ
 CORES = RISC_V, MIPS = "rv32im", "mips32-4km"
@@ -50,16 +49,16 @@ def test_the_rewritten_program_prints_what_the_host_does(core_name, seed, write,
     core = load_core(core_name)
     source = write("generated.c", generate(seed))
     options = Options(function="kernel")
-    bench = open_workbench(load_program([source], options), core, options)
+    harness = Harness(load_program([source], options), core, options)
     recipe = RECIPES[seed % len(RECIPES)]
-    code = profile(bench, bench.build(recipe, bench.optimise(recipe)))
+    code = lowered(harness, harness.build(recipe, harness.optimise(recipe)))
     dataflow = code.graph.dataflow
     limits = Limits(PORTS[seed % len(PORTS)], max_instructions=24, effort=0.1)
 
-    selection = search(dataflow, code.lowered.cycles, core, limits).finish()
-    text = rewrite(code.graph, selection)
-    scheduler = bench.target.SCHEDULERS[seed // 3 % len(bench.target.SCHEDULERS)]
-    execution = bench.run(text, code.original.execution.module, selection.instructions, scheduler)
+    selection = search(dataflow, code.build.cycles, code.graph.prices, limits).refined()
+    build = rewritten(harness, code, selection)
+    scheduler = harness.target.SCHEDULERS[seed // 3 % len(harness.target.SCHEDULERS)]
+    execution = rescheduled(harness, build, scheduler)
 
     assert check_selection(dataflow, selection, limits) > 0
     assert all(execution.uses(selection.instructions))
@@ -84,13 +83,15 @@ def test_a_program_with_state_prints_what_the_host_does(core_name, seed, write, 
     core = load_core(core_name)
     source = write("generated.c", generator_of(seed)(seed))
     options = Options(function="kernel")
-    bench = open_workbench(load_program([source], options), core, options)
+    harness = Harness(load_program([source], options), core, options)
     recipe = [recipes.REFERENCE, recipes.USUAL[0], recipes.AS_WRITTEN][seed % 3]
-    code = with_edge_blocks(bench, profile(bench, bench.build(recipe, bench.optimise(recipe))))
+    code = code_with_edge_blocks(
+        harness, lowered(harness, harness.build(recipe, harness.optimise(recipe)))
+    )
     limits = Limits(Ports(2, 1), 12, effort=0.1, state_bits=[96, 128, 64, 33, 72][seed % 5])
 
     # Against plain software and with no charge, state is used wherever it can be.
-    software = Code(code.graph, Selection(), core)
+    software = PricedGraph(code.graph, Selection())
     placements = list(discover(software, limits, total_cost=0))
     assert placements or IS_LONG_RUN
     placements += [place_given(software, it.instructions, limits.ports) for it in placements[-1:]]
@@ -100,10 +101,9 @@ def test_a_program_with_state_prints_what_the_host_does(core_name, seed, write, 
         placed, dataflow = placement.instructions, placement.graph.dataflow
         assert sum(register.bits for register in state_registers(placed)) <= limits.state_bits
         assert all(each.ports.fits(limits.ports) for each in placed)
-        rest = search(dataflow, code.lowered.cycles, core, limits).as_it_is()
+        rest = search(dataflow, code.build.cycles, code.graph.prices, limits).quick()
         selection = rest.among((*placed, *rest.instructions), {})
-        text = rewrite(placement.graph, selection)
-        execution = bench.run(text, code.original.execution.module, selection.instructions)
+        execution = rewritten(harness, code, selection, placement.graph).execution
         assert any(execution.uses(selection.instructions)[: len(placed)])
         assert execution.outcome.stdout.decode() == expected
         equivalence.check(code.graph, placement.as_matched, "generated.c")

@@ -8,8 +8,8 @@ import pytest
 import autoise
 from autoise import Options, _native
 from autoise.model.instruction import Datapath, Step
-from autoise.passes.words.facts import Known
-from autoise.search.masks import Forms
+from autoise.passes.words.facts import KnownBits
+from autoise.search.masks import MaskedForms
 
 KERNEL = Options(function="kernel")
 
@@ -198,8 +198,14 @@ def random_pair(source):
 
 
 def test_datapaths_of_one_form_agree():
-    source, forms, shown = random.Random(0), Forms(), 0
-    facts = [Known(), Known(0xFF), Known(0x7FFF), Known(sign_copies=16), Known(sign_copies=24)]
+    source, forms, shown = random.Random(0), MaskedForms(), 0
+    facts = [
+        KnownBits(),
+        KnownBits(0xFF),
+        KnownBits(0x7FFF),
+        KnownBits(sign_copies=16),
+        KnownBits(sign_copies=24),
+    ]
     for _ in range(4000):
         pair = random_pair(source)
         known, wanted = tuple(source.choices(facts, k=2)), source.choice([0xFF, 0xFFFF, 2**32 - 1])

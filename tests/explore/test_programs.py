@@ -4,18 +4,18 @@ import json
 from dataclasses import replace
 
 import pytest
-from builds import workbench as open_bench
+from builds import harness_of
 from environment import FAULTS
 from sample_programs import EVERYTHING, KERNEL, MAIN, MIX
 
 import autoise
-from autoise import AutoiseError, Options, VerificationError
-from autoise.explore import trials, workbench
-from autoise.explore.lost_work import work_keeper
+from autoise import AutoiseError, Options, VerificationError, ir
 from autoise.ir.loops import LoopNest
 from autoise.llvm import libc, recipes, zig
+from autoise.llvm.writer import write as llvm_text
 from autoise.model.instruction import Step
 from autoise.search import select
+from autoise.stages.lost_work import work_keeper
 from autoise.targets import riscv
 from autoise.targets.encoding import encode
 
@@ -90,7 +90,8 @@ def test_addresses_and_uninitialised_bytes_in_globals_raise_no_alarm(write):
 
 
 def test_a_second_pass_that_the_baseline_is_too_large_for_counts_for_nobody(write, monkeypatch):
-    monkeypatch.setattr(workbench, "can_flatten", lambda module: ".insn" in module.text)
+    size = property(lambda module: 0 if ".insn" in llvm_text(module) else 10**9)
+    monkeypatch.setattr(ir.Module, "inlined_size", size)
     (run,) = autoise.analyze(write("all.c", MIX + MAIN), KERNEL).runs
     assert run.instructions
     assert not run.build.second_pass
@@ -321,10 +322,10 @@ def test_a_wrong_instruction_is_an_error(ending, cause, write, monkeypatch):
         steps = (*first.datapath.steps, Step("add", (f"t{first.datapath.outputs[0]}", 1)))
         datapath = first.datapath.model_copy(update={"steps": steps, "outputs": (len(steps) - 1,)})
         wrong = first.model_copy(update={"datapath": datapath})
-        return trials.replace(selection, instructions=(wrong, *others))
+        return replace(selection, instructions=(wrong, *others))
 
-    honest = select._SummedDraft.as_it_is
-    monkeypatch.setattr(select._SummedDraft, "as_it_is", spoiled)
+    honest = select._SummedDraft.quick
+    monkeypatch.setattr(select._SummedDraft, "quick", spoiled)
     main = MAIN.replace('printf("%08x\\n", kernel(data, 200));', ending)
     with pytest.raises(VerificationError, match=cause):
         autoise.analyze(write("all.c", MIX + main), KERNEL)
@@ -381,14 +382,14 @@ def test_new_instructions_avoid_the_programs_own_encodings(core, assembly, taken
 
 
 def test_a_loop_is_not_unrolled_into_hundreds_of_inner_loops(core):
-    bench = open_bench(FAULTS / "endless_unrolling.c", core)
-    work_keeper(bench)
-    assert len(LoopNest(bench.optimise(recipes.FLAT).functions["main"]).loops) < 50
+    harness = harness_of(FAULTS / "endless_unrolling.c", core)
+    work_keeper(harness)
+    assert len(LoopNest(harness.optimise(recipes.FLAT).functions["main"]).loops) < 50
 
 
 @pytest.mark.usefixtures("empty_cache")
 def test_a_recipe_that_llvm_does_not_finish_is_left_out(monkeypatch):
-    monkeypatch.setattr("autoise.explore.lost_work.loops_to_keep_rolled", lambda _: frozenset())
+    monkeypatch.setattr("autoise.stages.lost_work.loops_to_keep_rolled", lambda _: frozenset())
     monkeypatch.setattr(recipes, "FLAT", replace(recipes.FLAT, seconds=1))
     result = autoise.analyze(FAULTS / "endless_unrolling.c", Options(max_ises=0))
     assert "flat" not in result.runs[0].base_recipes

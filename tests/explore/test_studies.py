@@ -1,7 +1,7 @@
 """The bundled studies compute the right answers, and the search finds what experts design."""
 
 import pytest
-from builds import each_kernel, workbench
+from builds import each_kernel, harness_of
 from curve_oracles import CURVES, GFP, multiple, to_words
 from study_oracles import check_output, curve_output
 
@@ -10,7 +10,7 @@ from autoise import Options
 
 
 def output_of(kernel, core, *defines):
-    return workbench(kernel, core, defines=defines).reference.execution.outcome.stdout.decode()
+    return harness_of(kernel, core, defines=defines).reference.execution.outcome.stdout.decode()
 
 
 @each_kernel("kernels/*/*.c")

@@ -6,16 +6,14 @@ import random
 from dataclasses import replace
 
 import pytest
-from builds import assembled, each_kernel, profile_text, workbench
+from builds import assembled, each_kernel, harness_of, lowered, profile_text, rewritten
 from environment import ROOT
 from program_generator import generate
 from sample_sets import instruction
 
 import autoise
 from autoise import Options, _native
-from autoise.compiler.rewrite import rewrite
 from autoise.errors import AutoiseError
-from autoise.explore.baseline import profile
 from autoise.inputs.cores import load_core
 from autoise.model.core import Issue
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
@@ -188,7 +186,7 @@ def test_schedules_are_never_shorter_than_brute_force_finds_and_seldom_longer(co
 
 @each_kernel()
 def test_issue_width_1_agrees_with_the_simulator(kernel, core):
-    build = workbench(kernel, core).reference.execution
+    build = harness_of(kernel, core).reference.execution
     program = _native.Program(build.elf)
 
     def tallies(core):
@@ -250,10 +248,12 @@ COPIES = "".join(f"out[{i}] = (in[{i}] >> 5) + 77;" for i in range(32))
 
 def searched(source, core, **limits):
     """The reference recipe's code on `core`, and what is chosen for it."""
-    bench = workbench(source, core, function="kernel")
-    code = profile(bench, bench.reference)
-    draft = search(code.graph.dataflow, code.lowered.cycles, core, Limits(Ports(2, 1), **limits))
-    return code, draft.finish()
+    harness = harness_of(source, core, function="kernel")
+    code = lowered(harness, harness.reference)
+    draft = search(
+        code.graph.dataflow, code.build.cycles, code.graph.prices, Limits(Ports(2, 1), **limits)
+    )
+    return code, draft.refined()
 
 
 def operations(selection):
@@ -305,13 +305,13 @@ def test_sites_stay_in_software_where_the_unit_for_them_is_the_bottleneck(write)
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_generated_program_is_rewritten_with_wide_instructions(seed, write):
-    bench = workbench(write("a.c", generate(seed)), VLIW, function="kernel")
-    code, limits = profile(bench, bench.reference), Limits(Ports(4, 3), effort=0.1)
-    selection = search(code.graph.dataflow, code.lowered.cycles, VLIW, limits).finish()
-    build = bench.rebuild(code.original, rewrite(code.graph, selection), selection.instructions)
+    harness = harness_of(write("a.c", generate(seed)), VLIW, function="kernel")
+    code, limits = lowered(harness, harness.reference), Limits(Ports(4, 3), effort=0.1)
+    selection = search(code.graph.dataflow, code.build.cycles, code.graph.prices, limits).refined()
+    build = rewritten(harness, code, selection)
     assert all(build.execution.uses(selection.instructions))
-    assert build.execution.outcome.stdout == bench.reference.execution.outcome.stdout
-    assert build.cycles < code.lowered.cycles
+    assert build.execution.outcome.stdout == harness.reference.execution.outcome.stdout
+    assert build.cycles < code.build.cycles
 
 
 def test_a_set_is_found_saved_and_used_again(tmp_path):

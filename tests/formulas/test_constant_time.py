@@ -5,20 +5,19 @@ import random
 import subprocess
 
 import pytest
-from builds import built, workbench
+from builds import built, harness_of
 from environment import tool
 
 import autoise
-from autoise import _native
-from autoise.explore.baseline import establish
-from autoise.explore.points import proposals
-from autoise.explore.trials import best_trial
+from autoise import _native, pipeline
+from autoise.explore.explorer import establish
 from autoise.formulas.generator.fields import parse_field
 from autoise.inputs.cores import load_core
 from autoise.llvm import libc, recipes, zig
 from autoise.model.ports import Ports
 from autoise.search.select import Limits
 from autoise.simulator.builtin import Setup
+from autoise.stages.proposers import searching
 from autoise.targets.target import target_of
 
 pytestmark = pytest.mark.slow
@@ -107,16 +106,16 @@ def test_plain_products_show_the_mips_multipliers_early_end(mips, tmp_path):
 
 @pytest.mark.parametrize(("name", "library", "lazy"), LIBRARIES[::2])
 def test_our_own_builds_keep_the_time_constant(name, library, lazy, core, tmp_path):
-    bench = workbench(generated(tmp_path, name, library, lazy), core, function="kernel")
-    for build in (bench.reference, built(bench, recipes.USUAL[-1])):
+    harness = harness_of(generated(tmp_path, name, library, lazy), core, function="kernel")
+    for build in (harness.reference, built(harness, recipes.USUAL[-1])):
         assert len(timings(build.execution.elf, build.execution.setup, name)) == 1
 
 
 @pytest.mark.parametrize("name", ["2^61 - 1", "x^63 + x + 1"])
 def test_new_instructions_keep_the_time_constant(name, core, tmp_path):
     source = generated(tmp_path, name, "specialised", "paper", "(a + b) * (a - b), b**2")
-    baseline = establish(workbench(source, core, function="kernel"), lambda _: None)
+    establish(harness := harness_of(source, core, function="kernel"))
     limits = Limits(Ports.parse("3/1"), max_instructions=2, effort=0.1)
-    build = best_trial(baseline, lambda code: proposals(code, core, limits)).build
+    build = pipeline.run(harness, searching(limits, harness.cost_model)).verdict().build
     assert build.instructions
     assert len(timings(build.execution.elf, build.execution.setup, name)) == 1

@@ -6,7 +6,6 @@ import pytest
 
 import autoise
 from autoise import AutoiseError, Options
-from autoise.explore.workbench import open_workbench
 from autoise.formulas.efd import Metadata
 from autoise.formulas.notations import read_formula
 from autoise.inputs.cores import load_core
@@ -14,10 +13,11 @@ from autoise.inputs.graphs import read_graph
 from autoise.inputs.programs import load_program
 from autoise.llvm import clang, frontend
 from autoise.llvm.confinement import Allowance
+from autoise.stages.harness import Harness
 
 
 def run(path, core):
-    return open_workbench(load_program([path], Options()), core, Options())
+    return Harness(load_program([path], Options()), core, Options())
 
 
 @pytest.mark.parametrize(

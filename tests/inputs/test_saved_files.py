@@ -8,7 +8,6 @@ from environment import ROOT
 
 import autoise
 from autoise import AutoiseError, Options
-from autoise.explore.workbench import open_workbench
 from autoise.formulas.coprocessor import load_coprocessor
 from autoise.formulas.notations import read_formula
 from autoise.inputs.cores import load_core
@@ -17,6 +16,7 @@ from autoise.inputs.programs import load_program
 from autoise.inputs.records import read_saved
 from autoise.inputs.studies import load_study
 from autoise.model.instruction import InstructionSet
+from autoise.stages.harness import Harness
 
 FOLDER = "mes données"
 SET = (ROOT / "tests/samples/ises-1.json").read_text()
@@ -35,8 +35,8 @@ def read_program(path):
 
 def exit_code(path, core, *cflags):
     options = Options(cflags=cflags)
-    bench = open_workbench(load_program([path], options), core, options)
-    return bench.reference.execution.outcome.exit_code
+    harness = Harness(load_program([path], options), core, options)
+    return harness.reference.execution.outcome.exit_code
 
 
 def as_on_windows(text):

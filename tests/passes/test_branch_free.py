@@ -4,14 +4,14 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from builds import built, workbench
+from builds import built, harness_of, lowered
 from environment import ROOT, tool
 
 import autoise
 from autoise import Options
-from autoise.explore.baseline import profile
 from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
+from autoise.passes.legalize import legalize
 from autoise.simulator.builtin import execute
 
 pytestmark = pytest.mark.slow
@@ -27,11 +27,11 @@ def printed(tmp_path_factory):
     return {secret: subprocess.check_output([program, secret]) for secret in SECRETS}
 
 
-def paths(bench, execution, printed):
+def paths(harness, execution, printed):
     """For each secret, how often each machine instruction ran."""
     for secret in SECRETS:
-        program = replace(bench.program, arguments=(secret,))
-        run = execute(execution.elf, execution.module, program, bench.core, 10**7)
+        program = replace(harness.program, arguments=(secret,))
+        run = execute(execution.elf, execution.module, program, harness.core, 10**7)
         assert run.outcome.stdout == printed[secret]
         yield tuple((tally.address, tally.executions) for tally in run.tallies)
 
@@ -48,13 +48,14 @@ def paths(bench, execution, printed):
     ids=lambda value: getattr(value, "name", value),
 )
 def test_masks_take_one_path_whatever_the_secret(core_name, recipe, printed):
-    bench = workbench(FAULTS / "masks.c", load_core(core_name), function="all", argv=["5"])
-    original = built(bench, recipe)
-    builds = [original, profile(bench, original).lowered]
+    harness = harness_of(FAULTS / "masks.c", load_core(core_name), function="all", argv=["5"])
+    original = built(harness, recipe)
+    builds = [original, lowered(harness, original).build]
     if recipe == recipes.REFERENCE:
-        builds.append(bench.build(recipe, bench.optimise(recipes.FLAT, builds[-1].text)))
+        legal = legalize(builds[-1].module, (), harness.core)
+        builds.append(harness.build(recipe, harness.optimise(recipes.FLAT, legal)))
     for build in builds:
-        assert len(set(paths(bench, build.execution, printed))) == 1
+        assert len(set(paths(harness, build.execution, printed))) == 1
 
 
 def test_a_masked_swap_is_reported_alike_for_either_secret():
@@ -74,5 +75,5 @@ def test_a_branch_that_the_source_wrote_may_still_leave_its_loop(write, core):
     void kernel(int mode) { for (int i = 0; i < 64; i++) if (mode) a[i] /= a[63 - i] | 1; }
     int main(int argc, char **argv) { kernel(argc - 1); }
     """
-    bench = workbench(write("mode.c", source), core, function="kernel")
-    assert built(bench, recipes.USUAL[0]).cycles < 64
+    harness = harness_of(write("mode.c", source), core, function="kernel")
+    assert built(harness, recipes.USUAL[0]).cycles < 64

@@ -1,7 +1,7 @@
 """The measured code does the work that its source says. Multiplications are counted to see it."""
 
 import pytest
-from builds import built, workbench
+from builds import built, harness_of
 from environment import ROOT
 from mutations import seeds
 from program_generator import generate
@@ -9,11 +9,12 @@ from sample_programs import EVERYTHING
 
 import autoise
 from autoise import AutoiseError, Options
-from autoise.explore.lost_work import work_keeper
 from autoise.ir.loops import LoopNest
 from autoise.llvm import recipes, zig
+from autoise.llvm.transforms import in_ssa_form
 from autoise.passes.lost_work.barriers import Barrier, with_barriers
-from autoise.passes.lost_work.regions import Site, own_calls
+from autoise.passes.lost_work.regions import RegionId, own_calls
+from autoise.stages.lost_work import work_keeper
 from autoise.targets import riscv
 
 pytestmark = pytest.mark.slow
@@ -55,9 +56,9 @@ BENCHMARKS = {
 
 
 def kept(source, core, recipe):
-    bench = workbench(source, core, function="bench")
-    work_keeper(bench).restore(built(bench, recipe))
-    return bench, built(bench, recipe)
+    harness = harness_of(source, core, function="bench")
+    work_keeper(harness).restore(built(harness, recipe))
+    return harness, built(harness, recipe)
 
 
 def multiplications(execution):
@@ -72,11 +73,11 @@ def program(body):
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_every_multiplication_of_a_benchmark_is_done(name, write, core):
     body, mixes = BENCHMARKS[name]
-    bench, flat = kept(write("bench.c", program(body)), core, recipes.FLAT)
-    for build in (bench.reference, flat):
+    harness, flat = kept(write("bench.c", program(body)), core, recipes.FLAT)
+    for build in (harness.reference, flat):
         assert multiplications(build.execution) == 2 * mixes
-    assert bench.opaque
-    assert not bench.warnings
+    assert harness.opaque
+    assert not harness.warnings
 
 
 def test_on_mips_too(write, mips):
@@ -112,26 +113,26 @@ def test_honest_gains_stay(name, write, core):
     static int lane(unsigned word, int index) { return (signed char)(word >> 8 * index); }
     """
     source = write("bench.c", program(HONEST[name]).replace("void bench", f"{helpers} void bench"))
-    untouched = built(workbench(source, core, function="bench"), recipes.FLAT)
-    bench, flat = kept(source, core, recipes.FLAT)
-    assert (bench.opaque, flat.cycles) == ([], untouched.cycles)
+    untouched = built(harness_of(source, core, function="bench"), recipes.FLAT)
+    harness, flat = kept(source, core, recipes.FLAT)
+    assert (harness.opaque, flat.cycles) == ([], untouched.cycles)
 
 
 @pytest.mark.parametrize("seed", [None, *seeds(2)])
 def test_barriers_everywhere_change_no_result(seed, write, core, on_host):
     source = write("all.c", EVERYTHING if seed is None else generate(seed))
-    bench = workbench(source, core)
-    module = bench.written(recipes.REFERENCE.source_flags).in_ssa_form()
+    harness = harness_of(source, core)
+    module = in_ssa_form(harness.written(recipes.REFERENCE.source_flags))
     barriers = []
     for name, function in module.functions.items():
-        loops = [Site(name, "loop", n) for n, _ in enumerate(LoopNest(function).loops)]
-        calls = [Site(name, "call", n) for n, _ in enumerate(own_calls(module, function))]
-        barriers += [Barrier(site, "memory") for site in (Site(name, "body"), *loops, *calls)]
+        loops = [RegionId(name, "loop", n) for n, _ in enumerate(LoopNest(function).loops)]
+        calls = [RegionId(name, "call", n) for n, _ in enumerate(own_calls(module, function))]
+        barriers += [Barrier(site, "memory") for site in (RegionId(name, "body"), *loops, *calls)]
         barriers += [Barrier(site, "numbers") for site in (*loops, *calls)]
         barriers += [Barrier(site, "iterations") for site in loops]
-    opaque = bench.optimise(recipes.REFERENCE, with_barriers(module, barriers).text)
-    execution = bench.run(opaque.text, opaque)
-    assert execution.cycles > bench.reference.cycles
+    opaque = harness.optimise(recipes.REFERENCE, with_barriers(module, barriers))
+    execution = harness.build(recipes.REFERENCE, opaque).execution
+    assert execution.cycles > harness.reference.cycles
     assert execution.outcome.stdout.decode() == on_host(source).stdout
 
 
@@ -195,7 +196,7 @@ def test_a_static_array_that_is_never_written_is_still_a_table(write):
 
 def test_a_saving_that_the_instructions_do_not_explain_is_not_reported(monkeypatch):
     # As if the second pass were not watched: it hoists all the work out of the repeats.
-    monkeypatch.setattr("autoise.explore.workbench._KEPT_BY_SECOND_PASS", 0)
+    monkeypatch.setattr("autoise.stages.harness._KEPT_BY_SECOND_PASS", 0)
     options = Options(function="bench", ports=["3/1"], area=[10_000])
     result = autoise.analyze(FAULTS / "repeats_dropped.c", options)
     assert result.runs[0].measured_cycles >= 170 * 1024

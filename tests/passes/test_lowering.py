@@ -2,15 +2,15 @@
 
 import itertools
 import random
-from collections import Counter
+import re
 
 import pytest
+from builds import from_llvm
 
-from autoise import _native
-from autoise.compiler import ir
-from autoise.passes.words import Value
-from autoise.passes.words.overflow import with_plain_carries
-from autoise.search.graph import build_graph
+from autoise import _native, ir
+from autoise.llvm.writer import write
+from autoise.passes.legalize import legalize
+from autoise.passes.words import lower
 
 
 def signed(value, width):
@@ -103,23 +103,21 @@ OPERATIONS = {
 }
 
 
-def lowered(code, width, core):
+def lowered(code, width):
     """The function as Python, or None if its result is computed by IR that was kept."""
     text = f"define T @f(T %a, T %b) {{\n{code}\nret T %r\n}}".replace("T", f"i{width}")
-    module = with_plain_carries(ir.Module.from_llvm(ir.parse(text)))
-    (function,) = build_graph(module, Counter(module.functions["f"].blocks), core).functions
-    (result,) = next(v for v in function.values if v.original and v.original.opcode == "ret").args
-    if result.original:
+    (result,) = lower(from_llvm(text).functions["f"], {}).nodes[-1].args
+    if not isinstance(result, ir.Join):
         return None
 
     def word(value, parameters):
-        if not isinstance(value, Value):
+        if isinstance(value, int):
             return value
-        if value.op:
+        if isinstance(value, ir.WordOp):
             return _native.apply(value.op, [word(arg, parameters) for arg in value.args])
-        parameter = parameters["%b" in value.template]
-        parameter = signed(parameter, width) if "sext" in value.template else parameter
-        return parameter >> 32 * ("lshr" in value.template) & 0xFFFFFFFF
+        parameter = parameters[value.args[0].index]
+        parameter = signed(parameter, width) if value.op == "signed" else parameter
+        return parameter >> 32 * (value.op == "high") & 0xFFFFFFFF
 
     return lambda *given: sum(word(arg, given) << 32 * at for at, arg in enumerate(result.args))
 
@@ -127,16 +125,14 @@ def lowered(code, width, core):
 @pytest.mark.parametrize(
     ("name", "width"), sorted({*itertools.product(OPERATIONS, [8, 16, 32, 64])} - {("bswap", 8)})
 )
-def test_an_operation_keeps_its_meaning(name, width, core):
+def test_an_operation_keeps_its_meaning(name, width):
     code, meaning = OPERATIONS[name]
     source, top = random.Random(width), 2**width
     values = [0, 1, 2, 3, 7, 10, width - 1, width // 2, top // 2 - 1, top // 2, top - 1, top - 2]
     values += [2 ** (width // 2), 2 ** (width // 2) - 1, *(source.randrange(top) for _ in range(8))]
     tried = 0
     for constant in [None, *values]:
-        function = lowered(
-            code.replace("B", "%b" if constant is None else str(constant)), width, core
-        )
+        function = lowered(code.replace("B", "%b" if constant is None else str(constant)), width)
         seconds = values if constant is None else [constant]
         for a, b in itertools.product(values, seconds) if function else ():
             if (expected := meaning(a, b, width)) is not None:
@@ -155,10 +151,11 @@ def test_what_cannot_join_is_left_exactly_as_it_is(core):
         "call void %p(float %f, i32 %q)",
     ]
     text = "\n".join(["define void @f(ptr %p, i32 %a) {", *kept, "ret void", "}"])
-    module = ir.Module.from_llvm(ir.parse(text))
-    (function,) = build_graph(module, Counter(module.functions["f"].blocks), core).functions
-    assert [value.original.text for value in function.values if value.original][:-1] == kept
-    assert not any(value.op for value in function.values)
+    module = from_llvm(text)
+    function = lower(module.functions["f"], {}).function
+    assert not any(isinstance(node, ir.WordOp) for node in function.nodes)
+    written = write(legalize(module.changed([function]), (), core))
+    assert re.sub(r"%[$\w]+", "%", "\n  ".join(kept)) in re.sub(r"%[$\w]+", "%", written)
 
 
 def test_a_sum_and_carry_that_are_used_whole_keep_their_call():
@@ -168,7 +165,10 @@ def test_a_sum_and_carry_that_are_used_whole_keep_their_call():
         store i32 %v, ptr %out
         ret { i32, i1 } %p
     }"""
-    module = with_plain_carries(ir.Module.from_llvm(ir.parse(text)))
-    ir.parse(module.text).verify()
-    opcodes = [each.opcode for each in module.functions["f"].blocks[0].instructions]
-    assert opcodes == ["add", "icmp", "call", "store", "ret"]
+    nodes = lower(from_llvm(text).functions["f"], {}).nodes
+    assert [type(node) for node in nodes if node.op not in ("unsigned", "add")] == [
+        ir.Intrinsic,
+        ir.Join,
+        ir.Store,
+        ir.Return,
+    ]

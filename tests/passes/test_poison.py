@@ -1,26 +1,21 @@
 """Rewritten IR is as well defined as the original. LLVM's optimiser shows it if it is not."""
 
 import re
-from collections import Counter
 
 import pytest
-from builds import built, workbench
+from builds import applied, built, from_llvm, graph_of, harness_of, lowered
 from environment import ROOT
 
-from autoise import _native
-from autoise.compiler import ir
-from autoise.compiler.designs import datapath_of
-from autoise.compiler.rewrite import rewrite
-from autoise.explore.baseline import profile
+from autoise import _native, ir
 from autoise.llvm import clang, recipes
+from autoise.llvm.writer import write as llvm_text
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
-from autoise.search.graph import build_graph
+from autoise.passes.apply import apply
 
 
-def graph_of(text, core):
-    module = ir.Module.from_llvm(ir.parse(text))
-    return build_graph(module, Counter(module.functions["f"].blocks), core)
+def through_words(module, core):
+    return applied(module, graph_of(module, core), Selection(), core)
 
 
 CHOICE = "%r = select i1 %c, i32 %x, i32 0"
@@ -84,20 +79,17 @@ def test_poison_that_the_original_stops_goes_no_further(route, core):
         %result = add i32 %r, 77
         ret i32 %result
     }}"""
-    for version in (text, rewrite(graph_of(text, core), Selection())):
+    for module in (from_llvm(text), through_words(from_llvm(text), core)):
         # The poison comes first, or LLVM may fold the condition before it meets any.
         for constants in (
-            {"%p": "poison", "%big": "0x4630000000000000"},
-            {"%c": "0", "%five": "5"},
+            {1: ir.Undefined(ir.I32), 2: ir.Verbatim(ir.FLOAT, "0x4630000000000000")},
+            {0: ir.Integer(ir.I1, 0), 3: 5},
         ):
-            module = ir.Module(str(ir.parse(version)))
-            body = module.functions["f"].body
-            for name, constant in constants.items():
-                body = re.sub(rf"{name}(?![\w.])", constant, body)
-            version = clang.optimise(
-                module.with_bodies({"f": body}), recipes.FLAT, core, route
-            ).text
-        assert "ret i32 77" in version
+            editor = ir.Editor(function := module.functions["f"])
+            for index, constant in constants.items():
+                editor.replace(function.parameters[index], constant)
+            module = clang.optimise(module.changed([editor.finished()]), recipes.FLAT, core, route)
+        assert "ret i32 77" in llvm_text(module)
 
 
 def test_nothing_is_frozen_if_the_condition_has_the_same_poison(core):
@@ -108,14 +100,15 @@ def test_nothing_is_frozen_if_the_condition_has_the_same_poison(core):
         %r = select i1 %c, i32 %x, i32 0
         ret i32 %r
     }"""
-    assert not re.search("freeze|select", rewrite(graph_of(text, core), Selection()))
+    assert not re.search("freeze|select", llvm_text(through_words(from_llvm(text), core)))
 
 
 @pytest.mark.parametrize("recipe", recipes.USUAL, ids=lambda recipe: recipe.name)
 def test_a_conversion_that_is_only_used_in_range_survives_the_second_pass(recipe, core):
-    bench = workbench(ROOT / "tests/faults/poison_select.c", core, function="kernel")
-    again = bench.optimise(recipes.FLAT, profile(bench, built(bench, recipe)).lowered.text)
-    assert bench.run(again.text, again).outcome.stdout == b"0690a570\n"
+    harness = harness_of(ROOT / "tests/faults/poison_select.c", core, function="kernel")
+    legal = lowered(harness, built(harness, recipe)).build.execution.module
+    again = harness.build(recipe, harness.optimise(recipes.FLAT, legal))
+    assert again.execution.outcome.stdout == b"0690a570\n"
 
 
 def test_a_lookup_that_overtakes_the_check_of_its_index_stays_in_its_table(core, write):
@@ -143,14 +136,16 @@ def test_a_lookup_that_overtakes_the_check_of_its_index_stays_in_its_table(core,
         %r = call i32 @f(i32 %index)
         ret i32 %r
     }"""
-    bench = workbench(write("a.c", "int main(void) { return 0; }"), core)
-    graph = graph_of(text, core)
+    harness = harness_of(write("a.c", "int main(void) { return 0; }"), core)
+    module = from_llvm(text)
+    graph = graph_of(module, core, lambda function, _: function.name == "f")
     nodes = {node.op: index for index, node in enumerate(graph.dataflow.nodes)}
     index = graph.dataflow.nodes[nodes["add"]].args[0]
     site = Site(0, (index, nodes["lookup"]), (nodes["add"], nodes["xor"]))
-    datapath = datapath_of(graph.dataflow, site)
+    datapath = graph.dataflow.datapath_of(site)
     latency, area = _native.price(datapath, core.cycle_delay)
     both = (Instruction(name="both", latency=latency, area=area, datapath=datapath),)
-    rewritten = rewrite(graph, Selection(both, (site,)))
-    assert rewritten.index("load i32") < rewritten.index("call void @check")
-    assert bench.run(rewritten, graph.module, both).outcome.exit_code == 42
+    module = apply(module, graph.replacements(Selection(both, (site,))))
+    build = harness.build(recipes.REFERENCE, module, both)
+    assert build.job.text.index("load i32") < build.job.text.index("call void @check")
+    assert build.execution.outcome.exit_code == 42

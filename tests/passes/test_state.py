@@ -12,6 +12,7 @@ import autoise
 from autoise import Options
 from autoise.model.instruction import StateRegister, state_registers
 from autoise.model.ports import Ports
+from autoise.model.prices import Prices
 from autoise.passes.state import moves
 
 pytestmark = pytest.mark.slow
@@ -118,12 +119,14 @@ def test_the_planned_moves_do_their_task(seed, core):
     state = [StateRegister(number) for number in range(source.randint(1, 3))]
     before = tuple(source.choice([None, 1, 2, 3]) for _ in state)
     after = tuple(source.choice([None, moves.ZERO, 1, 2, 4]) for _ in state)
-    task = moves.Task(before, after, frozenset(it for it in before if it and source.random() < 0.5))
+    task = moves.Transfer(
+        before, after, frozenset(it for it in before if it and source.random() < 0.5)
+    )
     tailored = [
-        moves.instruction_for(move, f"move{index}", state, core)
+        moves.instruction_for(move, f"move{index}", state, Prices.in_cycles(core))
         for index, move in enumerate(moves.tailored(task, Ports(2, 1)))
     ]
-    for available in (tailored, moves.general_moves(state, core)):
+    for available in (tailored, moves.general_moves(state, Prices.in_cycles(core))):
         way = moves.shortest_way(task, tuple(itertools.chain(*map(moves.moves_of, available))))
         assert len(way) <= len(tailored) or available is not tailored
         named, reference, read = {each.name: each for each in available}, Reference(), set()

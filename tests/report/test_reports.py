@@ -16,8 +16,8 @@ from sample_programs import KERNEL, MAIN, MIX
 import autoise
 from autoise.explore.listing import listed_lines
 from autoise.hardware.c_source import c_function
+from autoise.ir import SourceLine
 from autoise.markup import latex
-from autoise.model.dataflow import SourceLine
 from autoise.model.instruction import Datapath, Step
 from autoise.model.result import ListedLine
 from autoise.report import dataflow, pareto, sentences, terminal

@@ -8,9 +8,10 @@ import pytest
 from checker import COMMUTATIVE, check_selection, graph_of, saving_of
 
 from autoise import _native
-from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Node
+from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, DataflowNode
 from autoise.model.instruction import Datapath, Step
 from autoise.model.ports import Ports
+from autoise.model.prices import Prices
 from autoise.search.select import Limits, match, search
 
 WEIGHT = 1000 * COST_PER_CYCLE
@@ -18,9 +19,9 @@ WEIGHT = 1000 * COST_PER_CYCLE
 
 def dataflow_of(*nodes):
     """Each node is an operation, or None, and its arguments. Each operation costs a cycle."""
-    made = [Node(op, tuple(args), 0, WEIGHT if op else 0) for op, *args in nodes]
+    made = [DataflowNode(op, tuple(args), 0, WEIGHT if op else 0) for op, *args in nodes]
     used = {arg for node in made for arg in node.args}
-    made.append(Node(None, tuple(at for at in range(len(made)) if at not in used), 0))
+    made.append(DataflowNode(None, tuple(at for at in range(len(made)) if at not in used), 0))
     return Dataflow(made, [WEIGHT], ["block"])
 
 
@@ -110,7 +111,7 @@ def test_the_selection_is_the_best_that_exhaustion_finds(seed, core):
     ports = source.choice([Ports(2, 1), Ports(3, 1), Ports(2, 2), Ports(3, 2), Ports(4, 2)])
     limits = Limits(ports, source.randint(1, 2), source.choice([None, None, 900, 2000]))
 
-    selection = search(dataflow, 10_000, core, limits).finish()
+    selection = search(dataflow, 10_000, Prices.in_cycles(core), limits).refined()
 
     area = sum(each.area for each in selection.instructions)
     merit = (check_selection(dataflow, selection, limits), -len(selection.instructions), -area)
@@ -128,7 +129,7 @@ def test_two_groups_that_would_need_each_other_are_not_both_chosen(core):
         *[("xor", 2, 4), ("xor", 3, 5)],
     )
     limits = Limits(Ports(2, 2))
-    selection = search(dataflow, 10_000, core, limits).finish()
+    selection = search(dataflow, 10_000, Prices.in_cycles(core), limits).refined()
     assert check_selection(dataflow, selection, limits) == WEIGHT
     assert selection.optimal
 
@@ -137,14 +138,20 @@ def test_commuted_operands_make_one_instruction(core):
     dataflow = dataflow_of(
         *[(None,)] * 3, ("mul", 0, 1), ("add", 3, 2), (None, 4), ("mul", 2, 5), ("add", 0, 6)
     )
-    selection = search(dataflow, 10_000, core, Limits(Ports(3, 1))).finish()
+    selection = search(dataflow, 10_000, Prices.in_cycles(core), Limits(Ports(3, 1))).refined()
     assert (len(selection.instructions), len(selection.sites)) == (1, 2)
 
 
 def test_an_instruction_that_earns_almost_nothing_is_left_out(core):
     dataflow = dataflow_of((None,), (None,), ("add", 0, 1), ("xor", 2, 0))
-    assert search(dataflow, 50_000, core, Limits(Ports(2, 1))).finish().instructions
-    assert not search(dataflow, 500_000, core, Limits(Ports(2, 1))).finish().instructions
+    assert (
+        search(dataflow, 50_000, Prices.in_cycles(core), Limits(Ports(2, 1))).refined().instructions
+    )
+    assert (
+        not search(dataflow, 500_000, Prices.in_cycles(core), Limits(Ports(2, 1)))
+        .refined()
+        .instructions
+    )
 
 
 def test_a_search_that_is_cut_short_says_so_and_its_gap_holds(core):
@@ -154,8 +161,8 @@ def test_a_search_that_is_cut_short_says_so_and_its_gap_holds(core):
         nodes.append((source.choice(["add", "xor"]), at - 1, source.randrange(max(0, at - 4), at)))
     dataflow, limits = dataflow_of(*nodes), Limits(Ports(4, 2), 2, effort=0.001)
 
-    hasty = search(dataflow, 40_000, core, limits).finish()
-    thorough = search(dataflow, 40_000, core, Limits(Ports(4, 2), 2)).finish()
+    hasty = search(dataflow, 40_000, Prices.in_cycles(core), limits).refined()
+    thorough = search(dataflow, 40_000, Prices.in_cycles(core), Limits(Ports(4, 2), 2)).refined()
 
     assert (hasty.optimal, hasty.cut_short) == (False, ("block",))
     assert check_selection(dataflow, hasty, limits) >= (1 - hasty.gap) * sum(thorough.savings)
@@ -164,6 +171,6 @@ def test_a_search_that_is_cut_short_says_so_and_its_gap_holds(core):
 @pytest.mark.parametrize("seed", range(30))
 def test_matching_a_found_set_saves_at_least_as_much(seed, core):
     dataflow, limits = random_dataflow(random.Random(seed)), Limits(Ports(4, 2))
-    found = search(dataflow, 10_000, core, limits).finish()
-    matched = match(dataflow, found.instructions, core).finish()
+    found = search(dataflow, 10_000, Prices.in_cycles(core), limits).refined()
+    matched = match(dataflow, found.instructions, Prices.in_cycles(core)).refined()
     assert check_selection(dataflow, matched, limits) >= check_selection(dataflow, found, limits)

@@ -4,24 +4,25 @@ import json
 from dataclasses import replace
 from functools import cache
 
+import builds
 import pytest
-from builds import built, workbench
+from builds import built, harness_of, lowered
 from environment import ROOT
 from export_tools import installed
 from sample_sets import IMMEDIATES, instruction, set_of
 
 import autoise
 from autoise import AutoiseError, Options, VerificationError
-from autoise.compiler.rewrite import rewrite
-from autoise.explore.baseline import profile
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.inputs.studies import load_study
-from autoise.llvm import clang, frontend, recipes
+from autoise.llvm import clang, recipes
 from autoise.model.instruction import Step
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
 from autoise.simulator import builtin, external
+from autoise.stages.harness import load
+from autoise.targets import riscv
 
 pytestmark = pytest.mark.slow
 
@@ -46,26 +47,26 @@ def study_builds():
     core, instructions, found = load_core("rv32im"), [], []
     for variant in VARIANTS:
         source = ROOT / "kernels" / f"{variant}.c"
-        bench = workbench(source, core, function=load_study([source.parent]).function)
-        code = profile(bench, built(bench, recipes.USUAL[1]))
+        harness = harness_of(source, core, function=load_study([source.parent]).function)
+        code = lowered(harness, built(harness, recipes.USUAL[1]))
         for ports in (Ports(2, 1), Ports(4, 2)):
             limits = Limits(ports, max_instructions=4, effort=0.3)
-            selection = search(code.graph.dataflow, code.lowered.cycles, core, limits).as_it_is()
+            selection = search(
+                code.graph.dataflow, code.build.cycles, code.graph.prices, limits
+            ).quick()
             assert selection.sites
             first = len(instructions)
             sites = [
                 replace(site, instruction=site.instruction + first) for site in selection.sites
             ]
-            found.append((bench, code, replace(selection, sites=sites)))
+            found.append((harness, code, replace(selection, sites=sites)))
             for ise in selection.instructions:
                 instructions.append(ise.model_copy(update={"name": f"ise{len(instructions)}"}))
     bases, rewritten = [], []
-    for bench, code, selection in found:
-        text = rewrite(code.graph, replace(selection, instructions=instructions))
-        bases.append((bench.program, code.original.execution))
-        rewritten.append(
-            (bench.program, bench.rebuild(code.original, text, instructions).execution)
-        )
+    for harness, code, selection in found:
+        build = builds.rewritten(harness, code, replace(selection, instructions=instructions))
+        bases.append((harness.program, code.original.execution))
+        rewritten.append((harness.program, build.execution))
     return instructions, bases[::2], rewritten
 
 
@@ -108,8 +109,8 @@ def test_a_wrong_datapath_fails_every_check(name):
 
 def run_builtin(source, core, instructions=(), **options):
     program = load_program([source], Options(**options))
-    module = frontend.load(program, core)
-    elf = clang.link(module.text, core, program.place)
+    module = load(program, core)
+    elf = clang.link(clang.back_end_job(module, core, riscv.SCHEDULERS[0]), program.place)
     return builtin.execute(elf, module, program, core, 10**9, instructions)
 
 

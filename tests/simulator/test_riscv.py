@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from builds import assembled, built, each_kernel, profile_text, workbench
+from builds import assembled, built, each_kernel, harness_of, profile_text
 
 import autoise
 from autoise import AutoiseError, Options, _native
@@ -76,8 +76,8 @@ def test_random_instructions_do_what_qemu_does(seed, assemble, on_qemu):
 
 @each_kernel()
 def test_every_bundled_kernel_does_what_it_does_on_qemu(kernel, on_qemu, core):
-    bench = workbench(kernel, core)
-    execution = built(bench, recipes.USUAL[0]).execution
+    harness = harness_of(kernel, core)
+    execution = built(harness, recipes.USUAL[0]).execution
     expected = on_qemu(execution.elf)
     assert expected.stdout
     assert execution.outcome.stdout == expected.stdout
@@ -150,12 +150,12 @@ int main(int argc, char **argv) {
 )
 def test_a_misaligned_access_is_an_error_where_the_core_traps(core_name, access, size, write):
     with pytest.raises(AutoiseError, match=rf"a\.c:3: .*traps on a misaligned {size}-byte access"):
-        workbench(write("a.c", MISALIGNED % access), load_core(core_name))
+        harness_of(write("a.c", MISALIGNED % access), load_core(core_name))
 
 
 def test_a_misaligned_access_runs_where_the_core_allows_it(write, core):
-    bench = workbench(write("a.c", MISALIGNED % "*(int *)(bytes + argc) >> 24"), core)
-    assert bench.reference.execution.outcome.exit_code == 5
+    harness = harness_of(write("a.c", MISALIGNED % "*(int *)(bytes + argc) >> 24"), core)
+    assert harness.reference.execution.outcome.exit_code == 5
 
 
 @pytest.mark.parametrize(("name", "traps"), [("mips32-4km", True), ("picorv32", False)])
@@ -181,7 +181,7 @@ def test_an_instruction_that_the_core_lacks_is_an_error(core_name, code, write):
     statement = f'__asm__ volatile("{code}" : "+r"(argc) : "r"(argv));'
     source = write("a.c", f"int main(int argc, char **argv) {{\n{statement}\nreturn argc; }}")
     with pytest.raises(AutoiseError, match=r"a\.c:2: .*which the core does not have"):
-        workbench(source, load_core(core_name))
+        harness_of(source, load_core(core_name))
 
 
 def test_the_c_library_may_use_atomics_wherever_the_users_code_lies(write, core):
@@ -191,7 +191,7 @@ def test_the_c_library_may_use_atomics_wherever_the_users_code_lies(write, core)
         void *volatile block;
         __attribute__((section(".late"), noinline)) int late(void) { return ++count; }
         int main(void) { block = malloc(9); return late(); }"""
-    assert workbench(write("a.c", text), core).reference.execution.outcome.exit_code == 4
+    assert harness_of(write("a.c", text), core).reference.execution.outcome.exit_code == 4
 
 
 def test_an_early_exit_is_explained(write, core):
@@ -204,9 +204,9 @@ def test_an_early_exit_is_explained(write, core):
         }"""
     said = r"never calls 'kernel'; it exited with status 3, saying 'no input.nusage: a FILE'"
     with pytest.raises(AutoiseError, match=f"{said}$"):
-        workbench(write("a.c", text % "1"), core, function="kernel")
+        harness_of(write("a.c", text % "1"), core, function="kernel")
     with pytest.raises(AutoiseError, match=f"{said}. The simulator refused it the file 'in.txt'"):
-        workbench(write("a.c", text % '!fopen("in.txt", "r")'), core, function="kernel")
+        harness_of(write("a.c", text % '!fopen("in.txt", "r")'), core, function="kernel")
 
 
 def test_a_long_output_is_cut_in_the_result_and_compared_whole(write):

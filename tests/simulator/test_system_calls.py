@@ -1,7 +1,7 @@
 """A system call does what it does under QEMU, or is refused, and then the reports say so."""
 
 import pytest
-from builds import workbench
+from builds import harness_of
 from environment import FAULTS
 
 import autoise
@@ -14,7 +14,7 @@ each_isa = pytest.mark.parametrize("core_name", ["rv32im", "mips32-4km"])
 
 
 def first_run(source, core_name="rv32im", **options):
-    return workbench(source, load_core(core_name), **options).reference.execution
+    return harness_of(source, load_core(core_name), **options).reference.execution
 
 
 @each_isa

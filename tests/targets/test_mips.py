@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from builds import assembled, built, profile_text, workbench
+from builds import assembled, built, harness_of, profile_text, rescheduled
 from environment import ROOT
 from sample_programs import EVERYTHING, MAIN, MIX
 
@@ -109,8 +109,8 @@ def test_random_instructions_do_what_qemu_does(seed, assemble, on_qemu, mips):
 @pytest.mark.parametrize("name", STUDIED)
 def test_bundled_kernels_do_what_they_do_on_qemu_and_the_host(name, on_qemu, on_host, mips):
     source = ROOT / "kernels" / f"{name}.c"
-    bench = workbench(source, mips)
-    execution = built(bench, recipes.USUAL[1]).execution
+    harness = harness_of(source, mips)
+    execution = built(harness, recipes.USUAL[1]).execution
     assert execution.outcome.stdout == on_qemu(execution.elf, "-cpu", "4Km").stdout
     assert execution.outcome.stdout.decode() == on_host(source).stdout
 
@@ -274,18 +274,18 @@ def test_too_many_function_numbers_are_refused():
 
 @pytest.mark.parametrize("name", ["gfp/schoolbook", "gf2m/shift_xor"])
 def test_the_last_pass_beats_llvm_alone(name, mips):
-    bench = workbench(ROOT / "kernels" / f"{name}.c", mips, function="field_mul")
-    tuned = bench.reference.execution
-    flags = bench.reference.scheduler.flags
-    plain = bench.run(bench.reference.text, tuned.module, (), Scheduler(target.CPU, flags))
+    harness = harness_of(ROOT / "kernels" / f"{name}.c", mips, function="field_mul")
+    tuned = harness.reference.execution
+    flags = harness.reference.job.scheduler.flags
+    plain = rescheduled(harness, harness.reference, Scheduler(target.CPU, flags))
     assert plain.outcome.stdout == tuned.outcome.stdout
     assert tuned.cycles < 0.9 * plain.cycles
 
 
 def test_a_sum_of_products_with_carries_stays_in_the_multiplier(on_host, mips):
     source = ROOT / "kernels" / "gfp" / "comba.c"
-    bench = workbench(source, mips, function="field_mul", defines=["PRODUCTS=200"])
-    execution = built(bench, recipes.FLAT).execution
+    harness = harness_of(source, mips, function="field_mul", defines=["PRODUCTS=200"])
+    execution = built(harness, recipes.FLAT).execution
     maddu = sum(
         tally.executions for tally in execution.tallies if tally.word & 0xFC00FFFF == 0x70000001
     )

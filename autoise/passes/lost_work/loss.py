@@ -1,23 +1,21 @@
 """What one optimised build does not do of the source's work."""
 
-from collections import Counter
-
-from autoise.compiler import ir
+from autoise import ir
 from autoise.passes.lost_work.regions import BlockWork, Region, SourceProfile
-from autoise.passes.origins import ARITHMETIC, Origin, executions_by_origin
+from autoise.passes.origins import executions_by_origin, is_arithmetic
 
 
 class Loss:
     """Compares how often each operation of the source runs, there and in the build."""
 
-    def __init__(self, source: SourceProfile, module: ir.Module, counts: Counter[ir.Block]) -> None:
+    def __init__(self, source: SourceProfile, weighed: ir.Module) -> None:
         self._source, self._lost = source, dict[Region, float]()
-        self._kept = executions_by_origin(module, counts)
+        self._kept = executions_by_origin(weighed)
         self.executed = sum(
-            count
-            for block, count in counts.items()
-            for each in block.instructions
-            if each.opcode in ARITHMETIC or each.callee
+            node.block.weight
+            for function in weighed.functions.values()
+            for node in (function.nodes if function.has_run else ())
+            if is_arithmetic(node) or isinstance(node, ir.Call | ir.Intrinsic)
         )
         """The build's operations, whether or not they still have an origin."""
         for region in source.regions.values():
@@ -49,5 +47,5 @@ class Loss:
             return max([sum(shares) / len(shares), *map(self._share, block.tests)])
         return max([*shares, *map(self._share, block.loads + block.tests)])
 
-    def _share(self, origin: Origin) -> float:
+    def _share(self, origin: ir.Origin) -> float:
         return min(1, self._kept[origin] / max(1, self._source.executions[origin]))

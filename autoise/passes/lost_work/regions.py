@@ -9,21 +9,30 @@ from typing import Literal, NamedTuple
 
 import networkx as nx
 
-from autoise.compiler import ir
+from autoise import ir
+from autoise.ir import Origin
 from autoise.ir.loops import Loop, LoopNest
-from autoise.passes.origins import ARITHMETIC, Origin, executions_by_origin, origin_of
+from autoise.passes.origins import executions_by_origin, is_arithmetic
 
-_NO_WORK = re.compile(
-    r"llvm\.(lifetime|dbg|mem|expect|assume|objectsize|is\.constant|va_|stack|experimental"
-    r"|threadlocal|prefetch).*|free|(m|c|re|aligned_)alloc|mem(cpy|move|set)"
+NUMBERS = (ir.I8, ir.I16, ir.I32, ir.I64, ir.FLOAT, ir.DOUBLE)
+_IDLE_INTRINSICS = (
+    "mem",
+    "expect",
+    "objectsize",
+    "is.constant",
+    "va_",
+    "stack",
+    "thread",
+    "prefetch",
 )
+_IDLE_FUNCTION = re.compile(r"free|(m|c|re|aligned_)alloc|mem(cpy|move|set)")
 
 Hidden = Literal["iterations", "memory", "numbers"]
 """What a barrier can hide: that each iteration of a loop is like the last, what is in the memory
 that a region reads, or the numbers that it starts from."""
 
 
-class Site(NamedTuple):
+class RegionId(NamedTuple):
     """A region of a function, named so that it can be found in each translation of the source."""
 
     function: str
@@ -46,8 +55,8 @@ class BlockWork(NamedTuple):
 class Region:
     """A function's body, a loop or a call, as it ran."""
 
-    site: Site
-    location: str | None
+    id: RegionId
+    line: ir.SourceLine | None
     remedies: list[Hidden] = field(default_factory=list)
     """What to hide if its work is lost, the most harmless first."""
     work: float = 0
@@ -77,39 +86,39 @@ class Region:
 
 
 class SourceProfile:
-    """The unoptimised program in SSA form, with each block's executions while measuring."""
+    """The unoptimised program in SSA form, weighed, as a tree of regions."""
 
-    def __init__(self, module: ir.Module, counts: Counter[ir.Block], entry: str) -> None:
-        self.module, self._counts = module, counts
-        self.regions: dict[Site, Region] = {}
+    def __init__(self, module: ir.Module, entry: str) -> None:
+        self.module = module
+        self.regions: dict[RegionId, Region] = {}
         """Each after its parts."""
-        self.executions = executions_by_origin(module, counts)
+        self.executions = executions_by_origin(module)
         self._entries = Counter[str]()
         """Of each function, by others."""
         self._direct_calls = Counter[str | None]()
         """Of each function, by others; None stands for all calls through a pointer."""
         for function in module.functions.values():
-            if counts[function.blocks[0]]:
+            if function.blocks[0].weight:
                 self._count(function)
         self._indirect_entries = {
             name: count - self._direct_calls[name]
             for name, count in self._entries.items()
             if name != entry and count > self._direct_calls[name]
         }
-        self.root = Region(Site("", "body"), None)
+        self.root = Region(RegionId("", "body"), None)
         """Its parts are the measured function, and whatever the C library calls back."""
         calls = self._call_graph()
         for root in (entry, *self._entries):
-            if root in calls and Site(root, "body") not in self.regions:
+            if root in calls and RegionId(root, "body") not in self.regions:
                 for name in nx.dfs_postorder_nodes(calls, root):
                     self._add_body(name)
-                self.root.parts.append((self.regions[Site(root, "body")], 1))
+                self.root.parts.append((self.regions[RegionId(root, "body")], 1))
         self._added(self.root)
 
     def _count(self, function: ir.Function) -> None:
-        self._entries[function.name] += self._counts[function.blocks[0]]
+        self._entries[function.name] += function.blocks[0].weight
         for call in own_calls(self.module, function):
-            count = self._counts[function.block_of[call]]
+            count = call.block.weight
             if call.callee == function.name:
                 self._entries[function.name] -= count
             else:
@@ -121,50 +130,50 @@ class SourceProfile:
         graph.add_nodes_from(self._entries)
         for function in (self.module.functions[name] for name in self._entries):
             for call in own_calls(self.module, function):
-                if self._counts[function.block_of[call]]:
+                if call.block.weight:
                     callees = [call.callee] if call.callee else self._indirect_entries
                     graph.add_edges_from((function.name, to) for to in callees if to in graph)
         return graph
 
     def _add_body(self, name: str) -> None:
-        if (site := Site(name, "body")) not in self.regions:
+        if (id_ := RegionId(name, "body")) not in self.regions:
             function = self.module.functions[name]
             calls = {call: n for n, call in enumerate(own_calls(self.module, function))}
-            self._region(site, LoopNest(function), None, calls).remedies = ["memory"]
+            self._region(id_, LoopNest(function), None, calls).remedies = ["memory"]
 
     def _region(
-        self, site: Site, nest: LoopNest, loop: Loop | None, calls: dict[ir.Instruction, int]
+        self, id_: RegionId, nest: LoopNest, loop: Loop | None, calls: dict[ir.Call, int]
     ) -> Region:
         blocks = nest.blocks_of(loop)
-        located = (each.location for each in reversed(blocks[0].instructions) if each.location)
-        region = Region(site, next(located, None))
-        weights: dict[ir.Instruction, float] = {}
-        for block in filter(self._counts.get, blocks):
-            work = [each for each in block.instructions if self._is_work(each, nest)]
-            weights |= dict.fromkeys(work, self._counts[block])
+        located = (node.source_line for node in reversed(blocks[0].nodes) if node.location)
+        region = Region(id_, next(located, None))
+        weights: dict[ir.Node, float] = {}
+        for block in (block for block in blocks if block.weight):
+            work = [node for node in block.nodes if self._is_work(node, nest)]
+            weights |= dict.fromkeys(work, block.weight)
             region.blocks.append(self._block_work(block, work, nest))
-            for call in filter(calls.__contains__, block.instructions):
-                part = self._call(Site(site.function, "call", calls[call]), call, nest)
+            for call in (n for n in block.nodes if isinstance(n, ir.Call) and n in calls):
+                part = self._call(RegionId(id_.function, "call", calls[call]), call, nest)
                 region.parts.append((part, 1))
                 weights[call] = part.work
         for number, inner in enumerate(nest.loops):
-            if inner.parent is loop and self._counts[inner.header]:
-                part = self._region(Site(site.function, "loop", number), nest, inner, calls)
+            if inner.parent is loop and inner.header.weight:
+                part = self._region(RegionId(id_.function, "loop", number), nest, inner, calls)
                 region.parts.append((part, 1))
                 weights |= dict.fromkeys(inner.phis, part.work / max(1, len(inner.phis)))
         if loop:
             # A recurrence or a search that a build has lost has become something cleverer.
             carried = nest.depending_on(nest.recurrences(loop), loop)
-            recurring = sum(weight for each, weight in weights.items() if each in carried)
-            counted = nest.depending_on(nest.counters(loop), loop, lambda to: to.opcode != "phi")
-            region.streamed = self._origins(filter(_is_plain_load, counted))
-            region.entries = sum(self._counts[latch] for latch in loop.latches)
-            is_once = 2 * region.entries == self._counts[loop.header]
+            recurring = sum(weight for node, weight in weights.items() if node in carried)
+            counted = nest.depending_on(nest.counters(loop), loop, _is_no_phi)
+            region.streamed = _origins(filter(_is_plain_load, counted))
+            region.entries = sum(latch.weight for latch in loop.latches)
+            is_once = 2 * region.entries == loop.header.weight
             region.runs_once = is_once and bool(nest.counters(loop))
             tests = nest.exit_tests(loop)
             region.ends_by_data = not nest.from_memory.isdisjoint(tests)
             if not region.ends_by_data and nest.from_parameters.isdisjoint(tests):
-                region.trips = region.entries / max(1, self._counts[loop.header] - region.entries)
+                region.trips = region.entries / max(1, loop.header.weight - region.entries)
             region.remedies = ["memory", "numbers"]
             if 2 * recurring <= region.own_work + sum(
                 part.work for part, _ in region.parts
@@ -175,28 +184,27 @@ class SourceProfile:
 
     def _added(self, region: Region) -> Region:
         region.work = region.own_work + sum(share * part.work for part, share in region.parts)
-        self.regions[region.site] = region
+        self.regions[region.id] = region
         return region
 
-    def _is_work(self, instruction: ir.Instruction, nest: LoopNest) -> bool:
+    def _is_work(self, node: ir.Node, nest: LoopNest) -> bool:
         """Arithmetic, or a library function that computes something."""
-        callee = instruction.callee
-        computes = callee and callee not in self.module.functions and not _NO_WORK.fullmatch(callee)
-        is_work = instruction.opcode in ARITHMETIC or bool(computes)
-        return is_work and instruction not in nest.bookkeeping
+        computes = is_arithmetic(node)
+        if isinstance(node, ir.Intrinsic):
+            computes = not node.is_hint and not node.op.startswith(_IDLE_INTRINSICS)
+        elif isinstance(node, ir.Call) and (callee := node.callee):
+            computes = callee not in self.module.functions and not _IDLE_FUNCTION.fullmatch(callee)
+        return computes and node not in nest.bookkeeping
 
-    def _block_work(self, block: ir.Block, work: list[ir.Instruction], nest: LoopNest) -> BlockWork:
-        loads = filter(_is_plain_load, block.instructions)
-        end, guard = block.instructions[-1], nest.guard(block)
-        tests = [end] if nest.function.condition_of(end) in nest.data else []
-        tests += filter(None, [guard, nest.function.condition_of(guard)]) if guard else []
-        return BlockWork(self._counts[block], *map(self._origins, (work, loads, tests)))
+    def _block_work(self, block: ir.Block, work: list[ir.Node], nest: LoopNest) -> BlockWork:
+        loads = filter(_is_plain_load, block.nodes)
+        end, guard = block.terminator, nest.guard(block)
+        tests = [end] if end.condition in nest.data else []
+        tests += filter(None, [guard, guard.condition]) if guard else []
+        return BlockWork(block.weight, *map(_origins, (work, loads, tests)))
 
-    def _origins(self, instructions: Iterable[ir.Instruction]) -> list[Origin]:
-        return [at for each in instructions if (at := origin_of(self.module, each.location))]
-
-    def _call(self, site: Site, call: ir.Instruction, nest: LoopNest) -> Region:
-        count = self._counts[nest.function.block_of[call]]
+    def _call(self, id_: RegionId, call: ir.Call, nest: LoopNest) -> Region:
+        count = call.block.weight
         if call.callee:
             entries = {call.callee: float(count)}
         else:
@@ -206,57 +214,66 @@ class SourceProfile:
         parts = [
             (body, made / max(1, self._entries[name]))
             for name, made in entries.items()
-            if (body := self.regions.get(Site(name, "body")))
+            if (body := self.regions.get(RegionId(name, "body")))
         ]
-        is_used, remedies = call.name in nest.function.users, _call_remedies(call, nest)
+        is_used, remedies = bool(nest.function.users[call]), _call_remedies(call, nest)
         return self._added(
-            Region(site, call.location, remedies, parts=parts, feeds_caller=is_used, entries=count)
+            Region(
+                id_, call.source_line, remedies, parts=parts, feeds_caller=is_used, entries=count
+            )
         )
 
 
-def own_calls(module: ir.Module, function: ir.Function) -> Iterator[ir.Instruction]:
+def own_calls(module: ir.Module, function: ir.Function) -> Iterator[ir.Call]:
     """Of the program's own functions, by name or through a pointer."""
-    for each in function.instructions:
-        is_indirect = each.opcode == "call" and not each.callee and " asm " not in each.body
-        if is_indirect or each.callee in module.functions:
-            yield each
+    for node in function.nodes:
+        if isinstance(node, ir.Call) and (not node.callee or node.callee in module.functions):
+            yield node
 
 
 def is_indexed(nest: LoopNest, loop: Loop) -> bool:
     """Whether it steps through memory, or tells a callee which iteration this is."""
     changing, counting = (
-        nest.depending_on(phis, loop, lambda user: user.opcode != "phi")
-        for phis in (loop.phis, nest.counters(loop))
+        nest.depending_on(phis, loop, _is_no_phi) for phis in (loop.phis, nest.counters(loop))
     )
-    is_addressed = any(each.opcode in ("getelementptr", "load") for each in changing)
-    return is_addressed or any(each.opcode == "call" for each in counting)
+    is_addressed = any(isinstance(node, ir.Address | ir.Load) for node in changing)
+    return is_addressed or any(
+        isinstance(n, ir.Call | ir.Intrinsic | ir.Assembly) for n in counting
+    )
 
 
-def _call_remedies(call: ir.Instruction, nest: LoopNest) -> list[Hidden]:
+def _call_remedies(call: ir.Call, nest: LoopNest) -> list[Hidden]:
     """A helper that takes data and whose result is used may honestly melt into its caller."""
-    function = nest.function
-    arguments = re.split(rf"[@%]{ir.NAME}\(", call.body, maxsplit=1)[-1]
-    pointers = re.findall(rf"\bptr (?:[\w()]+ )*(%{ir.NAME})?", arguments)
-    values = {*function.definitions, *function.parameters}
-    numbers = [use for use in re.findall(rf"%{ir.NAME}", arguments) if use in values]
-    defined = [function.definitions.get(name) for name in numbers if name not in pointers]
-    takes_data = not all(defined) or any(
-        each in nest.data or each in nest.from_parameters for each in defined
+    arguments, has_result = call.args[1:], call.type != ir.VOID
+    types = [ir.type_of(argument) for argument in arguments]
+    takes_data = any(
+        isinstance(argument, ir.Parameter)
+        or argument in nest.data
+        or argument in nest.from_parameters
+        for argument in arguments
+        if ir.type_of(argument) != ir.POINTER
     )
-    is_unused = call.name is not None and call.name not in function.users
-    has_numbers = re.search(r"(^|, )(i\d+|float|double) ", arguments)
-    wanted: dict[Hidden, object] = {
-        "memory": pointers or is_unused or (call.name and not takes_data),
-        "numbers": has_numbers and not takes_data,
+    is_unused = has_result and not nest.function.users[call]
+    wanted: dict[Hidden, bool] = {
+        "memory": ir.POINTER in types or is_unused or (has_result and not takes_data),
+        "numbers": any(type_.kind in ("integer", "float") for type_ in types) and not takes_data,
     }
     return [hidden for hidden, is_wanted in wanted.items() if is_wanted]
 
 
-def _is_plain_load(instruction: ir.Instruction) -> bool:
-    return instruction.opcode == "load" and not instruction.body.startswith("load volatile")
+def _origins(nodes: Iterable[ir.Node]) -> list[Origin]:
+    return [node.origin for node in nodes if node.origin]
+
+
+def _is_no_phi(node: ir.Node) -> bool:
+    return not isinstance(node, ir.Phi)
+
+
+def _is_plain_load(node: ir.Node) -> bool:
+    return isinstance(node, ir.Load) and not node.is_volatile
 
 
 def _searches(nest: LoopNest, loop: Loop) -> bool:
     """Whether it walks through memory until it finds something, as `strlen` does."""
-    loads = (each for each in nest.depending_on(loop.phis, loop) if each.opcode == "load")
+    loads = (node for node in nest.depending_on(loop.phis, loop) if isinstance(node, ir.Load))
     return not nest.depending_on(loads, loop).isdisjoint(nest.exit_tests(loop))

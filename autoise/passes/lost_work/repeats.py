@@ -5,137 +5,96 @@ added is a repeat. A loop's own blocks are left out of that, as they count and c
 """
 
 import itertools
-import re
-from collections import Counter
 from collections.abc import Iterator
 
-from autoise.compiler import ir
-from autoise.compiler.edits import Edits
+from autoise import ir
+from autoise.ir.build import branch, cast, jump, load, op, ret, store
 from autoise.ir.loops import Loop, LoopNest
-from autoise.passes.lost_work.regions import Site, is_indexed
+from autoise.passes.lost_work.regions import NUMBERS, RegionId, is_indexed
+from autoise.passes.origins import is_arithmetic
 
 _SUMS = "autoise.sums"
 """The running sum. Then, for each loop: the sum where the iteration began, and what the iteration
 before added."""
 
-# Called at the end of each iteration, so that block counts tell the outcome.
-_COMPARISON = """
-define internal void @{name}(i1 %is_later) {{
-start:
-  %sum = load i32, ptr {sum}
-  %began = load i32, ptr {began}
-  %last = load i32, ptr {last}
-  %added = sub i32 %sum, %began
-  store i32 %added, ptr {last}
-  br i1 %is_later, label %later, label %end
-later:
-  %is_same = icmp eq i32 %added, %last
-  %is_any = icmp ne i32 %added, 0
-  %is_repeat = and i1 %is_same, %is_any
-  br i1 %is_repeat, label %repeat, label %end
-repeat:
-  br label %end
-end:
-  ret void
-}}
-"""
-
-_NUMBER = re.compile(
-    r"(?:load|f?add|f?sub|f?mul|[usf]div|[us]rem|and|or|xor|shl|[la]shr)"
-    r"(?: [a-z]+)*? (i8|i16|i32|i64|float|double)[ ,]"
-)
-_AS_WORD = {
-    "i8": "{r} = zext i8 {v} to i32",
-    "i16": "{r} = zext i16 {v} to i32",
-    "i32": "{r} = bitcast i32 {v} to i32",
-    "i64": "{r} = trunc i64 {v} to i32",
-    "float": "{r} = bitcast float {v} to i32",
-    "double": "{r}.f = fptrunc double {v} to float; {r} = bitcast float {r}.f to i32",
-}
-
 
 class RepeatFinder:
-    """The IR to add to a module in SSA form, and the reading of its block counts."""
+    """Instruments a module in SSA form, and reads the outcome from the weights of its blocks."""
 
     def __init__(self, module: ir.Module) -> None:
-        self._numbers, self._edits = itertools.count(), Edits()
-        self._sites: dict[str, Site] = {}
-        self._comparisons: list[str] = []
-        for function in module.functions.values():
-            self._instrument(LoopNest(function))
-        sums = f"@{_SUMS} = internal global [{1 + 2 * len(self._sites)} x i32] zeroinitializer\n"
-        self.instrumented = ir.Module(
-            "".join([self._edits.applied_to(module), sums, *self._comparisons])
-        )
+        self._salts = itertools.count()
+        self._comparisons: dict[RegionId, ir.Function] = {}
+        summing = module.mapped(self._instrumented)
+        sums = ir.Variable(_SUMS, 4 + 8 * len(self._comparisons), is_local=True)
+        self.instrumented = summing.changed(self._comparisons.values(), [sums])
         """It has the module's own functions and blocks first, in their order."""
 
-    def repeats(self, counts: Counter[ir.Block]) -> Iterator[Site]:
+    def repeats(self, weighed: ir.Module) -> Iterator[RegionId]:
         """The loops in which most iterations were like the one before."""
-        for name, site in self._sites.items():
-            _, later, repeat, _ = self.instrumented.functions[name].blocks
-            if 2 * counts[repeat] > counts[later]:
-                yield site
+        for loop, comparison in self._comparisons.items():
+            blocks = weighed.functions[comparison.name].labelled
+            if 2 * blocks["repeat"].weight > blocks["later"].weight:
+                yield loop
 
-    def _instrument(self, nest: LoopNest) -> None:
+    def _instrumented(self, function: ir.Function) -> ir.Function:
+        editor, nest = ir.Editor(function), LoopNest(function)
         starts: dict[Loop | None, int] = {}
         for number, loop in enumerate(nest.loops):
             if nest.counters(loop) and not is_indexed(nest, loop):
-                starts[loop], name = 1 + 2 * len(self._sites), f"{_SUMS}.{len(self._sites)}"
-                self._sites[name] = Site(nest.function.name, "loop", number)
-                self._compare_iterations(nest, loop, starts[loop], name)
-        for block in nest.function.dominance_order:
+                starts[loop] = 1 + 2 * len(self._comparisons)
+                comparison = _comparison(starts[loop])
+                self._comparisons[RegionId(function.name, "loop", number)] = comparison
+                _compare_iterations(editor, function, loop, starts[loop], comparison)
+        for block in function.dominance_order:
             start = starts.get(nest.innermost.get(block))
-            for instruction, type_ in _sampled(block):
-                name = self._name()
-                lines = [f"{name}.v = freeze {type_} {instruction.name}"]
-                lines += _AS_WORD[type_].format(r=name, v=f"{name}.v").split("; ")
+            for sample in _sampled(block):
+                value: ir.Operand = op("freeze", sample)
+                value = ir.Cast(ir.FLOAT, [value], "fptrunc") if sample.type == ir.DOUBLE else value
                 # Squaring keeps apart values that only move from place to place, or cancel.
-                lines += [f"{name}.o = add i32 {name}, {next(self._numbers)}"]
-                lines += [f"{name}.s = mul i32 {name}.o, {name}.o"]
-                for word in (0, start) if start else (0,):
-                    lines += self._added(word, f"{name}.s")
-                self._edits.after(instruction, lines)
-
-    def _compare_iterations(self, nest: LoopNest, loop: Loop, start: int, name: str) -> None:
-        is_later, flow = self._name(), nest.function.control_flow
-        edges = (
-            f"[ {int(block in loop.blocks)}, %{block.label} ]"
-            for block in flow.predecessors(loop.header)
-            for label in block.successors
-            if label == loop.header.label
-        )
-        self._edits.at_start(
-            loop.header,
-            [
-                f"{is_later} = phi i1 {', '.join(edges)}",
-                f"{is_later}.s = load i32, ptr {_word(0)}",
-                f"store i32 {is_later}.s, ptr {_word(start)}",
-            ],
-        )
-        for latch in loop.latches:
-            self._edits.at_end(latch, [f"call void @{name}(i1 {is_later})"])
-        words = {"sum": _word(0), "began": _word(start), "last": _word(start + 1)}
-        self._comparisons.append(_COMPARISON.format(name=name, **words))
-
-    def _added(self, word: int, value: str) -> list[str]:
-        name = self._name()
-        return [
-            f"{name}.w = load i32, ptr {_word(word)}",
-            f"{name} = add i32 {name}.w, {value}",
-            f"store i32 {name}, ptr {_word(word)}",
-        ]
-
-    def _name(self) -> str:
-        return f"%$sum{next(self._numbers)}"
+                salted = op("add", cast(value, ir.I32), next(self._salts))
+                square = op("mul", salted, salted)
+                for word in map(_word, (0, start) if start else (0,)):
+                    editor.after(sample, store(op("add", load(ir.I32, word), square), word))
+        return editor.finished()
 
 
-def _sampled(block: ir.Block) -> Iterator[tuple[ir.Instruction, str]]:
-    """The block's first number, its last, and one between, with their types."""
-    numbers = [
-        (each, type_[1]) for each in block.instructions if (type_ := _NUMBER.match(each.body))
+def _compare_iterations(
+    editor: ir.Editor, function: ir.Function, loop: Loop, start: int, comparison: ir.Function
+) -> None:
+    edges = [
+        block
+        for block in function.control_flow.predecessors(loop.header)
+        for label in block.terminator.labels
+        if label == loop.header.label
     ]
-    return (numbers[at] for at in sorted({0, len(numbers) // 2, len(numbers) - 1}) if numbers)
+    from_inside: list[ir.Operand] = [ir.Integer(ir.I1, block in loop.blocks) for block in edges]
+    is_later = ir.Phi(ir.I1, from_inside, labels=tuple(block.label for block in edges))
+    editor.before(loop.header.nodes[0], is_later)
+    editor.at_start(loop.header, store(load(ir.I32, _word(0)), _word(start)))
+    for latch in loop.latches:
+        editor.at_end(latch, ir.Call(ir.VOID, [ir.GlobalAddress(comparison.name), is_later]))
 
 
-def _word(index: int) -> str:
-    return f"getelementptr (i32, ptr @{_SUMS}, i32 {index})"
+def _comparison(start: int) -> ir.Function:
+    """Called at the end of each iteration, so that the weights of its blocks tell the outcome."""
+    is_later, last = ir.Parameter(ir.I1, 0), load(ir.I32, _word(start + 1))
+    added = op("sub", load(ir.I32, _word(0)), load(ir.I32, _word(start)))
+    is_repeat = op("and", op("eq", added, last), op("ne", added, 0))
+    blocks = [
+        ir.Block("start", [last, store(added, _word(start + 1)), branch(is_later, "later", "end")]),
+        ir.Block("later", [branch(is_repeat, "repeat", "end")]),
+        ir.Block("repeat", [jump("end")]),
+        ir.Block("end", [ret()]),
+    ]
+    return ir.completed(ir.Function(f"{_SUMS}.{start}", [is_later], blocks, is_local=True))
+
+
+def _sampled(block: ir.Block) -> list[ir.Node]:
+    """The block's first number, its last, and one between."""
+    computed = (n for n in block.nodes if is_arithmetic(n) or isinstance(n, ir.Load))
+    numbers = [node for node in computed if node.type in NUMBERS and node.op != "select"]
+    return [numbers[at] for at in sorted({0, len(numbers) // 2, len(numbers) - 1}) if numbers]
+
+
+def _word(index: int) -> ir.GlobalAddress:
+    return ir.GlobalAddress(_SUMS, 4 * index)

@@ -6,29 +6,28 @@ transition no longer keeps it, so ranges cannot collide. A join may claim a valu
 every edge into it then delivers that value; that is how an accumulator goes round a loop.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
-import networkx as nx
-
-from autoise.compiler import ir
-from autoise.compiler.schedule import schedule
+from autoise import ir
+from autoise.ir import Word
 from autoise.passes.state.order import Event, after, order_block
-from autoise.passes.state.uses import Code, Contents, Use
-from autoise.passes.words import Effect, LoweredFunction, Value, Word
+from autoise.passes.state.uses import PricedGraph, StateContents, Use
+from autoise.passes.words import LoweredFunction
 
 
 @dataclass(eq=False)
 class Transition:
+    """The moves that are needed between two events of a block."""
+
     block: ir.Block
-    before: Contents
-    after: Contents
+    before: StateContents
+    after: StateContents
     """What must be there afterwards. The other registers may hold anything."""
     previous: Event | None
     next: Event | None
-    reads: list[Value] = field(default_factory=list)
+    reads: list[ir.WordNode] = field(default_factory=list)
     """To be copied to general registers."""
     loads_last: bool = False
     """Whether what it loads may be computed from what it reads."""
@@ -39,40 +38,36 @@ class Transition:
         return [word for word in self.after.values() if word not in self.before.values()]
 
 
-class FunctionCode:
+class FunctionLayout:
     """What allocation needs to know of a function, whichever uses it is given."""
 
-    def __init__(self, code: Code, lowered: LoweredFunction) -> None:
+    def __init__(self, code: PricedGraph, lowered: LoweredFunction) -> None:
         self.code, self.lowered = code, lowered
-        self.flow, self.blocks = lowered.source.control_flow, lowered.source.dominance_order
-        self.counts: Counter[ir.Block] = code.graph.counts
-        self.values = schedule(lowered.values)
+        self.flow, self.blocks = lowered.function.control_flow, lowered.function.dominance_order
+        self.users, self.weights = lowered.function.users, code.graph.weights
 
-    @cached_property
-    def dominators(self) -> dict[ir.Block, ir.Block]:
-        found: dict[ir.Block, ir.Block] = nx.immediate_dominators(self.flow, self.blocks[0])
-        return found
+    def block_of(self, node: ir.Node) -> ir.Block:
+        """Words are joined where they are defined, but that can wait for a colder user."""
+        if not isinstance(node, ir.Join):
+            return node.block
+        blocks = {
+            node.block if isinstance(user, ir.Phi) else user.block for user in self.users[node]
+        }
+        return (
+            min(node.block, *blocks, key=self.weights.__getitem__)
+            if len(blocks) == 1
+            else node.block
+        )
 
-    def block_of(self, value: Value) -> ir.Block:
-        """A word becomes IR again where it is defined, but that can wait for a colder user."""
-        users = self.code.users[value]
-        if value.op or value.original or value.effect is not Effect.NONE:
-            return value.block
-        blocks = {user.block if user.effect is not Effect.PHI else value.block for user in users}
-        if len(blocks) == 1 and all(user.original for user in users):
-            return min(value.block, *blocks, key=self.counts.__getitem__)
-        return value.block
+    def edges_into(self, phi: ir.WordPhi) -> Iterator[tuple[ir.Block, Word]]:
+        blocks = (self.lowered.function.labelled[label] for label in phi.labels)
+        return zip(blocks, phi.args, strict=True)
 
-    def edges_into(self, phi: Value) -> Iterator[tuple[ir.Block, Word]]:
-        """Only for a phi of words."""
-        labelled = {f"%{block.label}": block for block in self.flow.predecessors(phi.block)}
-        return zip((labelled[label] for label in phi.labels), phi.args, strict=True)
-
-    def on_edge(self, contents: Contents, source: ir.Block, target: ir.Block) -> Contents:
+    def on_edge(self, contents: StateContents, source: ir.Block, target: ir.Block) -> StateContents:
         """`contents` at the start of `target`, in terms of the values at the end of `source`."""
 
         def incoming(word: Word) -> Word:
-            if isinstance(word, Value) and word.block is target:
+            if isinstance(word, ir.WordPhi) and word.block is target:
                 return dict(self.edges_into(word))[source]
             return word
 
@@ -80,12 +75,14 @@ class FunctionCode:
 
 
 class Allocation:
-    def __init__(self, function: FunctionCode, uses: Sequence[Use]) -> None:
+    """The order of a function's uses, and the transitions between them."""
+
+    def __init__(self, function: FunctionLayout, uses: Sequence[Use]) -> None:
         self.function = function
         by_block = defaultdict(list)
         for use in uses:
             by_block[use.block].append(use)
-        self._orders = {b: order_block(function.values[b], by_block[b]) for b in function.blocks}
+        self._orders = {b: order_block(b, by_block[b]) for b in function.blocks}
         events = (event for order in self._orders.values() for event in order.events)
         self.uses = [event for event in events if isinstance(event, Use)]
         self._read_as_state = {word for use in self.uses for word in use.reads.values()}
@@ -99,35 +96,36 @@ class Allocation:
 
     @property
     def all_transitions(self) -> list[Transition]:
-        return [each for group in self.transitions.values() for each in group]
+        return [transition for group in self.transitions.values() for transition in group]
 
-    def source_of(self, word: Word, block: ir.Block) -> Transition | None:
+    def source_of(self, word: ir.Operand, block: ir.Block) -> Transition | None:
         """Where `word` is copied out for code in `block`, if it is born in the state."""
-        if not isinstance(word, Value) or word not in self._homes:
+        if not isinstance(word, ir.WordNode) or word not in self._homes:
             return None
         options = []
         while block is not word.block:
             if word in self.transitions[block][0].before.values():
                 options.append(self.transitions[block][0])
-            block = self.function.dominators[block]
+            block = self.function.lowered.function.dominators[block]
         return min(
-            [self._homes[word], *options[::-1]], key=lambda it: self.function.counts[it.block]
+            [self._homes[word], *options[::-1]],
+            key=lambda option: self.function.weights[option.block],
         )
 
-    def _wanted_at_joins(self) -> dict[ir.Block, Contents]:
+    def _wanted_at_joins(self) -> dict[ir.Block, StateContents]:
         function, flow = self.function, self.function.flow
-        wanted: dict[ir.Block, Contents] = defaultdict(dict)
+        wanted: dict[ir.Block, StateContents] = defaultdict(dict)
         # Each round carries the wishes back over one more level of loops.
         for block in function.blocks[::-1] * 3:
             events = self._orders[block].events
-            likeliest = max(flow.successors(block), key=function.counts.__getitem__, default=None)
+            likeliest = max(flow.successors(block), key=function.weights.__getitem__, default=None)
             if events:
                 needed = events[0].reads if isinstance(events[0], Use) else {}
             else:
                 needed = function.on_edge(wanted[likeliest], block, likeliest) if likeliest else {}
             wanted[block] = {n: word for n, word in needed.items() if _exists_on_entry(word, block)}
         return {
-            block: wanted[block] if all(flow.out_degree(it) == 1 for it in sources) else {}
+            block: wanted[block] if all(flow.out_degree(source) == 1 for source in sources) else {}
             for block in function.blocks
             if len(sources := list(flow.predecessors(block))) > 1
         }
@@ -142,7 +140,7 @@ class Allocation:
                 contents = self.transitions[source][-1].after
             made, previous = [], None
             for event in self._orders[block].events:
-                needed = Contents()
+                needed = StateContents()
                 if isinstance(event, Use):
                     kept = self._worth_keeping(contents).items()
                     needed = {n: word for n, word in kept if n not in event.writes} | event.reads
@@ -157,70 +155,78 @@ class Allocation:
                     needed = self._worth_keeping(contents)
             self.transitions[block] = [*made, Transition(block, contents, needed, previous, None)]
 
-    def _worth_keeping(self, contents: Contents) -> Contents:
+    def _worth_keeping(self, contents: StateContents) -> StateContents:
         function = self.function
 
-        def has_a_future(word: Value) -> bool:
+        def has_a_future(word: ir.WordNode) -> bool:
             return word in self._read_as_state or any(
-                user.effect is Effect.PHI or function.block_of(user) is not word.block
-                for user in function.code.users[word]
+                isinstance(user, ir.Phi) or function.block_of(user) is not word.block
+                for user in function.users[word]
             )
 
-        return {n: it for n, it in contents.items() if isinstance(it, Value) and has_a_future(it)}
+        return {n: w for n, w in contents.items() if isinstance(w, ir.WordNode) and has_a_future(w)}
 
     def _drop_unsupported_claims(self) -> bool:
         """A claim pays only if the hottest edge has the value in the state already."""
         function, dropped = self.function, False
         for join, claimed in self._claims.items():
-            hottest = max(function.flow.predecessors(join), key=function.counts.__getitem__)
+            hottest = max(function.flow.predecessors(join), key=function.weights.__getitem__)
             held = self.transitions[hottest][-1].before.values()
             incoming = function.on_edge(claimed, hottest, join)
-            free = [n for n, word in incoming.items() if isinstance(word, Value) and word in held]
+            free = [
+                n for n, word in incoming.items() if isinstance(word, ir.WordNode) and word in held
+            ]
             constant = [n for n, word in incoming.items() if isinstance(word, int) and free]
             self._claims[join] = {n: word for n, word in claimed.items() if n in free + constant}
             dropped |= len(self._claims[join]) < len(claimed)
         return dropped
 
-    def _only_in_state(self) -> Iterator[tuple[Value, Transition]]:
+    def _only_in_state(self) -> Iterator[tuple[ir.WordNode, Transition]]:
         """Each value that no general register gets at its birth, and the transition after that."""
         for block, transitions in self.transitions.items():
             for word in self._claims.get(block, {}).values():
-                if isinstance(word, Value) and word.block is block:
+                if isinstance(word, ir.WordNode) and word.block is block:
                     yield word, transitions[0]
             for transition in transitions:
                 if isinstance(use := transition.previous, Use):
                     in_registers = use.outputs[: use.instruction.ports.outputs]
-                    yield from ((it, transition) for it in use.results if it not in in_registers)
+                    yield from (
+                        (word, transition) for word in use.results if word not in in_registers
+                    )
 
     def _request_reads(self) -> None:
         function, words = self.function, self.function.code.graph.words
         removed = {words[node] for use in self.uses for node in use.removed}
         needs: list[tuple[Word, ir.Block]] = []
         for value in self._homes:
-            for user in function.code.users[value]:
+            for user in function.users[value]:
                 if user in removed or user in self._homes:
                     continue
-                if user.labels:
-                    needs += [(value, at) for at, it in function.edges_into(user) if it is value]
+                if isinstance(user, ir.WordPhi):
+                    needs += [
+                        (value, at) for at, word in function.edges_into(user) if word is value
+                    ]
                 else:
                     needs.append((value, function.block_of(user)))
         for use in self.uses:
             needs += [(word, use.block) for word in use.inputs[: use.instruction.ports.inputs]]
         transitions = self.all_transitions
-        needs += [(word, each.block) for each in transitions for word in each.loads]
+        needs += [
+            (word, transition.block) for transition in transitions for word in transition.loads
+        ]
         for word, block in needs:
             source = self.source_of(word, block)
-            if source and isinstance(word, Value) and word not in source.reads:
+            if source and isinstance(word, ir.WordNode) and word not in source.reads:
                 source.reads.append(word)
-        for each in transitions:
-            order, previous = self._orders[each.block], each.previous
-            each.loads_last = bool(each.reads) and any(
+        for transition in transitions:
+            order, previous = self._orders[transition.block], transition.previous
+            transition.loads_last = bool(transition.reads) and any(
                 order.follows(word, previous)
                 if previous
-                else not _exists_on_entry(word, each.block)
-                for word in each.loads
+                else not _exists_on_entry(word, transition.block)
+                for word in transition.loads
             )
 
 
 def _exists_on_entry(word: Word, block: ir.Block) -> bool:
-    return isinstance(word, int) or word.block is not block or bool(word.labels)
+    return isinstance(word, int) or word.block is not block or isinstance(word, ir.Phi)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from autoise import ir
 from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
 from autoise.model.ports import Ports
-from autoise.passes.state.uses import Code, Use
-from autoise.passes.words import Value
-from autoise.passes.words.words import ones
+from autoise.passes.state.uses import PricedGraph, Use
+from autoise.passes.words.bits import ones
 
 
 class _Link(NamedTuple):
@@ -20,7 +20,9 @@ class _Link(NamedTuple):
     """Which, if it is to meet another instruction's value there."""
 
 
-class Bound(NamedTuple):
+class BoundInstruction(NamedTuple):
+    """An instruction with state registers for its excess operands."""
+
     instruction: Instruction
     saving: float
     """Roughly, as a cost."""
@@ -29,19 +31,19 @@ class Bound(NamedTuple):
 
 
 def bind(
-    code: Code,
+    code: PricedGraph,
     uses: Sequence[Use],
     placed: Sequence[Use],
     ports: Ports,
     state: Sequence[StateRegister],
-) -> Bound | None:
+) -> BoundInstruction | None:
     """`uses` are of one instruction, and `placed` are those that already have state."""
     if not uses:
         return None
     instruction, votes = uses[0].instruction, _votes(code, uses, placed)
     excess_inputs, excess_outputs = (a - b for a, b in zip(instruction.ports, ports, strict=True))
     # A link from an output to an input frees two ports.
-    links = sorted(votes, key=lambda it: -votes[it] * (1 if None in it[:2] else 1.5))
+    links = sorted(votes, key=lambda link: -votes[link] * (1 if None in link[:2] else 1.5))
     links += [_Link(None, index) for index in range(instruction.ports.outputs)]
     reads: dict[int, StateRegister] = {}
     writes: dict[int, StateRegister] = {}
@@ -53,23 +55,23 @@ def bind(
             continue
         taken = [*reads.values()] * (link.input is not None)
         taken += [*writes.values()] * (link.output is not None)
-        free = [it for it in state if it not in taken and _fits(link, uses, it)]
+        free = [r for r in state if r not in taken and _fits(link, uses, r)]
         if not free:
             continue
         # Sharing a register is the last resort, since a write would displace a value that is held.
         shared = [*reads.values(), *writes.values()]
-        register = min(free, key=lambda it: (it.number != link.register, it in shared, it.bits))
+        register = min(free, key=lambda r: (r.number != link.register, r in shared, r.bits))
         reads |= {} if link.input is None else {link.input: register}
         writes |= {} if link.output is None else {link.output: register}
         chosen.append(link)
     if len(reads) < excess_inputs or len(writes) < excess_outputs:
         return None
-    weight = sum(code.weight(use.site) for use in uses)
+    weight = sum(code.dataflow.weight_of(use.site) for use in uses)
     bound = _with_state(instruction, reads, writes)
     saving = sum(code.cost(use.removed) for use in uses) - weight * code.cycles(bound)
-    moves = sum(weight - min(weight, votes[link]) for link in chosen) * code.core.cycles.custom
+    moves = sum(weight - min(weight, votes[link]) for link in chosen) * code.prices.cycles.custom
     # A chain's ends, which are matched later, share their moves.
-    return Bound(bound, saving - moves / 2, weight)
+    return BoundInstruction(bound, saving - moves / 2, weight)
 
 
 def _fits(link: _Link, uses: Sequence[Use], register: StateRegister) -> bool:
@@ -79,19 +81,23 @@ def _fits(link: _Link, uses: Sequence[Use], register: StateRegister) -> bool:
     return 2 * sum(ones(word) <= register.mask for word in words) > len(words)
 
 
-def _votes(code: Code, uses: Sequence[Use], placed: Sequence[Use]) -> defaultdict[_Link, float]:
+def _votes(
+    code: PricedGraph, uses: Sequence[Use], placed: Sequence[Use]
+) -> defaultdict[_Link, float]:
     """How often an operand would be in a state register already, or be wanted there next."""
     uses = sorted(
         uses, key=lambda use: (code.dataflow.nodes[use.site.outputs[0]].block, use.position)
     )
     produced = {word: (use, at) for use in uses for at, word in enumerate(use.outputs)}
     written = {word: number for use in placed for number, word in use.writes.items()}
-    wanted = {it: n for use in placed for n, word in use.reads.items() for it in code.origins(word)}
-    counts, votes = code.graph.counts, defaultdict[_Link, float](float)
+    wanted = {at: n for use in placed for n, word in use.reads.items() for at in code.origins(word)}
+    weights, votes = code.graph.weights, defaultdict[_Link, float](float)
     for previous, use in zip([uses[-1], *uses], uses, strict=False):
         shares: dict[_Link, float] = {}
         for index, word in enumerate(use.inputs):
-            for origin in sorted(code.origins(word), key=lambda value: value.number):
+            for origin in sorted(
+                code.origins(word), key=lambda node: (node.block.label, node.position)
+            ):
                 if origin in produced:
                     source, output = produced[origin]
                     # Other uses in between would overwrite it, unless they can be put elsewhere.
@@ -100,14 +106,18 @@ def _votes(code: Code, uses: Sequence[Use], placed: Sequence[Use]) -> defaultdic
                     )
                 if origin in written:
                     shares[_Link(index, None, written[origin])] = 1
-            is_invariant = not isinstance(word, Value) or counts[word.block] < counts[use.block]
+            is_invariant = (
+                not isinstance(word, ir.WordNode) or weights[word.block] < weights[use.block]
+            )
             if is_invariant or (previous is not use and word is previous.inputs[index]):
                 shares[_Link(index, None)] = 1
         shares |= {
-            _Link(None, at, wanted[it]): 1 for at, it in enumerate(use.outputs) if it in wanted
+            _Link(None, at, wanted[word]): 1
+            for at, word in enumerate(use.outputs)
+            if word in wanted
         }
         for link, share in shares.items():
-            votes[link] += share * code.weight(use.site)
+            votes[link] += share * code.dataflow.weight_of(use.site)
     return votes
 
 

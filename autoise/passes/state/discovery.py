@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
 from autoise.model.ports import MAX_PORTS, Ports
-from autoise.passes.state.binding import Bound, bind
+from autoise.passes.state.binding import BoundInstruction, bind
 from autoise.passes.state.moves import all_moves, moves_of, shortest_way
 from autoise.passes.state.patterns import find_uses, whole_use
 from autoise.passes.state.placement import Placement, place
-from autoise.passes.state.plan import Plan, Planner, tasks_of
-from autoise.passes.state.uses import Code, Use, compatible
+from autoise.passes.state.plan import Planner, StatePlan, tasks_of
+from autoise.passes.state.uses import PricedGraph, Use, compatible
 from autoise.search.select import Limits, wide_candidates
 
 _MAX_REGISTERS = 4
@@ -21,7 +21,7 @@ _MIN_SHARE = 0.005
 _MAX_RETRIES = 8
 
 
-def discover(code: Code, limits: Limits, total_cost: float) -> Iterator[Placement]:
+def discover(code: PricedGraph, limits: Limits, total_cost: float) -> Iterator[Placement]:
     """A placement for the best instruction, then for that and the next best, and so on."""
     starts = range(0, limits.state_bits, 32)[:_MAX_REGISTERS]
     state = [StateRegister(start // 32, min(32, limits.state_bits - start)) for start in starts]
@@ -33,10 +33,11 @@ def discover(code: Code, limits: Limits, total_cost: float) -> Iterator[Placemen
             bind(code, compatible(uses, best.uses), best.uses, limits.ports, state)
             for uses in candidates
         )
-        likeliest = _likeliest([each for each in bound if each and each.saving > charge])
-        named = (each.model_copy(update={"name": f"acc{number}"}) for each in likeliest)
+        likeliest = _likeliest([found for found in bound if found and found.saving > charge])
+        named = (member.model_copy(update={"name": f"acc{number}"}) for member in likeliest)
         plans = [
-            planner.plan(best.uses + compatible(_fitting_uses(code, it), best.uses)) for it in named
+            planner.plan(best.uses + compatible(_fitting_uses(code, new), best.uses))
+            for new in named
         ]
         plans = [plan for plan in plans if plan.saving > best.saving + charge]
         for plan in sorted(plans, key=lambda plan: -plan.saving):
@@ -48,12 +49,16 @@ def discover(code: Code, limits: Limits, total_cost: float) -> Iterator[Placemen
             return
 
 
-def place_given(code: Code, instructions: Sequence[Instruction], ports: Ports) -> Placement | None:
+def place_given(
+    code: PricedGraph, instructions: Sequence[Instruction], ports: Ports
+) -> Placement | None:
     """Uses the stateful ones wherever they pay, and their own moves can serve them."""
-    stateful = [each for each in instructions if each.state]
+    stateful = [member for member in instructions if member.state]
     state = state_registers(stateful)
     moves = all_moves(stateful)
-    found = (use for each in stateful if not moves_of(each) for use in _fitting_uses(code, each))
+    found = (
+        use for member in stateful if not moves_of(member) for use in _fitting_uses(code, member)
+    )
     planner = Planner(code, ports)
     plan = planner.plan(compatible(found))
     for _ in range(_MAX_RETRIES):
@@ -64,19 +69,21 @@ def place_given(code: Code, instructions: Sequence[Instruction], ports: Ports) -
         ]
         if not stuck:
             return place(plan, stateful) if plan.uses else None
-        beside = {event for each in stuck for event in (each.previous, each.next)}
+        beside = {event for at in stuck for event in (at.previous, at.next)}
         plan = planner.plan([use for use in plan.uses if use not in beside])
     return None
 
 
-def _candidates(code: Code, limits: Limits, state: Sequence[StateRegister]) -> list[list[Use]]:
+def _candidates(
+    code: PricedGraph, limits: Limits, state: Sequence[StateRegister]
+) -> list[list[Use]]:
     """The uses of each instruction that the state could bring within the ports."""
 
     def with_further_ports(extra: int) -> dict[Datapath, list[Use]]:
         widened = Ports(*map(min, (count + extra for count in limits.ports), MAX_PORTS))
         return {
             instruction.datapath: compatible(whole_use(code, instruction, site) for site in sites)
-            for instruction, sites in wide_candidates(code.dataflow, code.core, limits, widened)
+            for instruction, sites in wide_candidates(code.dataflow, code.prices, limits, widened)
         }
 
     found = with_further_ports(len(state))
@@ -88,21 +95,21 @@ def _candidates(code: Code, limits: Limits, state: Sequence[StateRegister]) -> l
     return list(found.values())
 
 
-def _likeliest(bound: list[Bound]) -> list[Instruction]:
+def _likeliest(bound: list[BoundInstruction]) -> list[Instruction]:
     """One that does more at each use fits fewer whole, but its reduced forms fit the rest."""
-    by_total = sorted(bound, key=lambda each: -each.saving)[:_SHORTLISTED]
-    by_use = sorted(by_total, key=lambda each: -each.saving / each.weight**0.7)
+    by_total = sorted(bound, key=lambda member: -member.saving)[:_SHORTLISTED]
+    by_use = sorted(by_total, key=lambda member: -member.saving / member.weight**0.7)
     both = by_total[:_PLANNED_IN_FULL] + by_use[:_PLANNED_IN_FULL]
-    return list(dict.fromkeys(each.instruction for each in both))
+    return list(dict.fromkeys(member.instruction for member in both))
 
 
-def _fitting_uses(code: Code, instruction: Instruction) -> list[Use]:
+def _fitting_uses(code: PricedGraph, instruction: Instruction) -> list[Use]:
     return [use for use in find_uses(code, instruction) if use.fits_the_state]
 
 
-def _complete_set(plan: Plan, limits: Limits, charge: float) -> list[Instruction] | None:
+def _complete_set(plan: StatePlan, limits: Limits, charge: float) -> list[Instruction] | None:
     """The plan's instructions and their moves, if they keep within the limits."""
-    computing = sorted({use.instruction for use in plan.uses}, key=lambda each: each.name)
+    computing = sorted({use.instruction for use in plan.uses}, key=lambda member: member.name)
     room = limits.max_instructions - len(computing)
     moves = plan.choose_moves(state_registers(computing), room, charge)
     return None if moves is None or limits.exceeded_by(computing + moves) else computing + moves

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
 from autoise import _native
-from autoise.model.core import Core
 from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
 from autoise.model.ports import Ports
+from autoise.model.prices import Prices
 
 Item = TypeVar("Item")
 
@@ -20,7 +20,9 @@ Tokens = tuple[int | None, ...]
 """One for each state register."""
 
 
-class Source(NamedTuple):
+class MoveSource(NamedTuple):
+    """Where a move takes a word from."""
+
     kind: Literal["input", "state", "constant"]
     number: int
 
@@ -28,14 +30,14 @@ class Source(NamedTuple):
 class Move(NamedTuple):
     """What an instruction does with one value of its immediate."""
 
-    outputs: tuple[Source, ...]
-    writes: tuple[tuple[int, Source], ...]
+    outputs: tuple[MoveSource, ...]
+    writes: tuple[tuple[int, MoveSource], ...]
     inputs: int
     name: str = ""
     immediate: int = 0
 
 
-class Task(NamedTuple):
+class Transfer(NamedTuple):
     """A transition, with its values numbered so that like ones are equal."""
 
     before: Tokens
@@ -45,7 +47,9 @@ class Task(NamedTuple):
     """Tokens, with the registers that they do not fit."""
 
 
-class Action(NamedTuple):
+class MoveStep(NamedTuple):
+    """One execution of a move, with the tokens that pass through its registers."""
+
     move: Move
     inputs: tuple[int, ...]
     outputs: Tokens
@@ -54,21 +58,21 @@ class Action(NamedTuple):
 def moves_of(instruction: Instruction) -> list[Move]:
     """Empty unless it touches the state and computes nothing."""
     datapath, (inputs, outputs) = instruction.datapath, instruction.ports
-    sources = [Source("input", index) for index in range(inputs)]
-    sources += [Source("state", register.number) for register in instruction.state_reads]
+    sources = [MoveSource("input", index) for index in range(inputs)]
+    sources += [MoveSource("state", register.number) for register in instruction.state_reads]
     found = []
     for immediate in range(2**datapath.immediate_bits):
         named = {f"x{index}": source for index, source in enumerate(sources)}
-        named["imm"] = Source("constant", immediate)
+        named["imm"] = MoveSource("constant", immediate)
         for index, (op, names) in enumerate(datapath.steps):
-            args = [named[it] if isinstance(it, str) else Source("constant", it) for it in names]
+            args = [named[n] if isinstance(n, str) else MoveSource("constant", n) for n in names]
             if op == "const":
                 named[f"t{index}"] = args[0]
             elif op == "select" and args[0].kind == "constant":
                 named[f"t{index}"] = args[1 if args[0].number else 2]
             elif op != "lookup" and all(arg.kind == "constant" for arg in args):
                 value = _native.apply(op, [arg.number for arg in args])
-                named[f"t{index}"] = Source("constant", value)
+                named[f"t{index}"] = MoveSource("constant", value)
             else:
                 return []
         results = [named[f"t{step}"] for step in datapath.outputs]
@@ -79,36 +83,43 @@ def moves_of(instruction: Instruction) -> list[Move]:
 
 
 def all_moves(instructions: Iterable[Instruction]) -> tuple[Move, ...]:
-    return tuple(move for each in instructions for move in moves_of(each))
+    return tuple(move for member in instructions for move in moves_of(member))
 
 
-def tailored(task: Task, ports: Ports) -> list[Move]:
+def tailored(task: Transfer, ports: Ports) -> list[Move]:
     """Moves made for `task`: its reads, then one that also shuffles, then its other loads."""
-    reads = [Source("state", task.before.index(token)) for token in sorted(task.reads)]
-    changed = {n: it for n, it in enumerate(task.after) if it not in (None, task.before[n])}
+    reads = [MoveSource("state", task.before.index(token)) for token in sorted(task.reads)]
+    changed = {
+        n: token for n, token in enumerate(task.after) if token not in (None, task.before[n])
+    }
     loads = [n for n, token in changed.items() if token != ZERO and token not in task.before]
     shuffle = [
-        (n, Source("constant", 0) if token == ZERO else Source("state", task.before.index(token)))
+        (
+            n,
+            MoveSource("constant", 0)
+            if token == ZERO
+            else MoveSource("state", task.before.index(token)),
+        )
         for n, token in changed.items()
         if n not in loads
     ]
     *early, last = _batches(reads, ports.outputs) or [[]]
     made = [Move(tuple(batch), (), 0) for batch in early]
     for batch in _batches(loads, ports.inputs) or [[]]:
-        writes = [*shuffle, *((n, Source("input", index)) for index, n in enumerate(batch))]
+        writes = [*shuffle, *((n, MoveSource("input", index)) for index, n in enumerate(batch))]
         made += [Move(tuple(last), tuple(sorted(writes)), len(batch))] if last or writes else []
         last, shuffle = [], []
     return made
 
 
 def instruction_for(
-    move: Move, name: str, state: Sequence[StateRegister], core: Core
+    move: Move, name: str, state: Sequence[StateRegister], prices: Prices
 ) -> Instruction:
     numbered = {register.number: register for register in state}
     sources = [*move.outputs, *(source for _, source in move.writes)]
     read = sorted({source.number for source in sources if source.kind == "state"})
 
-    def operand(source: Source) -> int | str:
+    def operand(source: MoveSource) -> int | str:
         if source.kind == "constant":
             return source.number
         if source.kind == "input":
@@ -120,18 +131,18 @@ def instruction_for(
         inputs=move.inputs + len(read), steps=steps, outputs=tuple(range(len(steps)))
     )
     return _priced(
-        name, datapath, [numbered[n] for n in read], [numbered[n] for n, _ in move.writes], core
+        name, datapath, [numbered[n] for n in read], [numbered[n] for n, _ in move.writes], prices
     )
 
 
-def general_moves(state: Sequence[StateRegister], core: Core) -> list[Instruction]:
+def general_moves(state: Sequence[StateRegister], prices: Prices) -> list[Instruction]:
     """One reads and one writes the register that the immediate names. They can do any task."""
     count, bits = len(state), (len(state) - 1).bit_length()
     if count == 1:
         wire = Datapath(inputs=1, steps=(Step("const", ("x0",)),), outputs=(0,))
         return [
-            _priced("state_get", wire, state, [], core),
-            _priced("state_put", wire, [], state, core),
+            _priced("state_get", wire, state, [], prices),
+            _priced("state_put", wire, [], state, prices),
         ]
     reading: list[Step] = []
     writing: list[Step] = []
@@ -142,23 +153,23 @@ def general_moves(state: Sequence[StateRegister], core: Core) -> list[Instructio
             reading.append(Step("select", (f"t{len(reading) - 1}", f"x{number}", other)))
         writing.append(Step("eq", ("imm", number)))
         writing.append(Step("select", (f"t{2 * number}", "x0", f"x{number + 1}")))
-    last, each = (len(reading) - 1,), tuple(range(1, 2 * count, 2))
+    last, selects = (len(reading) - 1,), tuple(range(1, 2 * count, 2))
     get = Datapath(inputs=count, immediate_bits=bits, steps=tuple(reading), outputs=last)
-    put = Datapath(inputs=count + 1, immediate_bits=bits, steps=tuple(writing), outputs=each)
+    put = Datapath(inputs=count + 1, immediate_bits=bits, steps=tuple(writing), outputs=selects)
     return [
-        _priced("state_get", get, state, [], core),
-        _priced("state_put", put, state, state, core),
+        _priced("state_get", get, state, [], prices),
+        _priced("state_put", put, state, state, prices),
     ]
 
 
 @lru_cache(maxsize=4096)
-def shortest_way(task: Task, moves: tuple[Move, ...]) -> tuple[Action, ...] | None:
+def shortest_way(task: Transfer, moves: tuple[Move, ...]) -> tuple[MoveStep, ...] | None:
     """By breadth-first search. None if `moves` cannot do it."""
     wanted = {token for token in task.after if token is not None}
     in_registers = {ZERO} | wanted - set(task.before)
     useful = wanted | task.reads
 
-    def actions(held: Tokens, copied: frozenset[int]) -> Iterator[tuple[Action, Tokens]]:
+    def actions(held: Tokens, copied: frozenset[int]) -> Iterator[tuple[MoveStep, Tokens]]:
         loadable = sorted(wanted & (in_registers | copied) | {ZERO})
         for move in moves:
             for inputs in itertools.product(loadable, repeat=move.inputs):
@@ -168,10 +179,10 @@ def shortest_way(task: Task, moves: tuple[Move, ...]) -> tuple[Action, ...] | No
                     fits = token in useful and (token, number) not in task.too_wide
                     now[number] = token if fits else None
                 outputs = tuple(_token(source, inputs, held) for source in move.outputs)
-                yield Action(move, inputs, outputs), tuple(now)
+                yield MoveStep(move, inputs, outputs), tuple(now)
 
-    start = (tuple(it if it in useful else None for it in task.before), frozenset[int]())
-    ways: dict[tuple[Tokens, frozenset[int]], tuple[Action, ...]] = {start: ()}
+    start = (tuple(token if token in useful else None for token in task.before), frozenset[int]())
+    ways: dict[tuple[Tokens, frozenset[int]], tuple[MoveStep, ...]] = {start: ()}
     pending = deque([start])
     while pending:
         held, copied = state = pending.popleft()
@@ -187,7 +198,7 @@ def shortest_way(task: Task, moves: tuple[Move, ...]) -> tuple[Action, ...] | No
     return None
 
 
-def _token(source: Source, inputs: Sequence[int], held: Tokens) -> int | None:
+def _token(source: MoveSource, inputs: Sequence[int], held: Tokens) -> int | None:
     if source.kind == "constant":
         return None if source.number else ZERO
     return inputs[source.number] if source.kind == "input" else held[source.number]
@@ -202,9 +213,9 @@ def _priced(
     datapath: Datapath,
     reads: Sequence[StateRegister],
     writes: Sequence[StateRegister],
-    core: Core,
+    prices: Prices,
 ) -> Instruction:
-    latency, area = _native.price(datapath, core.cycle_delay)
+    latency, area = _native.price(datapath, prices.cycle_delay)
     return Instruction(
         name=name,
         latency=latency,

@@ -8,15 +8,15 @@ import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from autoise import _native
+from autoise import _native, ir
+from autoise.ir import Word
 from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Site
 from autoise.model.instruction import Datapath, Instruction, Step
-from autoise.passes.state.uses import Code, Use
-from autoise.passes.words import Value, Word
+from autoise.passes.state.uses import PricedGraph, Use
 from autoise.search.select import every_site
 
-Operand = int | str
+StepOperand = int | str
 
 _MAX_ZEROS = 3
 # Each form takes a pass over the graph.
@@ -26,13 +26,13 @@ _MAX_STEPS_IN_ALL_FORMS = 5000
 @dataclass(frozen=True)
 class _Form:
     datapath: Datapath
-    inputs: tuple[Operand, ...]
+    inputs: tuple[StepOperand, ...]
     """Each of the instruction's: an input of this form, or zero."""
-    outputs: tuple[Operand | None, ...]
+    outputs: tuple[StepOperand | None, ...]
     """Each of the instruction's: a step or input of this form, a constant, or nothing known."""
 
 
-def find_uses(code: Code, instruction: Instruction) -> list[Use]:
+def find_uses(code: PricedGraph, instruction: Instruction) -> list[Use]:
     """They may overlap."""
     forms: dict[Datapath, _Form] = {}
     steps = 0
@@ -43,14 +43,14 @@ def find_uses(code: Code, instruction: Instruction) -> list[Use]:
             break
     listed = list(forms.values())
     as_matched = [_as_matched(instruction, form) for form in listed]
-    sites = every_site(code.dataflow, list(forms), code.core)
+    sites = every_site(code.dataflow, list(forms), code.prices)
     return [
         _use(code, instruction, listed[site.instruction], site, as_matched[site.instruction])
         for site in sites
     ]
 
 
-def whole_use(code: Code, instruction: Instruction, site: Site) -> Use:
+def whole_use(code: PricedGraph, instruction: Instruction, site: Site) -> Use:
     datapath = instruction.datapath
     inputs = tuple(f"x{index}" for index in range(datapath.inputs))
     form = _Form(datapath, inputs, tuple(f"t{step}" for step in datapath.outputs))
@@ -58,14 +58,14 @@ def whole_use(code: Code, instruction: Instruction, site: Site) -> Use:
 
 
 def _use(
-    code: Code, instruction: Instruction, form: _Form, site: Site, matched: Instruction
+    code: PricedGraph, instruction: Instruction, form: _Form, site: Site, matched: Instruction
 ) -> Use:
     words = code.graph.words
     named = {f"x{index}": words[node] for index, node in enumerate(site.inputs)}
     results = zip(form.datapath.outputs, site.outputs, strict=True)
     named |= {f"t{step}": words[node] for step, node in results}
 
-    def word(operand: Operand) -> Word:
+    def word(operand: StepOperand) -> Word:
         return named[operand] if isinstance(operand, str) else operand
 
     members = code.dataflow.members(site)
@@ -73,11 +73,13 @@ def _use(
     return Use(
         instruction=instruction,
         inputs=tuple(map(word, form.inputs)),
-        outputs=tuple(None if it is None else word(it) for it in form.outputs),
-        results=tuple(it for node in site.outputs if isinstance(it := words[node], Value)),
+        outputs=tuple(None if name is None else word(name) for name in form.outputs),
+        results=tuple(
+            made for node in site.outputs if isinstance(made := words[node], ir.WordNode)
+        ),
         members=members,
         removed=removed,
-        saving=code.cost(removed) - code.weight(site) * code.cycles(instruction),
+        saving=code.cost(removed) - code.dataflow.weight_of(site) * code.cycles(instruction),
         site=site,
         as_matched=matched,
     )
@@ -90,26 +92,28 @@ def _forms(datapath: Datapath) -> Iterator[_Form]:
             steps, names = _folded(datapath, dict.fromkeys(zeros, 0))
             results = [names[f"t{step}"] for step in datapath.outputs]
             for kept in itertools.product((True, False), repeat=outputs):
-                wanted = [it if keep else None for it, keep in zip(results, kept, strict=True)]
+                wanted = [name if keep else None for name, keep in zip(results, kept, strict=True)]
                 if form := _pruned(datapath, steps, wanted):
                     yield form
 
 
 def _folded(
-    datapath: Datapath, known: Mapping[str, Operand]
-) -> tuple[dict[str, Step], dict[str, Operand]]:
+    datapath: Datapath, known: Mapping[str, StepOperand]
+) -> tuple[dict[str, Step], dict[str, StepOperand]]:
     """The steps that are left, and what each step's name now stands for."""
     steps: dict[str, Step] = {}
     names = dict(known)
     for index, (op, args) in enumerate(datapath.steps):
-        step = Step(op, tuple(names.get(it, it) if isinstance(it, str) else it for it in args))
+        step = Step(
+            op, tuple(names.get(name, name) if isinstance(name, str) else name for name in args)
+        )
         simpler = _simpler(step) if step.args != args else None
         names[f"t{index}"] = f"t{index}" if simpler is None else simpler
         steps[f"t{index}"] = step
     return steps, names
 
 
-def _simpler(step: Step) -> Operand | None:
+def _simpler(step: Step) -> StepOperand | None:
     op, args = step
     constants = [arg for arg in args if isinstance(arg, int)]
     if len(constants) == len(args) and op != "lookup":
@@ -127,18 +131,22 @@ def _simpler(step: Step) -> Operand | None:
 
 
 def _pruned(
-    whole: Datapath, steps: Mapping[str, Step], wanted: list[Operand | None]
+    whole: Datapath, steps: Mapping[str, Step], wanted: list[StepOperand | None]
 ) -> _Form | None:
     """The form that computes `wanted`, if that is more than one operation."""
-    results = list(dict.fromkeys(it for it in wanted if isinstance(it, str) and it in steps))
-    needed: set[Operand] = set(results)
+    results = list(
+        dict.fromkeys(name for name in wanted if isinstance(name, str) and name in steps)
+    )
+    needed: set[StepOperand] = set(results)
     for name, step in reversed(list(steps.items())):
         needed.update(step.args if name in needed else ())
     inputs = [name for index in range(whole.inputs) if (name := f"x{index}") in needed]
     kept = [name for name in steps if name in needed]
     if len(kept) < min(2, len(steps)):
         return None
-    renamed: dict[Operand | None, Operand] = {name: f"x{at}" for at, name in enumerate(inputs)}
+    renamed: dict[StepOperand | None, StepOperand] = {
+        name: f"x{at}" for at, name in enumerate(inputs)
+    }
     renamed |= {name: f"t{at}" for at, name in enumerate(kept)}
     datapath = Datapath(
         inputs=len(inputs),
@@ -153,7 +161,7 @@ def _pruned(
     return _Form(
         datapath,
         inputs=tuple(renamed.get(f"x{index}", 0) for index in range(whole.inputs)),
-        outputs=tuple(it if isinstance(it, int) else renamed.get(it) for it in wanted),
+        outputs=tuple(name if isinstance(name, int) else renamed.get(name) for name in wanted),
     )
 
 
@@ -164,7 +172,7 @@ def _as_matched(instruction: Instruction, form: _Form) -> Instruction:
     steps = tuple(
         Step(op, tuple(given.get(str(arg), arg) for arg in args)) for op, args in whole.steps
     )
-    outputs = tuple(whole.outputs[form.outputs.index(f"t{it}")] for it in form.datapath.outputs)
+    outputs = tuple(whole.outputs[form.outputs.index(f"t{name}")] for name in form.datapath.outputs)
     changes = {"inputs": form.datapath.inputs, "steps": steps, "outputs": outputs}
     return Instruction(
         name=instruction.name,

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import networkx as nx
 
-from autoise.llvm.frontend import MEASURED
+from autoise import ir
+from autoise.ir import Word
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import MAX_STATE_REGISTERS, Instruction, StateRegister
 from autoise.model.ports import Ports
-from autoise.passes.state.allocation import Allocation, FunctionCode, Transition
+from autoise.passes.state.allocation import Allocation, FunctionLayout, Transition
 from autoise.passes.state.moves import (
     ZERO,
     Move,
-    Task,
+    Transfer,
     all_moves,
     general_moves,
     instruction_for,
@@ -21,50 +22,58 @@ from autoise.passes.state.moves import (
     tailored,
 )
 from autoise.passes.state.order import ends_in_a_call
-from autoise.passes.state.uses import Code, Contents, Use
-from autoise.passes.words import Value, Word
-from autoise.passes.words.words import ones
+from autoise.passes.state.uses import PricedGraph, StateContents, Use
+from autoise.passes.words.bits import ones
 
 _TAILORED_MOVES_TRIED = 5
 
 
 class Planner:
-    def __init__(self, code: Code, ports: Ports) -> None:
+    """Makes plans for one graph."""
+
+    def __init__(self, code: PricedGraph, ports: Ports) -> None:
         self.code, self.ports = code, ports
         self._functions = [
-            FunctionCode(code, lowered)
+            FunctionLayout(code, lowered)
             for lowered in code.graph.functions
             # The back end may call another, such as the program's own memcpy, where we see no call.
-            if lowered.source.is_local or lowered.source.name in (MEASURED, "main")
-            if not any(map(ends_in_a_call, lowered.source.blocks))
+            if lowered.source.is_local or lowered.source.name in (ir.MEASURED, "main")
+            if not any(map(ends_in_a_call, lowered.function.blocks))
         ]
 
-    def plan(self, uses: Sequence[Use]) -> "Plan":
+    def plan(self, uses: Sequence[Use]) -> "StatePlan":
         """Leaves out the uses, or the whole chains, that do not pay for their moves."""
         best = self._plan_all([use for use in uses if use.saving > 0])
-        for paying in (Plan.paying_chains, Plan.paying_uses, Plan.paying_uses, Plan.paying_chains):
+        for paying in (
+            StatePlan.paying_chains,
+            StatePlan.paying_uses,
+            StatePlan.paying_uses,
+            StatePlan.paying_chains,
+        ):
             if len(kept := paying(best)) < len(best.uses):
                 best = max(best, self._plan_all(kept), key=lambda plan: plan.saving)
         return best
 
-    def _plan_all(self, uses: Sequence[Use]) -> "Plan":
+    def _plan_all(self, uses: Sequence[Use]) -> "StatePlan":
         allocations = [
             Allocation(function, own)
             for function in self._functions
             if (own := [use for use in uses if use.block in function.flow])
         ]
-        return Plan(self.code, self.ports, allocations)
+        return StatePlan(self.code, self.ports, allocations)
 
 
-class Plan:
-    def __init__(self, code: Code, ports: Ports, allocations: Sequence[Allocation]) -> None:
+class StatePlan:
+    """Some uses of stateful instructions, allocated in each function."""
+
+    def __init__(self, code: PricedGraph, ports: Ports, allocations: Sequence[Allocation]) -> None:
         self.code, self._ports, self.allocations = code, ports, allocations
         self.uses = [use for allocation in allocations for use in allocation.uses]
-        self.transitions = [it for each in allocations for it in each.all_transitions]
+        self.transitions = [at for own in allocations for at in own.all_transitions]
         self._move_costs = {
-            each: self.weight(each) * core_cycles
-            for each in self.transitions
-            if (core_cycles := code.core.cycles.custom * self._ideal_moves(each))
+            transition: self.weight(transition) * core_cycles
+            for transition in self.transitions
+            if (core_cycles := code.prices.cycles.custom * self._ideal_moves(transition))
         }
 
     @property
@@ -73,20 +82,21 @@ class Plan:
         return sum(use.saving for use in self.uses) - sum(self._move_costs.values())
 
     def weight(self, transition: Transition) -> int:
-        return self.code.graph.counts[transition.block] * COST_PER_CYCLE
+        return self.code.graph.weights[transition.block] * COST_PER_CYCLE
 
     def paying_uses(self) -> list[Use]:
         return [use for use, saving in self._net_savings().items() if saving >= 0]
 
     def paying_chains(self) -> list[Use]:
-        links: nx.Graph[Use | Value] = nx.Graph()
+        links: nx.Graph[Use | ir.Node] = nx.Graph()
         links.add_nodes_from(self.uses)
         for use in self.uses:
             for word in (*use.reads.values(), *use.writes.values()):
                 links.add_edges_from((use, origin) for origin in self.code.origins(word))
         net = self._net_savings()
         chains = (
-            [it for it in each if isinstance(it, Use)] for each in nx.connected_components(links)
+            [use for use in chain if isinstance(use, Use)]
+            for chain in nx.connected_components(links)
         )
         paying = {use for chain in chains if sum(map(net.__getitem__, chain)) > 0 for use in chain}
         return [use for use in self.uses if use in paying]
@@ -95,16 +105,16 @@ class Plan:
         self, state: Sequence[StateRegister], most: int, charge: float
     ) -> list[Instruction] | None:
         """At most `most` instructions that do every transition, each saving at least `charge`."""
-        core = self.code.core
-        weights: Counter[Task] = Counter()
+        prices = self.code.prices
+        weights: Counter[Transfer] = Counter()
         for transition in self._move_costs:
             for task, _ in tasks_of(transition, state):
-                weights[task] += self.weight(transition) * core.cycles.custom
+                weights[task] += self.weight(transition) * prices.cycles.custom
         shapes: Counter[Move] = Counter()
         for task, weight in weights.items():
             shapes.update(dict.fromkeys(tailored(task, self._ports), weight))
-        chosen = general_moves(state, core) + [
-            instruction_for(move, f"state_move{index}", state, core)
+        chosen = general_moves(state, prices) + [
+            instruction_for(move, f"state_move{index}", state, prices)
             for index, (move, _) in enumerate(shapes.most_common(_TAILORED_MOVES_TRIED))
         ]
 
@@ -115,10 +125,10 @@ class Plan:
                 if (way := shortest_way(task, moves)) is None:
                     return float("inf"), 0
                 total += weight * len(way)
-            return total, sum(each.area for each in instructions)
+            return total, sum(move.area for move in instructions)
 
         while chosen:
-            fewer = min(([it for it in chosen if it is not out] for out in chosen), key=cost)
+            fewer = min(([move for move in chosen if move is not out] for out in chosen), key=cost)
             allowance = float("inf") if len(chosen) > most else charge
             if not cost(fewer)[0] - cost(chosen)[0] < allowance:
                 break
@@ -127,9 +137,9 @@ class Plan:
 
     def _net_savings(self) -> dict[Use, float]:
         net = {use: use.saving for use in self.uses}
-        for each, cost in self._move_costs.items():
-            sides = (each.previous if each.reads else None, each.next)
-            causes = [it for it in sides if isinstance(it, Use)]
+        for transition, cost in self._move_costs.items():
+            sides = (transition.previous if transition.reads else None, transition.next)
+            causes = [event for event in sides if isinstance(event, Use)]
             for use in causes:
                 net[use] -= cost / len(causes)
         return net
@@ -147,7 +157,7 @@ _WHOLE_WORDS = [StateRegister(number) for number in range(MAX_STATE_REGISTERS)]
 
 def tasks_of(
     transition: Transition, state: Sequence[StateRegister]
-) -> Iterator[tuple[Task, Mapping[int, Word]]]:
+) -> Iterator[tuple[Transfer, Mapping[int, Word]]]:
     """One or two, each with the word behind each token."""
     before, after, reads = transition.before, transition.after, transition.reads
     if transition.loads_last:
@@ -158,13 +168,16 @@ def tasks_of(
 
 
 def _task(
-    before: Contents, after: Contents, reads: Sequence[Value], state: Sequence[StateRegister]
-) -> tuple[Task, Mapping[int, Word]]:
+    before: StateContents,
+    after: StateContents,
+    reads: Sequence[ir.WordNode],
+    state: Sequence[StateRegister],
+) -> tuple[Transfer, Mapping[int, Word]]:
     numbers = range(max(register.number for register in state) + 1)
     tokens: dict[Word, int] = {0: ZERO}
     held, wanted = (
-        tuple(tokens.setdefault(it[n], len(tokens)) if n in it else None for n in numbers)
-        for it in (before, after)
+        tuple(tokens.setdefault(side[n], len(tokens)) if n in side else None for n in numbers)
+        for side in (before, after)
     )
     too_wide = frozenset(
         (token, register.number)
@@ -172,5 +185,5 @@ def _task(
         for register in state
         if ones(word) > register.mask
     )
-    task = Task(held, wanted, frozenset(tokens[value] for value in reads), too_wide)
+    task = Transfer(held, wanted, frozenset(tokens[value] for value in reads), too_wide)
     return task, {token: word for word, token in tokens.items()}

@@ -5,27 +5,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from autoise.compiler import ir
-from autoise.model.core import Core
+from autoise import ir
+from autoise.ir import Word
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
-from autoise.passes.words import Effect, Value, Word
-from autoise.passes.words.words import ones
+from autoise.passes.words.bits import ones
 from autoise.search import cover
 from autoise.search.graph import Graph
 from autoise.search.select import issue_cycles
 
-Contents = dict[int, Word]
+StateContents = dict[int, Word]
 """What the state registers hold, by their numbers."""
 
 
 @dataclass(eq=False)
 class Use:
+    """One execution of a stateful instruction, in place of some of the program's words."""
+
     instruction: Instruction
     inputs: tuple[Word, ...]
     outputs: tuple[Word | None, ...]
     """One for each of the datapath's, and None where the program has no such value."""
-    results: tuple[Value, ...]
+    results: tuple[ir.WordNode, ...]
     """The outputs that no other code computes once it is used."""
     members: set[int]
     removed: set[int]
@@ -51,11 +52,9 @@ class Use:
         return min(result.position for result in self.results)
 
     @cached_property
-    def reads(self) -> Contents:
+    def reads(self) -> StateContents:
         words = self.inputs[self.instruction.ports.inputs :]
-        return {
-            it.number: word for it, word in zip(self.instruction.state_reads, words, strict=True)
-        }
+        return {r.number: word for r, word in zip(self.instruction.state_reads, words, strict=True)}
 
     @cached_property
     def writes(self) -> dict[int, Word | None]:
@@ -64,34 +63,27 @@ class Use:
         return {register.number: word for register, word in written}
 
 
-class Code:
+class PricedGraph:
     """A graph, with what its nodes still cost beside the instructions that need no state."""
 
-    def __init__(self, graph: Graph, stateless: Selection, core: Core) -> None:
-        self.graph, self.dataflow, self.core = graph, graph.dataflow, core
-        self._issuing = issue_cycles(core)
+    def __init__(self, graph: Graph, stateless: Selection) -> None:
+        self.graph, self.dataflow, self.prices = graph, graph.dataflow, graph.prices
+        self._issuing = issue_cycles(graph.prices)
         software = cover.software_nodes(self.dataflow, stateless.sites)
         self._costs = [node.cost * (at in software) for at, node in enumerate(self.dataflow.nodes)]
         for site in stateless.sites:
             cycles = self.cycles(stateless.instructions[site.instruction])
             for output in site.outputs:
-                self._costs[output] += self.weight(site) * cycles // len(site.outputs)
+                self._costs[output] += self.dataflow.weight_of(site) * cycles // len(site.outputs)
         self._node_users = defaultdict(list)
         for index, node in enumerate(self.dataflow.nodes):
             for operand in node.operands:
                 self._node_users[operand].append(index)
-        self.users: dict[Value, list[Value]] = defaultdict(list)
-        for value in (value for function in graph.functions for value in function.values):
-            for source in value.operands:
-                self.users[source].append(value)
-        self._origins: dict[Value, set[Value]] = {}
+        self._origins: dict[ir.WordNode, set[ir.Node]] = {}
 
     def cycles(self, instruction: Instruction) -> int:
         inputs, outputs = instruction.ports
         return round(self._issuing[inputs][outputs]) + instruction.latency - 1
-
-    def weight(self, site: Site) -> int:
-        return self.dataflow.block_weights[self.dataflow.nodes[site.outputs[0]].block]
 
     def removed_by(self, site: Site, members: set[int]) -> set[int]:
         removed = set(site.outputs)
@@ -103,15 +95,15 @@ class Code:
     def cost(self, nodes: Iterable[int]) -> int:
         return sum(self._costs[node] for node in nodes)
 
-    def origins(self, word: Word | None) -> set[Value]:
+    def origins(self, word: Word | None) -> set[ir.Node]:
         """The values that `word` can be, through any phis."""
-        if not isinstance(word, Value):
+        if not isinstance(word, ir.WordNode):
             return set()
         if word not in self._origins:
-            seen, pending = {word}, [word]
+            seen, pending = set[ir.Node]([word]), list[ir.Node]([word])
             while pending:
                 value = pending.pop()
-                incoming = set(value.operands) - seen if value.effect is Effect.PHI else set()
+                incoming = set(value.operands) - seen if isinstance(value, ir.Phi) else set()
                 seen |= incoming
                 pending += incoming
             self._origins[word] = seen

@@ -2,9 +2,28 @@
 
 from collections.abc import Sequence
 
-from autoise import _native
+from autoise import _native, ir
+from autoise.ir import Word, WordOp
 from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, WORD_MASK
-from autoise.passes.words.words import Effect, Value, Word, low_bits, ones, sign_copies
+
+
+def ones(word: Word) -> int:
+    return word if isinstance(word, int) else word.ones
+
+
+def sign_copies(word: Word) -> int:
+    if isinstance(word, int):
+        return 31 - (word ^ WORD_MASK if word >> 31 else word).bit_length()
+    return max(word.sign_copies, 31 - word.ones.bit_length())
+
+
+def low_bits(count: int) -> int:
+    return (1 << min(count, 32)) - 1
+
+
+def args_of(word: Word, op: str) -> list[Word] | None:
+    """The arguments of `word`, if `op` computes it."""
+    return word.args if isinstance(word, WordOp) and word.op == op else None
 
 
 def possible_ones(op: str, args: Sequence[Word]) -> int:
@@ -52,49 +71,53 @@ def known_sign_copies(op: str, args: Sequence[Word]) -> int:
     return 0
 
 
-def drop_idle_masks(values: list[Value]) -> list[Value]:
-    """Bypasses each mask that clears only bits that nothing needs. Returns the values still used.
+def is_root(node: ir.Node) -> bool:
+    """Whether it stays even if nothing reads it."""
+    return node.effects is not ir.PURE or type(node) is ir.Phi
+
+
+def drop_idle_masks(nodes: list[ir.Node]) -> list[ir.Node]:
+    """Bypasses each mask that clears only bits that nothing needs. Returns the nodes still used.
 
     Lowering masks every narrow result, and most of those masks go here.
     """
-    wanted = wanted_bits(values)
+    wanted = wanted_bits(nodes)
 
-    def unmasked(word: Word) -> Word:
-        while isinstance(word, Value) and word.op == "and":
+    def unmasked(word: ir.Operand) -> ir.Operand:
+        while isinstance(word, WordOp) and word.op == "and":
             value, mask = word.args
             if not isinstance(mask, int) or wanted.get(word, 0) & ~mask:
                 break
             word = value
         return word
 
-    for value in wanted:
-        value.args = [unmasked(arg) for arg in value.args]
-    used = wanted_bits(values)
-    return [value for value in values if value in used]
+    for node in wanted:
+        node.args = [unmasked(arg) for arg in node.args]
+    return list(filter(wanted_bits(nodes).__contains__, nodes))
 
 
-def wanted_bits(values: Sequence[Value]) -> dict[Value, int]:
-    """For each value that is used, the bits that have an effect."""
-    # Other kept IR may have lost its users, as an address does when its load becomes a lookup.
-    pending = [value for value in values if value.original and value.effect is not Effect.NONE]
+def wanted_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, int]:
+    """For each node that is used, the bits that have an effect."""
+    pending = list(filter(is_root, nodes))
     wanted = dict.fromkeys(pending, WORD_MASK)
     while pending:
-        value = pending.pop()
-        for place, operand in enumerate(value.args):
-            if isinstance(operand, int):
-                continue
-            bits = bits_read(value, place, wanted[value])
-            if operand not in wanted or bits & ~wanted[operand]:
-                wanted[operand] = wanted.get(operand, 0) | bits
-                pending.append(operand)
+        node = pending.pop()
+        for place, operand in enumerate(node.args):
+            if isinstance(operand, ir.Node):
+                bits = bits_read(node, place, wanted[node])
+                if operand not in wanted or bits & ~wanted[operand]:
+                    wanted[operand] = wanted.get(operand, 0) | bits
+                    pending.append(operand)
     return wanted
 
 
-def bits_read(value: Value, place: int, wanted: int) -> int:
-    """Those of one argument on which the `wanted` bits of `value` depend."""
-    match value.op, value.args:
-        case None, _:
-            return wanted if value.effect is Effect.PHI and not value.original else value.reads
+def bits_read(node: ir.Node, place: int, wanted: int) -> int:
+    """Those of one argument on which the `wanted` bits of `node` depend."""
+    if isinstance(node, ir.Join) and node.type != ir.I1:
+        return low_bits(node.type.width)
+    if not isinstance(node, WordOp):
+        return wanted if isinstance(node, ir.WordPhi) else WORD_MASK
+    match node.op, node.args:
         case "and", [_, int(mask)]:
             return wanted & mask
         case "and" | "or" | "xor", _:
@@ -114,5 +137,5 @@ def bits_read(value: Value, place: int, wanted: int) -> int:
         case "select", _ if place:
             return wanted
         case "bswap" | "bitreverse", _:
-            return _native.apply(value.op, [wanted])
+            return _native.apply(node.op, [wanted])
     return WORD_MASK

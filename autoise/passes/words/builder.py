@@ -1,29 +1,33 @@
 """Makes word operations, in their simplest form and each only once in a block."""
 
-from autoise import _native
-from autoise.compiler import ir
+from typing import TypeVar
+
+from autoise import _native, ir
+from autoise.ir import Word, WordOp
 from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, WORD_MASK
 from autoise.passes.words import bits
-from autoise.passes.words.poison import Barrier
-from autoise.passes.words.words import Value, Word, args_of, low_bits, ones, sign_copies
+from autoise.passes.words.bits import args_of, low_bits, ones, sign_copies
+from autoise.passes.words.poison import PoisonStop
+
+AnyNode = TypeVar("AnyNode", bound=ir.Node)
 
 
 class Builder:
-    def __init__(self, block: ir.Block) -> None:
-        self.values: list[Value] = []
-        self.block = block
-        self.position = 0
-        self.location: str | None = None
-        self.barriers: list[Barrier] = []
-        self._made: dict[tuple[object, ...], Value] = {}
+    """Call it with an operation and its arguments, to get the word that they make."""
 
-    def add(self, op: str | None, args: list[Word], template: str = "") -> Value:
-        """A new value at the current place, exactly as given."""
-        value = Value(
-            len(self.values), op, args, self.block, self.position, self.location, template
-        )
-        self.values.append(value)
-        return value
+    source: ir.Node
+    """The node that is being lowered."""
+
+    def __init__(self) -> None:
+        self.nodes: list[ir.Node] = []
+        self.poison_stops: list[PoisonStop] = []
+        self._made: dict[tuple[object, ...], WordOp] = {}
+
+    def add(self, node: AnyNode, source: ir.Node) -> AnyNode:
+        """Exactly as given, at the place of `source`."""
+        node.block, node.position, node.location = source.block, source.position, source.location
+        self.nodes.append(node)
+        return node
 
     def __call__(self, op: str, *given: Word) -> Word:
         constants = [arg for arg in given if isinstance(arg, int)]
@@ -38,10 +42,11 @@ class Builder:
         simpler = self._simplify(op, args) if possible else 0
         if simpler is not None:
             return simpler
-        key = (self.block, op, frozenset(args) if operation.commutes else tuple(args))
+        key = (self.source.block, op, frozenset(args) if operation.commutes else tuple(args))
         if key not in self._made:
-            value = self._made[key] = self.add(op, args)
-            value.ones, value.sign_copies = possible, bits.known_sign_copies(op, args)
+            copies = bits.known_sign_copies(op, args)
+            made = WordOp(ir.I32, args, op, ones=possible, sign_copies=copies)
+            self._made[key] = self.add(made, self.source)
         return self._made[key]
 
     def truncate(self, word: Word, width: int) -> Word:
@@ -77,7 +82,7 @@ class Builder:
                 return self("shl", value, factor.bit_length() - 1)
             case "sub", [value, int(amount)]:
                 return self("add", value, -amount & WORD_MASK)
-            case "sub", [0, Value(op="and", args=[_, 1]) as bit]:
+            case "sub", [0, WordOp(op="and", args=[_, 1]) as bit]:
                 return self.mask(bit)
             case "sub" | "xor", [first, second] if first is second:
                 return 0
@@ -85,7 +90,7 @@ class Builder:
                 return first
             case "and", [value, int(mask)]:
                 return self._simplify_mask(value, mask)
-            case "xor", [Value(op=str(test), args=tested), 1] if test in OPPOSITE_COMPARISON:
+            case "xor", [WordOp(op=str(test), args=tested), 1] if test in OPPOSITE_COMPARISON:
                 return self(OPPOSITE_COMPARISON[test], *tested)
             case "shl" | "lshr" | "ashr", [value, int(amount)]:
                 return self._simplify_shift(op, value, amount)
@@ -101,7 +106,10 @@ class Builder:
                 return 0
             case "ult", [first, second] if first is second:
                 return 0
-            case "ult", [Value(op="add", args=[Value() as a, Value() as b]) as total, addend]:
+            case "ult", [
+                WordOp(op="add", args=[ir.WordNode() as a, ir.WordNode() as b]) as total,
+                addend,
+            ]:
                 # Either addend gives the carry. Always taking the same makes like sums look alike.
                 usual = b if b.op == "mul" and a.op != "mul" else a
                 if addend in (a, b) and addend is not usual:
@@ -119,14 +127,14 @@ class Builder:
 
     def _simplify_shift(self, op: str, value: Word, amount: int) -> Word | None:
         match op, value:
-            case _, Value(op=inner, args=[source, int(first)]) if inner == op:
+            case _, WordOp(op=inner, args=[source, int(first)]) if inner == op:
                 overshoots = first + amount > 31 and op != "ashr"
                 return 0 if overshoots else self(op, source, min(first + amount, 31))
-            case "shl", Value(op="and", args=[source, int(mask)]) if (
+            case "shl", WordOp(op="and", args=[source, int(mask)]) if (
                 not ~mask << amount & WORD_MASK
             ):
                 return self("shl", source, amount)
-            case "ashr", Value(op="shl", args=[source, int(first)]):
+            case "ashr", WordOp(op="shl", args=[source, int(first)]):
                 if first == amount and sign_copies(source) >= amount:
                     return source
             case "ashr", _ if sign_copies(value) == 31:
@@ -151,11 +159,11 @@ class Builder:
             return chosen
         for inverted, (taken, base) in enumerate([(chosen, other), (other, chosen)]):
             if base == 0:
-                self.barriers.append(Barrier(taken, condition))
+                self.poison_stops.append(PoisonStop(taken, condition))
                 test = self("xor", condition, inverted)
                 return self("and", taken, test if ones(taken) == 1 else self.mask(test))
             if taken == 1 and ones(base) == 1:
-                self.barriers.append(Barrier(base, condition))
+                self.poison_stops.append(PoisonStop(base, condition))
                 return self("or", self("xor", condition, inverted), base)
             for op in ("xor", "or", "add", "sub"):
                 pair = args_of(taken, op) or []
@@ -171,6 +179,6 @@ def _wrapped_amount(amount: Word) -> Word:
     match amount:
         case int():
             return amount & 31
-        case Value(op="and", args=[value, int(mask)]) if mask & 31 == 31:
+        case WordOp(op="and", args=[value, int(mask)]) if mask & 31 == 31:
             return value
     return amount

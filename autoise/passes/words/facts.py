@@ -1,26 +1,29 @@
 """What can be relied on about each word of a finished function, round its loops too."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from autoise import ir
+from autoise.ir import Word
 from autoise.ir.operations import WORD_MASK
 from autoise.passes.words import bits
-from autoise.passes.words.words import Value, Word, low_bits, ones, sign_copies
+from autoise.passes.words.bits import low_bits, ones, sign_copies
 
 # A counter would gain one bit in each round.
 _ROUNDS_BEFORE_WIDENING = 3
 
 
-class Known(NamedTuple):
+class KnownBits(NamedTuple):
+    """What holds of every value that a word can take."""
+
     ones: int = WORD_MASK
     """The bits that can be 1."""
     sign_copies: int = 0
     """How many top bits repeat the one below them, if they can be 1."""
 
     @classmethod
-    def of(cls, word: Word, wanted: int = WORD_MASK) -> "Known":
+    def of(cls, word: Word, wanted: int = WORD_MASK) -> "KnownBits":
         """Bits that nothing wants may change when an instruction is placed before them."""
         copies, possible = sign_copies(word), ones(word)
         top = WORD_MASK ^ low_bits(31 - copies)
@@ -34,33 +37,33 @@ class Known(NamedTuple):
         return ((word & 2 * sign - 1 ^ sign) - sign) & self.ones
 
 
-def known_bits(values: Sequence[Value]) -> dict[Value, Known]:
+def known_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, KnownBits]:
     """Starts from phis that are zero, and widens them until their loops keep to them."""
-    copies = {value: dataclasses.replace(value) for value in values}
-    for copy in copies.values():
-        copy.args = [copies[arg] if isinstance(arg, Value) else arg for arg in copy.args]
-        if copy.labels:
-            copy.ones, copy.sign_copies = 0, 31
-    computed = [copy for copy in copies.values() if copy.op and copy.op != "lookup"]
-    phis = [copy for copy in copies.values() if copy.labels]
-    rounds: Counter[Value] = Counter()
-    changed = set(copies.values())
+    copies = {node: node.copy() for node in nodes if isinstance(node, ir.WordNode)}
+    computed = [copy for copy in copies.values() if type(copy) is ir.WordOp]
+    phis = [copy for copy in copies.values() if isinstance(copy, ir.WordPhi)]
+    for copy in computed + phis:
+        copy.args = [arg if isinstance(arg, int) else copies[arg] for arg in copy.args]
+    for phi in phis:
+        phi.ones, phi.sign_copies = 0, 31
+    rounds: Counter[Word] = Counter()
+    changed: set[Word] = set(copies.values())
     while changed:
-        for value in computed:
-            if value in changed or not changed.isdisjoint(value.args):
-                value.ones = bits.possible_ones(value.op or "", value.args)
-                value.sign_copies = bits.known_sign_copies(value.op or "", value.args)
-                changed.add(value)
+        for word in computed:
+            if word in changed or not changed.isdisjoint(word.args):
+                word.ones = bits.possible_ones(word.op, word.args)
+                word.sign_copies = bits.known_sign_copies(word.op, word.args)
+                changed.add(word)
         changed = {phi for phi in phis if _widen(phi, rounds[phi] >= _ROUNDS_BEFORE_WIDENING)}
         rounds.update(changed)
-    wanted = bits.wanted_bits(values)
+    wanted = bits.wanted_bits(nodes)
     return {
-        value: Known.of(copy, WORD_MASK if value.imports else wanted[value])
-        for value, copy in copies.items()
+        node: KnownBits.of(copy, WORD_MASK if isinstance(node, ir.Split) else wanted[node])
+        for node, copy in copies.items()
     }
 
 
-def _widen(phi: Value, to_a_type: bool) -> bool:
+def _widen(phi: ir.WordPhi, to_a_type: bool) -> bool:
     """Whether it had to change, to admit all of its arguments."""
     possible, copies = phi.ones, min(phi.sign_copies, *map(sign_copies, phi.args))
     for arg in phi.args:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from autoise.ir import Word
 from autoise.ir.operations import WORD_MASK
+from autoise.passes.words.bits import low_bits, ones, sign_copies
 from autoise.passes.words.builder import Builder
-from autoise.passes.words.words import Word, low_bits, ones, sign_copies
 
 SIGN_BIT = 1 << 31
 
@@ -41,9 +42,9 @@ def _unmasked(
             return make(op, signed(0))
         case "ctpop", [value]:
             return make("popcount", value)
-        case "ctlz", [value, _]:
+        case "ctlz", [value]:
             return make("sub", make("clz", value), spare)
-        case "cttz", [value, _]:
+        case "cttz", [value]:
             return make("ctz", make("or", value, 1 << width & WORD_MASK))
         case "bswap", [value] if width == 16:
             return make("or", make("shl", value, 8), make("lshr", value, 8))

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from autoise.ir import Word
 from autoise.ir.operations import WORD_MASK
 from autoise.passes.words import narrow
+from autoise.passes.words.bits import args_of, ones, sign_copies
 from autoise.passes.words.builder import Builder
-from autoise.passes.words.words import Word, args_of, ones, sign_copies
 
 
 class Pair(NamedTuple):
+    """The two words of a 64-bit value."""
+
     low: Word
     high: Word
 
@@ -39,7 +42,7 @@ def lower(make: Builder, op: str, args: Sequence[Pair]) -> Pair | None:
             return select(make, compare(make, f"{op[0]}lt", a, b), a, b)
         case "umax" | "smax", [a, b]:
             return select(make, compare(make, f"{op[0]}lt", a, b), b, a)
-        case "abs", [a, _]:
+        case "abs", [a]:
             sign = make("ashr", a.high, 31)
             flipped = Pair(make("xor", a.low, sign), make("xor", a.high, sign))
             return _subtract(make, flipped, Pair(sign, sign))
@@ -47,9 +50,9 @@ def lower(make: Builder, op: str, args: Sequence[Pair]) -> Pair | None:
             return Pair(make(op, a.high), make(op, a.low))
         case "ctpop", [a]:
             return Pair(make("add", make("popcount", a.low), make("popcount", a.high)), 0)
-        case "ctlz", [a, _]:
+        case "ctlz", [a]:
             return _count_zeros(make, "clz", a.high, a.low)
-        case "cttz", [a, _]:
+        case "cttz", [a]:
             return _count_zeros(make, "ctz", a.low, a.high)
     return None
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from autoise import _native
 from autoise.errors import AutoiseError, VerificationError
 from autoise.llvm import zig
+from autoise.model.bindings import members_of, on_the_bus
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.parallel import parallel_map
@@ -24,6 +25,8 @@ from autoise.simulator.external.image import (
 from autoise.simulator.external.rtl import PicoRV32, VexRiscv
 from autoise.simulator.external.spike import Spike
 from autoise.simulator.lines import LineTable
+from autoise.targets import riscv
+from autoise.targets.target import target_of
 
 # As in firmware.c.
 _EXITED, _OTHER_SYSTEM_CALL = 1, 2
@@ -62,6 +65,17 @@ class Measured(NamedTuple):
 
     simulator: str
     counts: list[Counts]
+
+
+def simulator_for(name: str, core: Core, ises: InstructionSet, place: str) -> Simulator | None:
+    """None for the built-in one. Raises if it cannot run this set on this core, or is missing."""
+    if name not in SIMULATORS:
+        return None
+    if (target := target_of(core)) is not riscv:
+        raise AutoiseError(f"{name} runs RISC-V, and the core {core.name} is {target.NAME}")
+    if on_the_bus(members_of(ises)):
+        raise AutoiseError(f"{place}: only the built-in simulator has a bus for its accelerators")
+    return SIMULATORS[name](core, ises)
 
 
 def measure(simulator: Simulator, executions: Sequence[Execution], place: str) -> Measured:

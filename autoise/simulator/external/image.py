@@ -91,7 +91,7 @@ def capacity(printed: bytes) -> int:
 
 
 def writable_globals(execution: Execution) -> list[Symbol]:
-    variables = execution.module.globals
+    variables = execution.module.variables
     return [
         symbol
         for name, symbol in execution.own_symbols.items()

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
 from autoise.llvm.recipes import Scheduler, llvm_flags
 from autoise.model.core import Core
+from autoise.model.prices import Prices
 from autoise.targets.convention import CallingConvention
 from autoise.targets.mips import tuning
 from autoise.targets.mips.assembly import REGISTER_NUMBERS
@@ -29,7 +31,7 @@ def _tuned(*options: str) -> Scheduler:
     return Scheduler(CPU, llvm_flags(*options), tuning.tune)
 
 
-HASTY = Scheduler(CPU, ("-O0",))
+UNOPTIMISED = Scheduler(CPU, ("-O0",))
 SCHEDULERS: tuple[Scheduler, ...] = (
     _tuned("-pre-RA-sched=source"),
     _tuned("-pre-RA-sched=source", "-enable-misched"),
@@ -63,10 +65,8 @@ def target_flags(isa: str) -> tuple[str, ...]:
     )
 
 
-def code_generation(text: str, scheduler: Scheduler) -> tuple[str, tuple[str, ...]]:
-    definitions = "".join(f'module asm "{line}"\n' for line in _UDI_MACRO)
-    empty_slots = llvm_flags("-disable-mips-delay-filler") if scheduler.last_pass else ()
-    return f"{text}\n{definitions}", (*scheduler.flags, *empty_slots)
+def back_end_flags(module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:
+    return llvm_flags("-disable-mips-delay-filler") if scheduler.last_pass else ()
 
 
 # Instructions in LLVM's expansion of each operation that MIPS32 lacks.
@@ -89,8 +89,8 @@ _SIGNED_IMMEDIATE = ("add", "ult", "uge", "slt", "sge")
 _UNSIGNED_IMMEDIATE = ("and", "or", "xor", "eq", "ne")
 
 
-def software_cycles(op: str, args: Sequence[object], core: Core) -> float:
-    cycles = core.cycles
+def software_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
+    cycles = prices.cycles
     if op == "mul":
         # `mult` and `mflo`. Replacing it alone may leave the `mult`, so it is charged no stall.
         return 2 * cycles.alu
@@ -106,18 +106,18 @@ def software_cycles(op: str, args: Sequence[object], core: Core) -> float:
     return _EXPANSIONS.get(op, 1) * cycles.alu
 
 
-def condition_cycles(op: str, args: Sequence[object], core: Core) -> float:
+def condition_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
     """A conditional move tests only for zero. Equality and signs are free in a branch alone."""
     if op in ("eq", "ne"):
-        return 0 if args[1] == 0 else core.cycles.alu / 2
-    return core.cycles.alu / (2 if op in ("slt", "sge") and 0 in args else 1)
+        return 0 if args[1] == 0 else prices.cycles.alu / 2
+    return prices.cycles.alu / (2 if op in ("slt", "sge") and 0 in args else 1)
 
 
-def absorbs_not(producer: str | None, users: Sequence[str | None], core: Core) -> bool:
+def absorbs_not(producer: str | None, users: Sequence[str | None], prices: Prices) -> bool:
     return producer == "or"
 
 
-def constant_cycles(op: str, place: int, value: int, core: Core) -> int:
+def constant_cycles(op: str, place: int, value: int, prices: Prices) -> int:
     is_signed, is_unsigned = _is_signed_half(value), value <= 0xFFFF
     is_immediate = place == 1 and (
         op in ("shl", "lshr", "ashr", "lookup")
@@ -127,7 +127,7 @@ def constant_cycles(op: str, place: int, value: int, core: Core) -> int:
     )
     if value == 0 or is_immediate or (op == "funnel" and place == 2):
         return 0
-    return core.cycles.alu * (1 if is_signed or is_unsigned or value & 0xFFFF == 0 else 2)
+    return prices.cycles.alu * (1 if is_signed or is_unsigned or value & 0xFFFF == 0 else 2)
 
 
 def _is_signed_half(value: int) -> bool:
@@ -139,7 +139,7 @@ _ORI = 0x0D
 
 def marker(number: int) -> str:
     """An `ori` to register zero, with the number's top bits as its source register."""
-    return f"ori $$0, $${number >> 16}, {number & 0xFFFF}"
+    return f"ori $0, ${number >> 16}, {number & 0xFFFF}"
 
 
 def marker_number(word: int) -> int | None:
@@ -151,11 +151,11 @@ FUNCTIONS = 512
 _FIRST_USER_DEFINED = 0x70000010
 
 # The assembler has no mnemonic for these words, and no way to ask for a register's number.
-_UDI_MACRO = (
+PRELUDE: tuple[str, ...] = (
     *(f".set .Lnumber${name}, {number}" for name, number in REGISTER_NUMBERS.items()),
     ".macro udi function, rd, rs, rt",
-    rf".word {_FIRST_USER_DEFINED:#x} | (\5Cfunction & 15) | (\5Cfunction >> 4 << 6)"
-    r" | (.Lnumber\5Crd << 11) | (.Lnumber\5Crs << 21) | (.Lnumber\5Crt << 16)",
+    rf".word {_FIRST_USER_DEFINED:#x} | (\function & 15) | (\function >> 4 << 6)"
+    r" | (.Lnumber\rd << 11) | (.Lnumber\rs << 21) | (.Lnumber\rt << 16)",
     ".endm",
 )
 
@@ -176,5 +176,5 @@ def custom_word(function: int, destination: str | None, sources: Sequence[str]) 
             f"the instructions need more than the {FUNCTIONS} function numbers of MIPS32's "
             "user-defined opcodes; use fewer of them, or fewer with immediates"
         )
-    first, second, *_ = *sources, "$$zero", "$$zero"
-    return f"udi {function}, {destination or '$$zero'}, {first}, {second}"
+    first, second, *_ = *sources, "$zero", "$zero"
+    return f"udi {function}, {destination or '$zero'}, {first}, {second}"

@@ -5,8 +5,8 @@ It does not avoid this core's stalls, and it never puts inline assembly in a del
 
 import itertools
 import re
+from collections.abc import Mapping
 
-from autoise.compiler import ir
 from autoise.model.core import Core
 from autoise.targets.mips import assembly, ordering, registers
 from autoise.targets.mips.assembly import (
@@ -27,19 +27,18 @@ _FUNCTION = re.compile(r"^\t\.ent\t([^\n]*)\n(.*?)(?=^\t\.end\t)", re.MULTILINE 
 _BRANCH_REACH = 1 << 15
 
 
-def tune(code: str, source: str, core: Core) -> str:
-    """`code` was compiled from the IR `source`, with every delay slot left empty."""
+def tune(code: str, has_volatile_access: Mapping[str, bool], core: Core) -> str:
+    """`code` must have every delay slot empty. The mapping has each function of the IR."""
     program, *_ = code.partition("\t.section\t.debug_")
     referenced = set(re.findall(r"(\$tmp\d+)(?![\d:])", program))
-    bodies = {ir.symbol(it.name): it.body for it in ir.Module(source).functions.values()}
 
     def tuned(function: re.Match[str]) -> str:
-        body = bodies.get(function[1].strip('"'))
-        if body is None:
+        is_volatile = has_volatile_access.get(function[1].strip('"'))
+        if is_volatile is None:
             # The user wrote it in assembly.
             return function[0]
         blocks = assembly.parse(function[2], referenced)
-        _tune(blocks, core, is_volatile=bool(re.search(r"\b(volatile|atomic)\b", body)))
+        _tune(blocks, core, is_volatile)
         return f"\t.ent\t{function[1]}\n{assembly.render(blocks)}"
 
     return _FUNCTION.sub(tuned, code)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
 from autoise.llvm.recipes import Scheduler, llvm_flags
 from autoise.model.core import Core
+from autoise.model.prices import Prices
 from autoise.targets.convention import CallingConvention
 
 NAME = "RISC-V"
@@ -30,16 +32,14 @@ LIBC_TARGET = "riscv32-linux-musl"
 LIBC_CPU = "generic_rv32+m+a-f-d-c-zca-zcd-zcf"
 SELECT_IS_A_BRANCH = True
 
-HASTY = Scheduler(CPU, ("-O0",))
+UNOPTIMISED = Scheduler(CPU, ("-O0",))
 SCHEDULERS: tuple[Scheduler, ...] = (
     Scheduler("rocket-rv32"),
     Scheduler(CPU),
     Scheduler(CPU, llvm_flags("-enable-post-misched")),
 )
 
-_WIDE_PRODUCT = re.compile(r"= mul [a-z ]*i64 ")
-# Shorter constants fit an immediate, and are not hoisted.
-_WIDE_CONSTANT = re.compile(r"= (?:mul|add|sub|or|xor) [a-z ]*i64 (?:%\S+ )?(-?\d{4,})")
+PRELUDE: tuple[str, ...] = ()
 
 
 def check_profile(core: Core) -> None:
@@ -48,7 +48,7 @@ def check_profile(core: Core) -> None:
 
 
 def has_min_max(core: Core) -> bool:
-    return has_zbb(core)
+    return has_zbb(core.isa)
 
 
 def target_flags(isa: str) -> tuple[str, ...]:
@@ -61,17 +61,20 @@ def target_flags(isa: str) -> tuple[str, ...]:
     )
 
 
-def code_generation(text: str, scheduler: Scheduler) -> tuple[str, tuple[str, ...]]:
-    text = text.replace('"target-cpu"=', f'"tune-cpu"="{scheduler.tuning}" "target-cpu"=')
-    guard = llvm_flags("-disable-constant-hoisting") if _risks_a_wrong_product(text) else ()
-    return text, (f"-mtune={scheduler.tuning}", *scheduler.flags, *guard)
+def back_end_flags(module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:
+    guard = llvm_flags("-disable-constant-hoisting") if _risks_a_wrong_product(module) else ()
+    return (f"-mtune={scheduler.tuning}", *guard)
 
 
-def _risks_a_wrong_product(text: str) -> bool:
+def _risks_a_wrong_product(module: ir.Module) -> bool:
     """LLVM 22 miscompiles a multiplication by -4, -8, ... if that is half of a hoisted constant."""
-    constants = map(int, _WIDE_CONSTANT.findall(text)) if _WIDE_PRODUCT.search(text) else ()
-    negated = (-(it >> half) & WORD_MASK for it in constants for half in (0, 32))
-    return any(word > 2 and word.bit_count() == 1 for word in negated)
+    wide = [n for f in module.functions.values() for n in f.nodes if n.type == ir.I64]
+    args = (arg for n in wide if n.op in ("mul", "add", "sub", "or", "xor") for arg in n.args)
+    # Shorter constants fit an immediate, and are not hoisted.
+    constants = {c for c in map(ir.constant_of, args) if c and 1000 <= c <= 2**64 - 1000}
+    negated = (-(constant >> half) & WORD_MASK for constant in constants for half in (0, 32))
+    is_risky = any(word > 2 and word.bit_count() == 1 for word in negated)
+    return is_risky and any(node.op == "mul" for node in wide)
 
 
 # Instructions in LLVM's expansion of each operation that RV32IM lacks.
@@ -96,14 +99,14 @@ _BRANCHING = ("select", "umin", "umax", "smin", "smax")
 _WITH_IMMEDIATE = ("add", "and", "or", "xor", "eq", "ne", "ult", "uge", "slt", "sge")
 
 
-def has_zbb(core: Core) -> bool:
-    return core.isa.endswith("_zbb")
+def has_zbb(isa: str) -> bool:
+    return isa.endswith("_zbb")
 
 
-def software_cycles(op: str, args: Sequence[object], core: Core) -> float:
+def software_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
     """The average cost of one operation. Constant arguments are integers."""
-    cycles = core.cycles
-    if has_zbb(core) and op in _ZBB:
+    cycles = prices.cycles
+    if has_zbb(prices.isa) and op in _ZBB:
         return _ZBB[op] * cycles.alu
     if op == "mul":
         return cycles.multiply
@@ -116,23 +119,23 @@ def software_cycles(op: str, args: Sequence[object], core: Core) -> float:
         return (cycles.taken_branch + cycles.branch + cycles.alu) / 2 + cycles.alu / 2
     if op in ("eq", "ne") and args[1] == 0:
         return cycles.alu
-    if op == "funnel" and args[0] is args[1] and has_zbb(core):
+    if op == "funnel" and args[0] is args[1] and has_zbb(prices.isa):
         return cycles.alu
     if op == "funnel" and not isinstance(args[2], int):
         return 4 * cycles.alu
     return _EXPANSIONS.get(op, 1) * cycles.alu
 
 
-def condition_cycles(op: str, args: Sequence[object], core: Core) -> float:
+def condition_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
     """A branch makes its own comparison, and a select is a branch."""
     return 0
 
 
-def absorbs_not(producer: str | None, users: Sequence[str | None], core: Core) -> bool:
-    return has_zbb(core) and all(user in ("and", "or") for user in users)
+def absorbs_not(producer: str | None, users: Sequence[str | None], prices: Prices) -> bool:
+    return has_zbb(prices.isa) and all(user in ("and", "or") for user in users)
 
 
-def constant_cycles(op: str, place: int, value: int, core: Core) -> int:
+def constant_cycles(op: str, place: int, value: int, prices: Prices) -> int:
     """The cost of putting a constant operand in a register; 0 if it needs none."""
     is_small = (value + 2048) & WORD_MASK < 4096
     is_field = (op in ("shl", "lshr", "ashr", "lookup") and place == 1) or (
@@ -140,7 +143,7 @@ def constant_cycles(op: str, place: int, value: int, core: Core) -> int:
     )
     if value == 0 or is_field or (is_small and place == 1 and op in _WITH_IMMEDIATE):
         return 0
-    return core.cycles.alu * (1 if is_small or value & 0xFFF == 0 else 2)
+    return prices.cycles.alu * (1 if is_small or value & 0xFFF == 0 else 2)
 
 
 def marker(number: int) -> str:
@@ -154,10 +157,10 @@ def marker_number(word: int) -> int | None:
 
 _CUSTOM_OPCODES = (0x0B, 0x2B, 0x5B, 0x7B)
 FUNCTIONS_PER_OPCODE = 1024
-_UNKNOWN_FORMAT = re.compile(r"\.(?:word|long|int|\d?byte|half|short)\b|\.insn(?!(?: |\\09)+r\b)")
+_UNKNOWN_FORMAT = re.compile(r"\.(?:word|long|int|\d?byte|half|short)\b|\.insn(?!\s+r\b)")
 
 
-class Fields(NamedTuple):
+class RTypeFields(NamedTuple):
     """The fixed fields of an R-type word."""
 
     opcode: int
@@ -165,12 +168,12 @@ class Fields(NamedTuple):
     funct7: int
 
 
-def fields(function: int) -> Fields:
+def fields(function: int) -> RTypeFields:
     """A function number is the custom opcode's index, funct7 and funct3, from the top bit down."""
     opcode, function = divmod(function, FUNCTIONS_PER_OPCODE)
     if opcode >= len(_CUSTOM_OPCODES):
         raise AutoiseError("the instructions do not fit RISC-V's custom opcodes")
-    return Fields(_CUSTOM_OPCODES[opcode], function & 7, function >> 3)
+    return RTypeFields(_CUSTOM_OPCODES[opcode], function & 7, function >> 3)
 
 
 def function_number(word: int) -> int:

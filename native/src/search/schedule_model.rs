@@ -1,5 +1,5 @@
 //! How long the dataflow graph's blocks take on a multi-issue core, with some sites in use.
-//! `autoise/model/timetable.py` describes the input.
+//! `autoise/model/schedule_model.py` describes the input.
 
 use std::ops::Range;
 

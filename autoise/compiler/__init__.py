@@ -1,1 +1,0 @@
-"""From C to LLVM IR to a dataflow graph, and back to an executable."""

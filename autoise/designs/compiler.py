@@ -1,0 +1,170 @@
+"""Compiles a C function to a datapath, and tests that against the function's IR."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from autoise import _native, ir
+from autoise.check import equivalence
+from autoise.designs.design import RETURNED, Design, Obstacle, OutputWord, Part, Place
+from autoise.designs.memory_free import READS_MEMORY, MemoryFree
+from autoise.errors import AutoiseError
+from autoise.hardware.state import input_register_area
+from autoise.ir import build
+from autoise.llvm import clang, frontend, recipes
+from autoise.model.bindings import Binding
+from autoise.model.core import Core
+from autoise.model.dataflow import COST_PER_CYCLE, Selection, Site
+from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.ports import Ports
+from autoise.model.prices import Prices
+from autoise.model.program import Program
+from autoise.passes.words import LoweredFunction, lower
+from autoise.search.graph import Graph
+
+
+def compile_design(program: Program, core: Core, name: str, binding: Binding) -> Design:
+    recipe = recipes.ONE_BLOCK if binding.copies_memory else recipes.BRANCH_FREE
+    module = clang.optimise(
+        frontend.function_alone(program, core, name), recipe, core, program.place
+    )
+    try:
+        free = MemoryFree(module.functions[ir.MEASURED], module.variables, binding)
+        module = module.changed([free.function()])
+        if free.has_loads:
+            module = clang.optimise(module, recipe, core, program.place)
+        lowered = _lowered(module)
+        graph = Graph([lowered], Prices.in_cycles(core), lambda *_: 1)
+        return _Ports(graph, free, binding).design(name, program.place)
+    except Obstacle as obstacle:
+        place = obstacle.line or program.place
+        raise AutoiseError(f"{place}: '{name}' cannot be {binding.noun}: it {obstacle}") from None
+
+
+def _lowered(module: ir.Module) -> LoweredFunction:
+    editor = ir.Editor(function := module.functions[ir.MEASURED])
+    for store in function.nodes:
+        if isinstance(store, ir.Store):
+            # So that a constant or a parameter is put together from words too.
+            editor.change(store, args=[build.op("or", store.args[0], 0), store.pointer])
+    lowered = lower(editor.finished(), module.variables)
+    assert lowered, "it is one block"
+    for node in lowered.nodes:
+        if isinstance(node, ir.Load):
+            raise Obstacle(READS_MEMORY, node)
+        if not isinstance(node, ir.WordNode | ir.Join | ir.Store | ir.Return | ir.Address):
+            raise Obstacle(f"needs LLVM's '{node.op}'", node)
+    for split in lowered.nodes:
+        if isinstance(split, ir.Split) and not isinstance(split.args[0], ir.Parameter):
+            raise Obstacle("computes with an address", split)
+    return lowered
+
+
+class _Ports:
+    """Which words of a lowered function are the operands of its instruction."""
+
+    def __init__(self, graph: Graph, free: MemoryFree, binding: Binding) -> None:
+        self._graph, self._free, self._binding = graph, free, binding
+        places, function = list(free.inputs), graph.functions[0].function
+        self._parts: dict[ir.Word, Part] = {
+            split: Part(places[whole.index], split.op)
+            for split in function.nodes
+            if isinstance(split, ir.Split) and isinstance(whole := split.args[0], ir.Parameter)
+        }
+        stored = (node.args[0] for node in function.nodes if isinstance(node, ir.Store))
+        self._stored = [join.args for join in stored if isinstance(join, ir.Join)]
+        words = [word for own in self._stored for word in own]
+        self._computed = list(dict.fromkeys(w for w in words if isinstance(w, ir.WordOp)))
+        self._inputs = [part for place in places for part in _parts_of(place)]
+        self._results: Sequence[ir.Word] = words
+        if not binding.copies_memory:
+            read = {
+                arg for node in function.nodes if isinstance(node, ir.WordOp) for arg in node.args
+            }
+            used = (part for split, part in self._parts.items() if split in read)
+            self._inputs = sorted(
+                used, key=lambda part: (places.index(part.place), part.op == "high")
+            )
+            self._results = self._computed
+
+    def design(self, function: str, place: str) -> Design:
+        graph, ports = self._graph, Ports(len(self._inputs), len(self._results))
+        if not self._computed and not (self._binding.copies_memory and all(ports)):
+            raise Obstacle("has no inputs" if ports.outputs else "computes nothing")
+        if not ports.fits(most := self._binding.max_ports):
+            raise Obstacle(f"needs {ports} ports, and the most is {most}")
+        indices = {word: index for index, word in graph.words.items()}
+        splits = {part: indices[split] for split, part in self._parts.items()}
+        # An input that nothing reads has no node, and stands as a number that none has.
+        inputs = tuple(splits.get(part, ~port) for port, part in enumerate(self._inputs))
+        site = Site(0, inputs, tuple(indices[word] for word in self._computed))
+        members = graph.dataflow.members(site)
+        lines = {graph.code[member].source_line for member in members & graph.code.keys()}
+        return Design(
+            function=function,
+            instruction=self._instruction(function, self._datapath(site, place)),
+            inputs=tuple(self._inputs),
+            outputs=tuple(self._outputs()),
+            constant_fields=self._free.constant_fields,
+            reads_after_writing=self._free.reads_after_writing,
+            software_cycles=sum(graph.dataflow.nodes[n].cost for n in members) / COST_PER_CYCLE,
+            lines=tuple(sorted(filter(None, lines))),
+        )
+
+    def _datapath(self, site: Site, place: str) -> Datapath:
+        graph, steps, tables, names = self._graph, list[Step](), tuple[tuple[int, ...], ...](), {}
+        if site.outputs:
+            computing = graph.dataflow.datapath_of(site)
+            steps, tables = list(computing.steps), computing.tables
+            names = dict(zip(self._computed, computing.outputs, strict=True))
+            graph.words |= {node: 0 for node in site.inputs if node < 0}
+            tested = Instruction(name="design", latency=1, area=0, datapath=computing)
+            equivalence.check(graph, Selection((tested,), (site,)), place)
+        outputs = []
+        for word in self._results:
+            if not isinstance(word, ir.WordOp):
+                passed = (
+                    word if isinstance(word, int) else f"x{self._inputs.index(self._parts[word])}"
+                )
+                steps.append(Step("const", (passed,)))
+            outputs.append(names[word] if isinstance(word, ir.WordOp) else len(steps) - 1)
+        return Datapath(
+            inputs=len(site.inputs), steps=(*steps,), outputs=(*outputs,), tables=tables
+        )
+
+    def _instruction(self, function: str, datapath: Datapath) -> Instruction:
+        latency, area = _native.price(datapath, self._graph.prices.cycle_delay)
+        area += input_register_area(datapath.inputs) if self._binding.copies_memory else 0
+        places = (*self._free.inputs, *(place for place, _ in self._free.outputs))
+        words = tuple(word for place in places for word in _described(place))
+        name = re.sub(r"\W", "_", function, flags=re.ASCII)
+        fields = {"name": name, "latency": latency, "area": area, "datapath": datapath}
+        return self._binding.instruction({**fields, "words": words})
+
+    def _outputs(self) -> Iterator[tuple[Place, tuple[OutputWord, ...]]]:
+        numbers = iter(range(len(self._results)))
+
+        def source(word: ir.Word) -> OutputWord:
+            if self._binding.copies_memory:
+                return f"y{next(numbers)}"
+            if isinstance(word, ir.WordOp):
+                return f"y{self._results.index(word)}"
+            return word if isinstance(word, int) else self._parts[word]
+
+        for (place, _), words in zip(self._free.outputs, self._stored, strict=True):
+            yield place, tuple(map(source, words))
+
+
+def _parts_of(place: Place) -> list[Part]:
+    return [Part(place), Part(place, "high")][: place.type.word_count]
+
+
+def _described(place: Place) -> list[str]:
+    """Each of its words, for a reader."""
+    whole = place.base if isinstance(place.base, str) else f"argument {place.base + 1}"
+    if place.offset is None:
+        whole = "the result" if place.base == RETURNED else whole
+        whole += "" if place.field is None else f", word {place.field}"
+        return [whole] if place.type.word_count == 1 else [f"{whole}, low", f"{whole}, high"]
+    size = min(place.type.width // 8, 4)
+    starts = range(place.offset, place.offset + place.type.width // 8, size)
+    return [f"{whole}, bytes {start} to {start + size - 1}" for start in starts]

@@ -1,0 +1,200 @@
+"""Decides what goes through the pipeline for each point of a workload."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from threading import Lock
+
+from autoise import pipeline
+from autoise.explore import accelerators, given
+from autoise.explore.results import make_run, summary_of
+from autoise.explore.unused import best_explained
+from autoise.explore.workloads import Measurement, Workload
+from autoise.model.bindings import members_of, on_the_bus
+from autoise.model.dataflow import Selection
+from autoise.model.instruction import Instruction, InstructionSet
+from autoise.parallel import parallel_map
+from autoise.search.select import Limits
+from autoise.simulator import external
+from autoise.stages import proposers
+from autoise.stages.builds import Build
+from autoise.stages.contest import Verdict, code_with_edge_blocks
+from autoise.stages.costs import SearchSpace
+from autoise.stages.harness import Harness
+from autoise.stages.lost_work import work_keeper
+from autoise.stages.proposers import Proposer
+
+
+def explorers_of(
+    workloads: Sequence[Workload], progress: Callable[[str], None]
+) -> list["Explorer"]:
+    """New instructions avoid all the programs' own encodings, unless a saved set has fixed them."""
+    core, options = workloads[0].core, replace(workloads[0].options, progress=progress)
+    programs = [program for workload in workloads for program in workload.programs]
+    # Every program is compiled and run once before the long work starts, so bad input fails early.
+    harnesses = parallel_map(lambda program: Harness(program, core, options), programs)
+    taken = set(core.reserved).union(*(harness.own_functions for harness in harnesses))
+    for harness in () if workloads[0].saved else harnesses:
+        harness.core = core.model_copy(update={"reserved": tuple(sorted(taken))})
+    parallel_map(establish, harnesses)
+    remaining = iter(harnesses)
+    pairs = [(workload, [next(remaining) for _ in workload.programs]) for workload in workloads]
+    return parallel_map(lambda pair: Explorer(*pair), pairs)
+
+
+def establish(harness: Harness) -> None:
+    """Finds its baseline, which must do all the work that its source says."""
+    if keeper := work_keeper(harness):
+        harness.restore_lost_work = keeper.restore
+    pipeline.run(harness)
+
+
+class Explorer:
+    """Holds what the points of one workload share."""
+
+    def __init__(self, workload: Workload, harnesses: Sequence[Harness]) -> None:
+        self._workload, self._harnesses = workload, harnesses
+        self._baselines = [pipeline.run(harness).baseline for harness in harnesses]
+        self._progress, self._cost_model = harnesses[0].options.progress, harnesses[0].cost_model
+        self._requested = accelerators.requested(harnesses)
+        self._accelerators = [next(filter(None, own)).instruction for own in self._requested]
+        self._accelerated = {0: harnesses}
+        self._lock = Lock()
+
+    def measure(self, limits: Limits) -> Measurement:
+        fitting, left = [], limits.max_area
+        for accelerator in self._accelerators:
+            if left is not None and accelerator.area > left:
+                break
+            fitting.append(accelerator)
+            left = None if left is None else left - accelerator.area
+        if self._workload.is_searched:
+            listed, verdicts = self._searched(len(fitting), replace(limits, max_area=left))
+        else:
+            with self._lock:
+                listed, verdicts = self._given
+        harnesses, listed = self._harnesses, (*listed, *fitting)
+        runs = tuple(
+            make_run(
+                harness,
+                baseline,
+                limits,
+                verdict,
+                listed,
+                self._external(baseline.fastest, verdict),
+            )
+            for harness, baseline, verdict in zip(harnesses, self._baselines, verdicts, strict=True)
+        )
+        return Measurement(
+            runs=runs,
+            summaries=tuple(map(summary_of, harnesses, self._baselines)),
+            cost=(*self._cost(verdicts), runs[0].area),
+            fitting=tuple(accelerator.name for accelerator in fitting),
+        )
+
+    def _cost(self, verdicts: Sequence[Verdict]) -> tuple[float, float]:
+        cost = cycles = 0.0
+        for share, baseline, verdict in zip(
+            self._workload.shares, self._baselines, verdicts, strict=True
+        ):
+            before, after = map(self._cost_model.cost, (baseline.best, verdict.build))
+            cost += share * after[0] / (before[0] or 1)
+            cycles += share * after[1] / (before[1] or 1)
+        return cost, cycles
+
+    def _searched(self, count: int, limits: Limits) -> tuple[Sequence[Instruction], list[Verdict]]:
+        """Beside so many of the accelerators. Returns also the instructions that all runs list."""
+        harnesses, listed = self._with_accelerators(count), tuple[Instruction, ...]()
+        self._progress(f"Searching {self._workload.name} at {limits.ports}")
+        if len(harnesses) == 1:
+            verdicts = [given.best_proposed(harnesses[0], self._proposers(limits))]
+        else:
+            tried = {
+                selection: parallel_map(
+                    partial(given.by_matching, instructions=selection.instructions), harnesses
+                )
+                for selection in self._shared_selections(harnesses, limits)
+            }
+            best = min(tried, key=lambda selection: self._cost(tried[selection]))
+            status = best.unproven() if limits.state_bits else best
+            listed, verdicts = best.instructions, [v.with_status_of(status) for v in tried[best]]
+        # Any proof was about cycles, and about instructions alone.
+        is_proven = self._cost_model.keeps_proofs and not count
+        return listed, [verdict if is_proven else verdict.unproven() for verdict in verdicts]
+
+    def _proposers(self, limits: Limits) -> list[Proposer]:
+        ways = [proposers.searching(limits, self._cost_model)]
+        ways += [proposers.searching_with_state(limits)] if limits.state_bits else []
+        return ways if limits.max_instructions else []
+
+    def _shared_selections(
+        self, harnesses: Sequence[Harness], limits: Limits
+    ) -> Iterator[Selection]:
+        """Searches one graph made of each program's code, under the recipe that suits it best."""
+        joint = self._proposers(replace(limits, effort=limits.effort * len(harnesses)))
+        if not joint:
+            yield Selection(optimal=True, gap=0.0)
+        for alone, together in zip(self._proposers(limits), joint, strict=True):
+            spaces = parallel_map(partial(_best_space, proposer=alone), harnesses)
+            for proposal in together.propose(SearchSpace.joint(spaces, self._workload.shares)):
+                yield replace(proposal, is_refined=True).select()
+
+    def _with_accelerators(self, count: int) -> Sequence[Harness]:
+        """The programs with so many of the accelerators, in the order given."""
+        with self._lock:
+            if count not in self._accelerated:
+                by_program = zip(*self._requested[:count], strict=True)
+                self._accelerated[count] = [
+                    accelerators.accelerated(
+                        harness, [*filter(None, own)], self._accelerators[:count]
+                    )
+                    for harness, own in zip(self._harnesses, by_program, strict=True)
+                ]
+            return self._accelerated[count]
+
+    @cached_property
+    def _given(self) -> tuple[Sequence[Instruction], list[Verdict]]:
+        """The same under any limits."""
+        (harness,), designs, saved = self._harnesses, self._workload.designs, self._workload.saved
+        if saved:
+            return saved.instructions, [_with_saved(harness, saved)]
+        names, members = [d.function for d in designs], [d.instruction for d in designs]
+        self._progress(f"Trying {', '.join(names)} in {harness.program.name}")
+        return members, [
+            best_explained(
+                harness,
+                members,
+                lambda h: [given.by_calls(h, designs), given.by_matching(h, members)],
+                names,
+            )
+        ]
+
+    def _external(self, base: Build, verdict: Verdict) -> external.Measured | None:
+        workload, place = self._workload, self._workload.programs[0].place
+        simulator = workload.saved and external.simulator_for(
+            workload.simulator, workload.core, workload.saved, place
+        )
+        if not simulator:
+            return None
+        self._progress(f"Building {workload.simulator} and running {workload.name} on it")
+        return external.measure(simulator, [base.execution, verdict.build.execution], place)
+
+
+def _best_space(harness: Harness, proposer: Proposer) -> SearchSpace:
+    contest = pipeline.run(harness, replace(proposer, refines=False))
+    if contest.leader:
+        return proposer.steering.space(contest.leader.code)
+    # State gains this program nothing alone, but it may beside the others.
+    code = min(contest.baseline.searched, key=lambda code: code.build.cycles)
+    return proposer.steering.space(code_with_edge_blocks(harness, code))
+
+
+def _with_saved(harness: Harness, saved: InstructionSet) -> Verdict:
+    given.warn_of_shared_encodings(harness, saved)
+    harness.options.progress(f"Matching the instructions in {harness.program.name}")
+    mapped, issued = on_the_bus(members_of(saved)), saved.instructions
+    served = (accelerators.served(harness, member, member.name) for member in mapped)
+    start = accelerators.accelerated(harness, [*filter(None, served)], mapped)
+    pipeline.run(start)
+    by_intrinsics = given.by_intrinsics(start, issued)
+    return by_intrinsics or best_explained(start, issued, lambda h: [given.by_matching(h, issued)])

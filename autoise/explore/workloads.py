@@ -1,0 +1,88 @@
+"""The points of a design space: some programs on a core, under one set of limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from autoise import cache
+from autoise.designs.design import Design
+from autoise.explore.results import Summary
+from autoise.llvm.zig import READS_A_FILE
+from autoise.model.core import Core
+from autoise.model.instruction import InstructionSet
+from autoise.model.program import Program
+from autoise.model.record import Record
+from autoise.model.result import Run
+from autoise.options import Options
+from autoise.search.select import Limits
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """The programs that one set of instructions is to serve, and all that their baselines need."""
+
+    programs: tuple[Program, ...]
+    core: Core
+    options: Options
+    shares: tuple[float, ...] = (1,)
+    """Of the processor's time, for each program."""
+    designs: tuple[Design, ...] = ()
+    """These, or a saved set, take the place of a search."""
+    saved: InstructionSet | None = None
+    simulator: str = "builtin"
+
+    @classmethod
+    def of(cls, programs: Sequence[Program], core: Core, options: Options) -> "Workload":
+        kept = Options(
+            args=dict(options.args),
+            state=options.state,
+            accelerate=tuple(options.accelerate),
+            minimize=options.minimize,
+            max_code_size=options.max_code_size,
+            run_limit=options.run_limit,
+            dump=options.dump,
+        )
+        return cls(tuple(programs), core, kept)
+
+    @property
+    def name(self) -> str:
+        return "-".join(program.name for program in self.programs)
+
+    @property
+    def is_searched(self) -> bool:
+        return not self.designs and not self.saved
+
+    @cached_property
+    def digest(self) -> str:
+        return cache.digest([repr(self)])
+
+    @cached_property
+    def reads_files(self) -> bool:
+        """Then the digest does not cover all of it."""
+        sources = (source for program in self.programs for source in program.sources)
+        return any(READS_A_FILE.search(source.text or b"") for source in sources)
+
+
+@dataclass(frozen=True)
+class Point:
+    """A workload under one set of limits."""
+
+    workload: Workload
+    limits: Limits
+
+    def __str__(self) -> str:
+        area = self.limits.max_area
+        within = "" if area is None else f" within {area:,} GE"
+        return f"{self.workload.name} on {self.workload.core.name} at {self.limits.ports}{within}"
+
+
+class Measurement(Record):
+    """What was found at one point."""
+
+    runs: tuple[Run, ...]
+    """One for each program, as are the summaries."""
+    summaries: tuple[Summary, ...]
+    cost: tuple[float, float, int]
+    """By the cost model and then in cycles, as shares of the baselines'; and then the area."""
+    fitting: tuple[str, ...]
+    """The accelerators that fit the budget."""

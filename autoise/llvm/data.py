@@ -1,0 +1,82 @@
+"""The sizes of a module's types, and the bytes of its constants."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import llvmlite.binding as llvm
+
+from autoise.llvm import syntax
+from autoise.llvm.library import parse
+
+_NAMED_TYPE = re.compile(rf"^%{syntax.NAME} = type .*\n", re.MULTILINE)
+_SIZES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "ptr": 4, "float": 4, "double": 8}
+
+
+class DataLayout:
+    """Where a module's types put their parts, as LLVM says."""
+
+    def __init__(self, description: str, named_types: str) -> None:
+        self._description, self.named_types = description, named_types
+        self._modules: dict[str, llvm.ModuleRef] = {}
+
+    @staticmethod
+    def of(text: str) -> "DataLayout":
+        description = re.search(r'^target datalayout = "(.*)"', text, re.MULTILINE)
+        return _shared(description[1] if description else "", "".join(_NAMED_TYPE.findall(text)))
+
+    @cached_property
+    def target(self) -> llvm.TargetData:
+        return llvm.create_target_data(self._description)
+
+    def type(self, name: str) -> llvm.TypeRef:
+        if name not in self._modules:
+            # A type lives only as long as its module.
+            module = parse(f"{self.named_types}@x = external global {name}")
+            self._modules.setdefault(name, module)
+        return self._modules[name].get_global_variable("x").global_value_type
+
+    def size(self, name: str) -> int:
+        if array := re.fullmatch(r"\[(\d+) x (.*)\]", name):
+            return int(array[1]) * self.size(array[2])
+        return _SIZES.get(name) or int(self.target.get_abi_size(self.type(name)))
+
+    def steps(self, name: str, indices: Sequence[int | None]) -> tuple[tuple[int, ...], int]:
+        """Of a `getelementptr`: the stride of each index that is None, and the others' offset."""
+        strides, offset = [], 0
+        for depth, index in enumerate(indices):
+            type_ = self.type(name) if depth else None
+            if type_ and type_.is_struct:
+                offset += self.target.get_element_offset(type_, index)
+                name = _name_of([*type_.elements][index or 0])
+                continue
+            name = _name_of(next(type_.elements)) if type_ else name
+            strides += [self.size(name)] if index is None else []
+            offset += self.size(name) * (index or 0)
+        return tuple(strides), offset
+
+    def contents(self, typed_value: str) -> list[int | None]:
+        """Padding reads as zero, and an address or a floating-point number as None."""
+        name, value = (part.strip() for part in syntax.split_value(typed_value))
+        size = self.size(name)
+        if value in ("zeroinitializer", "undef", "poison", "null", "false"):
+            return [0] * size
+        if value.startswith('c"'):
+            return [*syntax.unescape(value[1:])]
+        if re.fullmatch(r"i\d+ -?\d+", typed_value):
+            return [*(int(value) % (1 << int(name[1:]))).to_bytes(size, "little")]
+        if not (items := re.fullmatch(r"\[(.*)\]|<?\{ (.*) \}>?", value)):
+            return [None] * size
+        contents: list[int | None] = []
+        for index, item in enumerate(syntax.split(items[1] or items[2] or "")):
+            start = self.target.get_element_offset(self.type(name), index) if items[2] else 0
+            contents += [0] * (start - len(contents)) + self.contents(item)
+        return contents + [0] * (size - len(contents))
+
+
+_shared = lru_cache(maxsize=32)(DataLayout)
+
+
+def _name_of(type_: llvm.TypeRef) -> str:
+    """A named struct prints with its definition."""
+    return str(type_).partition(" = type ")[0]

@@ -1,0 +1,29 @@
+"""LLVM as a library, through llvmlite: its parser, single passes, and this machine's back end."""
+
+import re
+
+import llvmlite.binding as llvm
+
+
+def parse(source: str | bytes) -> llvm.ModuleRef:
+    """Reads text or bitcode into a context of its own, so that no run renames another's types."""
+    context = llvm.create_context()
+    if isinstance(source, bytes):
+        return llvm.parse_bitcode(source, context)
+    return llvm.parse_assembly(source, context)
+
+
+def host_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_default_triple().create_target_machine(opt=0)
+
+
+def after_pass(text: str, name: str) -> str:
+    # The pass runs as for this machine, which knows nothing of the target's features.
+    module = parse(re.sub(r'"(target-(?:cpu|features))"=', r'"hidden-\1"=', text))
+    builder = llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options())
+    passes = llvm.create_new_module_pass_manager()
+    getattr(passes, f"add_{name}_pass")()
+    passes.run(module, builder)
+    return str(module).replace('"hidden-target-', '"target-')

@@ -1,0 +1,60 @@
+"""A module's numbered metadata, and the source locations among it."""
+
+import re
+from functools import cache, cached_property, lru_cache
+
+from autoise import ir
+from autoise.llvm import syntax
+
+_LOCATION = re.compile(r"line: (\d+)(?:, column: (\d+))?, scope: !(\d+)(.*)\)")
+
+
+class Metadata:
+    """The records of one module, which are read as they are asked for."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.location, self._scope = cache(self._location), cache(self._read_scope)
+
+    @cached_property
+    def _records(self) -> dict[str, str]:
+        return dict(re.findall(r"^!(\d+) = (.*)$", self._text, re.MULTILINE))
+
+    @cached_property
+    def next_number(self) -> int:
+        return 1 + max(map(int, self._records), default=0)
+
+    def reference(self, location: ir.Location) -> str:
+        """To its record, or to a new one if a pass has given it another discriminator."""
+        if not location.origin or self.location(location.record) == location:
+            return f"!{location.record}"
+        fields = _LOCATION.search(self._records[location.record])
+        assert fields, "it has an origin"
+        file = re.search(r"file: !\d+", self._records[fields[3]])
+        scope = f"scope: !{fields[3]}, {file[0] if file else 'file: null'}"
+        scope += f", discriminator: {location.origin.discriminator}"
+        return (
+            f"!DILocation(line: {fields[1]}, column: {fields[2] or 0}, scope: "
+            f"!DILexicalBlockFile({scope}){fields[4]})"
+        )
+
+    def _location(self, record: str) -> ir.Location:
+        fields = _LOCATION.search(self._records.get(record, ""))
+        if not fields or (fields[1] == "0" and not fields[2]):
+            return ir.Location(None, record)
+        path, discriminator = self._scope(fields[3])
+        origin = ir.Origin(path, int(fields[1]), int(fields[2] or 0), discriminator)
+        return ir.Location(origin, record)
+
+    def _read_scope(self, number: str) -> tuple[str, int]:
+        scope = self._records[number]
+        file, discriminator = (
+            re.search(rf"\b{k} !?(\d+)", scope) for k in ("file:", "discriminator:")
+        )
+        name = re.search(r'filename: ("[^"]*")', self._records[file[1]]) if file else None
+        path = syntax.unescape(name[1]).decode(errors="replace") if name else ""
+        return path, int(discriminator[1]) if discriminator else 0
+
+
+metadata_of = lru_cache(maxsize=16)(Metadata)
+"""Of a module's spelling, which all that are made from it share."""

@@ -1,0 +1,139 @@
+"""Reads a module's text, as LLVM prints it, into the IR."""
+
+import re
+from functools import lru_cache, partial
+from typing import Any
+
+from autoise import ir
+from autoise.llvm import syntax
+from autoise.llvm.data import DataLayout
+from autoise.llvm.instructions import Local, Shape
+from autoise.llvm.metadata import Metadata, metadata_of
+from autoise.llvm.syntax import NAME
+from autoise.llvm.writer import TEXTS
+
+_FUNCTION = re.compile(r"^(define .*) \{\n((?:.*\n)*?)\}$\n?", re.MULTILINE)
+_VARIABLE = re.compile(rf"^@({NAME}) = ((?:\S+ )*?)(global|constant) (.*)$", re.MULTILINE)
+# Clang's own types have these names, and `foreign.py` gives them to all others.
+_LOCAL = re.compile(rf'%(?!"?(?:struct|union)\.)({NAME})')
+# A switch, an invoke or a landing pad goes on over further lines.
+LINE_END = re.compile(r"\n(?!    [^#]|  \])")
+_MAX_CONTENTS = 1 << 20
+
+
+def read(text: str) -> ir.Module:
+    parts = _FUNCTION.split(text)
+    spelling = re.sub(r"(?m)^(;.*)?\n", "", "".join(parts[::3]))
+    layout, metadata = DataLayout.of(spelling), metadata_of(spelling)
+    optnone = set(re.findall(r"^attributes (#\d+) = .* optnone ", spelling, re.MULTILINE))
+    functions = (
+        _function(header, body, optnone, layout, metadata)
+        for header, body in zip(parts[1::3], parts[2::3], strict=True)
+    )
+    variables = (_variable(line, layout) for line in _VARIABLE.finditer(spelling))
+    module = ir.Module({f.name: f for f in functions}, {v.name: v for v in variables}, spelling)
+    for name in re.findall(rf"blockaddress\(@({NAME}),", text):
+        module.functions[syntax.text_of_string(name)].has_label_values = True
+    TEXTS[module] = text
+    return module
+
+
+def _variable(line: re.Match[str], layout: DataLayout) -> ir.Variable:
+    qualifiers, is_constant = set(re.findall(r"\w+", line[2])), line[3] == "constant"
+    typed_value = line[4]
+    is_defined = qualifiers.isdisjoint({"external", "extern_weak"})
+    type_name = syntax.first(typed_value, " ").removesuffix(",")
+    size = layout.size(type_name) if is_defined else 0
+    is_final = is_constant and 0 < size <= _MAX_CONTENTS and "weak" not in qualifiers
+    return ir.Variable(
+        name=syntax.text_of_string(line[1]),
+        size=size,
+        is_constant=is_constant,
+        is_local=not qualifiers.isdisjoint({"internal", "private"}),
+        is_thread_local="thread_local" in qualifiers,
+        holds_registers="struct.__jmp_buf_tag" in type_name,
+        is_new=False,
+        read=lambda: layout.contents(syntax.first(typed_value)) if is_final else (),
+    )
+
+
+def _function(
+    header: str, body: str, optnone: set[str], layout: DataLayout, metadata: Metadata
+) -> ir.Function:
+    words = syntax.split(_guarded(header), " ")
+    at = next(at for at, word in enumerate(words) if word.startswith("@"))
+    signature = re.fullmatch(rf"@({NAME})\((.*)\)", words[at])
+    assert signature, header
+    fields, parameters = syntax.split(signature[2]), {}
+    for index, field in enumerate(field for field in fields if field != "..."):
+        *attributes, name = syntax.split(field, " ")
+        extension: Any = "signed" * ("signext" in attributes) + "unsigned" * (
+            "zeroext" in attributes
+        )
+        type_ = syntax.type_in(field)
+        parameters[name[1:]] = ir.Parameter(type_, index, extension, "noundef" in attributes)
+        fields[index] = " ".join([*attributes, syntax.placeholder(index)])
+    words[at] = f"@{signature[1]}({', '.join(fields)})"
+    blocks = partial(_blocks, body, parameters, layout, metadata)
+    return ir.Function(
+        name=syntax.text_of_string(signature[1]),
+        parameters=list(parameters.values()),
+        body=ir.Definition(f"{header} {{\n{body}}}\n", body.count("\n  "), blocks),
+        result=syntax.type_in(" ".join(words[:at])),
+        is_local=words[1] in ("internal", "private"),
+        is_optnone=not optnone.isdisjoint(words),
+        has_locations="!dbg" in words,
+        spelling=syntax.template(" ".join(words)),
+    )
+
+
+def _guarded(text: str) -> str:
+    """So that `%` starts nothing but a name of this function's or a type, and `!` only metadata."""
+    if '"' in text:
+        text = re.sub(r'"[^"]*"', lambda s: s[0].replace("%", r"\25").replace("!", r"\21"), text)
+    return (
+        re.sub(rf"(blockaddress\(@{NAME}, )%", "\\1\0", text) if "blockaddress(" in text else text
+    )
+
+
+def _blocks(
+    body: str, parameters: dict[str, ir.Parameter], layout: DataLayout, metadata: Metadata
+) -> list[ir.Block]:
+    named: dict[str, Any] = dict(parameters)
+    # An entry without a label has the number after those of the parameters.
+    entry = 1 + max((int(name) for name in parameters if name.isdecimal()), default=-1)
+    blocks: list[tuple[str, list[ir.Node]]] = [(str(entry), [])]
+    pending = []
+    for line in LINE_END.split(_guarded(body)):
+        if not line.startswith("  "):
+            if label := re.match(rf"({NAME}):", line):
+                blocks.append((label[1], []))
+        elif not line.startswith("    #dbg_"):
+            name, text = line[3:].split(" = ", 1) if line[2] == "%" else ("", line[2:])
+            text, _, attachments = text.partition(", !dbg !")
+            record, comma, others = attachments.partition(",")
+            parts = _LOCAL.split(text + comma + others)
+            shape = _shape_of(tuple(parts[::2]), bool(name), layout)
+            node = named[name] = shape.node.copy()
+            node.location = metadata.location(record) if record else None
+            blocks[-1][1].append(node)
+            pending.append((node, shape, parts[1::2]))
+    for node, shape, names in pending:
+        node.args = []
+        for arg in shape.args:
+            if arg.__class__ is Local:
+                type_, arg = arg.type, named[names[arg.number]]
+                if arg.type is ir.UNKNOWN and type_.kind != "other":
+                    arg.type = type_
+            node.args.append(arg)
+        if shape.labels:
+            node.labels = tuple(names[number] for number in shape.labels)
+    return [ir.Block(label, nodes) for label, nodes in blocks if nodes]
+
+
+@lru_cache(maxsize=1 << 15)
+def _shape_of(between_names: tuple[str, ...], has_result: bool, layout: DataLayout) -> Shape:
+    first, *others = between_names
+    return Shape(
+        first + "".join(f"%{n}{text}" for n, text in enumerate(others)), has_result, layout
+    )

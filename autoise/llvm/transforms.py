@@ -1,0 +1,16 @@
+"""Single passes of LLVM's, from a module to a module."""
+
+from autoise import ir
+from autoise.llvm.library import after_pass
+from autoise.llvm.reader import read
+from autoise.llvm.writer import write
+
+
+def in_ssa_form(module: ir.Module) -> ir.Module:
+    """Unoptimised IR keeps its locals in memory. This changes no branch or call."""
+    return read(after_pass(write(module), "sroa"))
+
+
+def with_edge_blocks(module: ir.Module) -> ir.Module:
+    """With an empty block on each critical edge, which leads from a branch to a join."""
+    return read(after_pass(write(module), "break_critical_edges"))

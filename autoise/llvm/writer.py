@@ -1,0 +1,192 @@
+"""Writes the IR as LLVM's text. It must hold no words or new instructions: see `legalize`."""
+
+import re
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from autoise import ir
+from autoise.llvm import syntax
+from autoise.llvm.instructions import INTEGER_INTRINSIC, TAKES_A_POISON_FLAG
+from autoise.llvm.metadata import metadata_of
+
+LOOP_HINTS = {"never": "llvm.loop.unroll.disable", "in part": "autoise.loop.too_many_copies"}
+"""LLVM does not know the second, and `clang.optimise` enforces it where a recipe needs it."""
+
+TEXTS: WeakKeyDictionary[ir.Module, str] = WeakKeyDictionary()
+"""Of each module that was read or written."""
+
+
+def write(module: ir.Module) -> str:
+    if module not in TEXTS:
+        writer = _Writer(module)
+        variables = (
+            _variable(variable) for variable in module.variables.values() if variable.is_new
+        )
+        functions = [writer.function(function) for function in module.functions.values()]
+        TEXTS[module] = "".join([module.spelling, *variables, *functions, *writer.loop_records()])
+    return TEXTS[module]
+
+
+def _variable(variable: ir.Variable) -> str:
+    kind = "constant" if variable.is_constant else "global"
+    value = (
+        f"c{syntax.quote(bytes(b or 0 for b in variable.contents))}" if variable.contents else ""
+    )
+    definition = f"{kind} [{variable.size} x i8] {value or 'zeroinitializer'}, align 4"
+    return f"{syntax.global_name(variable.name)} = {'internal ' * variable.is_local}{definition}\n"
+
+
+def _type(type_: ir.Type) -> str:
+    return f"{{ {', '.join(['i32'] * type_.word_count)} }}" if type_.kind == "words" else type_.name
+
+
+def _constant(operand: ir.Operand) -> str:
+    match operand:
+        case int():
+            return str(operand - (operand >> 31 << 32))
+        case ir.Integer(type_, value):
+            return str(value - (value >> type_.width - 1 << type_.width))
+        case ir.GlobalAddress(name, 0):
+            return syntax.global_name(name)
+        case ir.GlobalAddress(name, offset):
+            return f"getelementptr (i8, ptr {syntax.global_name(name)}, i32 {offset})"
+        case ir.Undefined(_, is_poison):
+            return "poison" if is_poison else "undef"
+        case ir.Verbatim(_, spelling):
+            return spelling
+    raise AssertionError(f"{operand} is used, but is in no block of this function")
+
+
+class _Names(dict[ir.Operand, str]):
+    def __missing__(self, operand: ir.Operand) -> str:
+        text = self[operand] = _constant(operand)
+        return text
+
+
+class _Writer:
+    def __init__(self, module: ir.Module) -> None:
+        self._metadata = metadata_of(module.spelling)
+        self._loops: dict[tuple[str, str, str], int] = {}
+        self._references: dict[ir.Location | None, str] = {None: ""}
+
+    def function(self, function: ir.Function) -> str:
+        if isinstance(function.body, ir.Definition):
+            return function.body.text
+        values: list[ir.Operand] = [*function.parameters, *function.nodes]
+        names = _Names({value: f"%${number}" for number, value in enumerate(values)})
+        lines = [_header(function, [names[parameter] for parameter in function.parameters]) + " {"]
+        for block in function.blocks:
+            lines.append(f"{block.label}:")
+            for node in block.nodes:
+                args = [names[arg] for arg in node.args]
+                labels = [f"%{label}" for label in node.labels]
+                if node.spelling:
+                    text = node.spelling.format(*args, labels=labels)
+                else:
+                    text = _spelled(node, args, labels)
+                if isinstance(node, ir.Branch):
+                    text = self._with_hints(text, node, function)
+                location = self._location(node.location) if function.has_locations else ""
+                result = "" if node.type.kind == "void" else f"{names[node]} = "
+                lines.append(f"  {result}{text}{location}")
+        return "\n".join([*lines, "}\n"])
+
+    def loop_records(self) -> Iterator[str]:
+        for (*_, hint), number in self._loops.items():
+            yield f'!{number} = distinct !{{!{number}, !{{!"{LOOP_HINTS[hint]}"}}}}\n'
+
+    def _location(self, location: ir.Location | None) -> str:
+        if location not in self._references and location:
+            self._references[location] = f", !dbg {self._metadata.reference(location)}"
+        return self._references[location]
+
+    def _with_hints(self, text: str, branch: ir.Branch, function: ir.Function) -> str:
+        if branch.unrolling:
+            # All the latches of one loop must name one record.
+            fresh = self._metadata.next_number + len(self._loops)
+            number = self._loops.setdefault((function.name, branch.loop, branch.unrolling), fresh)
+            text = re.sub(r", !llvm\.loop !\d+", "", text) + f", !llvm.loop !{number}"
+        if branch.has_even_odds and "!prof" not in text:
+            text += ', !prof !{!"branch_weights", i32 1, i32 1}'
+        return text
+
+
+def _header(function: ir.Function, names: list[str]) -> str:
+    if function.spelling:
+        return function.spelling.format(*names)
+    extensions = {"": "", "signed": " signext", "unsigned": " zeroext"}
+    typed = (
+        f"{_type(p.type)}{extensions[p.extension]}{' noundef' * p.is_defined} {name}"
+        for p, name in zip(function.parameters, names, strict=True)
+    )
+    return (
+        f"define {'internal ' * function.is_local}{_type(function.result)} "
+        f"{syntax.global_name(function.name)}({', '.join(typed)})"
+        f"{' noinline nounwind optnone' * function.is_optnone}"
+    )
+
+
+def _spelled(node: ir.Node, args: list[str], labels: list[str]) -> str:
+    """From its fields alone, so with no flag that could make poison, unless a field holds it."""
+    type_ = _type(node.type)
+    typed = [f"{_type(ir.type_of(arg))} {name}" for arg, name in zip(node.args, args, strict=True)]
+    match node:
+        case ir.Arithmetic(op=op) if op in ir.COMPARISONS:
+            return f"icmp {op} {typed[0]}, {args[1]}"
+        case ir.Arithmetic(op="select" | "freeze" as op):
+            return f"{op} {', '.join(typed)}"
+        case ir.Arithmetic(op=op) if not INTEGER_INTRINSIC.fullmatch(op):
+            return f"{op}{' disjoint' * node.is_disjoint} {typed[0]}, {args[1]}"
+        case ir.Arithmetic(op=op) | ir.Intrinsic(op=op):
+            # LLVM's parser adds the types to the name, and declares the function.
+            flag = ["i1 false"] * (op in TAKES_A_POISON_FLAG)
+            return f"call {type_} @llvm.{op}({', '.join(typed + flag)})"
+        case ir.Cast(op=op):
+            return f"{op} {typed[0]} to {type_}"
+        case ir.Address(strides=()):
+            return f"getelementptr i8, {typed[0]}, i32 {node.offset}"
+        case ir.Address(strides=(stride,), offset=0):
+            return f"getelementptr [{stride} x i8], {', '.join(typed)}"
+        case ir.MemoryAccess():
+            opcode, fields = (
+                ("load", [type_, *typed]) if isinstance(node, ir.Load) else ("store", typed)
+            )
+            opcode += " volatile" * node.is_volatile
+            return f"{opcode} {', '.join(fields)}, align {node.alignment}"
+        case ir.Extract() | ir.Insert():
+            return (
+                f"{'extract' if len(args) == 1 else 'insert'}value {', '.join(typed)}, {node.index}"
+            )
+        case ir.Phi():
+            return f"phi {type_} " + ", ".join(map("[ {}, {} ]".format, args, labels))
+        case ir.Call():
+            return f"call {type_} {args[0]}({', '.join(typed[1:])})"
+        case ir.Assembly():
+            return _assembly(node, typed)
+        case ir.Branch(op="switch"):
+            cases = " ".join(map("{}, label {}".format, typed[1:], labels[1:]))
+            return f"switch {typed[0]}, label {labels[0]} [ {cases} ]"
+        case ir.Branch():
+            return "br " + ", ".join([*typed, *(f"label {label}" for label in labels)])
+        case ir.Return():
+            return f"ret {typed[0] if typed else 'void'}"
+    raise AssertionError(f"LLVM has no {type(node).__name__} {node.op}")
+
+
+def _assembly(node: ir.Assembly, typed: list[str]) -> str:
+    results = {"void": 0, "words": node.type.word_count}.get(node.type.kind, 1)
+    registers = [f"${number}" for number in range(results + len(typed))]
+    code = syntax.quote(node.code.replace("$", "$$").format(*registers).encode())
+    constraints = ["=r"] * results + ["0" if node.is_tied else "r"] * len(typed)
+    # Memory that the program cannot reach keeps volatile statements in order, and nothing else.
+    memory = " memory(inaccessiblemem: readwrite)" if node.is_volatile else " memory(none)"
+    if node.touches_memory:
+        constraints, memory = [*constraints, "~{memory}"], ""
+        typed = (
+            typed if results else [arg.replace("ptr ", "ptr captures(none) ", 1) for arg in typed]
+        )
+    return (
+        f"call {_type(node.type)} asm {'sideeffect ' * node.is_volatile}{code}, "
+        f'"{",".join(constraints)}"({", ".join(typed)}) nounwind'
+        f"{' willreturn' * node.always_returns}{memory}"
+    )

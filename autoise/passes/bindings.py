@@ -1,0 +1,66 @@
+"""The code that hands an instruction its operands and takes its results, by its binding."""
+
+from collections.abc import Sequence
+
+from autoise import ir
+from autoise.ir import build
+from autoise.model.bindings import bus_addresses, in_registers
+from autoise.model.core import Core
+from autoise.model.instruction import ACCELERATOR_OUTPUTS, Instruction
+from autoise.targets.context import accesses
+from autoise.targets.encoding import encode
+from autoise.targets.target import target_of
+
+
+class OperandPassing:
+    """Writes executions of one set's instructions, and of the words that save and restore it."""
+
+    def __init__(self, instructions: Sequence[Instruction], core: Core, pinned: bool) -> None:
+        self._target, self._pinned = target_of(core), pinned
+        self._addresses, issued = bus_addresses(instructions), in_registers(instructions)
+        encoded = zip(issued, encode(issued, core.reserved), strict=True)
+        self._words = {instruction.name: words for instruction, words in encoded}
+        self._words |= {a.c_name: (a.word,) for a in accesses(issued, core.reserved)}
+
+    def write(self, editor: ir.Editor, node: ir.Custom, users: Sequence[ir.Node]) -> None:
+        outputs = [user for user in users if isinstance(user, ir.Output)]
+        if node.op in self._addresses:
+            self._over_the_bus(editor, node, outputs)
+        else:
+            self._in_registers(editor, node, outputs)
+
+    def _in_registers(self, editor: ir.Editor, node: ir.Custom, outputs: list[ir.Output]) -> None:
+        results = node.type.width // 32
+        code = "\n".join(
+            self._target.custom_word(
+                word.function + node.immediate * bool(word.immediate_bits),
+                None if word.output is None else f"{{{word.output}}}",
+                [f"{{{results + index}}}" for index in word.inputs],
+            )
+            for word in self._words[node.op]
+        )
+        is_volatile = node.is_pinned or self._pinned
+        words = ir.Assembly(
+            node.type, [*node.args], code=code, is_volatile=is_volatile, always_returns=True
+        )
+        editor.replace(node, words)
+        for output in outputs:
+            editor.replace(output, ir.Extract(ir.I32, [words], index=output.index))
+
+    def _over_the_bus(self, editor: ir.Editor, node: ir.Custom, outputs: list[ir.Output]) -> None:
+        """Its inputs must be nodes of its block, in their order."""
+
+        def register(offset: int) -> ir.Operand:
+            return build.cast(self._addresses[node.op] + offset, ir.POINTER)
+
+        def result(index: int) -> ir.Node:
+            return build.load(ir.I32, register(ACCELERATOR_OUTPUTS + 4 * index), is_volatile=True)
+
+        # No load is moved across a volatile store, so each store waits for the next input's load,
+        # whose latency it then hides.
+        anchors = [*node.operands[1:], node.operands[-1]]
+        for index, (word, anchor) in enumerate(zip(node.args, anchors, strict=True)):
+            editor.after(anchor, build.store(word, register(4 * index), is_volatile=True))
+        editor.replace(node, None if outputs else result(0))
+        for output in outputs:
+            editor.replace(output, result(output.index))

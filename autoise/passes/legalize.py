@@ -1,0 +1,88 @@
+"""Turns words and new instructions back into nodes that LLVM knows."""
+
+from collections.abc import Sequence
+
+from autoise import ir
+from autoise.ir import build
+from autoise.ir.build import cast, op
+from autoise.ir.operations import OPERATIONS, Term
+from autoise.model.core import Core
+from autoise.model.instruction import Instruction
+from autoise.passes import carries
+from autoise.passes.bindings import OperandPassing
+from autoise.passes.branch_free import with_masks
+from autoise.targets.target import target_of
+
+
+def legalize(
+    module: ir.Module, instructions: Sequence[Instruction], core: Core, pinned: bool = False
+) -> ir.Module:
+    """If they are `pinned`, the optimiser may not hoist, merge or drop any of the instructions."""
+    passing = OperandPassing(instructions, core, pinned)
+
+    def legal(function: ir.Function) -> ir.Function:
+        editor = ir.Editor(function)
+        for node in () if isinstance(function.body, ir.Definition) else function.nodes:
+            if isinstance(node, ir.Custom):
+                passing.write(editor, node, function.users[node])
+            elif isinstance(node, ir.WordNode | ir.Join) and not isinstance(node, ir.Output):
+                editor.replace(node, expansion(node))
+        return editor.finished()
+
+    return module.mapped(legal)
+
+
+def for_the_back_end(module: ir.Module, core: Core) -> ir.Module:
+    """The last passes over a legal module. No optimiser may follow, since it would undo them."""
+    target = target_of(core)
+    if not target.SELECT_IS_A_BRANCH:
+        return module.mapped(carries.from_high_words)
+    plain = module.mapped(carries.with_plain_carries).mapped(carries.from_high_words)
+    return plain.mapped(lambda function: with_masks(function, target.has_min_max(core)))
+
+
+def expansion(node: ir.Node) -> ir.Operand:
+    """The plain expression for a node that lowering has made."""
+    match node:
+        case ir.Lookup():
+            return _table_read(node)
+        case ir.WordOp():
+            return computed(OPERATIONS[node.op].meaning, node.args)
+        case ir.Split(is_frozen=False) | ir.Join() if ir.type_of(node.args[0]) == node.type:
+            # It makes no code, and with it LLVM's strength reduction was measured to do better.
+            return ir.Cast(ir.I32, [node.args[0]], "bitcast")
+        case ir.Split(args=[value]):
+            value = op("freeze", value) if node.is_frozen else value
+            is_signed = node.op == "signed"
+            return build.high_word(value) if node.op == "high" else cast(value, ir.I32, is_signed)
+        case ir.Join(type=ir.I1):
+            return op("ne", node.args[0], 0)
+        case ir.Join():
+            return build.joined(node.type, node.args)
+    return ir.Phi(ir.I32, [*node.args], labels=node.labels)
+
+
+def computed(meaning: Term, operands: Sequence[ir.Operand]) -> ir.Operand:
+    """An operation's meaning, applied to these operands."""
+    match meaning:
+        case Term("operand", _, (int(index),)):
+            return operands[index]
+        case Term("constant", width, (int(value),)):
+            return build.constant(ir.integer(width), value)
+    args = [computed(term, operands) for term in meaning.subterms]
+    match meaning.op, args:
+        case "zext" | "sext" | "trunc", [operand]:
+            return cast(operand, ir.integer(meaning.width), meaning.op == "sext")
+        case "and", [int(amount), int(mask)]:
+            return amount & mask
+    return ir.Arithmetic(ir.integer(meaning.width), args, meaning.op)
+
+
+def _table_read(lookup: ir.Lookup) -> ir.Operand:
+    index: ir.Operand = lookup.args[0]
+    if lookup.is_guarded:
+        index = op("freeze", index)
+        index = op("and", index, cast(op("ult", index, len(lookup.table)), ir.I32, is_signed=True))
+    entry = build.element(ir.GlobalAddress(lookup.variable), index, lookup.stride)
+    pointer = build.offset(entry, lookup.offset)
+    return cast(build.load(ir.integer(lookup.width), pointer, lookup.alignment), ir.I32)

@@ -1,0 +1,284 @@
+"""Lowers a whole function, and joins its words to the nodes that are kept."""
+
+import functools
+import operator
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from autoise import ir
+from autoise.ir import Word
+from autoise.ir.operations import WORD_MASK
+from autoise.passes.carries import overflow_results
+from autoise.passes.words import bits, narrow, poison, wide
+from autoise.passes.words.bits import low_bits, ones
+from autoise.passes.words.builder import Builder
+from autoise.passes.words.induction import loop_bookkeeping
+from autoise.passes.words.tables import TableRead, table_read
+
+Words = tuple[Word, ...]
+"""An integer or a pointer, low word first."""
+
+_SIGNED = {"sext", "smin", "smax", "abs", "sdiv", "srem", "sadd.sat", "ssub.sat"}
+_SIGNED |= {"slt", "sle", "sgt", "sge"}
+
+
+@dataclass(eq=False)
+class LoweredFunction:
+    """A function in words, and how those relate to the function that it was made from."""
+
+    function: ir.Function
+    source: ir.Function
+    variables: Mapping[str, ir.Variable]
+    words: dict[ir.Node, Words] = field(default_factory=dict)
+    """What each node of the source became, if it was not kept. Some words may be dropped."""
+    sources: dict[ir.Node, ir.Operand] = field(default_factory=dict)
+    """The source's value behind each `Split` and `Join`."""
+    table_reads: dict[ir.Node, tuple[TableRead, int]] = field(default_factory=dict)
+    """For each load that became a lookup, with the offset of its entry 0."""
+    before_state: "LoweredFunction | None" = None
+    """If it has stateful instructions in place, the function without them."""
+    stands_for: dict[Word, Word] = field(default_factory=dict)
+    """The word there for each one here."""
+
+    @functools.cached_property
+    def nodes(self) -> list[ir.Node]:
+        """Each after its operands, unless it is a phi."""
+        return [node for block in self.function.dominance_order for node in block.nodes]
+
+    @functools.cached_property
+    def wanted(self) -> dict[ir.Node, int]:
+        """The bits of each node that have an effect. Only these need be the source's."""
+        return bits.wanted_bits(self.nodes)
+
+
+def lower(function: ir.Function, variables: Mapping[str, ir.Variable]) -> LoweredFunction | None:
+    """None if the function must stay as it is."""
+    # Nothing can be placed after a terminator that defines a value.
+    if any(block.terminator.type != ir.VOID for block in function.blocks):
+        return None
+    if len(function.dominance_order) < len(function.blocks):
+        return None
+    lowering = _Lowering(function, variables, small_phis=set())
+    if small_phis := lowering.phis_that_fit_a_word():
+        lowering = _Lowering(function, variables, small_phis)
+    return lowering.finished()
+
+
+def is_integer_arithmetic(node: ir.Node) -> bool:
+    """On integers that are 64 bits wide or fit a word."""
+    is_arithmetic = isinstance(node, ir.Arithmetic | ir.Phi) or node.op in ("zext", "sext", "trunc")
+    return is_arithmetic and all(ir.type_of(value).fits_words for value in (node, *node.args))
+
+
+class _Lowering:
+    """Until it is finished, each new node has the block and the position of its source."""
+
+    def __init__(
+        self, function: ir.Function, variables: Mapping[str, ir.Variable], small_phis: set[ir.Node]
+    ) -> None:
+        self._make = Builder()
+        self._function, self._small_phis = function, small_phis
+        self._made = LoweredFunction(function, function, variables)
+        self._words = self._made.words
+        self._whole: dict[ir.Node, ir.Node] = {}
+        """What kept nodes read for each of the source: its copy, or its words joined."""
+        self._splits: dict[tuple[ir.Operand, str], ir.Split] = {}
+        self._carries: dict[ir.Operand, list[Words | None]] = {}
+        self._sign_extended = _arrive_sign_extended(function)
+        self._bookkeeping = loop_bookkeeping(function)
+
+        for block in function.dominance_order:
+            for node in block.nodes:
+                self._make.source = node
+                if words := None if node in self._bookkeeping else self._lower(node):
+                    self._words[node] = words
+                else:
+                    self._whole[node] = self._make.add(node.copy(), node)
+        # Only now is everything defined that a phi can read.
+        for kept in list(self._whole.values()):
+            kept.args = [self._joined(arg) for arg in kept.args]
+        for phi in self._lowered_phis():
+            incoming = [self._read(arg) for arg in phi.args]
+            for index, word in enumerate(self._words[phi]):
+                if isinstance(word, ir.WordPhi):
+                    word.args = [words[index] for words in incoming]
+
+    def finished(self) -> LoweredFunction:
+        poison.freeze_splits(self._make.nodes, self._make.poison_stops)
+        members = defaultdict(list)
+        for node in bits.drop_idle_masks(self._make.nodes):
+            members[node.block].append(node)
+        for nodes in members.values():
+            nodes.sort(key=lambda node: (not ir.is_heading(node), node.position))
+        blocks = [ir.Block(old.label, members[old], old.weight) for old in self._function.blocks]
+        self._made.function = self._function.with_blocks(blocks)
+        return self._made
+
+    def phis_that_fit_a_word(self) -> set[ir.Node]:
+        """The 64-bit phis whose high word is always zero, such as a carry's."""
+        wide_phis = (phi for phi in self._lowered_phis() if phi.type == ir.I64)
+        return {phi for phi in wide_phis if all(self._read(arg)[1] == 0 for arg in phi.args)}
+
+    def _lowered_phis(self) -> list[ir.Node]:
+        return [node for node in self._words if isinstance(node, ir.Phi)]
+
+    def _lower(self, node: ir.Node) -> Words | None:
+        """None if it is to be kept."""
+        if is_integer_arithmetic(node):
+            return self._phi(node) if isinstance(node, ir.Phi) else self._compute(node)
+        if isinstance(node, ir.Address) and node.strides:
+            return self._address(node) if all(map(self._is_data, node.args[1:])) else None
+        if read := table_read(node, self._made.variables):
+            indices = [index for index, _ in read.terms]
+            is_data = any(self._is_data(i) or isinstance(i, ir.Parameter) for i in indices)
+            return self._lookup(node, read) if is_data and isinstance(node, ir.Load) else None
+        if isinstance(node, ir.Extract) and node.args[0] in self._carries and node.type.fits_words:
+            return self._carries[node.args[0]][node.index]
+        if results := overflow_results(node):
+            self._words[results[0]] = self._compute(results[0]) or ()
+            carry = self._compute(results[1])
+            self._carries[node] = [self._words.pop(results[0]), carry]
+        return None
+
+    def _is_data(self, index: ir.Operand) -> bool:
+        """Whether an index is computed from data, here, so that no loop optimisation helps it."""
+        if not isinstance(index, ir.Node) or index.type != ir.I32:
+            return False
+        return index.block is self._make.source.block and index not in self._bookkeeping
+
+    def _phi(self, phi: ir.Node) -> Words:
+        def word() -> ir.WordPhi:
+            made = ir.WordPhi(ir.I32, [], labels=phi.labels, ones=low_bits(phi.type.width))
+            return self._make.add(made, phi)
+
+        if phi.type != ir.I64:
+            return (word(),)
+        return word(), 0 if phi in self._small_phis else word()
+
+    def _compute(self, node: ir.Node) -> Words | None:
+        make, op, width = self._make, node.op, node.type.width
+        args = [self._read(arg) for arg in node.args]
+        pairs = [wide.Pair(*(*words, 0)[:2]) for words in args]
+        lows = [words[0] for words in args]
+
+        def signed(index: int) -> Word:
+            return make.sign_extend(lows[index], ir.type_of(node.args[index]).width)
+
+        match op:
+            case "freeze" if node.args[0] in self._words:
+                make.poison_stops += map(poison.PoisonStop, args[0])
+                return args[0]
+            case "trunc":
+                return (make.truncate(lows[0], width),)
+            case "zext":
+                return (lows[0], 0) if width == 64 else (lows[0],)
+            case "sext" if width == 64:
+                return signed(0), make("ashr", signed(0), 31)
+            case "sext":
+                return (make.truncate(signed(0), width),)
+            case "select":
+                return tuple(make(op, lows[0], *arms) for arms in zip(*args[1:], strict=True))
+            case _ if op in ir.COMPARISONS and len(args[0]) == 2:
+                return (wide.compare(make, op, *pairs),)
+            case _ if op in ir.COMPARISONS:
+                return (
+                    narrow.compare(make, op, *([signed(0), signed(1)] if op in _SIGNED else lows)),
+                )
+        if width == 64:
+            return wide.lower(make, op, pairs)
+        word = narrow.lower(make, op, width, lows, signed)
+        return None if word is None else (word,)
+
+    def _address(self, address: ir.Address) -> Words:
+        make, base = self._make, address.args[0]
+        offset = self._sum(list(zip(address.args[1:], address.strides, strict=True)), 1)
+        return (make("add", make("add", self._read(base)[0], offset), address.offset & WORD_MASK),)
+
+    def _sum(self, terms: list[tuple[ir.Operand, int]], unit: int) -> Word:
+        total: Word = 0
+        for index, stride in terms:
+            scaled = self._make("mul", self._read(index)[0], stride // unit & WORD_MASK)
+            total = self._make("add", total, scaled)
+        return total
+
+    def _lookup(self, load: ir.Load, read: TableRead) -> Words | None:
+        index, start = self._sum(read.terms, read.stride), read.offset
+        if start < 0 or ones(index) >> 31:
+            # A negative index could be in bounds, so count from the start of the table.
+            skipped, start = divmod(start, read.stride)
+            index = self._make("add", index, skipped & WORD_MASK)
+        entries = read.entries(start, load.type.width // 8, ones(index))
+        if not entries or isinstance(index, int):
+            return None
+        self._made.table_reads[load] = read, start
+
+        def word(number: int) -> ir.Lookup:
+            table = tuple(entry >> 32 * number & WORD_MASK for entry in entries)
+            lookup = ir.Lookup(
+                ir.I32,
+                [index],
+                "lookup",
+                ones=functools.reduce(operator.or_, table),
+                table=table,
+                variable=read.variable.name,
+                offset=start + 4 * number,
+                stride=read.stride,
+                width=min(load.type.width, 32),
+                alignment=min(load.alignment, 4),
+            )
+            return self._make.add(lookup, load)
+
+        return tuple(map(word, range(load.type.word_count)))
+
+    def _read(self, value: ir.Operand) -> Words:
+        if isinstance(value, ir.Node) and value in self._words:
+            return self._words[value]
+        width = ir.type_of(value).width
+        constant = 0 if isinstance(value, ir.Undefined) else ir.constant_of(value)
+        if constant is not None:
+            return divmod(constant, 1 << 32)[::-1] if width == 64 else (constant,)
+        if width == 64:
+            return self._split(value, "unsigned"), self._split(value, "high")
+        if value in self._sign_extended and 1 < width < 32:
+            word = self._split(value, "signed", sign_copies=32 - width)
+            here, self._make.source = self._make.source, word
+            unsigned = self._make.truncate(word, width)
+            self._make.source = here
+            return (unsigned,)
+        return (self._split(value, "unsigned", ones=low_bits(width)),)
+
+    def _split(
+        self, value: ir.Operand, part: str, ones: int = WORD_MASK, sign_copies: int = 0
+    ) -> ir.Split:
+        if (value, part) not in self._splits:
+            split = ir.Split(
+                ir.I32, [self._joined(value)], part, ones=ones, sign_copies=sign_copies
+            )
+            self._splits[value, part] = split
+            self._add_beside(value, split)
+        return self._splits[value, part]
+
+    def _joined(self, value: ir.Operand) -> ir.Operand:
+        if not isinstance(value, ir.Node):
+            return value
+        if value not in self._whole:
+            self._whole[value] = ir.Join(value.type, list(self._words[value]))
+            self._add_beside(value, self._whole[value])
+        return self._whole[value]
+
+    def _add_beside(self, value: ir.Operand, node: ir.Node) -> None:
+        """Where `value` is defined, so that it is available wherever that was."""
+        self._make.nodes.append(node)
+        self._made.sources[node] = value
+        node.block, node.position = self._function.blocks[0], -1
+        if isinstance(value, ir.Node):
+            node.block, node.position = value.block, value.position
+
+
+def _arrive_sign_extended(function: ir.Function) -> set[ir.Operand]:
+    """Narrow values arrive in one form, which takes one port. A load can give either form."""
+    signed = {arg for node in function.nodes if node.op in _SIGNED for arg in node.args}
+    signed |= {node.args[0] for node in function.nodes if node.op == "ashr"}
+    signed -= {parameter for parameter in function.parameters if parameter.extension}
+    return signed | {p for p in function.parameters if p.extension == "signed"}

@@ -1,0 +1,181 @@
+"""A program under each recipe: its fastest build without new instructions, and its lowered code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from autoise import ir
+from autoise.errors import AutoiseError
+from autoise.llvm import clang, recipes
+from autoise.llvm.recipes import Recipe
+from autoise.llvm.writer import write
+from autoise.model.prices import Prices
+from autoise.model.result import Profile
+from autoise.parallel import parallel_map
+from autoise.passes import words
+from autoise.search.graph import Graph
+from autoise.simulator import hot_spots
+from autoise.stages.builds import Build
+from autoise.stages.costs import CYCLES, CostModel
+from autoise.stages.harness import MAX_SIZE_TO_FLATTEN, Harness
+from autoise.stages.lowered import LoweredCode
+
+# Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.
+_SMALL, _LARGE, _TOO_LARGE = 2000, 8000, 30_000
+# How much slower than the fastest a build may be, if retuning or searching it is to be worthwhile.
+_CONTENDER = 1.3
+
+
+class NoBuildFits(AutoiseError):
+    """Every build is over `--max-code-size`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """What a program achieves with no instruction applied, and the code to search."""
+
+    fastest: Build
+    best: Build
+    """By the cost model."""
+    searched: list[LoweredCode]
+    recipes: tuple[str, ...]
+    had_second_pass: bool
+    """If not, a rewritten program gets none, or its gain would pass for the instructions'."""
+    function: str | None
+
+    @property
+    def floor(self) -> float:
+        return min(code.floor for code in self.searched)
+
+    @cached_property
+    def profile(self) -> Profile:
+        ceiling = max(1, self.fastest.cycles / max(self.floor, 1))
+        return hot_spots.profile(self.fastest.execution, self.function, ceiling)
+
+    @cached_property
+    def line_cycles(self) -> hot_spots.LineCycles:
+        return hot_spots.line_cycles(self.fastest.execution)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """The builds of a program's source, one for each recipe that gives other code."""
+
+    builds: list[Build]
+    recipes: tuple[str, ...]
+    """All that were tried."""
+    cost_model: CostModel
+
+    @property
+    def promising(self) -> list[Build]:
+        """Whatever the cost model, the fastest software may be one of these after lowering."""
+        return [build for build in self.builds if self.is_searched(build) or self._is_quick(build)]
+
+    def is_searched(self, build: Build) -> bool:
+        if not self.cost_model.favours_small_code:
+            return self._is_quick(build)
+        return build.execution.code_size <= 2 * min(b.execution.code_size for b in self.builds)
+
+    def _is_quick(self, build: Build) -> bool:
+        """Larger code takes longer to search and rebuild, so it must be faster."""
+        if build.size <= _SMALL or build.recipe == recipes.REFERENCE:
+            return True
+        margin = _CONTENDER if build.size <= _LARGE else 0.98
+        return all(build.cycles <= margin * b.cycles for b in self.builds if b.size < build.size)
+
+
+def compile_all(harness: Harness) -> Compiled:
+    wanted = _other_recipes(harness)
+    optimised = zip(wanted, parallel_map(partial(_optimised, harness), wanted), strict=True)
+    modules = {recipe: module for recipe, module in optimised if module}
+    unlike: dict[str, tuple[Recipe, ir.Module]] = {}
+    for recipe, module in modules.items():
+        unlike.setdefault(write(module), (recipe, module))
+    others = parallel_map(lambda pair: harness.build(*pair), unlike.values())
+    names = tuple(recipe.name for recipe in (recipes.REFERENCE, *modules))
+    return Compiled(
+        [harness.reference, *filter(harness.behaves_alike, others)], names, harness.cost_model
+    )
+
+
+def lower(harness: Harness, original: Build, weighed: ir.Module) -> LoweredCode:
+    functions = []
+    for function in weighed.functions.values():
+        if not function.has_run or function.is_optnone:
+            continue
+        if lowered := words.lower(function, weighed.variables):
+            functions.append(lowered)
+        else:
+            shown = harness.program.function if function.name == ir.MEASURED else function.name
+            harness.warn(
+                f"'{shown}' is not searched, because it handles exceptions or has an `asm goto` "
+                "with outputs"
+            )
+    build = harness.measure(original, weighed.changed(f.function for f in functions), ())
+    return LoweredCode(original, weighed, build, Graph(functions, Prices.in_cycles(harness.core)))
+
+
+def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode]) -> Baseline | None:
+    """None if a build had lost work: the source has then changed, and all must be done again."""
+    # The baseline gets all that a rewritten program gets, so that none of it counts as a speedup.
+    builds = compiled.builds + [code.build for code in lowered]
+    contenders = _contenders(harness, builds, CYCLES)
+    contenders = [*dict.fromkeys(contenders + _contenders(harness, builds, harness.cost_model)[:1])]
+    second_pass = not harness.like or harness.like.had_second_pass
+    retuned = parallel_map(lambda build: harness.retuned(build, second_pass), contenders)
+    builds = [*contenders, *(build for group in retuned for build in group if harness.fits(build))]
+    # Recipes often differ only in what the search does not see.
+    searched = (code for code in lowered if compiled.is_searched(code.original))
+    distinct = {(tuple(code.graph.dataflow.nodes), code.build.cycles): code for code in searched}
+    baseline = Baseline(
+        fastest=min(builds, key=CYCLES.cost),
+        best=min(builds, key=harness.cost_model.cost),
+        searched=list(distinct.values()),
+        recipes=compiled.recipes,
+        had_second_pass=any(build.is_reoptimised for build in retuned[0]),
+        function=harness.program.function,
+    )
+    suspects = [*(code.original for code in baseline.searched), baseline.fastest]
+    return None if any(map(harness.restore_lost_work, suspects)) else baseline
+
+
+def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) -> list[Build]:
+    """The best build; and the best of another recipe, if it is close and quick to compile."""
+    ranked = sorted(filter(harness.fits, builds), key=cost_model.cost)
+    if not ranked:
+        raise NoBuildFits(
+            f"{harness.program.place}: no build fits in {harness.max_code_size} bytes of code; "
+            f"the smallest takes {min(build.execution.code_size for build in builds)}"
+        )
+    best = ranked[0]
+    rival = next((build for build in ranked if build.recipe != best.recipe), None)
+    if rival and rival.cycles <= _CONTENDER * best.cycles and rival.size <= _SMALL:
+        return [best, rival]
+    return [best]
+
+
+def _other_recipes(harness: Harness) -> list[Recipe]:
+    size_matters = harness.options.max_code_size or harness.core.instruction_cache
+    wanted = {
+        recipes.SMALL: size_matters or harness.cost_model.favours_small_code,
+        recipes.AS_WRITTEN: harness.options.state,
+        recipes.FLAT: harness.reference.module.inlined_size <= MAX_SIZE_TO_FLATTEN,
+    }
+    others = [*recipes.USUAL, *filter(wanted.get, wanted)]
+    return [recipe for recipe in others if not harness.like or recipe.name in harness.like.recipes]
+
+
+def _optimised(harness: Harness, recipe: Recipe) -> ir.Module | None:
+    try:
+        module = harness.optimise(recipe)
+    except clang.TooMuchWork:
+        cause = "LLVM does not finish it"
+    else:
+        if module.size <= max(_TOO_LARGE, 2 * harness.reference.size):
+            return module
+        cause = f"it makes {module.size:,} IR instructions"
+    harness.warn(
+        f"the recipe '{recipe.name}' is left out, with and without new instructions, "
+        f"because {cause}"
+    )
+    return None

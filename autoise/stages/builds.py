@@ -1,0 +1,51 @@
+"""A program as it was compiled one way, and its run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from autoise import ir
+from autoise.hardware.energy import added_area, picojoules
+from autoise.llvm.clang import BackEndJob
+from autoise.llvm.recipes import Recipe
+from autoise.model.instruction import Instruction
+from autoise.simulator.builtin import Execution
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    """An executable that has been run, with all that it was made from."""
+
+    recipe: Recipe
+    module: ir.Module
+    """It may hold words and new instructions. That of its execution is fit for the back end."""
+    size: int
+    """In IR instructions, as the optimiser last left it."""
+    job: BackEndJob
+    execution: Execution
+    applied: Sequence[Instruction] = ()
+    """Those that `apply` has put into it."""
+    wrapped: Sequence[Instruction] = ()
+    """Those that its source already executes."""
+    is_reoptimised: bool = False
+
+    @property
+    def cycles(self) -> int:
+        return self.execution.cycles
+
+    @property
+    def instructions(self) -> tuple[Instruction, ...]:
+        return (*self.applied, *self.wrapped)
+
+    @cached_property
+    def area(self) -> int:
+        return added_area(self.instructions)
+
+    def energy(self, cycles: int | None = None) -> float | None:
+        """`cycles` may be another simulator's."""
+        execution, model = self.execution, self.execution.setup.core.energy
+        if not model:
+            return None
+        logic = zip(execution.uses(self.instructions), self.instructions, strict=True)
+        gates = sum(count * instruction.area for count, instruction in logic)
+        return picojoules(model, cycles or self.cycles, execution.mix, self.area, gates)

@@ -1,0 +1,263 @@
+"""Builds and runs one program, and holds every build to the behaviour of the first."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from autoise import ir
+from autoise.check import runs
+from autoise.check.accounting import replaced_cycles
+from autoise.designs.design import Design
+from autoise.designs.wrappers import with_wrappers
+from autoise.errors import AutoiseError, VerificationError
+from autoise.llvm import clang, frontend, recipes
+from autoise.llvm.generated_main import with_driver
+from autoise.llvm.own_words import own_functions
+from autoise.llvm.recipes import Recipe, Scheduler
+from autoise.llvm.writer import write
+from autoise.model.core import Core
+from autoise.model.instruction import Instruction
+from autoise.model.program import Program
+from autoise.options import Options
+from autoise.parallel import parallel_map
+from autoise.passes import secrets, unrolling, weights
+from autoise.passes.filling import with_locals_filled
+from autoise.passes.legalize import for_the_back_end, legalize
+from autoise.passes.origins import with_origins
+from autoise.passes.statics import with_observable_statics
+from autoise.simulator.builtin import Execution, execute
+from autoise.simulator.faults import check_first_run, describe_fault
+from autoise.stages.builds import Build
+from autoise.stages.costs import COST_MODELS
+from autoise.targets.target import target_of
+
+if TYPE_CHECKING:
+    from autoise.stages.baseline import Baseline
+
+Source = Callable[[tuple[str, ...]], ir.Module]
+"""Gives a program's unoptimised module, for some flags of the front end."""
+
+# The flat recipe can multiply the size of what it is given, in IR instructions, and LLVM's time
+# grows faster still.
+MAX_SIZE_TO_FLATTEN = 8000
+_MAX_SIZE_AFTER_FLATTENING = 20_000
+# A run this short is over sooner than optimised code for it could be generated.
+_BRIEF_RUN = 5_000_000
+_KEPT_BY_SECOND_PASS = 0.75
+_SLOWDOWN_BY_MARKERS = 8
+
+
+class Harness:
+    """One program on one core. Making one compiles and runs the reference build."""
+
+    def __init__(self, program: Program, core: Core, options: Options) -> None:
+        self.options, self.cost_model = options, COST_MODELS[options.minimize]
+        self.cost_model.check(core)
+        options.progress(f"Compiling and running {program.name}")
+        self.program = program = _with_main(frontend.packed(program, core), core, options)
+        self.core, self.target, self.max_code_size = core, target_of(core), options.max_code_size
+        self.warnings: list[str] = []
+        self.opaque: list[str] = []
+        """Where the optimiser is kept from removing work that the source asks for."""
+        self.own_functions = own_functions(program, core)
+        """The function numbers of the program's own custom words."""
+        self.written: Source = cache(partial(load, program, core))
+        self.source: Source = self.written
+        """As the recipes get it."""
+        self.wrapped: Sequence[Instruction] = ()
+        """The instructions that `source` executes."""
+        self.restore_lost_work: Callable[[Build], bool] = lambda _: False
+        """Changes `source`, and says so, if a build has lost work."""
+        self.baseline: Baseline | None = None
+        """The pipeline finds it, once, under `lock`."""
+        self.like: Baseline | None = None
+        """If it is measured against this, it gets no recipe or pass that this did not."""
+        self.lock = Lock()
+        self._weighed: dict[str, ir.Module] = {}
+        self.reference = self._first_build()
+        self.warnings += check_first_run(self.reference.execution, program)
+
+    def warn(self, warning: str) -> None:
+        self.warnings.append(f"{self.program.place}: {warning}")
+
+    def change_source(self, source: Source) -> None:
+        """To one that means the same, but with which the optimiser may do less."""
+        self.source, before = source, self.reference
+        self.reference = self._first_build()
+        check_first_run(self.reference.execution, self.program)
+        self.behaves_alike(before)
+
+    def with_designs(self, designs: Sequence[Design], wrapped: Sequence[Instruction]) -> "Harness":
+        """For the program in which these functions execute their instructions, from `wrapped`."""
+        other = copy.copy(self)
+        other.source = cache(lambda flags: with_wrappers(self.source(flags), self.program, designs))
+        other.wrapped = (*wrapped, *self.wrapped)
+        other.like, other.baseline, other.lock = self.baseline, None, Lock()
+        other.restore_lost_work = lambda _: False
+        other.reference = other.build(recipes.REFERENCE, other.optimise(recipes.REFERENCE))
+        self.verify(other.reference)
+        return other
+
+    def optimise(self, recipe: Recipe, module: ir.Module | None = None) -> ir.Module:
+        """The program's source, unless a legal module is given."""
+        module = module or legalize(self.source(recipe.source_flags), self.wrapped, self.core)
+        optimised = clang.optimise(module, recipe, self.core, self.program.place)
+        if not secrets.has_unwritten(optimised, ("if",)):
+            return optimised
+        # A select on a value that a loop does not change becomes a branch between two loops.
+        recipe = replace(recipe, flags=recipe.flags + recipes.NO_UNSWITCHING)
+        with_selects = clang.optimise(module, recipe, self.core, self.program.place)
+        return with_selects if secrets.has_unwritten(with_selects, secrets.CHOICES) else optimised
+
+    def build(
+        self,
+        recipe: Recipe,
+        module: ir.Module,
+        applied: Sequence[Instruction] = (),
+        limit: int | None = None,
+    ) -> Build:
+        legal = legalize(module, (*applied, *self.wrapped), self.core)
+        job, execution = self._run(for_the_back_end(legal, self.core), applied, limit=limit)
+        return Build(recipe, module, module.size, job, execution, applied, self.wrapped)
+
+    def weigh(self, module: ir.Module) -> ir.Module:
+        """An optimised module, with each block's executions while measuring."""
+        if (text := write(module)) not in self._weighed:
+            is_brief = self.reference.execution.outcome.total_retired < _BRIEF_RUN
+            scheduler = self.target.UNOPTIMISED if is_brief else None
+            marked = self.run_marked(weights.with_markers(module, self.target), scheduler)
+            if marked.outcome.fault:
+                raise AutoiseError(describe_fault(marked, self.program))
+            self._weighed[text] = weights.weighed(module, self.target, marked.executed_words)
+        return self._weighed[text]
+
+    def run_marked(self, module: ir.Module, scheduler: Scheduler | None = None) -> Execution:
+        """Markers take time, and may keep work that the reference has lost."""
+        limit = _SLOWDOWN_BY_MARKERS * self.options.run_limit + 1_000_000
+        return self._run(module, (), scheduler, limit)[1]
+
+    def measure(self, original: Build, module: ir.Module, applied: Sequence[Instruction]) -> Build:
+        """Builds a module that is rewritten from `original`, and verifies it."""
+        build = replace(self.build(original.recipe, module, applied), size=original.size)
+        self.verify(build)
+        return build
+
+    def retuned(self, build: Build, second_pass: bool) -> list[Build]:
+        """`build`, also after a second pass if it is small enough, and with each scheduler."""
+        builds = [build, *filter(None, [self._reoptimised(build) if second_pass else None])]
+        best = self.best(builds) or build
+
+        def rescheduled(scheduler: Scheduler) -> Build:
+            job, execution = self._run(best.execution.module, best.applied, scheduler)
+            return replace(best, job=job, execution=execution)
+
+        builds += parallel_map(rescheduled, self.target.SCHEDULERS[1:])
+        if not build.applied:
+            return list(filter(self.behaves_alike, builds))
+        for other in builds[1:]:
+            self.verify(other)
+        return builds
+
+    def fits(self, build: Build) -> bool:
+        return self.max_code_size is None or build.execution.code_size <= self.max_code_size
+
+    def best(self, builds: Sequence[Build]) -> Build | None:
+        return min(filter(self.fits, builds), key=self.cost_model.cost, default=None)
+
+    def behaves_alike(self, build: Build) -> bool:
+        """Whether a build without new instructions behaves like the reference. Warns if not."""
+        if difference := self._difference(build.execution):
+            self.warn(
+                f"a build with the recipe '{build.recipe.name}' is left out because {difference}; "
+                "the program may rely on undefined behaviour"
+            )
+        return not difference
+
+    def verify(self, build: Build) -> None:
+        if difference := self._difference(build.execution):
+            raise VerificationError(
+                f"{self.program.place}: the rewritten program does not behave like the "
+                f"original: {difference}. Either the program relies on undefined behaviour or "
+                "on the addresses of its code or stack, or this is a fault in autoise or LLVM"
+            )
+
+    def _first_build(self) -> Build:
+        module = self.optimise(recipes.REFERENCE)
+        return self.build(recipes.REFERENCE, module, limit=self.options.run_limit)
+
+    def _run(
+        self,
+        module: ir.Module,
+        applied: Sequence[Instruction],
+        scheduler: Scheduler | None = None,
+        limit: int | None = None,
+    ) -> tuple[clang.BackEndJob, Execution]:
+        limit = limit or 10 * self.reference.execution.outcome.total_retired + 1_000_000
+        job = clang.back_end_job(module, self.core, scheduler or self.target.SCHEDULERS[0])
+        elf, instructions = clang.link(job, self.program.place), (*applied, *self.wrapped)
+        return job, execute(elf, module, self.program, self.core, limit, instructions)
+
+    def _reoptimised(self, build: Build) -> Build | None:
+        """With less code, the optimiser may hoist work that it could not in the baseline.
+
+        The new instructions are then pinned in their places.
+        """
+
+        def keeps_the_work(other: Build, instructions: Sequence[Instruction]) -> bool:
+            before, after = (replaced_cycles(b.execution, instructions) for b in (build, other))
+            return after >= _KEPT_BY_SECOND_PASS * before
+
+        for pinned in (False, True) if build.applied else (False,):
+            legal = legalize(build.module, build.instructions, self.core, pinned)
+            if legal.inlined_size > MAX_SIZE_TO_FLATTEN:
+                return None
+            try:
+                module = self.optimise(recipes.FLAT, legal)
+            except clang.TooMuchWork:
+                return None
+            if module.size > _MAX_SIZE_AFTER_FLATTENING:
+                return None
+            other = self.build(build.recipe, module, build.applied)
+            if keeps_the_work(other, build.applied) and keeps_the_work(other, build.wrapped):
+                return replace(other, is_reoptimised=True)
+        return None
+
+    def _difference(self, actual: Execution) -> str | None:
+        """Finding the undefined bytes takes two more builds, so it waits for a difference."""
+        if not runs.difference(self.reference.execution, actual):
+            return None
+        return runs.difference(self.reference.execution, actual, self._filled_builds)
+
+    @cached_property
+    def _filled_builds(self) -> list[Execution]:
+        """Where these differ, a byte comes from something uninitialised, such as padding."""
+
+        def filled_with(filling: str, byte: int) -> Execution:
+            flags = (*recipes.REFERENCE.source_flags, f"-ftrivial-auto-var-init={filling}")
+            filled = self.source(flags).mapped(partial(with_locals_filled, byte=byte))
+            module = self.optimise(recipes.REFERENCE, legalize(filled, self.wrapped, self.core))
+            return self.build(recipes.REFERENCE, module).execution
+
+        return [filled_with(*filling) for filling in runs.FILLINGS.items()]
+
+
+def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
+    """The program as it is written, made ready for the optimiser."""
+    module = frontend.whole_program(program, core, flags)
+    if program.function is not None:
+        module = unrolling.with_unmeasured_loops_rolled(module, frontend.address_taken(module))
+    return with_observable_statics(module.mapped(with_origins))
+
+
+def _with_main(program: Program, core: Core, options: Options) -> Program:
+    if "main" not in frontend.link_sources(program, core).functions:
+        return with_driver(program, core, options.args)
+    if options.args:
+        raise AutoiseError(
+            f"{program.place}: --arg is for a kernel without a 'main'; "
+            "use --argv for a program's arguments"
+        )
+    return program

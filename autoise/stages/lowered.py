@@ -1,0 +1,36 @@
+"""One recipe's code as the search gets it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from autoise import ir
+from autoise.search.graph import Graph
+from autoise.stages.builds import Build
+
+
+@dataclass(frozen=True, eq=False)
+class LoweredCode:
+    """A build that has been weighed and lowered, and measured again in that form."""
+
+    original: Build
+    weighed: ir.Module
+    build: Build
+    """Split into words, but with no new instruction."""
+    graph: Graph
+    """Priced in cycles."""
+
+    @cached_property
+    def floor(self) -> float:
+        """Modelled: the cycles left if all the arithmetic that is searched were free."""
+        execution, searched = self.build.execution, {f.source for f in self.graph.functions}
+        left_alone = (f for f in self.weighed.functions.values() if f.has_run and f not in searched)
+        symbols = filter(
+            None, (execution.own_symbols.get(function.name) for function in left_alone)
+        )
+        unsearched = sum(
+            tally.cycles
+            for symbol in symbols
+            for tally in execution.tallies
+            if 0 <= tally.address - symbol.address < symbol.size
+        )
+        return self.graph.fixed_cycles + execution.library_cycles + unsearched

@@ -1,0 +1,118 @@
+"""The ways to propose instructions for a graph: by searching, or by matching a given set."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from autoise.hardware.state import state_area
+from autoise.model.dataflow import COST_PER_CYCLE, Selection
+from autoise.model.instruction import Instruction
+from autoise.model.ports import Ports
+from autoise.passes.state.discovery import discover, place_given
+from autoise.passes.state.placement import Placement
+from autoise.passes.state.uses import PricedGraph
+from autoise.search.cached import search
+from autoise.search.graph import Graph
+from autoise.search.matching import drafts
+from autoise.search.select import Draft, Limits, match
+from autoise.stages.costs import CYCLES, CostModel, SearchSpace
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The candidates of a graph, with a draft of the choice among them."""
+
+    graph: Graph
+    draft: Draft
+    placement: Placement | None = None
+    """The stateful instructions that `graph` already holds."""
+    given: Sequence[Instruction] = ()
+    """The whole set in its order, if that is fixed."""
+    is_refined: bool = False
+    """Whether the solver is to improve on the draft."""
+
+    def select(self) -> Selection:
+        return self._selection
+
+    @cached_property
+    def _selection(self) -> Selection:
+        chosen = self.draft.refined() if self.is_refined else self.draft.quick()
+        if not self.placement:
+            return chosen.among(self.given or chosen.instructions, {})
+        # The choice of stateful instructions is a heuristic, so it claims no bound.
+        whole = self.given or (*self.placement.instructions, *chosen.instructions)
+        return chosen.among(whole, self.placement.savings).unproven()
+
+
+@dataclass(frozen=True)
+class Proposer:
+    """One way to make proposals."""
+
+    propose: Callable[[SearchSpace], Iterable[Proposal]]
+    steering: CostModel = CYCLES
+    """Whose search space it is given."""
+    uses_state: bool = False
+    refines: bool = True
+    """Whether the best draft goes on to the solver."""
+
+
+def searching(limits: Limits, cost_model: CostModel) -> Proposer:
+    def propose(space: SearchSpace) -> Iterator[Proposal]:
+        yield Proposal(space.graph, _search(space, limits))
+
+    return Proposer(propose, cost_model)
+
+
+def searching_with_state(limits: Limits) -> Proposer:
+    def propose(space: SearchSpace) -> Iterator[Proposal]:
+        stateless = _search(space, limits).quick()
+        cost = space.total * COST_PER_CYCLE - sum(stateless.savings)
+        for placement in discover(PricedGraph(space.graph, stateless), limits, cost):
+            placed = placement.instructions
+            area = sum(instruction.area for instruction in placed) + state_area(placed)
+            left = replace(
+                limits,
+                max_instructions=limits.max_instructions - len(placed),
+                max_area=None if limits.max_area is None else limits.max_area - area,
+            )
+            remaining = space.total - sum(placement.savings.values()) // COST_PER_CYCLE
+            draft = _search(SearchSpace(placement.graph, max(1, remaining)), left)
+            yield Proposal(placement.graph, draft, placement)
+
+    return Proposer(propose, uses_state=True)
+
+
+def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
+    """Wherever the same operations appear: without the stateful ones, and then with them."""
+    stateless = [instruction for instruction in instructions if not instruction.state]
+
+    def without_state(graph: Graph) -> Iterator[Proposal]:
+        return (Proposal(graph, draft, given=instructions) for draft in drafts(graph, stateless))
+
+    def with_state(graph: Graph) -> Iterator[Proposal]:
+        ports = Ports(*map(max, (1, 1), *(instruction.ports for instruction in instructions)))
+        priced = PricedGraph(graph, match(graph.dataflow, stateless, graph.prices).quick())
+        if placement := place_given(priced, instructions, ports):
+            draft = match(placement.graph.dataflow, stateless, graph.prices)
+            yield Proposal(placement.graph, draft, placement, instructions)
+
+    def on_normal_forms_too(
+        propose: Callable[[Graph], Iterator[Proposal]],
+        sought: Sequence[Instruction],
+        space: SearchSpace,
+    ) -> Iterator[Proposal]:
+        """Rewritten code is built only if it promises more than the code as it is."""
+        yield from (exact := list(propose(space.graph)))
+        most = max((sum(proposal.select().savings) for proposal in exact), default=0)
+        reshaped = propose(space.graph.in_shape_of(sought))
+        yield from (proposal for proposal in reshaped if sum(proposal.select().savings) > most)
+
+    proposers = [
+        Proposer(partial(on_normal_forms_too, without_state, stateless)),
+        Proposer(partial(on_normal_forms_too, with_state, instructions), uses_state=True),
+    ]
+    return proposers[: 1 + (len(stateless) < len(instructions))] if instructions else []
+
+
+def _search(space: SearchSpace, limits: Limits) -> Draft:
+    return search(space.graph.dataflow, space.total, space.graph.prices, limits)
