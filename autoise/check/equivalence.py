@@ -1,65 +1,237 @@
-"""Tests each instruction against the IR that it replaces, on inputs that the program never had.
+"""Tests a lowered function, with instructions in place, against the function that it was made from.
 
-LLVM compiles that IR for this machine, so nothing is shared with the simulator's evaluation.
+Lowering uses no fact of control flow, so all of a function's arithmetic can run as one straight
+line, with made-up values for its loads, calls, parameters and phis. LLVM runs the original nodes
+beside the words, with pointers as the 32-bit numbers that they are on the target.
+
+For a reshaped function, what it relies on is assumed of its phis, and tested on each edge.
+
+Where the original would give poison any result is right. It is made to give the one that word
+operations do: its flags are dropped, shift amounts wrap, and a read outside a table gives 0.
 """
 
-from collections import defaultdict
+import array
+import graphlib
+import itertools
+from collections.abc import Sequence
 
-from autoise import _native
+from autoise import ir
 from autoise.check import host
-from autoise.check.validation import validate, validate_rules
 from autoise.errors import VerificationError
+from autoise.ir import build
+from autoise.ir.build import cast, op
 from autoise.ir.operations import WORD_MASK
-from autoise.model.dataflow import Dataflow, Selection, Site
-from autoise.model.instruction import Instruction
-from autoise.passes.words.facts import KnownBits, known_bits
+from autoise.model.dataflow import Selection
+from autoise.passes.apply import Replacement
+from autoise.passes.legalize import expansion
+from autoise.passes.words import LoweredFunction, bits, lower
+from autoise.passes.words.facts import KnownBits
+from autoise.passes.words.lowering import is_integer_arithmetic
 from autoise.search.graph import Graph
-from autoise.search.masks import ConditionalSite
 
-_SITES_PER_FORM = 2
+# A function with more inputs than this gives some of them the same values.
+_PAIRS_OF_WORDS = 127
+_MAX_BOUNDS = 200
 
 
 def check(graph: Graph, selection: Selection, place: str) -> None:
-    """First the simulator's instructions against the words; then each site against the original."""
-    forms = defaultdict(list)
-    for site in selection.sites:
-        forms[site.instruction, site.immediate, type(site)].append(site)
-    for site in (site for same in forms.values() for site in same[:_SITES_PER_FORM]):
-        _check_simulation(graph.dataflow, site, selection.instructions[site.instruction], place)
-
-    relies_on_facts = any(isinstance(site, ConditionalSite) for site in selection.sites)
+    """Tests each function that has one of the selection's sites, or that was reshaped."""
     replacements, originals = graph.replacements(selection), []
     for lowered in graph.functions:
-        if own := replacements[lowered.function]:
-            originals.append(original := lowered.before_state or lowered)
-            earlier = lowered.stands_for.get
-            own = [
-                r._replace(
-                    inputs=[*map(earlier, r.inputs, r.inputs)],
-                    outputs=[*map(earlier, r.outputs, r.outputs)],
-                )
-                for r in own
+        original = lowered.before_state or lowered
+        if replacements[lowered.function] or original.known:
+            own = [site.renamed(lowered.stands_for) for site in replacements[lowered.function]]
+            _Comparison(original, own).run(host.cases(2 * _PAIRS_OF_WORDS), place)
+            originals.append(original)
+    _check_rules(originals, place)
+
+
+def _check_rules(functions: Sequence[LoweredFunction], place: str) -> None:
+    """Lowers each kind of node alone, since corners seldom get deep into a function."""
+    forms: dict[tuple[object, ...], ir.Node] = {}
+    bounds: dict[int | None, None] = {}
+    for node in (node for function in functions for node in function.words):
+        if is_integer_arithmetic(node) and not isinstance(node, ir.Phi):
+            constants = [ir.constant_of(arg) for arg in node.args]
+            args = [
+                ir.Parameter(ir.type_of(arg), index) if constants[index] is None else arg
+                for index, arg in enumerate(node.args)
             ]
-            validate(original, own, place, known_bits(original.nodes) if relies_on_facts else {})
-    validate_rules(originals, place)
+            if (form := (node.op, node.type, *args)) not in forms:
+                forms[form] = node.copy(args=args)
+            bounds |= dict.fromkeys(constants if node.op in ir.COMPARISONS else ())
+    sink = ir.Parameter(ir.POINTER, -1)
+    block = ir.Block("start", [*(build.store(node, sink) for node in forms.values()), build.ret()])
+    alone = lower(ir.completed(ir.Function("", [], [block])), {})
+    assert alone, "it is one block"
+    near = [
+        divmod((bound + step) % 2**64, 2**32)[::-1] * _PAIRS_OF_WORDS
+        for bound in itertools.islice(bounds, _MAX_BOUNDS)
+        for step in (-1, 0, 1)
+        if bound is not None
+    ]
+    _Comparison(alone, ()).run(host.cases(2 * _PAIRS_OF_WORDS) + near, place)
 
 
-def _check_simulation(dataflow: Dataflow, site: Site, instruction: Instruction, place: str) -> None:
-    known, wanted = (KnownBits(),) * len(site.inputs), (WORD_MASK,) * len(site.outputs)
-    if isinstance(site, ConditionalSite):
-        known, wanted = site.known, site.wanted
-    # A site may read one value through two ports.
-    ports = [site.inputs.index(node) for node in site.inputs]
-    cases = [[known[at].nearest(case[at]) for at in ports] for case in host.cases(len(ports))]
-    computed = _native.evaluate(instruction.datapath, cases, site.immediate)
-    replaced = host.HostProgram()
-    inputs = [replaced.read(port) for port in ports]
-    for output in replaced.datapath(dataflow.datapath_of(site), inputs, 0):
-        replaced.write(output)
-    for case, steps, expected in zip(cases, computed, replaced.run(cases), strict=True):
-        results = zip(instruction.datapath.outputs, expected, wanted, strict=True)
-        if any((steps[output] ^ word) & mask for output, word, mask in results):
-            raise VerificationError(
-                f"{place}: {instruction.name} differs from the code that it replaces on the "
-                f"inputs {', '.join(map(hex, case))}; this is a fault in autoise"
+class _Comparison:
+    def __init__(self, function: LoweredFunction, replacements: Sequence[Replacement]) -> None:
+        self._function, self._known, self._program = function, function.known, host.HostProgram()
+        self._wanted = function.wanted
+        self._originals: dict[ir.Operand, ir.Operand] = {}
+        self._original_words: dict[ir.Operand, list[ir.Operand]] = {}
+        self._ours: dict[ir.Word, ir.Operand] = {}
+        self._inputs = itertools.cycle(range(0, 2 * _PAIRS_OF_WORDS, 2))
+        self._compared: dict[tuple[ir.Operand, ir.Operand, int], ir.Node] = {}
+        """The original's word, ours, and the bits that matter; and the node to blame."""
+
+        for node in function.words:
+            self._originals[node] = self._program.define(self._run_original(node))
+        self._run_words(replacements)
+        self._compare_results()
+
+    def run(self, cases: Sequence[Sequence[int]], place: str) -> None:
+        for side in (0, 1):
+            for compared in self._compared:
+                self._program.write(compared[side])
+        masks = array.array("I", (mask for *_, mask in self._compared))
+        count, all_masks = len(masks), int.from_bytes(masks, "little")
+        for written in self._program.run(cases):
+            expected, actual = written[:count], written[count:]
+            difference = int.from_bytes(expected, "little") ^ int.from_bytes(actual, "little")
+            if difference & all_masks:
+                at = next(at for at in range(count) if (expected[at] ^ actual[at]) & masks[at])
+                blamed = list(self._compared.values())[at]
+                raise VerificationError(
+                    f"{blamed.source_line or place}: the new code differs from the IR that it "
+                    f"replaces: a word of `{blamed.op or type(blamed).__name__.lower()} "
+                    f"{blamed.type.name}` is {actual[at] & masks[at]:#x}, not "
+                    f"{expected[at] & masks[at]:#x}; this is a fault in autoise"
+                )
+
+    def _original(self, value: ir.Operand) -> ir.Operand:
+        """What was not lowered gets a made-up value."""
+        if ir.constant_of(value) is not None or isinstance(value, int):
+            return value
+        if value not in self._originals:
+            type_ = ir.integer(value.type.width)
+            made_up = cast(self._program.read(next(self._inputs), ir.I64), type_)
+            is_any = isinstance(value, ir.Undefined)
+            self._originals[value] = (
+                build.constant(type_, 0) if is_any else self._program.define(made_up)
             )
+        return self._originals[value]
+
+    def _run_original(self, node: ir.Node) -> ir.Operand:
+        match node:
+            case ir.Phi():
+                return self._phi(node)
+            case ir.Load():
+                return self._table_read(node)
+            case ir.Address():
+                return op("add", self._original(node.args[0]), cast(self._offset(node), ir.I32))
+            case ir.Extract(args=[ir.Intrinsic() as call]):
+                pair = ir.Type("other", 0, f"{{ {ir.type_of(call.args[0]).name}, i1 }}")
+                both = ir.Intrinsic(pair, [*map(self._original, call.args)], call.op)
+                return ir.Extract(node.type, [both], index=node.index)
+        args = [self._original(arg) for arg in node.args]
+        if node.op not in ("shl", "lshr", "ashr"):
+            return type(node)(node.type, args, node.op)
+        wide = ir.integer(max(32, node.type.width))
+        amount = op("and", cast(args[1], wide), wide.width - 1)
+        return cast(op(node.op, cast(args[0], wide, node.op == "ashr"), amount), node.type)
+
+    def _offset(self, address: ir.Address) -> ir.Operand:
+        """From its pointer, in 64 bits, so that it does not wrap."""
+        total: ir.Operand = build.constant(ir.I64, address.offset)
+        for index, stride in zip(address.args[1:], address.strides, strict=True):
+            total = op("add", total, op("mul", cast(self._original(index), ir.I64, True), stride))
+        return total
+
+    def _table_read(self, load: ir.Load) -> ir.Operand:
+        (read, start), pointer = self._function.table_reads[load], load.pointer
+        at: ir.Operand = build.constant(ir.I64, 0)
+        while isinstance(pointer, ir.Address):
+            at, pointer = op("add", at, self._offset(pointer)), pointer.args[0]
+        assert isinstance(pointer, ir.GlobalAddress)
+        at, last = op("add", at, pointer.offset), read.variable.size - load.type.width // 8
+        # Outside the table, the entry's number wraps as the lookup's index does.
+        index = cast(cast(op("sdiv", op("sub", at, start), read.stride), ir.I32), ir.I64)
+        at = op("select", op("ule", at, last), at, op("add", op("mul", index, read.stride), start))
+        table = self._program.constant(bytes(byte or 0 for byte in read.variable.contents))
+        entry = build.load(load.type, build.element(table, op("umin", at, last), 1), alignment=1)
+        return op("select", op("ule", at, last), entry, 0)
+
+    def _phi(self, phi: ir.Node) -> ir.Operand:
+        """The bits that nothing wants differ between the two sides."""
+        program, halves = self._program, list[ir.Operand]()
+        drawn, noise = next(self._inputs), next(self._inputs)
+        for index, word in enumerate(self._function.words[phi]):
+            if isinstance(word, int):
+                halves.append(word)
+                continue
+            unwanted = WORD_MASK ^ self._wanted.get(word, 0)
+            fits = op("and", program.read(drawn + index), word.ones | unwanted)
+            ours = self._ours[word] = self._nearest(fits, word)
+            halves.append(op("xor", ours, op("and", program.read(noise + index), unwanted)))
+        return build.joined(phi.type, halves)
+
+    def _nearest(self, word: ir.Operand, phi: ir.Node) -> ir.Operand:
+        ones, copies = self._known.get(phi, KnownBits())
+        return self._program.define(op("and", op("ashr", op("shl", word, copies), copies), ones))
+
+    def _run_words(self, replacements: Sequence[Replacement]) -> None:
+        """In the order of evaluation, a replacement stands as its number."""
+        program, ours = self._program, self._ours
+        providers = {word: n for n, own in enumerate(replacements) for word in own.outputs}
+        order: graphlib.TopologicalSorter[ir.Node | int] = graphlib.TopologicalSorter()
+        for node in self._function.nodes:
+            if isinstance(node, ir.WordOp):
+                order.add(node, *([providers[node]] if node in providers else node.operands))
+            elif isinstance(node, ir.Split):
+                whole = self._original(self._function.sources[node])
+                ours[node] = program.define(expansion(node.copy(args=[whole])))
+        for number, replacement in enumerate(replacements):
+            order.add(number, *(word for word in replacement.inputs if isinstance(word, ir.Node)))
+        for item in order.static_order():
+            if isinstance(item, int):
+                instruction, immediate, inputs, outputs = replacements[item]
+                results = program.datapath(instruction.datapath, self._words(inputs), immediate)
+                ours.update(zip(outputs, results, strict=True))
+            elif isinstance(item, ir.WordOp) and item not in providers:
+                table = item.table if isinstance(item, ir.Lookup) else ()
+                ours[item] = program.operation(item.op, self._words(item.args), table)
+
+    def _words(self, words: Sequence[ir.Word]) -> list[ir.Operand]:
+        return [word if isinstance(word, int) else self._ours[word] for word in words]
+
+    def _compare_results(self) -> None:
+        """At each node of the source, and then wherever words leave for kept nodes or for a phi."""
+        function = self._function
+        for node, words in function.words.items():
+            self._compare(node, words, self._masks(words), node)
+        for join in function.nodes:
+            if isinstance(join, ir.Join) and isinstance(source := function.sources[join], ir.Node):
+                mask = WORD_MASK if join.type == ir.I1 else bits.low_bits(join.type.width)
+                self._compare(source, join.args, [mask] * len(join.args), source)
+        for phi, words in function.words.items():
+            for edge, value in enumerate(phi.args if isinstance(phi, ir.Phi) else ()):
+                incoming = [w.args[edge] if isinstance(w, ir.WordPhi) else w for w in words]
+                self._compare(value, incoming, self._masks(words), phi)
+                for word, arriving in zip(words, incoming, strict=True):
+                    if isinstance(word, ir.Node) and word in self._known:
+                        (ours,) = self._words([arriving])
+                        self._compared[self._nearest(ours, word), ours, WORD_MASK] = phi
+
+    def _masks(self, words: Sequence[ir.Word]) -> list[int]:
+        return [WORD_MASK if isinstance(w, int) else self._wanted.get(w, 0) for w in words]
+
+    def _compare(
+        self, original: ir.Operand, words: Sequence[ir.Word], masks: Sequence[int], blamed: ir.Node
+    ) -> None:
+        if original not in self._original_words:
+            whole = self._original(original)
+            high = [build.high_word(whole)] if len(words) > 1 else []
+            self._original_words[original] = [cast(whole, ir.I32), *high]
+        for expected, word, mask in zip(self._original_words[original], words, masks, strict=True):
+            if mask:
+                self._compared.setdefault((expected, self._words([word])[0], mask), blamed)

@@ -69,12 +69,7 @@ class HostProgram:
     def datapath(
         self, datapath: Datapath, inputs: Sequence[ir.Operand], immediate: int
     ) -> list[ir.Operand]:
-        named = {f"x{index}": word for index, word in enumerate(inputs)} | {"imm": immediate}
-        for index, (op, args) in enumerate(datapath.steps):
-            table = datapath.tables[int(args[1])] if op == "lookup" else ()
-            words = [named[arg] if isinstance(arg, str) else arg for arg in args]
-            named[f"t{index}"] = self.operation(op, words, table)
-        return [named[f"t{output}"] for output in datapath.outputs]
+        return datapath.interpret(inputs, immediate, self.operation)
 
     def run(self, inputs: Iterable[Sequence[int]]) -> Iterator["array.array[int]"]:
         """What it writes for each case."""

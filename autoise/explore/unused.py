@@ -1,7 +1,8 @@
 """Says why an instruction that the user gave is not used."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import networkx as nx
@@ -12,9 +13,11 @@ from autoise.model.instruction import Instruction
 from autoise.passes.state.moves import moves_of
 from autoise.passes.words import lower
 from autoise.search.graph import Graph
-from autoise.search.matching import conditional_sites, exact_sites
+from autoise.search.select import every_site
 from autoise.stages.contest import Verdict, best_of
 from autoise.stages.harness import Harness
+
+_ANY_GAIN = 10**6
 
 
 def best_explained(
@@ -58,10 +61,7 @@ class _Reasons:
                 f"the build that gains from it takes {size:,} "
                 f"bytes of code, and --max-code-size allows {harness.max_code_size:,}"
             )
-        graphs = [code.graph for code in self._searched]
-        matches = list(
-            _matches(instruction, graphs + [g.in_shape_of([instruction]) for g in graphs])
-        )
+        matches = [node for code in self._searched for node in _matches(instruction, code.graph)]
         if not matches and not builds:
             return self._not_in_the_run(instruction, own)
         line = min(filter(None, (node.source_line for node in matches)), default=None)
@@ -81,7 +81,7 @@ class _Reasons:
         places = {name: _is_measured(source, name) for name in callers}
         verb = "is called" if places else "matches"
         for module, graph in self._whole_graphs:
-            blocks = {node.block for node in _matches(instruction, [graph])}
+            blocks = {node.block for node in _matches(instruction, graph)}
             for function in (lowered.function for lowered in graph.functions):
                 if not blocks.isdisjoint(function.blocks):
                     places.setdefault(function.name, _is_measured(module, function.name))
@@ -109,11 +109,13 @@ class _Reasons:
         return graphs
 
 
-def _matches(instruction: Instruction, graphs: Iterable[Graph]) -> Iterator[ir.Node]:
-    """The first result at each site."""
-    for graph in graphs:
-        for site in (*exact_sites(graph, [instruction]), *conditional_sites(graph, [instruction])):
-            yield graph.code[site.outputs[0]]
+def _matches(instruction: Instruction, graph: Graph) -> Iterator[ir.Node]:
+    """The first result at each site, whether or not it pays."""
+    for form in (graph, graph.in_shape_of([instruction])):
+        nodes = [replace(node, cost=_ANY_GAIN * bool(node.op)) for node in form.dataflow.nodes]
+        paying = replace(form.dataflow, nodes=nodes, block_weights=[1] * len(nodes))
+        for site in every_site(paying, [instruction.datapath], form.prices):
+            yield form.code[site.outputs[0]]
 
 
 def _is_measured(module: ir.Module, function: str) -> bool:

@@ -9,7 +9,7 @@ from functools import cache, lru_cache, partial
 from autoise import _native
 from autoise.ir.operations import WORD_MASK
 from autoise.model.bindings import on_the_bus
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.instruction import Datapath, Instruction, as_inputs
 from autoise.model.ports import MAX_PORTS
 
 Behaviour = tuple[int, ...]
@@ -155,21 +155,4 @@ def _parts(datapath: Datapath) -> Iterator[Datapath]:
         options = [[frozenset([arg]), *cuts.get(arg, [])] for arg in variables]
         unions = dict.fromkeys(frozenset().union(*choice) for choice in itertools.product(*options))
         cuts[f"t{index}"] = [cut for cut in unions if len(cut) <= 2][:_CUTS_PER_STEP]
-        yield from (_part(datapath, index, cut) for cut in cuts[f"t{index}"])
-
-
-def _part(datapath: Datapath, root: int, cut: frozenset[str]) -> Datapath:
-    names: dict[int | str, int | str] = {
-        leaf: f"x{index}" for index, leaf in enumerate(sorted(cut))
-    }
-    needed = {f"t{root}"}
-    for index in range(root, -1, -1):
-        if f"t{index}" in needed and f"t{index}" not in cut:
-            needed.update(arg for arg in datapath.steps[index].args if isinstance(arg, str))
-    steps: list[Step] = []
-    for index, (op, args) in enumerate(datapath.steps):
-        if f"t{index}" in needed and f"t{index}" not in cut:
-            names[f"t{index}"] = f"t{len(steps)}"
-            steps.append(Step(op, tuple(names.get(arg, arg) for arg in args)))
-    update = {"inputs": len(cut), "steps": tuple(steps), "outputs": (len(steps) - 1,)}
-    return datapath.model_copy(update=update)
+        yield from (datapath.cone(as_inputs(sorted(cut)), [index]) for cut in cuts[f"t{index}"])

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import re
 import sys
 import tempfile
 from importlib.metadata import version
@@ -16,26 +15,6 @@ from autoise.targets.target import Target
 
 _FILES = ("crt1.o", "libc.a", "libzigc.a", "libcompiler_rt.a")
 _CHECKSUMS = "checksums"
-# For a cache that has no checksums: what Zig 0.17.1 builds. It leaves two forms of the start-up
-# object, and either may have been taken.
-_KNOWN_CHECKSUMS = {
-    "libc-riscv32-linux-musl-zig0.17.1": (
-        "crt1.o:07209941b1a33931",
-        "crt1.o:8a550d669c481195",
-        "libc.a:e1c95f01e92b2be5",
-        "libzigc.a:791ef9384ac917ed",
-        "libcompiler_rt.a:76b2a0617a1b1903",
-    ),
-    "libc-mipsel-linux-musleabi-zig0.17.1": (
-        "crt1.o:c750e4f6e480a801",
-        "crt1.o:30b76c319d0a5d09",
-        "libc.a:c0a0aa9ec8151f82",
-        "libzigc.a:ebf334ac33090438",
-        "libcompiler_rt.a:e5f22e993085fcd2",
-    ),
-}
-# In the names of an archive's members. It depends on where Zig is installed.
-_BUILD_FOLDER = re.compile(rb"zig/o/[0-9a-f]{32}/")
 
 
 def include_flags(target: Target) -> list[str]:
@@ -68,10 +47,8 @@ def memory_functions(target: Target) -> bytes:
 
 
 def _is_sound(folder: Path) -> bool:
-    listed = folder / _CHECKSUMS
     try:
-        good = {*_KNOWN_CHECKSUMS.get(folder.name, ())}
-        good.update(listed.read_text(errors="replace").split() if listed.is_file() else ())
+        good = (folder / _CHECKSUMS).read_text(errors="replace").split()
         return all(_checksum_of(folder / name, _stamp(folder / name)) in good for name in _FILES)
     except OSError:
         return False
@@ -89,7 +66,7 @@ def _checksum_of(path: Path, _stamp: tuple[int, ...]) -> str:
 
 
 def _checksum(name: str, data: bytes) -> str:
-    return f"{name}:{hashlib.sha256(_BUILD_FOLDER.sub(b'', data)).hexdigest()[:16]}"
+    return f"{name}:{hashlib.sha256(data).hexdigest()[:16]}"
 
 
 def _build(target: Target) -> dict[str, bytes]:

@@ -1,7 +1,7 @@
 """Instructions as data. They hold no encoding; each target assigns one."""
 
-from collections.abc import Iterable
-from typing import Annotated, Literal, NamedTuple, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,7 @@ from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
 
+Value = TypeVar("Value")
 Word = Annotated[int, Field(ge=0, le=WORD_MASK)]
 FunctionNumbers = tuple[Annotated[int, Field(ge=0, lt=4096)], ...]
 
@@ -21,6 +22,8 @@ ACCELERATOR_OUTPUTS = 4 * MAX_WORDS
 
 
 class Step(NamedTuple):
+    """One operation of a datapath."""
+
     op: str
     args: tuple[Word | str, ...]
     """Constants, or names: `x0` is the first input, `t0` the first step, `imm` the immediate.
@@ -57,6 +60,48 @@ class Datapath(Record):
             raise ValueError("an output is not the number of a step")
         return self
 
+    def interpret(
+        self,
+        inputs: Sequence[Value],
+        immediate: Value | int,
+        apply: Callable[[str, list[Value | int], tuple[int, ...]], Value | int],
+    ) -> list[Value | int]:
+        """Its outputs, in any domain. `apply` gets an operation, its operands, and any table."""
+        named: dict[str, Value | int] = {f"x{index}": value for index, value in enumerate(inputs)}
+        named["imm"] = immediate
+        for index, (op, names) in enumerate(self.steps):
+            args = [named[name] if isinstance(name, str) else name for name in names]
+            if op == "lookup":
+                named[f"t{index}"] = apply(op, args[:1], self.tables[int(names[1])] or (0,))
+            else:
+                named[f"t{index}"] = args[0] if op == "const" else apply(op, args, ())
+        return [named[f"t{output}"] for output in self.outputs]
+
+    def cone(self, inputs: Mapping[str, int | str], outputs: Sequence[int]) -> Self:
+        """The steps from a cut to these outputs. `inputs` gives the cut its names or constants."""
+        needed: set[int | str] = {f"t{output}" for output in outputs}
+        for index in range(max(outputs), -1, -1):
+            if f"t{index}" in needed and f"t{index}" not in inputs:
+                needed.update(self.steps[index].args)
+        kept = [
+            at for at in range(len(self.steps)) if f"t{at}" in needed and f"t{at}" not in inputs
+        ]
+        names = {**inputs, **{f"t{old}": f"t{new}" for new, old in enumerate(kept)}}
+        steps = (self.steps[at] for at in kept)
+        changes = {
+            "inputs": len({name for name in inputs.values() if isinstance(name, str)}),
+            "steps": tuple(
+                Step(op, tuple(names.get(str(a), a) for a in args)) for op, args in steps
+            ),
+            "outputs": tuple(map(kept.index, outputs)),
+        }
+        return self.model_copy(update=changes)
+
+
+def as_inputs(names: Iterable[str]) -> dict[str, int | str]:
+    """For `Datapath.cone`: these become its inputs, in this order."""
+    return {name: f"x{index}" for index, name in enumerate(names)}
+
 
 class StateRegister(NamedTuple):
     """A new register inside the processor. A write keeps the low `bits` of the word."""
@@ -70,6 +115,8 @@ class StateRegister(NamedTuple):
 
 
 class Instruction(Record):
+    """A datapath with its cost, and the operands of it that are state registers."""
+
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
     latency: Annotated[int, Field(ge=1, le=1_000_000)]
     """Modelled, in cycles."""
@@ -85,7 +132,7 @@ class Instruction(Record):
     def _state_fits_the_datapath(self) -> Self:
         if min(self.ports) < 0:
             raise ValueError(f"{self.name} has more state registers than its datapath has ports")
-        if len({each.number for each in self.state_writes}) < len(self.state_writes):
+        if len({register.number for register in self.state_writes}) < len(self.state_writes):
             raise ValueError(f"{self.name} writes one state register twice")
         return self
 
@@ -123,7 +170,7 @@ def accelerator_address(number: int) -> int:
 
 def state_registers(instructions: Iterable[Instruction]) -> list[StateRegister]:
     """Those that any of the instructions touches, in order."""
-    return sorted({it for each in instructions for it in each.state})
+    return sorted({register for member in instructions for register in member.state})
 
 
 class InstructionSet(Record):
@@ -146,16 +193,18 @@ class InstructionSet(Record):
     @model_validator(mode="after")
     def _within_its_ports(self) -> Self:
         limit = Ports.parse_searchable(self.ports)
-        for each in self.instructions:
-            if not each.ports.fits(limit):
-                raise ValueError(f"{each.name} needs more ports than the set's {limit}")
-            if not Ports(each.datapath.inputs, len(each.datapath.outputs)).fits(MAX_PORTS):
-                raise ValueError(f"{each.name} has more than {MAX_PORTS} operands, state included")
+        for member in self.instructions:
+            if not member.ports.fits(limit):
+                raise ValueError(f"{member.name} needs more ports than the set's {limit}")
+            if not Ports(member.datapath.inputs, len(member.datapath.outputs)).fits(MAX_PORTS):
+                raise ValueError(
+                    f"{member.name} has more than {MAX_PORTS} operands, state included"
+                )
         return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        names = [each.name for each in (*self.instructions, *self.accelerators)]
+        names = [member.name for member in (*self.instructions, *self.accelerators)]
         if len(set(names)) < len(names):
             raise ValueError("two instructions have the same name")
         state = state_registers(self.instructions)

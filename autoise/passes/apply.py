@@ -19,6 +19,10 @@ class Replacement(NamedTuple):
     inputs: Sequence[ir.Word]
     outputs: Sequence[ir.Word]
 
+    def renamed(self, words: Mapping[ir.Word, ir.Word]) -> "Replacement":
+        inputs, outputs = ([words.get(w, w) for w in side] for side in (self.inputs, self.outputs))
+        return self._replace(inputs=inputs, outputs=outputs)
+
 
 def apply(
     module: ir.Module, replacements: Mapping[ir.Function, Sequence[Replacement]]

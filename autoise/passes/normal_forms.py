@@ -1,275 +1,259 @@
-"""Rewrites code into the shape of given instructions, where the two have one normal form.
+"""Finds where code computes what a datapath does, although its operations are not the same.
 
 The normal form of a sum, an XOR or an OR is the set of its terms, however they are associated. An
-`add`, an `or` and an `xor` of disjoint bits are one operation, and a port can take a constant. Each
-rewritten word keeps its value, so matching the result exactly needs no further proof.
+`add`, an `or` and an `xor` of disjoint bits are one operation, and a port can take a constant. Only
+demanded bits are compared, so a mask or an extension that changes none of them is passed over.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, cast
 
 from autoise import _native, ir
-from autoise.ir import Word
+from autoise.ir import Word, WordOp
 from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.instruction import Datapath
-from autoise.passes.words import LoweredFunction, bits, lower
+from autoise.passes.words import LoweredFunction, bits
+from autoise.passes.words.facts import KnownBits
 
 _CHAINS = {"add": "add", "sub": "add", "xor": "xor", "or": "or"}
-_MAX_TERMS, _MAX_STEPS = 32, 120
-# Attempts to match one operand: at one word, and in one function for each instruction.
-_WORK_AT_A_ROOT, _WORK = 1000, 60_000
-_LEFT_OVER = "left over"
+_MAX_TERMS = 64
+# In goals: at one word for each step of a datapath, and in one function.
+_WORK_FOR_A_STEP, _WORK = 60, 200_000
 
 
-class _Chain(NamedTuple):
+class Chain(NamedTuple):
+    """A sum, an XOR or an OR, as its terms with their signs."""
+
     op: str
     terms: tuple[tuple[int, Word], ...]
-    """Each with its sign, the latest first."""
 
 
-_Match = dict[str, Word | _Chain]
-"""What stands for each port and step of a datapath."""
+Match = Mapping[Any, Word | Chain]
+"""The code for each port and step of a pattern. For its output, any terms that are left over."""
 
 
-def in_shape_of(lowered: LoweredFunction, datapaths: Sequence[Datapath]) -> LoweredFunction:
-    """The largest datapath has the first choice. The function itself, if none of them fits."""
-    editor = ir.Editor(lowered.source)
-    for node in lowered.source.nodes:
-        if isinstance(node, ir.Arithmetic) and node.is_disjoint:
-            editor.change(node, op="add", is_disjoint=False, spelling="")
-    # This one is ours alone, so its words can be changed in place.
-    own = lower(editor.finished(), lowered.variables)
-    assert own, "its control flow is the same"
-    wanted, claimed = own.wanted, set[ir.Node]()
-    for datapath in sorted(datapaths, key=lambda datapath: -len(datapath.steps)):
-        if 1 < len(datapath.steps) <= _MAX_STEPS:
-            own = _Reshaper(own, datapath, claimed).reshaped()
-    own.wanted = {node: mask & wanted.get(node, mask) for node, mask in own.wanted.items()}
-    return own if claimed else lowered
+class Pattern:
+    """A datapath as words, which can be analysed like a function's."""
+
+    def __init__(self, datapath: Datapath) -> None:
+        self.ports = [ir.WordNode(ir.I32, []) for _ in range(datapath.inputs)]
+        self.immediate = ir.WordNode(ir.I32, [], ones=bits.low_bits(datapath.immediate_bits))
+        self.steps: list[WordOp] = []
+        self.outputs = datapath.interpret(self.ports, self.immediate, self._step)
+        self.reads = Counter(arg for step in self.steps for arg in step.args)
+
+    def _step(self, op: str, args: list[Word], table: tuple[int, ...]) -> Word:
+        if OPERATIONS[op].commutes and isinstance(args[0], int):
+            args.reverse()
+        step = ir.Lookup(ir.I32, args, op, table=table) if table else WordOp(ir.I32, args, op)
+        self.steps.append(step)
+        return step
+
+    def demanded(self, output: Word, wanted: int) -> Counter[Word]:
+        """The bits of each step on which the `wanted` bits of an output depend."""
+        demanded = Counter({output: wanted})
+        for step in reversed(self.steps):
+            for place, arg in enumerate(step.args):
+                demanded[arg] |= _bits_read(step, place, demanded[step])
+        return demanded
+
+    def is_open(self, operand: Word) -> bool:
+        """Whether it is a port that is read once, and that so fits any word."""
+        return operand in self.ports and self.reads[operand] == 1
+
+    def is_inner(self, step: Word) -> bool:
+        return self.reads[step] == 1 and step not in self.outputs
 
 
-class _Reshaper:
-    def __init__(self, lowered: LoweredFunction, datapath: Datapath, claimed: set[ir.Node]) -> None:
-        self._lowered, self._datapath, self._claimed = lowered, datapath, claimed
-        self._steps = {f"t{number}": step for number, step in enumerate(datapath.steps)}
-        self._reads = Counter(arg for step in datapath.steps for arg in step.args)
-        self._outputs = [f"t{output}" for output in datapath.outputs]
-        self._uses = Counter(arg for node in lowered.nodes for arg in node.args)
-        self._disjoint = _disjoint_operands(lowered)
-        self._sites: dict[tuple[Word, str], _Match] = {}
-        """For each word that is now a step, the match that made it one."""
-        self._work = self._allowance = _WORK
+_Goal = tuple[Word | Chain, Word | Chain, int]
+"""A part of the pattern, and code that must agree with it in these bits."""
+_Way = tuple[list[_Goal], Match]
 
-    def reshaped(self) -> LoweredFunction:
-        function = self._lowered.function
-        for block in sorted(function.blocks, key=lambda block: -block.weight):
-            for output in self._outputs if block.weight else ():
-                self._pending = [] if self._reads[output] else list(block.nodes)
-                while self._pending and self._work > 0:
-                    if isinstance(root := self._pending.pop(), ir.WordOp):
-                        self._try(output, root)
-        live = bits.wanted_bits(function.with_blocks(function.blocks).nodes)
-        for block in function.blocks:
-            nodes = [node for node in block.nodes if node in live]
-            nodes.sort(key=lambda node: (not ir.is_heading(node), node.position))
-            block.fill(ir.scheduled(nodes, ir.effect_order(nodes)))
-        return replace(self._lowered, function=function.with_blocks(function.blocks))
 
-    def _try(self, output: str, root: ir.WordOp) -> None:
-        if root in self._claimed or not self._uses[root]:
+class Matcher:
+    """Seeks one pattern in one function, by backtracking."""
+
+    def __init__(self, pattern: Pattern, code: LoweredFunction, taken: dict[Word, Word]) -> None:
+        self._pattern, self._known, self._taken = pattern, code.known, taken
+        """`taken` has the words that are already steps of some pattern."""
+        self._users = code.function.users
+        self.work = _WORK
+
+    def match(self, output: WordOp, root: WordOp, wanted: int) -> Match | None:
+        self._output, self._root = output, root
+        self.demanded = self._pattern.demanded(output, wanted)
+        limit = self.work - _WORK_FOR_A_STEP * len(self._pattern.steps)
+        states: list[_Way] = [([(output, root, wanted)], {})]
+        while states and self.work > limit:
+            goals, found = states.pop()
+            if not goals:
+                return found
+            self.work -= 1
+            ways = list(self._ways(*goals[0], found))
+            states += [(first + goals[1:], {**found, **more}) for first, more in reversed(ways)]
+        return None
+
+    def views(self, word: Word, mask: int) -> list[Word]:
+        """The word, and then what it is made from by masks and extensions that keep these bits."""
+        match word:
+            case WordOp(op="and", args=[inner, int(kept)]) if not mask & self._ones(inner) & ~kept:
+                return [word, *self.views(inner, mask)]
+            case WordOp(op="ashr", args=[WordOp(op="shl", args=[inner, up]), int(down)]):
+                if up == down and self._is_extended(inner, down, down, mask):
+                    return [word, *self.views(inner, mask)]
+        return [word]
+
+    def _ways(
+        self, own: Word | Chain, code: Word | Chain, mask: int, found: Match
+    ) -> Iterator[_Way]:
+        if isinstance(own, Chain) or isinstance(code, Chain):
+            yield from self._ways_of_terms(cast(Chain, own), cast(Chain, code), mask)
             return
-        self._root, self._allowance = root, self._work - _WORK_AT_A_ROOT
-        if not (found := next(self._match(output, root, {}), None)):
-            return
-        if isinstance(left := found.get(_LEFT_OVER), _Chain):
-            del found[output]
-            result = self._built(output, found)
-            chain = self._chained(left._replace(terms=(*left.terms, (1, result))))
-            assert isinstance(chain, ir.WordOp)
-            self._reshape(root, chain.op, chain.args)
-            self._pending[-1] = root
+        views, earlier = self.views(code, mask), own if isinstance(own, int) else found.get(own)
+        if earlier is not None:
+            if isinstance(earlier, int) and isinstance(code, int):
+                yield from [([], {})] * (not (earlier ^ code) & mask)
+            elif not isinstance(earlier, Chain) and self.views(earlier, mask)[-1] is views[-1]:
+                yield [], {}
+        elif own is self._pattern.immediate:
+            yield from [([], {own: code})] * (isinstance(code, int) and code <= bits.ones(own))
+        elif isinstance(own, WordOp):
+            for view in views[:1] if own is self._output else views:
+                yield from ((goals, {own: view}) for goals in self._goals_of_step(own, view))
         else:
-            self._built(output, found)
+            yield from (([], {own: view}) for view in views[::-1] if view is not self._root)
 
-    def _match(self, name: int | str, word: Word, found: _Match) -> Iterator[_Match]:
-        self._work -= 1
-        if isinstance(name, int) or name in found:
-            yield from [found] * (word == (name if isinstance(name, int) else found[name]))
-        elif name == "imm":
-            fits = isinstance(word, int) and not word >> self._datapath.immediate_bits
-            yield from [found | {name: word}] * fits
-        elif name not in self._steps:
-            yield found | {name: word}
-        elif earlier := self._sites.get((word, name)):
-            yield from [found | earlier] * all(found.get(k, v) == v for k, v in earlier.items())
-        elif self._work > self._allowance and (isinstance(word, int) or self._is_free(word)):
-            yield from self._match_step(name, word, found | {name: word})
+    def _goals_of_step(self, step: WordOp, word: Word) -> Iterator[list[_Goal]]:
+        mask = self.demanded[step]
+        is_same = isinstance(word, WordOp) and self._taken.get(word) is step
+        if isinstance(word, WordOp) and (is_same or self._is_free(word)):
+            args = self._operands_as(step, word, mask)
+            reads = [_bits_read(step, place, mask) for place in range(len(step.args))]
+            for order in [args, args[::-1]][: bool(args) * (1 + OPERATIONS[step.op].commutes)]:
+                yield list(zip(step.args, order, reads, strict=True))
+        if self._is_free(word) and (op := _CHAINS.get(step.op)):
+            yield from self._goals_of_chain(op, step, word, mask)
+        match step:
+            case WordOp(op="and", args=[inner, int(kept)]) if not mask & self._ones(word) & ~kept:
+                yield [(inner, word, mask & kept)]
+            case WordOp(
+                op="ashr", args=[WordOp(op="shl", args=[inner, int(up)]) as shl, int(down)]
+            ):
+                shift = WordOp(ir.I32, [inner, abs(up - down)], "shl" if up > down else "ashr")
+                value = [word] if up == down else self._operands_as(shift, word, mask)
+                fits = value and value[1:] in ([], shift.args[1:])
+                if fits and self._is_extended(value[0], up, down, mask):
+                    yield [(inner, value[0], _bits_read(shl, 0, self.demanded[shl]))]
 
-    def _match_step(self, name: str, word: Word, found: _Match) -> Iterator[_Match]:
-        op, names = self._steps[name]
-        if chain := _CHAINS.get(op):
-            # Steps come first, since they fit the fewest terms, and ports that fit any come last.
-            wanted = sorted(
-                self._step_terms(name, 1),
-                key=lambda term: (term[1] not in self._steps, self._is_open(term[1])),
-            )
-            forms = (self._terms(word, chain, dissolves) for dissolves in (False, True))
-            for terms in dict.fromkeys(forms):
-                yield from self._assign(wanted, _Chain(chain, terms), found, word is self._root)
+    def _operands_as(self, step: WordOp, word: Word, mask: int) -> list[Word]:
+        """With which the step's operation gives these bits of the word. Empty if it does not."""
+        match step.op, word:
+            case "mul", WordOp(op="shl", args=[value, int(amount)]):
+                return [value, 1 << amount]
+            case "ashr" | "lshr", WordOp(op="ashr" | "lshr", args=[value, int(amount)]) if (
+                not mask >> 32 - amount or not self._ones(value) >> 31
+            ):
+                return word.args
+            case op, WordOp() if op == word.op:
+                tables = (getattr(lookup, "table", ()) for lookup in (step, word))
+                return word.args if next(tables) == next(tables) else []
+        return []
+
+    def _goals_of_chain(
+        self, op: str, step: WordOp, root: Word, mask: int
+    ) -> Iterator[list[_Goal]]:
+        pattern, carried = self._pattern, bits.low_bits(mask.bit_length())
+        mask = carried if op == "add" else mask
+
+        def own_link(word: Word) -> Word | None:
+            is_link = isinstance(word, WordOp) and _CHAINS.get(word.op) == op
+            return word if is_link and (word is step or pattern.is_inner(word)) else None
+
+        def link(word: Word, opens_disjoint: bool) -> Word | None:
+            bare = self.views(word, mask)[-1]
+            is_own = word is root or len(self._users[word]) == len(self._users[bare]) == 1
+            if not (is_own and isinstance(bare, WordOp) and self._is_free(bare)):
+                return None
+            shared = self._ones(bare.args[0]) & self._ones(bare.args[-1]) & carried
+            if bare.op in _CHAINS.values() and not shared:
+                return bare if opens_disjoint or word is root else None
+            return bare if _CHAINS.get(bare.op) == op else None
+
+        def rank(term: tuple[int, Word]) -> tuple[bool, bool]:
+            """Steps fit the fewest terms, and open ports fit any."""
+            return not isinstance(term[1], WordOp), pattern.is_open(term[1])
+
+        def age(term: tuple[int, Word]) -> float:
+            word = term[1]
+            return -word.position if isinstance(word, ir.Node) and self._is_here(word) else 1
+
+        own = Chain(op, tuple(sorted(_terms(op, step, own_link), key=rank)))
+        forms = [
+            _terms(op, root, lambda w: link(w, False)),
+            _terms(op, root, lambda w: link(w, True)),
+        ]
+        for terms in dict.fromkeys(tuple(sorted(terms, key=age)) for terms in forms):
+            if terms != ((1, root),):
+                marked = own._replace(op=op if step is self._output else "")
+                yield [(marked, Chain(op, terms), mask)]
+
+    def _ways_of_terms(self, own: Chain, code: Chain, mask: int) -> Iterator[_Way]:
+        """Gives each term of the pattern one of the code's. The last open port takes all the rest.
+
+        Only an `own` chain that names its operation, which is the output's, may leave any over.
+        """
+        if not own.terms:
+            yield from [([], {self._output: code})] * bool(own.op) if code.terms else [([], {})]
             return
-        if not isinstance(word, ir.WordOp):
+        (sign, operand), *others = own.terms
+        if not others and self._pattern.is_open(operand) and len(code.terms) > 1:
+            rest = tuple((sign * given, word) for given, word in code.terms)
+            yield from [([], {operand: code._replace(terms=rest)})] * (max(dict(rest)) > 0)
             return
-        own, args = word.op, word.args
-        if isinstance(word, ir.Lookup) and op == own:
-            names, own = names[:1], own * (word.table == self._datapath.tables[int(names[1])])
-        elif (op, own) == ("mul", "shl") and isinstance(args[1], int):
-            own, args = op, [args[0], 1 << args[1]]
-        for order in [args, args[::-1]][: (own == op) * (1 + OPERATIONS[op].commutes)]:
-            yield from self._match_all(list(zip(names, order, strict=True)), found)
+        for at, (given, word) in enumerate(code.terms):
+            if given != sign and isinstance(word, int):
+                given, word = sign, -word & WORD_MASK
+            if given == sign:
+                left = code._replace(terms=code.terms[:at] + code.terms[at + 1 :])
+                yield [(operand, word, mask), (own._replace(terms=(*others,)), left, mask)], {}
+                if self._pattern.is_open(operand):
+                    return
 
-    def _match_all(self, pairs: list[tuple[int | str, Word]], found: _Match) -> Iterator[_Match]:
-        for further in self._match(*pairs[0], found):
-            yield from self._match_all(pairs[1:], further) if pairs[1:] else [further]
+    def _facts(self, word: Word) -> KnownBits:
+        return KnownBits.of(word) if isinstance(word, int) else self._known.get(word, KnownBits())
 
-    def _assign(
-        self, wanted: list[tuple[int, int | str]], chain: _Chain, found: _Match, is_root: bool
-    ) -> Iterator[_Match]:
-        """Gives each wanted term one of the chain's. The last open port takes all that are left."""
-        if not wanted:
-            yield from [found | {_LEFT_OVER: chain}] * is_root if chain.terms else [found]
-            return
-        (sign, name), *others = wanted
-        if not others and self._is_open(name) and len(chain.terms) > 1:
-            rest = tuple((sign * own, word) for own, word in chain.terms)
-            yield from [found | {str(name): chain._replace(terms=rest)}] * (max(dict(rest)) > 0)
-            return
-        for at, (own, word) in enumerate(chain.terms):
-            if own != sign and isinstance(word, int):
-                own, word = sign, -word & WORD_MASK
-            left = chain._replace(terms=chain.terms[:at] + chain.terms[at + 1 :])
-            for further in self._match(name, word, found) if own == sign else ():
-                yield from self._assign(others, left, further, is_root)
-            if own == sign and self._is_open(name):
-                return
+    def _ones(self, word: Word) -> int:
+        return self._facts(word).ones
 
-    def _is_open(self, name: int | str) -> bool:
-        """Whether it is a port that the datapath reads once, and that so fits any word."""
-        return isinstance(name, str) and name.startswith("x") and self._reads[name] == 1
+    def _is_extended(self, word: Word, up: int, down: int, mask: int) -> bool:
+        """Whether a shift up and then a signed one down do no more to these bits than move them."""
+        ones, copies = self._facts(word)
+        return not mask >> 32 - down or max(copies, 31 - ones.bit_length()) >= up
+
+    def _is_here(self, word: ir.Node) -> bool:
+        return word.block is self._root.block
 
     def _is_free(self, word: Word) -> bool:
-        is_here = isinstance(word, ir.WordOp) and word.block is self._root.block
-        return is_here and word not in self._claimed
-
-    def _step_terms(self, name: str, sign: int) -> Iterator[tuple[int, int | str]]:
-        op, args = self._steps[name]
-        for own, arg in zip((sign, -sign if op == "sub" else sign), args, strict=True):
-            is_inner = arg in self._steps and self._reads[arg] == 1 and arg not in self._outputs
-            if (
-                is_inner
-                and isinstance(arg, str)
-                and _CHAINS.get(self._steps[arg].op) == _CHAINS[op]
-            ):
-                yield from self._step_terms(arg, own)
-            elif arg != 0:
-                yield own, arg
-
-    def _terms(self, root: Word, chain: str, dissolves: bool) -> tuple[tuple[int, Word], ...]:
-        """With one constant at most. A disjoint operation is opened only if it `dissolves`."""
-        terms, constant, pending = list[tuple[int, ir.WordNode]](), 0, [(1, root)]
-        while pending:
-            sign, word = pending.pop()
-            if isinstance(word, int):
-                constant = _native.apply(chain, [constant, sign * word & WORD_MASK])
-                continue
-            is_link = _CHAINS.get(word.op) == chain
-            if word in self._disjoint:
-                is_link = dissolves or word is root
-            is_own = word is root or (self._uses[word] == 1 and self._is_free(word))
-            if (
-                is_link
-                and is_own
-                and isinstance(word, ir.WordOp)
-                and len(terms + pending) < _MAX_TERMS
-            ):
-                pending += zip((sign, -sign if word.op == "sub" else sign), word.args, strict=True)
-            else:
-                terms.append((sign, word))
-        if terms == [(1, root)]:
-            return ()
-        terms.sort(key=lambda term: (term[1].block is not self._root.block, -term[1].position))
-        return (*terms, *[(1, constant)] * bool(constant))
-
-    def _built(self, name: int | str, found: _Match) -> Word:
-        """The word for an operand of the datapath, in the datapath's shape."""
-        if isinstance(name, int):
-            return name
-        word = found.get(name)
-        if name not in self._steps:
-            if isinstance(word, _Chain):
-                word = self._chained(word)
-            elif isinstance(word, int) and name != "imm":
-                word = self._new("const", [word])
-            assert word is not None
-            found[name] = word
-            return word
-        if isinstance(word, ir.WordOp) and (word, name) in self._sites:
-            return word
-        op, names = self._steps[name]
-        args = [self._built(arg, found) for arg in (names[:1] if op == "lookup" else names)]
-        node = found[name] = word if isinstance(word, ir.WordOp) else self._new(op, [])
-        self._reshape(node, op, args)
-        self._claimed.add(node)
-        self._sites[node, name] = found
-        return node
-
-    def _chained(self, chain: _Chain) -> Word:
-        """It is tried next, since more of the datapath may fit it."""
-        earliest_first = reversed(chain.terms)
-        (_, total), *terms = sorted(
-            earliest_first, key=lambda term: (-term[0], isinstance(term[1], int))
-        )
-        for sign, word in terms:
-            total = self._new(chain.op if sign > 0 else "sub", [total, word])
-        self._pending += [total] if isinstance(total, ir.Node) else []
-        return total
-
-    def _new(self, op: str, args: list[Word]) -> ir.WordOp:
-        root = self._root
-        node = ir.WordOp(ir.I32, args, op, location=root.location)
-        # Just after its last operand, so that no more values are live than before.
-        local = (a.position for a in args if isinstance(a, ir.Node) and a.block is root.block)
-        node.block, node.position = root.block, max(local, default=root.position)
-        root.block.nodes.append(node)
-        self._uses.update(args)
-        return node
-
-    def _reshape(self, node: ir.WordOp, op: str, args: list[Word]) -> None:
-        self._uses.update(args)
-        released = list(node.args)
-        node.op, node.args = op, args
-        while released:
-            self._uses[word := released.pop()] -= 1
-            released += word.args if isinstance(word, ir.WordOp) and not self._uses[word] else ()
+        return isinstance(word, WordOp) and self._is_here(word) and word not in self._taken
 
 
-def _disjoint_operands(lowered: LoweredFunction) -> set[ir.Node]:
-    """The words of two operands that have no bit in common, up to the highest that is wanted.
+def _terms(op: str, root: Word, link: Callable[[Word], Word | None]) -> list[tuple[int, Word]]:
+    """With one constant at most. `link` gives the operation to open for a word, if there is one."""
+    terms, constant, pending = list[tuple[int, Word]](), 0, [(1, root)]
+    while pending:
+        sign, word = pending.pop()
+        if isinstance(word, int):
+            constant = _native.apply(op, [constant, sign * word & WORD_MASK])
+        elif isinstance(opened := link(word), WordOp) and len(terms + pending) < _MAX_TERMS:
+            pending += zip((sign, -sign if opened.op == "sub" else sign), opened.args, strict=True)
+        else:
+            terms.append((sign, word))
+    return terms + [(1, constant)] * bool(constant)
 
-    A bit that nothing wants may be anything, and the phis' facts are not used.
-    """
-    known: dict[ir.Operand, ir.Word] = {}
-    found: set[ir.Node] = set()
-    for node in (node for node in lowered.nodes if isinstance(node, ir.WordNode)):
-        wanted, ones = lowered.wanted[node], node.ones
-        if type(node) is ir.WordOp:
-            args = [arg if isinstance(arg, int) else known[arg] for arg in node.args]
-            ones = bits.possible_ones(node.op, args)
-            shared = bits.ones(args[0]) & bits.ones(args[-1]) & bits.low_bits(wanted.bit_length())
-            if node.op in ("add", "or", "xor") and not shared:
-                found.add(node)
-                ones = bits.ones(args[0]) | bits.ones(args[1])
-        free = 0 if isinstance(node, ir.Split) else WORD_MASK ^ wanted
-        known[node] = ir.WordNode(ir.I32, [], ones=ones | free)
-    return found
+
+def _bits_read(step: WordOp, place: int, wanted: int) -> int:
+    """Also of a constant, which the code's may differ from."""
+    if isinstance(step.args[place], int) and step.op not in ("xor", "or", "add", "sub", "mul"):
+        return wanted if step.op == "and" else WORD_MASK
+    return bits.bits_read(step, place, wanted)

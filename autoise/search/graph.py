@@ -8,7 +8,7 @@ from autoise.model.dataflow import COST_PER_CYCLE, Constant, Dataflow, DataflowN
 from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
 from autoise.passes.apply import Replacement
-from autoise.passes.normal_forms import in_shape_of
+from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
 from autoise.search.overhead import closes_loop, node_cycles
 from autoise.search.pricing import reprice, schedule_model_of

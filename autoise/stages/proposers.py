@@ -13,7 +13,6 @@ from autoise.passes.state.placement import Placement
 from autoise.passes.state.uses import PricedGraph
 from autoise.search.cached import search
 from autoise.search.graph import Graph
-from autoise.search.matching import drafts
 from autoise.search.select import Draft, Limits, match
 from autoise.stages.costs import CYCLES, CostModel, SearchSpace
 
@@ -87,7 +86,7 @@ def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
     stateless = [instruction for instruction in instructions if not instruction.state]
 
     def without_state(graph: Graph) -> Iterator[Proposal]:
-        return (Proposal(graph, draft, given=instructions) for draft in drafts(graph, stateless))
+        yield Proposal(graph, match(graph.dataflow, stateless, graph.prices), given=instructions)
 
     def with_state(graph: Graph) -> Iterator[Proposal]:
         ports = Ports(*map(max, (1, 1), *(instruction.ports for instruction in instructions)))

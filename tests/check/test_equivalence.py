@@ -27,8 +27,7 @@ from autoise.passes.state.uses import PricedGraph
 from autoise.passes.words import bits, facts, lowering, narrow, tables, wide
 from autoise.passes.words.builder import Builder
 from autoise.passes.words.lowering import _Lowering
-from autoise.search.matching import drafts
-from autoise.search.select import Limits, search
+from autoise.search.select import Limits, match, search
 from autoise.targets import riscv
 
 
@@ -54,6 +53,10 @@ def searched(graph, core):
     selection = search(graph.dataflow, 1000, graph.prices, Limits(Ports(3, 1), effort=0.05)).quick()
     assert selection.sites
     return selection
+
+
+def matched(graph, instructions):
+    return match(graph.dataflow, instructions, graph.prices).quick()
 
 
 def plant(monkeypatch, owner, name, right, wrong):
@@ -253,11 +256,11 @@ def test_a_false_belief_about_a_loop_is_found(core, monkeypatch):
     datapath = masked.dataflow.datapath_of(Site(0, tuple(inputs), (ops.index("mul"),)))
     given = [Instruction(name="masked", latency=1, area=1, datapath=datapath)]
     graph = graph_of(loop("i32", step.format("%p", "next")) + "%r = add i32 %next, 0", core)
-    assert not any(draft.quick().sites for draft in drafts(graph, given))
+    assert not matched(graph.in_shape_of(given), given).sites
     plant(monkeypatch, facts, "_widen", "possible |= ones(arg)", "possible |= ones(arg) & 255")
-    *_, draft = drafts(graph, given)
+    graph = graph.in_shape_of(given)
     with pytest.raises(VerificationError):
-        equivalence.check(graph, draft.quick(), "f.ll")
+        equivalence.check(graph, matched(graph, given), "f.ll")
 
 
 def test_a_fault_is_found_in_matched_and_stateful_instructions(core, monkeypatch):
@@ -269,10 +272,10 @@ def test_a_fault_is_found_in_matched_and_stateful_instructions(core, monkeypatch
     plant(monkeypatch, *SIGNED_FOR_UNSIGNED)
     module = with_edge_blocks(module_of(loop("i32", step) + "%r = add i32 %next, 0"))
     graph = builds.graph_of(module, core, lambda _, block: 1000 if "loop" in block.label else 1)
-    matched = next(drafts(graph, searched(graph, core).instructions)).quick()
+    given = matched(graph, searched(graph, core).instructions)
     limits = Limits(Ports(2, 1), effort=0.05, state_bits=32)
     placement = next(discover(PricedGraph(graph, Selection()), limits, total_cost=0))
-    for selection in (matched, placement.as_matched):
+    for selection in (given, placement.as_matched):
         with pytest.raises(VerificationError, match="`ugt i1`"):
             equivalence.check(graph, selection, "f.ll")
 

@@ -1,15 +1,11 @@
 """A design is used in spite of redundant masks, and otherwise the user is told why it is not."""
 
-import random
 import re
 
 import pytest
 
 import autoise
-from autoise import Options, _native
-from autoise.model.instruction import Datapath, Step
-from autoise.passes.words.facts import KnownBits
-from autoise.search.masks import MaskedForms
+from autoise import Options
 
 KERNEL = Options(function="kernel")
 
@@ -82,10 +78,28 @@ REDUNDANT = {
         "h = ((h >> 3 & 0x1fff) ^ bytes[i]) + (h >> 9) & 0xffff",
     ),
 }
+REDUNDANT |= {
+    "a sum that is associated otherwise": (
+        design("uint32_t", "return (a >> 3) + (b + (a << 5))"),
+        "h = ((h >> 3) + words[i]) + words[i ^ 1] + (h << 5)",
+    ),
+    "an XOR chain in another order": (
+        design("uint32_t", "return a >> 7 ^ (b ^ a << 9) ^ a >> 2"),
+        "h = h >> 2 ^ h >> 7 ^ words[i] ^ words[i ^ 3] ^ h << 9",
+    ),
+    "an add that became an or": (
+        design("uint32_t", "return ((a << 8) + b) ^ a >> 11"),
+        "h = ((h << 8) + bytes[i]) ^ h >> 11",
+    ),
+    "a constant for a port": (
+        design("uint32_t", "return (a >> 5 ^ a << 3) + (a & b)"),
+        "h = (h >> 5 ^ h << 3) + (h & 77); out[i] = h",
+    ),
+}
 
 
 @pytest.mark.parametrize("case", REDUNDANT)
-def test_a_redundant_mask_does_not_hide_a_design(case, write, on_host):
+def test_a_design_is_found_by_its_normal_form(case, write, on_host):
     source = write("design.c", program(*REDUNDANT[case]))
     result = autoise.analyze(source, KERNEL, designs=["design"])
     (run,) = result.runs
@@ -161,59 +175,3 @@ def test_a_design_that_needs_more_code_than_is_allowed(write):
     )
     assert result.runs[0].instructions[0].uses == 0
     assert re.search(rf"takes [\d,]+ bytes of code, .* allows {size}", result.warnings[-1])
-
-
-def random_pair(source):
-    """Two datapaths with one skeleton, and masks and extensions of their own."""
-    ops = ["add", "sub", "mul", "xor", "or", "and", "ult", "shl", "lshr", "ashr"]
-    skeleton = [
-        (
-            source.choice(ops),
-            source.randrange(at),
-            source.randrange(at),
-            source.choice([0, 0, 4, 8, 24]),
-        )
-        for at in range(2, source.randint(3, 6))
-    ]
-
-    def datapath():
-        names, steps = ["x0", "x1"], []
-
-        def step(op, *args):
-            steps.append(Step(op, args))
-            return f"t{len(steps) - 1}"
-
-        def cast(name):
-            kind, spare = source.randrange(9), source.choice([16, 24])
-            if kind == 0:
-                return step("and", name, source.choice([0xFF, 0xFFFF, 0xFF0]))
-            return step("ashr", step("shl", name, spare), spare) if kind == 1 else name
-
-        for op, first, second, constant in skeleton:
-            other = constant or cast(names[second])
-            names.append(cast(step(op, cast(names[first]), other)))
-        return Datapath(inputs=2, steps=tuple(steps), outputs=(len(steps) - 1,))
-
-    return datapath(), datapath()
-
-
-def test_datapaths_of_one_form_agree():
-    source, forms, shown = random.Random(0), MaskedForms(), 0
-    facts = [
-        KnownBits(),
-        KnownBits(0xFF),
-        KnownBits(0x7FFF),
-        KnownBits(sign_copies=16),
-        KnownBits(sign_copies=24),
-    ]
-    for _ in range(4000):
-        pair = random_pair(source)
-        known, wanted = tuple(source.choices(facts, k=2)), source.choice([0xFF, 0xFFFF, 2**32 - 1])
-        if pair[0] != pair[1] and len({forms.of(each, 0, known, (wanted,)) for each in pair}) == 1:
-            shown += 1
-            cases = [[each.nearest(source.getrandbits(32)) for each in known] for _ in range(30)]
-            first, second = (
-                [steps[-1] & wanted for steps in _native.evaluate(each, cases, 0)] for each in pair
-            )
-            assert first == second, (pair, known, wanted)
-    assert shown > 300

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autoise import ir
-from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
+from autoise.model.instruction import Instruction, StateRegister, as_inputs
 from autoise.model.ports import Ports
 from autoise.passes.state.uses import PricedGraph, Use
 from autoise.passes.words.bits import ones
@@ -85,9 +84,8 @@ def _votes(
     code: PricedGraph, uses: Sequence[Use], placed: Sequence[Use]
 ) -> defaultdict[_Link, float]:
     """How often an operand would be in a state register already, or be wanted there next."""
-    uses = sorted(
-        uses, key=lambda use: (code.dataflow.nodes[use.site.outputs[0]].block, use.position)
-    )
+    nodes = code.dataflow.nodes
+    uses = sorted(uses, key=lambda use: (nodes[use.site.outputs[0]].block, use.position))
     produced = {word: (use, at) for use in uses for at, word in enumerate(use.outputs)}
     written = {word: number for use in placed for number, word in use.writes.items()}
     wanted = {at: n for use in placed for n, word in use.reads.items() for at in code.origins(word)}
@@ -95,27 +93,19 @@ def _votes(
     for previous, use in zip([uses[-1], *uses], uses, strict=False):
         shares: dict[_Link, float] = {}
         for index, word in enumerate(use.inputs):
-            for origin in sorted(
-                code.origins(word), key=lambda node: (node.block.label, node.position)
-            ):
+            for origin in sorted(code.origins(word), key=lambda n: (n.block.label, n.position)):
                 if origin in produced:
                     source, output = produced[origin]
                     # Other uses in between would overwrite it, unless they can be put elsewhere.
-                    shares[_Link(index, output)] = (
-                        1 if source is previous or origin is not word else 0.4
-                    )
+                    is_next = source is previous or origin is not word
+                    shares[_Link(index, output)] = 1 if is_next else 0.4
                 if origin in written:
                     shares[_Link(index, None, written[origin])] = 1
-            is_invariant = (
-                not isinstance(word, ir.WordNode) or weights[word.block] < weights[use.block]
-            )
+            is_invariant = isinstance(word, int) or weights[word.block] < weights[use.block]
             if is_invariant or (previous is not use and word is previous.inputs[index]):
                 shares[_Link(index, None)] = 1
-        shares |= {
-            _Link(None, at, wanted[word]): 1
-            for at, word in enumerate(use.outputs)
-            if word in wanted
-        }
+        for at, result in enumerate(use.outputs):
+            shares |= {_Link(None, at, wanted[result]): 1} if result in wanted else {}
         for link, share in shares.items():
             votes[link] += share * code.dataflow.weight_of(use.site)
     return votes
@@ -128,20 +118,10 @@ def _with_state(
     datapath = plain.datapath
     inputs = sorted(range(datapath.inputs), key=lambda index: reads.get(index, (-1,)))
     outputs = sorted(range(len(datapath.outputs)), key=lambda index: writes.get(index, (-1,)))
-    names = {f"x{old}": f"x{new}" for new, old in enumerate(inputs)}
-    reordered = Datapath(
-        inputs=datapath.inputs,
-        immediate_bits=datapath.immediate_bits,
-        steps=tuple(
-            Step(op, tuple(names.get(str(arg), arg) for arg in args)) for op, args in datapath.steps
-        ),
-        outputs=tuple(datapath.outputs[index] for index in outputs),
-        tables=datapath.tables,
-    )
-    return plain.model_copy(
-        update={
-            "datapath": reordered,
-            "state_reads": tuple(sorted(reads.values())),
-            "state_writes": tuple(sorted(writes.values())),
-        }
-    )
+    outputs = [datapath.outputs[index] for index in outputs]
+    changes = {
+        "datapath": datapath.cone(as_inputs(f"x{index}" for index in inputs), outputs),
+        "state_reads": tuple(sorted(reads.values())),
+        "state_writes": tuple(sorted(writes.values())),
+    }
+    return plain.model_copy(update=changes)

@@ -5,14 +5,14 @@ that it did not need. So the instruction is also sought in each such reduced for
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from autoise import _native, ir
 from autoise.ir import Word
 from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Site
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
 from autoise.passes.state.uses import PricedGraph, Use
 from autoise.search.select import every_site
 
@@ -24,7 +24,7 @@ _MAX_STEPS_IN_ALL_FORMS = 5000
 
 
 @dataclass(frozen=True)
-class _Form:
+class _ReducedForm:
     datapath: Datapath
     inputs: tuple[StepOperand, ...]
     """Each of the instruction's: an input of this form, or zero."""
@@ -34,31 +34,31 @@ class _Form:
 
 def find_uses(code: PricedGraph, instruction: Instruction) -> list[Use]:
     """They may overlap."""
-    forms: dict[Datapath, _Form] = {}
+    forms: dict[Datapath, _ReducedForm] = {}
     steps = 0
     for form in _forms(instruction.datapath):
         if forms.setdefault(form.datapath, form) is form:
             steps += len(form.datapath.steps)
         if steps > _MAX_STEPS_IN_ALL_FORMS:
             break
-    listed = list(forms.values())
-    as_matched = [_as_matched(instruction, form) for form in listed]
+    listed = [(form, _as_matched(instruction, form)) for form in forms.values()]
     sites = every_site(code.dataflow, list(forms), code.prices)
-    return [
-        _use(code, instruction, listed[site.instruction], site, as_matched[site.instruction])
-        for site in sites
-    ]
+    return [_use(code, instruction, site, *listed[site.instruction]) for site in sites]
 
 
 def whole_use(code: PricedGraph, instruction: Instruction, site: Site) -> Use:
     datapath = instruction.datapath
     inputs = tuple(f"x{index}" for index in range(datapath.inputs))
-    form = _Form(datapath, inputs, tuple(f"t{step}" for step in datapath.outputs))
-    return _use(code, instruction, form, site, instruction)
+    form = _ReducedForm(datapath, inputs, tuple(f"t{step}" for step in datapath.outputs))
+    return _use(code, instruction, site, form, instruction)
 
 
 def _use(
-    code: PricedGraph, instruction: Instruction, form: _Form, site: Site, matched: Instruction
+    code: PricedGraph,
+    instruction: Instruction,
+    site: Site,
+    form: _ReducedForm,
+    matched: Instruction,
 ) -> Use:
     words = code.graph.words
     named = {f"x{index}": words[node] for index, node in enumerate(site.inputs)}
@@ -74,9 +74,7 @@ def _use(
         instruction=instruction,
         inputs=tuple(map(word, form.inputs)),
         outputs=tuple(None if name is None else word(name) for name in form.outputs),
-        results=tuple(
-            made for node in site.outputs if isinstance(made := words[node], ir.WordNode)
-        ),
+        results=tuple(w for node in site.outputs if isinstance(w := words[node], ir.WordNode)),
         members=members,
         removed=removed,
         saving=code.cost(removed) - code.dataflow.weight_of(site) * code.cycles(instruction),
@@ -85,32 +83,26 @@ def _use(
     )
 
 
-def _forms(datapath: Datapath) -> Iterator[_Form]:
-    inputs, outputs = [f"x{index}" for index in range(datapath.inputs)], len(datapath.outputs)
+def _forms(datapath: Datapath) -> Iterator[_ReducedForm]:
+    inputs = [f"x{index}" for index in range(datapath.inputs)]
     for count in range(_MAX_ZEROS + 1):
         for zeros in itertools.combinations(inputs, count):
-            steps, names = _folded(datapath, dict.fromkeys(zeros, 0))
-            results = [names[f"t{step}"] for step in datapath.outputs]
-            for kept in itertools.product((True, False), repeat=outputs):
-                wanted = [name if keep else None for name, keep in zip(results, kept, strict=True)]
-                if form := _pruned(datapath, steps, wanted):
+            folded, results = _folded(datapath, zeros)
+            for wanted in itertools.product(*((result, None) for result in results)):
+                if form := _pruned(folded, wanted):
                     yield form
 
 
-def _folded(
-    datapath: Datapath, known: Mapping[str, StepOperand]
-) -> tuple[dict[str, Step], dict[str, StepOperand]]:
-    """The steps that are left, and what each step's name now stands for."""
-    steps: dict[str, Step] = {}
-    names = dict(known)
+def _folded(datapath: Datapath, zeros: Sequence[str]) -> tuple[Datapath, list[StepOperand]]:
+    """With no step read that the zeros make needless; and what now stands for each output."""
+    names: dict[StepOperand, StepOperand] = dict.fromkeys(zeros, 0)
+    steps = []
     for index, (op, args) in enumerate(datapath.steps):
-        step = Step(
-            op, tuple(names.get(name, name) if isinstance(name, str) else name for name in args)
-        )
-        simpler = _simpler(step) if step.args != args else None
-        names[f"t{index}"] = f"t{index}" if simpler is None else simpler
-        steps[f"t{index}"] = step
-    return steps, names
+        steps.append(Step(op, tuple(names.get(arg, arg) for arg in args)))
+        if steps[-1].args != args and (simpler := _simpler(steps[-1])) is not None:
+            names[f"t{index}"] = simpler
+    results = [names.get(f"t{output}", f"t{output}") for output in datapath.outputs]
+    return datapath.model_copy(update={"steps": tuple(steps)}), results
 
 
 def _simpler(step: Step) -> StepOperand | None:
@@ -130,53 +122,25 @@ def _simpler(step: Step) -> StepOperand | None:
     return None
 
 
-def _pruned(
-    whole: Datapath, steps: Mapping[str, Step], wanted: list[StepOperand | None]
-) -> _Form | None:
+def _pruned(whole: Datapath, wanted: Sequence[StepOperand | None]) -> _ReducedForm | None:
     """The form that computes `wanted`, if that is more than one operation."""
-    results = list(
-        dict.fromkeys(name for name in wanted if isinstance(name, str) and name in steps)
-    )
-    needed: set[StepOperand] = set(results)
-    for name, step in reversed(list(steps.items())):
-        needed.update(step.args if name in needed else ())
-    inputs = [name for index in range(whole.inputs) if (name := f"x{index}") in needed]
-    kept = [name for name in steps if name in needed]
-    if len(kept) < min(2, len(steps)):
+    results = [str(name) for name in dict.fromkeys(wanted) if str(name).startswith("t")]
+    if not (outputs := [int(name[1:]) for name in results]):
         return None
-    renamed: dict[StepOperand | None, StepOperand] = {
-        name: f"x{at}" for at, name in enumerate(inputs)
-    }
-    renamed |= {name: f"t{at}" for at, name in enumerate(kept)}
-    datapath = Datapath(
-        inputs=len(inputs),
-        immediate_bits=whole.immediate_bits,
-        steps=tuple(
-            Step(op, tuple(renamed.get(arg, arg) for arg in args))
-            for op, args in map(steps.__getitem__, kept)
-        ),
-        outputs=tuple(kept.index(result) for result in results),
-        tables=whole.tables,
-    )
-    return _Form(
-        datapath,
-        inputs=tuple(renamed.get(f"x{index}", 0) for index in range(whole.inputs)),
-        outputs=tuple(name if isinstance(name, int) else renamed.get(name) for name in wanted),
-    )
+    read = {arg for step in whole.cone({}, outputs).steps for arg in step.args}
+    inputs = [f"x{index}" for index in range(whole.inputs)]
+    names = as_inputs(name for name in inputs if name in read)
+    datapath = whole.cone(names, outputs)
+    if len(datapath.steps) < min(2, len(whole.steps)):
+        return None
+    names |= {name: f"t{step}" for name, step in zip(results, datapath.outputs, strict=True)}
+    given = tuple(names.get(name) if isinstance(name, str) else name for name in wanted)
+    return _ReducedForm(datapath, tuple(names.get(name, 0) for name in inputs), given)
 
 
-def _as_matched(instruction: Instruction, form: _Form) -> Instruction:
+def _as_matched(instruction: Instruction, form: _ReducedForm) -> Instruction:
     """Nothing in it is folded, so that testing it tests the folding too."""
-    whole = instruction.datapath
-    given = {f"x{index}": operand for index, operand in enumerate(form.inputs)}
-    steps = tuple(
-        Step(op, tuple(given.get(str(arg), arg) for arg in args)) for op, args in whole.steps
-    )
-    outputs = tuple(whole.outputs[form.outputs.index(f"t{name}")] for name in form.datapath.outputs)
-    changes = {"inputs": form.datapath.inputs, "steps": steps, "outputs": outputs}
-    return Instruction(
-        name=instruction.name,
-        latency=instruction.latency,
-        area=instruction.area,
-        datapath=whole.model_copy(update=changes),
-    )
+    whole, given = instruction.datapath, {f"x{at}": name for at, name in enumerate(form.inputs)}
+    outputs = [whole.outputs[form.outputs.index(f"t{step}")] for step in form.datapath.outputs]
+    changes = {"datapath": whole.cone(given, outputs), "state_reads": (), "state_writes": ()}
+    return instruction.model_copy(update=changes)

@@ -37,6 +37,8 @@ def possible_ones(op: str, args: Sequence[Word]) -> int:
             return masks[0] | masks[1]
         case "select":
             return masks[1] | masks[2]
+        case "add" if not masks[0] & masks[1]:
+            return masks[0] | masks[1]
         case "add":
             return low_bits((masks[0] + masks[1]).bit_length())
         case "mul":

@@ -31,11 +31,6 @@ class KnownBits(NamedTuple):
             copies, possible = 0, possible & ~top
         return cls(possible | WORD_MASK & ~wanted, 0 if top & ~wanted else copies)
 
-    def nearest(self, word: int) -> int:
-        """A word of which this is true."""
-        sign = 1 << 31 - self.sign_copies
-        return ((word & 2 * sign - 1 ^ sign) - sign) & self.ones
-
 
 def known_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, KnownBits]:
     """Starts from phis that are zero, and widens them until their loops keep to them."""

@@ -13,6 +13,7 @@ from autoise.passes.carries import overflow_results
 from autoise.passes.words import bits, narrow, poison, wide
 from autoise.passes.words.bits import low_bits, ones
 from autoise.passes.words.builder import Builder
+from autoise.passes.words.facts import KnownBits
 from autoise.passes.words.induction import loop_bookkeeping
 from autoise.passes.words.tables import TableRead, table_read
 
@@ -36,6 +37,8 @@ class LoweredFunction:
     """The source's value behind each `Split` and `Join`."""
     table_reads: dict[ir.Node, tuple[TableRead, int]] = field(default_factory=dict)
     """For each load that became a lookup, with the offset of its entry 0."""
+    known: Mapping[ir.Node, KnownBits] = field(default_factory=dict)
+    """What its words rely on, if they were reshaped."""
     before_state: "LoweredFunction | None" = None
     """If it has stateful instructions in place, the function without them."""
     stands_for: dict[Word, Word] = field(default_factory=dict)
