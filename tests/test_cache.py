@@ -125,13 +125,9 @@ def test_a_damaged_c_library_is_built_again_once(damage, library):
         assert len(builds) == count
 
 
-def test_a_c_library_is_known_by_its_contents_or_by_its_checksums(library):
-    folder, files, builds = library
-    (folder / "checksums").unlink(missing_ok=True)
-    libc.runtime(riscv)
-    assert not builds, "with another Zig, drop libc._KNOWN_CHECKSUMS"
-    files["crt1.o"] += b"as another machine might build it"
-    shutil.rmtree(folder)
+def test_a_c_library_without_checksums_is_built_again_once(library):
+    folder, _, builds = library
+    (folder / "checksums").unlink()
     for _ in range(2):
         libc.runtime(riscv)
     assert len(builds) == 1

@@ -115,10 +115,8 @@ class _Comparison:
         if value not in self._originals:
             type_ = ir.integer(value.type.width)
             made_up = cast(self._program.read(next(self._inputs), ir.I64), type_)
-            is_any = isinstance(value, ir.Undefined)
-            self._originals[value] = (
-                build.constant(type_, 0) if is_any else self._program.define(made_up)
-            )
+            zero, is_any = build.constant(type_, 0), isinstance(value, ir.Undefined)
+            self._originals[value] = zero if is_any else self._program.define(made_up)
         return self._originals[value]
 
     def _run_original(self, node: ir.Node) -> ir.Operand:

@@ -43,20 +43,13 @@ def difference(
     if (old.stdout, old.stderr) != (new.stdout, new.stderr):
         return "its output differs"
     limit = expected.setup.instruction_limit
-    if (expected.elf, expected.setup) == (
-        actual.elf,
-        replace(actual.setup, instruction_limit=limit),
-    ):
+    alike = replace(actual.setup, instruction_limit=limit)
+    if (expected.elf, expected.setup) == (actual.elf, alike):
         return None
     compared = _variables(expected) & _variables(actual)
     builds = zip((expected, actual, *filled), (0, 0, *FILLINGS.values()), strict=False)
-    return _native.first_difference(
-        [
-            (_native.Program(build.elf), build.setup, _objects(build, compared), byte)
-            for build, byte in builds
-        ],
-        signature_of(expected.module, expected.setup.core),
-    )
+    runs = [(_native.Program(b.elf), b.setup, _objects(b, compared), byte) for b, byte in builds]
+    return _native.first_difference(runs, signature_of(expected.module, expected.setup.core))
 
 
 def _variables(execution: Execution) -> set[tuple[str, int]]:

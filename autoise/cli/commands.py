@@ -39,10 +39,10 @@ def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -
 
     SOURCES are C files, LLVM .ll or .bc files, or a compile_commands.json.
     """
-    from autoise.cli import outlines, session
+    from autoise.cli import session
+    from autoise.explore import plans
 
-    command = partial(autoise.analyze, sources, designs=designs)
-    session.report(command, partial(outlines.of_program, sources, bool(designs)), given)
+    session.report(partial(plans.analysis, sources, designs), given)
 
 
 @cli.command()
@@ -57,10 +57,10 @@ def compare(variants: tuple[Path, ...], **given: Any) -> None:
 
     VARIANTS are one C file each, a study folder, or a bundled study's name.
     """
-    from autoise.cli import outlines, session
+    from autoise.cli import session
+    from autoise.explore import plans
 
-    outline = partial(outlines.of_comparison, variants)
-    session.report(partial(autoise.compare, variants), outline, given)
+    session.report(partial(plans.comparison, variants), given)
 
 
 @cli.command()
@@ -103,10 +103,10 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
 
     Each of PROGRAMS is a C file, an LLVM file, or a compile_commands.json.
     """
-    from autoise.cli import outlines, session
+    from autoise.cli import session
+    from autoise.explore import plans
 
-    command = partial(autoise.share, programs, weights=weights)
-    session.report(command, partial(outlines.of_sharing, programs), given)
+    session.report(partial(plans.sharing, programs, weights), given)
 
 
 @cli.command()
@@ -123,11 +123,11 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
 @flags.output
 def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any) -> None:
     """Run a program with a saved instruction set, wherever it matches."""
-    from autoise.cli import outlines, session
+    from autoise.cli import session
+    from autoise.explore import plans
 
     suffix = "-simulated" if on == "builtin" else f"-on-{on}"
-    command = partial(autoise.simulate, sources, ises=ises, on=on)
-    session.report(command, partial(outlines.of_simulation, sources, ises, on), given, suffix)
+    session.report(partial(plans.simulation, sources, ises, on), given, suffix)
 
 
 @cli.command()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from rich.console import Console
@@ -15,13 +15,15 @@ from rich.text import Text
 import autoise
 from autoise import saving, signals
 from autoise.cli import outlines
-from autoise.cli.outlines import Outline
 from autoise.errors import AutoiseError
 from autoise.inputs.files import read_bytes, read_stream
 from autoise.model.record import Record
-from autoise.model.result import Result, file_name
+from autoise.model.result import file_name
 from autoise.options import Options
-from autoise.parallel import GC_THRESHOLD
+from autoise.parallel import GC_THRESHOLD, interruptible
+
+if TYPE_CHECKING:
+    from autoise.explore.grids import Grid
 
 Saved = TypeVar("Saved", bound=Record)
 
@@ -29,19 +31,16 @@ Saved = TypeVar("Saved", bound=Record)
 _UNLIMITED_WIDTH = 240
 
 
-def report(
-    command: Callable[[Options], Result],
-    outline: Callable[[Options], Outline],
-    given: dict[str, Any],
-    suffix: str = "",
-) -> None:
+def report(plan: Callable[[Options], "Grid"], given: dict[str, Any], suffix: str = "") -> None:
     """`given` holds the command-line options. `suffix` ends the default folder's name."""
+    from autoise.explore import explored
+
     out, as_json = given.pop("out"), given.pop("as_json")
     with _options(given) as options:
-        name, contents = outline(options)
-        folder = out or Path("reports/local", file_name(name + suffix))
-        saving.check(contents, folder, "the reports")
-        result = command(options)
+        grid = interruptible(plan)(options)
+        folder = out or Path("reports/local", file_name(grid.name + suffix))
+        saving.check(outlines.of_grid(grid, options), folder, "the reports")
+        result = explored(grid, options)
 
     from autoise.report import files, terminal
 

@@ -24,9 +24,8 @@ from autoise.search.graph import Graph
 
 def compile_design(program: Program, core: Core, name: str, binding: Binding) -> Design:
     recipe = recipes.ONE_BLOCK if binding.copies_memory else recipes.BRANCH_FREE
-    module = clang.optimise(
-        frontend.function_alone(program, core, name), recipe, core, program.place
-    )
+    alone = frontend.function_alone(program, core, name)
+    module = clang.optimise(alone, recipe, core, program.place)
     try:
         free = MemoryFree(module.functions[ir.MEASURED], module.variables, binding)
         module = module.changed([free.function()])
@@ -77,13 +76,9 @@ class _Ports:
         self._inputs = [part for place in places for part in _parts_of(place)]
         self._results: Sequence[ir.Word] = words
         if not binding.copies_memory:
-            read = {
-                arg for node in function.nodes if isinstance(node, ir.WordOp) for arg in node.args
-            }
-            used = (part for split, part in self._parts.items() if split in read)
-            self._inputs = sorted(
-                used, key=lambda part: (places.index(part.place), part.op == "high")
-            )
+            read = {a for n in function.nodes if isinstance(n, ir.WordOp) for a in n.args}
+            used = {part for split, part in self._parts.items() if split in read}
+            self._inputs = sorted(used, key=lambda p: (places.index(p.place), p.op == "high"))
             self._results = self._computed
 
     def design(self, function: str, place: str) -> Design:
@@ -121,11 +116,10 @@ class _Ports:
             equivalence.check(graph, Selection((tested,), (site,)), place)
         outputs = []
         for word in self._results:
-            if not isinstance(word, ir.WordOp):
-                passed = (
-                    word if isinstance(word, int) else f"x{self._inputs.index(self._parts[word])}"
-                )
-                steps.append(Step("const", (passed,)))
+            if isinstance(word, int):
+                steps.append(Step("const", (word,)))
+            elif not isinstance(word, ir.WordOp):
+                steps.append(Step("const", (f"x{self._inputs.index(self._parts[word])}",)))
             outputs.append(names[word] if isinstance(word, ir.WordOp) else len(steps) - 1)
         return Datapath(
             inputs=len(site.inputs), steps=(*steps,), outputs=(*outputs,), tables=tables

@@ -96,6 +96,7 @@ class MemoryFree:
         return self._pointers.get(value)
 
     def _visit(self, node: ir.Node) -> None:
+        at = self._pointer(node.pointer) if isinstance(node, ir.MemoryAccess) else None
         match node:
             case ir.Intrinsic(is_hint=True) | ir.Return(args=[]) | ir.Insert():
                 pass
@@ -113,13 +114,9 @@ class MemoryFree:
                 for index, stride in zip(node.args[1:], node.strides, strict=True):
                     base = base._replace(subscript=self._value(index), stride=stride)
                 self._pointers[node] = base.plus(node.offset)
-            case ir.Store(args=[value, _]) if (at := self._pointer(node.pointer)) and ir.type_of(
-                value
-            ) in _ACCESSED:
+            case ir.Store(args=[value, _]) if at and ir.type_of(value) in _ACCESSED:
                 self._store(at, self._value(value), node.alignment, node.is_volatile)
-            case ir.Load(is_volatile=False) if (
-                at := self._pointer(node.pointer)
-            ) and node.type in _ACCESSED:
+            case ir.Load(is_volatile=False) if at and node.type in _ACCESSED:
                 self._values[node] = self._load(at, node.type, node.alignment)
             case ir.Intrinsic(op="memcpy" | "memmove" | "memset", args=[to, source, count, _]) if (
                 size := ir.constant_of(count)
@@ -141,9 +138,8 @@ class MemoryFree:
         if not isinstance(result, ir.Undefined | ir.Verbatim):
             raise Obstacle("returns a vector, or a struct that it was given", self._node)
         self.constant_fields = result
-        self.outputs += [
-            (Place(RETURNED, ir.type_of(v), field=n), v) for n, v in sorted(fields.items())
-        ]
+        for number, value in sorted(fields.items()):
+            self.outputs.append((Place(RETURNED, ir.type_of(value), field=number), value))
 
     def _remember(self, at: _Pointer, value: ir.Operand) -> None:
         for byte in range(ir.type_of(value).width // 8):
@@ -159,9 +155,8 @@ class MemoryFree:
             raise Obstacle("writes a global", self._node)
         self._remember(at, value)
         if not isinstance(base, ir.Alloca):
-            place = Place(
-                base, ir.type_of(value), at.offset, alignment, None, at.stride, is_volatile
-            )
+            type_ = ir.type_of(value)
+            place = Place(base, type_, at.offset, alignment, None, at.stride, is_volatile)
             if not at.subscript and not is_volatile:
                 self.outputs = [output for output in self.outputs if output[0] != place]
             self.outputs += [(INDEX, at.subscript)] if at.subscript else []
@@ -217,15 +212,13 @@ class MemoryFree:
         if not to or to.subscript or (origin and origin.subscript):
             raise Obstacle("copies memory at a place that depends on its data", call)
         if call.op == "memset":
-            values = [self._emit(op("mul", cast(self._value(source), type_), 0x01010101))] * len(
-                offsets
-            )
+            filling = self._emit(op("mul", cast(self._value(source), type_), 0x01010101))
+            values = [filling] * len(offsets)
         elif origin:
             values = [self._load(origin.plus(at), type_, step) for at in offsets]
         else:
             self.has_loads, table = True, self._value(source)
-            values = [
-                self._emit(build.load(type_, build.offset(table, at), step)) for at in offsets
-            ]
+            loads = (build.load(type_, build.offset(table, at), step) for at in offsets)
+            values = list(map(self._emit, loads))
         for at, value in zip(offsets, values, strict=True):
             self._store(to.plus(at), value, step)

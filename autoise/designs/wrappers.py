@@ -50,10 +50,8 @@ def _body(function: ir.Function, design: Design, immediate: int) -> list[ir.Node
     """All inputs are read before any output is written."""
 
     def base(place: Place) -> ir.Operand:
-        is_global = isinstance(place.base, str)
-        return (
-            ir.GlobalAddress(str(place.base)) if is_global else function.parameters[int(place.base)]
-        )
+        to = place.base
+        return ir.GlobalAddress(to) if isinstance(to, str) else function.parameters[to]
 
     @cache
     def value(place: Place) -> ir.Operand:
@@ -83,8 +81,7 @@ def _body(function: ir.Function, design: Design, immediate: int) -> list[ir.Node
             returned = output
         else:
             pointer = build.offset(base(place), place.offset or 0)
-            pointer = (
-                build.element(pointer, index, place.stride) if place.stride and index else pointer
-            )
+            if place.stride and index:
+                pointer = build.element(pointer, index, place.stride)
             nodes.append(build.store(output, pointer, place.alignment, place.is_volatile))
     return [*nodes, build.ret(*filter(None, [returned]))]

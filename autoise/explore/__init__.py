@@ -9,9 +9,6 @@ from autoise.explore import dumps, plans
 from autoise.explore.executors import InProcess, OnWorkers
 from autoise.explore.grids import Grid, fill
 from autoise.hardware.figures import synthesised, synthesiser_for
-from autoise.inputs.cores import load_core
-from autoise.inputs.programs import load_program, load_programs
-from autoise.inputs.studies import load_study
 from autoise.model.result import Result
 from autoise.model.sweep import Sweep
 from autoise.options import Options
@@ -26,18 +23,14 @@ def analyze(
 ) -> Result:
     """Finds instructions for one program, or scores the C functions named in `designs`."""
     options = options or Options()
-    core, program = load_core(options.core), load_program(_paths(sources), options)
-    if designs:
-        return _explore(plans.designs_grid(program, designs, core, options), options)
-    return _explore(plans.program_grid(program, core, options), options)
+    return explored(plans.analysis(_paths(sources), designs, options), options)
 
 
 @interruptible
 def compare(variants: Paths, options: Options | None = None) -> Result:
     """Ranks variants of one job: one C file each, a study folder, or a bundled study's name."""
     options = options or Options()
-    core, study = load_core(options.core), load_study(_paths(variants))
-    return _explore(plans.study_grid(study, core, options), options)
+    return explored(plans.comparison(_paths(variants), options), options)
 
 
 @interruptible
@@ -70,8 +63,7 @@ def share(
 ) -> Result:
     """Finds one instruction set for several programs. A weight is a program's share of the time."""
     options = options or Options()
-    core, loaded = load_core(options.core), load_programs(_paths(programs), options)
-    return _explore(plans.sharing_grid(loaded, weights, core, options), options)
+    return explored(plans.sharing(_paths(programs), weights, options), options)
 
 
 @interruptible
@@ -87,10 +79,12 @@ def simulate(
     `on` is `builtin`, `spike`, `vexriscv` or `picorv32`. An RTL core is also the default core.
     """
     options = options or Options()
-    return _explore(plans.saved_set_grid(_paths(sources), ises, on, options), options)
+    return explored(plans.simulation(_paths(sources), ises, on, options), options)
 
 
-def _explore(grid: Grid, options: Options) -> Result:
+@interruptible
+def explored(grid: Grid, options: Options) -> Result:
+    """Measures the points of one plan. It raises the first error."""
     _check_before_the_work(options)
     elsewhere = options.jobs or options.cluster
     with closing(OnWorkers(options) if elsewhere else InProcess(options)) as executor:

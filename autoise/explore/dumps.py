@@ -52,10 +52,8 @@ def save(results: Sequence[Result], folder: str | Path | None) -> None:
     for result in results:
         for run in result.runs:
             stem = file_name(f"{result.name}-{run.core}-") if len(results) > 1 else ""
-            for number, (stage, text) in enumerate(
-                zip(STAGES, run.program.stages, strict=False), 1
-            ):
-                files[f"{stem}{PurePath(run.ises).stem}.{number}-{stage}.ir"] = text
+            for number, text in enumerate(run.program.stages):
+                files[f"{stem}{PurePath(run.ises).stem}.{number + 1}-{STAGES[number]}.ir"] = text
     if folder:
         saving.save_files(files, Path(folder), "the dumps")
 

@@ -10,7 +10,6 @@ from autoise.explore import accelerators, given
 from autoise.explore.results import make_run, summary_of
 from autoise.explore.unused import best_explained
 from autoise.explore.workloads import Measurement, Workload
-from autoise.model.bindings import members_of, on_the_bus
 from autoise.model.dataflow import Selection
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.parallel import parallel_map
@@ -74,29 +73,20 @@ class Explorer:
             with self._lock:
                 listed, verdicts = self._given
         harnesses, listed = self._harnesses, (*listed, *fitting)
-        runs = tuple(
-            make_run(
-                harness,
-                baseline,
-                limits,
-                verdict,
-                listed,
-                self._external(baseline.fastest, verdict),
-            )
-            for harness, baseline, verdict in zip(harnesses, self._baselines, verdicts, strict=True)
-        )
+        runs = []
+        for harness, base, verdict in zip(harnesses, self._baselines, verdicts, strict=True):
+            external = self._external(base.fastest, verdict)
+            runs.append(make_run(harness, base, limits, verdict, listed, external))
         return Measurement(
-            runs=runs,
+            runs=tuple(runs),
             summaries=tuple(map(summary_of, harnesses, self._baselines)),
             cost=(*self._cost(verdicts), runs[0].area),
             fitting=tuple(accelerator.name for accelerator in fitting),
         )
 
     def _cost(self, verdicts: Sequence[Verdict]) -> tuple[float, float]:
-        cost = cycles = 0.0
-        for share, baseline, verdict in zip(
-            self._workload.shares, self._baselines, verdicts, strict=True
-        ):
+        cost, cycles, shares = 0.0, 0.0, self._workload.shares
+        for share, baseline, verdict in zip(shares, self._baselines, verdicts, strict=True):
             before, after = map(self._cost_model.cost, (baseline.best, verdict.build))
             cost += share * after[0] / (before[0] or 1)
             cycles += share * after[1] / (before[1] or 1)
@@ -143,11 +133,10 @@ class Explorer:
         """The programs with so many of the accelerators, in the order given."""
         with self._lock:
             if count not in self._accelerated:
+                mapped = self._accelerators[:count]
                 by_program = zip(*self._requested[:count], strict=True)
                 self._accelerated[count] = [
-                    accelerators.accelerated(
-                        harness, [*filter(None, own)], self._accelerators[:count]
-                    )
+                    accelerators.accelerated(harness, [*filter(None, own)], mapped)
                     for harness, own in zip(self._harnesses, by_program, strict=True)
                 ]
             return self._accelerated[count]
@@ -192,7 +181,7 @@ def _best_space(harness: Harness, proposer: Proposer) -> SearchSpace:
 def _with_saved(harness: Harness, saved: InstructionSet) -> Verdict:
     given.warn_of_shared_encodings(harness, saved)
     harness.options.progress(f"Matching the instructions in {harness.program.name}")
-    mapped, issued = on_the_bus(members_of(saved)), saved.instructions
+    mapped, issued = saved.accelerators, saved.instructions
     served = (accelerators.served(harness, member, member.name) for member in mapped)
     start = accelerators.accelerated(harness, [*filter(None, served)], mapped)
     pipeline.run(start)

@@ -61,13 +61,9 @@ def with_header(options: Options, ises: InstructionSet) -> Iterator[Options]:
 
 def warn_of_shared_encodings(harness: Harness, saved: InstructionSet) -> None:
     """A saved set cannot make way for the program's own custom words."""
-    encoded = zip(saved.instructions, encode(saved.instructions, saved.reserved), strict=True)
-    users = {
-        number: f"'{instruction.name}'"
-        for instruction, words in encoded
-        for word in words
-        for number in word.functions
-    }
+    users, encoded = dict[int, str](), encode(saved.instructions, saved.reserved)
+    for instruction, words in zip(saved.instructions, encoded, strict=True):
+        users |= {number: f"'{instruction.name}'" for word in words for number in word.functions}
     for access in accesses(saved.instructions, saved.reserved):
         users[access.word.function] = "saving and restoring the unit"
     for number in sorted(harness.own_functions & users.keys()):

@@ -12,7 +12,7 @@ from autoise.explore import given
 from autoise.explore.grids import Grid
 from autoise.explore.workloads import Workload
 from autoise.inputs.cores import bundled_cores, load_core
-from autoise.inputs.programs import load_program
+from autoise.inputs.programs import load_program, load_programs
 from autoise.inputs.studies import Study, load_study, name_programs
 from autoise.llvm import frontend
 from autoise.model.bindings import REGISTERS
@@ -30,29 +30,28 @@ COMPARED_PORTS = ("2/1", "3/1", "3/2", "6/2")
 
 def settings_of(options: Options, default_ports: Sequence[str]) -> list[Limits]:
     budgets: Sequence[int | None] = options.area or [None]
+    others = (options.max_latency, float(options.effort), options.state)
     limits = (
-        Limits(
-            Ports.parse(ports),
-            options.max_ises,
-            budget,
-            options.max_latency,
-            float(options.effort),
-            options.state,
-        )
+        Limits(Ports.parse(ports), options.max_ises, budget, *others)
         for ports in options.ports or default_ports
         for budget in budgets
     )
     return list(dict.fromkeys(limits))
 
 
-def program_grid(program: Program, core: Core, options: Options) -> Grid:
-    settings = settings_of(options, [core.ports])
-    return Grid(program.name, [Workload.of([program], core, options)], settings)
+def analysis(sources: Sequence[Path], designs: Sequence[str], options: Options) -> Grid:
+    core, program = load_core(options.core), load_program(sources, options)
+    if designs:
+        return _designs_grid(program, designs, core, options)
+    return _program_grid(program, core, options)
 
 
-def sharing_grid(
-    programs: Sequence[Program], weights: Sequence[float], core: Core, options: Options
-) -> Grid:
+def comparison(variants: Sequence[Path], options: Options) -> Grid:
+    return _study_grid(load_study(variants), load_core(options.core), options)
+
+
+def sharing(paths: Sequence[Path], weights: Sequence[float], options: Options) -> Grid:
+    core, programs = load_core(options.core), load_programs(paths, options)
     weights = weights or [1] * len(programs)
     if len(weights) != len(programs) or not all(0 < weight < math.inf for weight in weights):
         raise AutoiseError(
@@ -63,46 +62,47 @@ def sharing_grid(
     return Grid(workload.name, [workload], settings_of(options, [core.ports]))
 
 
-def designs_grid(program: Program, functions: Sequence[str], core: Core, options: Options) -> Grid:
+def _designs_grid(program: Program, functions: Sequence[str], core: Core, options: Options) -> Grid:
     for name in ("state", "accelerate", "pareto"):
         if getattr(options, name):
             raise AutoiseError(
                 f"--instruction cannot take --{name}; it scores your designs in place of a search"
             )
-    designs = tuple(
-        compile_design(program, core, name, REGISTERS) for name in dict.fromkeys(functions)
-    )
+    names = dict.fromkeys(functions)
+    designs = tuple(compile_design(program, core, name, REGISTERS) for name in names)
     instructions = [design.instruction for design in designs]
     needed = Ports(*map(max, Ports.parse(core.ports), *(member.ports for member in instructions)))
     settings = settings_of(options, [str(needed)])
     for limits in settings:
         if excess := limits.exceeded_by(instructions):
             raise AutoiseError(f"{program.place}: {excess}")
-    return Grid(
-        program.name, [replace(Workload.of([program], core, options), designs=designs)], settings
-    )
+    workload = replace(Workload.of([program], core, options), designs=designs)
+    return Grid(program.name, [workload], settings)
 
 
-def saved_set_grid(
-    sources: Sequence[Path], ises: str | Path | None, simulator: str, options: Options
-) -> Grid:
+def simulation(sources: Sequence[Path], ises: str | Path | None, on: str, options: Options) -> Grid:
     """An RTL core is also the default core."""
-    if simulator != "builtin" and simulator not in external.SIMULATORS:
-        hint = suggestion(simulator, external.SIMULATORS)
-        raise AutoiseError(f"there is no simulator '{simulator}'{hint}")
-    core = load_core(options.core or (simulator if simulator in bundled_cores() else None))
+    if on != "builtin" and on not in external.SIMULATORS:
+        hint = suggestion(on, external.SIMULATORS)
+        raise AutoiseError(f"there is no simulator '{on}'{hint}")
+    core = load_core(options.core or (on if on in bundled_cores() else None))
     saved = given.set_for(core, ises)
     core = core.model_copy(update={"reserved": saved.reserved})
-    external.simulator_for(simulator, core, saved, str(ises))
+    external.simulator_for(on, core, saved, str(ises))
     with given.with_header(options, saved) as options:
         program = frontend.packed(load_program(sources, options), core)
     state = sum(register.bits for register in state_registers(saved.instructions))
     workload = Workload.of([program], core, replace(options, state=state, accelerate=()))
-    workload = replace(workload, saved=saved, simulator=simulator)
+    workload = replace(workload, saved=saved, simulator=on)
     return Grid(program.name, [workload], [Limits(Ports.parse(saved.ports))])
 
 
-def study_grid(study: Study, core: Core, options: Options) -> Grid:
+def _program_grid(program: Program, core: Core, options: Options) -> Grid:
+    settings = settings_of(options, [core.ports])
+    return Grid(program.name, [Workload.of([program], core, options)], settings)
+
+
+def _study_grid(study: Study, core: Core, options: Options) -> Grid:
     options = replace(options, function=options.function or study.function)
     programs = [load_program([path], options, name) for name, path in study.variants.items()]
     workloads = [Workload.of([program], core, options) for program in programs]
@@ -124,12 +124,12 @@ def grids_of(
     for path in paths:
         if path in names:
             program = load_program([path], options, names[path])
-            grids += [program_grid(program, core, options) for core in loaded]
+            grids += [_program_grid(program, core, options) for core in loaded]
         else:
             study = studies[path]
             if namesakes[study.name] > 1:
                 study = replace(study, name=legible(str(path)))
-            grids += [study_grid(study, core, options) for core in loaded]
+            grids += [_study_grid(study, core, options) for core in loaded]
     return grids
 
 

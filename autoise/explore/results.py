@@ -75,10 +75,8 @@ def make_run(
     before, after = external.counts if external else (_counts(base), _counts(build))
     uses = build.execution.uses(instructions)
     modelled = _modelled_savings(instructions, uses, selection, base.cycles - build.cycles)
-    saved = _apportion(
-        before.cycles - after.cycles,
-        [max(cost, 1) * bool(n) for cost, n in zip(modelled, uses, strict=True)],
-    )
+    shares = [max(cost, 1) * bool(count) for cost, count in zip(modelled, uses, strict=True)]
+    saved = _apportion(before.cycles - after.cycles, shares)
     listed = tuple(
         InstructionUse(
             name=instruction.name,
@@ -183,9 +181,7 @@ def make_result(
 
 def _apportion(total: int, weights: Sequence[int]) -> list[int]:
     """Whole shares that add up to `total`."""
-    ends = [
-        total * sum(weights[:count]) // (sum(weights) or 1) for count in range(len(weights) + 1)
-    ]
+    ends = (total * part // (sum(weights) or 1) for part in itertools.accumulate([0, *weights]))
     return [end - start for start, end in itertools.pairwise(ends)]
 
 
@@ -219,15 +215,12 @@ def _program(job: clang.BackEndJob, elf: bytes) -> tuple[bytes, bytes, bytes]:
 
 def _details(build: Build, counts: Counts) -> BuildDetails:
     energy = build.energy(counts.cycles)
+    tuning, flags = build.job.scheduler.tuning, build.job.scheduler.flags
     return BuildDetails(
         recipe=build.recipe.name,
         flags=(*build.recipe.source_flags, *build.recipe.flags),
         second_pass=build.is_reoptimised,
-        scheduler=" ".join(
-            flag
-            for flag in (build.job.scheduler.tuning, *build.job.scheduler.flags)
-            if flag != "-mllvm"
-        ),
+        scheduler=" ".join(flag for flag in (tuning, *flags) if flag != "-mllvm"),
         code_size=build.execution.code_size,
         program_cycles=counts.program_cycles,
         mix=build.execution.mix,

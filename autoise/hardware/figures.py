@@ -42,10 +42,10 @@ def _with_synthesis(result: Result, synthesiser: Synthesiser, core: Core) -> Res
 
     def whole(run: Run) -> Run:
         ises = run.instruction_set()
-        area = synthesiser.set_area([each.datapath for each in ises.instructions])
+        area = synthesiser.set_area([member.datapath for member in ises.instructions])
         area += state_area(ises.instructions) + sum(
-            figures[each.datapath].area + input_register_area(each.datapath.inputs)
-            for each in ises.accelerators
+            figures[member.datapath].area + input_register_area(member.datapath.inputs)
+            for member in ises.accelerators
         )
         instructions = tuple(map(described, run.instructions))
         return run.model_copy(update={"instructions": instructions, "synthesised_area": area})

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 
 class Allowance(NamedTuple):
+    """The memory and the time that one run of a tool may take."""
+
     mebibytes: int
     seconds: int
     """Of the processor's time, so a busy machine changes nothing."""

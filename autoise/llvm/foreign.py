@@ -26,12 +26,7 @@ def read(path: Path, target: Target) -> bytes:
             f"differ; compile it with --target={architecture}, or pass the C file"
         )
     module.triple, module.data_layout = target.TRIPLE, target.DATA_LAYOUT
-    text = re.sub(
-        r"^attributes #.*$",
-        lambda group: _neutral(group[0], target),
-        str(module),
-        flags=re.MULTILINE,
-    )
+    text = re.sub(r"(?m)^attributes #.*$", lambda group: _neutral(group[0], target), str(module))
     text = re.sub(r'(!"target-abi", !")\w+', rf"\g<1>{target.ABI}", text)
     text = re.sub(r'!"(riscv-isa|PIC Level|PIE Level|frame-pointer)"', r'!"original \1"', text)
     bitcode: bytes = parse(text).as_bitcode()
@@ -75,6 +70,5 @@ def _neutral(group: str, target: Target) -> str:
     """Drops the choice of processor, and what `-O0` adds to keep the optimiser away."""
     attributes = re.sub(r' "(target-features|tune-cpu|frame-pointer)"="[^"]*"', "", group)
     attributes = re.sub(r'"target-cpu"="[^"]*"', f'"target-cpu"="{target.CPU}"', attributes)
-    return (
-        re.sub(r" (optnone|noinline)\b", "", attributes) if " optnone" in attributes else attributes
-    )
+    hindrances = r" (optnone|noinline)\b"
+    return re.sub(hindrances, "", attributes) if " optnone" in attributes else attributes

@@ -71,10 +71,8 @@ def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> i
         return source.text if is_bitcode else clang.translate(source, core, flags)
 
     program = packed(program, core)
-    context = llvm.create_context()
-    first, *others = (
-        llvm.parse_bitcode(it, context) for it in parallel_map(bitcode, program.sources)
-    )
+    context, files = llvm.create_context(), parallel_map(bitcode, program.sources)
+    first, *others = (llvm.parse_bitcode(file, context) for file in files)
     file, _, name = (program.function or "").rpartition(":")
     for source, module in zip(program.sources, (first, *others), strict=True):
         for function in module.functions if file and source.path.match(file) else ():
@@ -90,9 +88,8 @@ def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> i
     first.verify()
     text = str(first)
     # LLVM cannot read a numbered block's address once its function has ended.
-    linked = read(
-        library.after_pass(text, "instruction_namer") if "blockaddress(" in text else text
-    )
+    text = library.after_pass(text, "instruction_namer") if "blockaddress(" in text else text
+    linked = read(text)
     _check_size(linked, program.place)
     return linked
 

@@ -33,6 +33,5 @@ def _code_words(object_file: bytes) -> Iterator[int]:
     for section in ELFFile(io.BytesIO(object_file)).iter_sections():
         if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
             code = section.data()
-            yield from (
-                int.from_bytes(code[at : at + 4], "little") for at in range(0, len(code), 4)
-            )
+            words = (code[at : at + 4] for at in range(0, len(code), 4))
+            yield from (int.from_bytes(word, "little") for word in words)

@@ -117,9 +117,11 @@ class Selection:
 
     def among(self, instructions: Sequence[Instruction], savings: Mapping[str, int]) -> "Selection":
         """The same sites, in a set that has further instructions, with these `savings`."""
-        names, own = [it.name for it in instructions], [it.name for it in self.instructions]
+        names, own = (
+            [member.name for member in group] for group in (instructions, self.instructions)
+        )
         saved = {**dict(zip(own, self.savings, strict=True)), **savings}
-        sites = (replace(it, instruction=names.index(own[it.instruction])) for it in self.sites)
+        sites = (replace(at, instruction=names.index(own[at.instruction])) for at in self.sites)
         return replace(
             self,
             instructions=tuple(instructions),

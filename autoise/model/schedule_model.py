@@ -33,6 +33,8 @@ class Expansion(NamedTuple):
 
 @dataclass
 class ScheduleModel:
+    """A graph's machine instructions, and the core that is to issue them."""
+
     issue: Issue
     custom: Stage
     """A new instruction of latency 1."""
@@ -52,4 +54,6 @@ class ScheduleModel:
         return self.works.index(work)
 
     def cost(self, block_cycles: list[float]) -> float:
-        return sum(it * cost for it, cost in zip(block_cycles, self.cycle_costs, strict=True))
+        return sum(
+            cycles * cost for cycles, cost in zip(block_cycles, self.cycle_costs, strict=True)
+        )

@@ -42,11 +42,8 @@ def _would_branch(function: ir.Function, node: ir.Node, has_min_max: bool) -> bo
 def _masked(node: ir.Node) -> ir.Operand:
     match node.op, node.args:
         case "select", [condition, chosen, other]:
-            bits = ir.integer(node.type.width)
-            masked = _masked_change(node) or _select(
-                condition, cast(chosen, bits), cast(other, bits)
-            )
-            return cast(masked, node.type)
+            arms = (cast(arm, ir.integer(node.type.width)) for arm in (chosen, other))
+            return cast(_masked_change(node) or _select(condition, *arms), node.type)
         case name, [a, b] if name in _ORDERINGS:
             return _compare(name, a, b)
         case name, [a, b] if name in EXTREMES:

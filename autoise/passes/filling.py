@@ -8,11 +8,7 @@ def with_locals_filled(function: ir.Function, byte: int) -> ir.Function:
     editor = ir.Editor(function)
     for local in function.nodes:
         if isinstance(local, ir.Alloca) and not local.operands:
-            args: list[ir.Operand] = [
-                local,
-                ir.Integer(ir.I8, byte),
-                local.size,
-                ir.Integer(ir.I1, 0),
-            ]
-            editor.after(local, ir.Intrinsic(ir.VOID, args, "memset"))
+            filling, is_volatile = ir.Integer(ir.I8, byte), ir.Integer(ir.I1, 0)
+            memset = ir.Intrinsic(ir.VOID, [local, filling, local.size, is_volatile], "memset")
+            editor.after(local, memset)
     return editor.finished()

@@ -97,6 +97,7 @@ class _Reshaper:
         is_reused &= isinstance(word, WordOp) and word.block is self._root.block
         is_reused &= isinstance(word, ir.Lookup) == isinstance(part, ir.Lookup)
         if is_reused and isinstance(word, WordOp) and self._taken.setdefault(word, part) is part:
+            self._kept.add(word)
             self._reshape(word, part.op, [self._word_for(arg, found) for arg in part.args])
         else:
             model = word if isinstance(part, ir.Lookup) and isinstance(word, ir.Lookup) else part
@@ -118,7 +119,12 @@ class _Reshaper:
         root = self._root
         for twin in self._users[node.operands[0]] if node.operands else root.block.nodes:
             is_same = (twin.block, twin.op, twin.args) == (root.block, node.op, node.args)
-            if is_same and type(twin) is type(node) is WordOp and twin in self._taken:
+            if (
+                is_same
+                and type(twin) is type(node) is WordOp
+                and twin in self._taken
+                and twin not in self._kept
+            ):
                 return twin
         # Just after its last operand, so that no more values are live than before.
         local = (arg.position for arg in node.operands if arg.block is root.block)

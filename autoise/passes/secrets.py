@@ -8,6 +8,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from autoise import ir
+from autoise.ir.loops import LoopNest
 
 EXTREMES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
 """Each with the comparison that picks its first operand."""
@@ -54,12 +55,8 @@ class Decisions:
     @cached_property
     def _data(self) -> set[ir.Node]:
         """All values but those made of constants alone, such as a loop's counter."""
-        function = self._function
-        sources: list[ir.Node] = [
-            n for n in function.nodes if isinstance(n, ir.Load | ir.Call | ir.Assembly)
-        ]
-        sources += [user for parameter in function.parameters for user in function.users[parameter]]
-        return function.depending_on(sources)
+        nest = LoopNest(self._function)
+        return nest.from_memory | nest.from_parameters
 
 
 def has_unwritten(module: ir.Module, ops: Collection[str]) -> bool:
@@ -81,9 +78,6 @@ def _is_tested(condition: ir.Node, depth: int = 3) -> bool:
         return True
     if not depth or condition.op not in _PASSES_ON_A_CONDITION:
         return False
-    is_conversion = ir.type_of(condition.args[0]) == ir.I1 or (
-        condition.op,
-        condition.args[1:],
-    ) == ("ne", [0])
-    operands = condition.operands if is_conversion else []
+    is_conversion = condition.op == "ne" and condition.args[1] == 0
+    operands = condition.operands if is_conversion or ir.type_of(condition.args[0]) == ir.I1 else []
     return any(_is_tested(node, depth - 1) for node in operands if not isinstance(node, ir.Phi))

@@ -1,18 +1,13 @@
 """What a choice of sites leaves for software, and what it saves."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
 
 import networkx as nx
 
-from autoise.model.dataflow import Dataflow
+from autoise import _native
+from autoise.model.dataflow import Dataflow, Site
 
-
-class Placed(Protocol):
-    @property
-    def inputs(self) -> Sequence[int]: ...
-    @property
-    def outputs(self) -> Sequence[int]: ...
+Placed = Site | _native.Site
 
 
 def software_nodes(dataflow: Dataflow, sites: Iterable[Placed]) -> set[int]:

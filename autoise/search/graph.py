@@ -43,10 +43,9 @@ class Graph:
         self.arithmetic_cycles = sum(node.cost for node in dataflow.nodes) / COST_PER_CYCLE
         """Modelled: what the nodes' operations add to that."""
         if prices.issue:
-            dataflow.schedule_model = schedule_model_of(
-                dataflow, self.code, plain, prices.issue, prices.cycles
-            )
-            self.fixed_cycles, self.arithmetic_cycles = reprice(dataflow, dataflow.schedule_model)
+            model = schedule_model_of(dataflow, self.code, plain, prices.issue, prices.cycles)
+            dataflow.schedule_model = model
+            self.fixed_cycles, self.arithmetic_cycles = reprice(dataflow, model)
 
     def with_functions(self, functions: Sequence[LoweredFunction]) -> "Graph":
         return Graph(functions, self.prices, self.weigh)
@@ -61,13 +60,11 @@ class Graph:
         found: dict[ir.Function, list[Replacement]] = {f.function: [] for f in self.functions}
         by_block = {block: found[function] for function in found for block in function.blocks}
         for site in selection.sites:
-            inputs, outputs = (
-                [self.words[n] for n in side] for side in (site.inputs, site.outputs)
+            words = ([self.words[node] for node in side] for side in (site.inputs, site.outputs))
+            own = by_block[self.code[site.outputs[0]].block]
+            own.append(
+                Replacement(selection.instructions[site.instruction], site.immediate, *words)
             )
-            replacement = Replacement(
-                selection.instructions[site.instruction], site.immediate, inputs, outputs
-            )
-            by_block[self.code[site.outputs[0]].block].append(replacement)
         return found
 
 
@@ -91,9 +88,8 @@ class _FunctionGraph:
                 earlier = [] if isinstance(node, ir.Phi) else node.operands + follows.get(node, [])
                 waits = tuple(self._indices[other] for other in earlier)
                 self._indices[node] = self._append(DataflowNode(None, waits, self._block), node)
-                graph.fixed_cycles += weight * node_cycles(
-                    node, block in looping, self._prices.cycles
-                )
+                cycles = node_cycles(node, block in looping, self._prices.cycles)
+                graph.fixed_cycles += weight * cycles
         # Phis would close cycles, so one last node stands for their use of their arguments.
         phis = (node for node in self._function.nodes if isinstance(node, ir.Phi))
         self._start_block("", 0)

@@ -22,6 +22,8 @@ _TUNING = {"linearization_level": 2, "cp_model_probing_level": 0, "symmetry_leve
 
 @dataclass(frozen=True)
 class Problem:
+    """The sites to choose among, the limits, and the charge for each instruction."""
+
     dataflow: Dataflow
     sites: Sequence[Site]
     max_instructions: int
@@ -39,6 +41,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Solution:
+    """The best choice that the solver found."""
+
     chosen: Sequence[Site]
     bound: int | None
     """No choice among the problem's sites has a larger net saving."""
@@ -141,7 +145,7 @@ class _Model:
         software = cover.software_nodes(self._problem.dataflow, chosen)
         written = {output for site in chosen for output in site.outputs}
         instructions, sites = {site.instruction for site in chosen}, set(chosen)
-        hints = {it.index: number in instructions for number, it in self._added.items()}
+        hints = {var.index: number in instructions for number, var in self._added.items()}
         for site, variable in zip(self._problem.sites, self._used, strict=True):
             hints[variable.index] = site in sites
         for index, variable in self._software.items():

@@ -78,15 +78,12 @@ def reprice(dataflow: Dataflow, table: ScheduleModel) -> tuple[float, float]:
     nodes, free = dataflow.nodes, table.number(Expansion())
     everything = range(len(nodes))
     whole = _native.block_cycles(table, everything, [])
-    fixed_works = [
-        free if node.op else work for node, work in zip(nodes, table.work_of, strict=True)
-    ]
+    works = list(zip(nodes, table.work_of, strict=True))
+    fixed_works = [free if node.op else work for node, work in works]
     fixed = _native.block_cycles(replace(table, work_of=fixed_works), everything, [])
 
     work_sizes = [_size(work, table.issue) for work in table.works]
-    sizes = [
-        work_sizes[work] if node.op else 0 for node, work in zip(nodes, table.work_of, strict=True)
-    ]
+    sizes = [work_sizes[work] if node.op else 0 for node, work in works]
     for block, (start, end) in enumerate(itertools.pairwise([0, *table.block_ends])):
         if cycle_cost := table.cycle_costs[block]:
             price = (whole[block] - fixed[block]) / max(1, sum(sizes[start:end]))

@@ -16,7 +16,7 @@ def scheduled_cost(
     latencies: Sequence[int],
 ) -> float:
     """`latencies` has one for each site."""
-    placed = [(it.inputs, it.outputs, time) for it, time in zip(sites, latencies, strict=True)]
+    placed = [(at.inputs, at.outputs, time) for at, time in zip(sites, latencies, strict=True)]
     software = sorted(cover.software_nodes(dataflow, sites))
     return table.cost(_native.block_cycles(table, software, placed))
 
@@ -24,7 +24,7 @@ def scheduled_cost(
 def scheduled_cycles(dataflow: Dataflow, selection: Selection) -> float:
     """Modelled, for the whole graph. The selection also holds the graph's stateful instructions."""
     assert dataflow.schedule_model, "only a multi-issue core's graph has schedules"
-    by_name = {each.name: each.latency for each in selection.instructions}
+    by_name = {member.name: member.latency for member in selection.instructions}
     works = [_with_latency(work, by_name) for work in dataflow.schedule_model.works]
     latencies = [selection.instructions[site.instruction].latency for site in selection.sites]
     table = replace(dataflow.schedule_model, works=works)

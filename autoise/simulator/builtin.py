@@ -10,13 +10,10 @@ from typing import NamedTuple
 from autoise import _native, ir
 from autoise.errors import AutoiseError
 from autoise.ir import MEASURED
-from autoise.model.bindings import in_registers, on_the_bus
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.program import Program
-from autoise.targets.context import accesses
-from autoise.targets.encoding import encode
-from autoise.targets.target import target_of
+from autoise.simulator.bindings import attached, executions
 
 
 @dataclass(frozen=True)
@@ -74,9 +71,8 @@ class Execution:
     @property
     def code_size(self) -> int:
         """Of the program's own functions, in bytes."""
-        return sum(
-            self.own_symbols[name].size for name in self.module.functions.keys() & self.own_symbols
-        )
+        functions = self.module.functions
+        return sum(symbol.size for name, symbol in self.own_symbols.items() if name in functions)
 
     def uses(self, instructions: Sequence[Instruction]) -> list[int]:
         """How often each ran while measuring; 0 if the build does not have it."""
@@ -84,19 +80,7 @@ class Execution:
 
     @cached_property
     def _uses(self) -> Counter[str]:
-        setup, issued, waited = self.setup, Counter[int](), Counter[int]()
-        for tally in self.tallies:
-            if tally.category == "custom":
-                issued[target_of(setup.core).function_number(tally.word)] += tally.executions
-            elif tally.category == "accelerator":
-                waited[tally.word] += tally.cycles
-        uses = Counter(
-            {unit.name: waited[n] // unit.latency for n, unit in enumerate(setup.accelerators)}
-        )
-        for instruction, (first, *_) in setup.extensions:
-            immediates = range(2**instruction.datapath.immediate_bits)
-            uses[instruction.name] += sum(issued[first + value] for value in immediates)
-        return uses
+        return executions(self.setup, self.tallies)
 
     @property
     def executed_words(self) -> list[tuple[int, int]]:
@@ -134,8 +118,7 @@ def execute(
     code = [own[name] for name in module.functions if name in own]
     setup = Setup(
         core=core,
-        extensions=_extensions(in_registers(instructions), core),
-        accelerators=on_the_bus(instructions),
+        **attached(instructions, core),
         arguments=[os.fsencode(argument) for argument in ("program", *program.arguments)],
         stdin=program.stdin,
         measured=own[MEASURED].address if MEASURED in own else None,
@@ -149,11 +132,7 @@ def execute(
         elf=elf,
         module=module,
         setup=setup,
-        symbols=[
-            Symbol(name, address, size)
-            for name, _, address, size in listed
-            if not name.startswith(".L")
-        ],
+        symbols=[Symbol(name, *span) for name, _, *span in listed if not name.startswith(".L")],
         own_symbols=own,
         own_code=range(*setup.own_code),
         outcome=outcome,
@@ -161,17 +140,6 @@ def execute(
         cycles=sum(tally.cycles for tally in tallies),
         retired=sum(tally.executions for tally in tallies),
     )
-
-
-def _extensions(
-    instructions: Sequence[Instruction], core: Core
-) -> list[tuple[Instruction, list[int]]]:
-    """With the words that save and restore the unit."""
-    encoded = zip(instructions, encode(instructions, core.reserved), strict=True)
-    context = [
-        (member.instruction, (member.word,)) for member in accesses(instructions, core.reserved)
-    ]
-    return [(member, [word.function for word in words]) for member, words in (*encoded, *context)]
 
 
 def _own_symbols(listed: list[tuple[str, bool, int, int]], module: ir.Module) -> dict[str, Symbol]:

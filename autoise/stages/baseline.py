@@ -93,9 +93,8 @@ def compile_all(harness: Harness) -> Compiled:
         unlike.setdefault(write(module), (recipe, module))
     others = parallel_map(lambda pair: harness.build(*pair), unlike.values())
     names = tuple(recipe.name for recipe in (recipes.REFERENCE, *modules))
-    return Compiled(
-        [harness.reference, *filter(harness.behaves_alike, others)], names, harness.cost_model
-    )
+    builds = [harness.reference, *filter(harness.behaves_alike, others)]
+    return Compiled(builds, names, harness.cost_model)
 
 
 def lower(harness: Harness, original: Build, weighed: ir.Module) -> LoweredCode:

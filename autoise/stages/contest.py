@@ -87,11 +87,8 @@ class Contest:
     def verdict(self) -> Verdict:
         """Retunes the leader, and tests its instructions if it is then better than the baseline."""
         harness, baseline, cost = self._harness, self.baseline, self._harness.cost_model.cost
-        status = (
-            self._status.unproven()
-            if self._proposer and self._proposer.uses_state
-            else self._status
-        )
+        uses_state = self._proposer and self._proposer.uses_state
+        status = self._status.unproven() if uses_state else self._status
         unchanged = Verdict(baseline.best, Selection(), baseline.best.cycles).with_status_of(status)
         if not self._proposer or not self.leader or self.leader.build is self.leader.code.build:
             return unchanged
@@ -102,11 +99,8 @@ class Contest:
             return unchanged
         selection, lines = proposal.select(), defaultdict[str, set[ir.SourceLine]](set)
         parts = [(proposal.graph, selection)]
-        parts += (
-            [(proposal.placement.before, proposal.placement.as_matched)]
-            if proposal.placement
-            else []
-        )
+        if placement := proposal.placement:
+            parts.append((placement.before, placement.as_matched))
         for graph, part in parts:
             equivalence.check(graph, part, harness.program.place)
             for site in part.sites:

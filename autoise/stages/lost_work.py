@@ -72,15 +72,12 @@ class WorkKeeper:
         )
         self._tried = set(self._barriers)
         rolled = loops_to_keep_rolled(source)
-        long_repeats = [
-            barrier.region for barrier in self._barriers if self._is_long(barrier.region)
-        ]
+        long_repeats = [loop for loop, _ in self._barriers if self._is_long(loop)]
 
         @cache
         def prepared(flags: tuple[str, ...]) -> ir.Module:
-            return as_if_run_once(
-                unrolled_only_in_part(harness.written(flags), rolled), long_repeats
-            )
+            module = unrolled_only_in_part(harness.written(flags), rolled)
+            return as_if_run_once(module, long_repeats)
 
         self._module = cache(lambda barriers, flags: with_barriers(prepared(flags), barriers))
         if self._restore([recipes.REFERENCE]) or self._barriers or rolled:
@@ -130,9 +127,7 @@ class WorkKeeper:
             rounds.append(step)
             loss = loss_with(rounds)
         # A barrier costs honest gains too, so one that the others make needless goes again.
-        rounds = [
-            {barrier for barrier in step if self._helps({barrier}, first, loss)} for step in rounds
-        ]
+        rounds = [{one for one in step if self._helps({one}, first, loss)} for step in rounds]
         for step in list(filter(None, rounds)):
             others = [other for other in rounds if other is not step]
             without = loss_with(others)
@@ -143,10 +138,7 @@ class WorkKeeper:
 
     def _helps(self, barriers: Set[Barrier], without: Loss, with_them: Loss) -> bool:
         """Operations may only have lost their origins, so more must be executed too."""
-        root, regions = (
-            self._source.root,
-            [self._source.regions[barrier.region] for barrier in barriers],
-        )
+        root, regions = self._source.root, [self._source.regions[at] for at, _ in barriers]
         is_back = (without.of(at) - with_them.of(at) > _RECOVERED * at.work for at in regions)
         recovered = without.of(root) - with_them.of(root)
         return any(is_back) and with_them.executed - without.executed > _RECOVERED * recovered
@@ -158,9 +150,7 @@ class WorkKeeper:
         seen = set(pending)
         while pending:
             region = pending.pop()
-            untried = [
-                barrier for barrier in self._remedies(region, loss) if barrier not in self._tried
-            ]
+            untried = [way for way in self._remedies(region, loss) if way not in self._tried]
             step.update(untried[:1])
             if untried and region.id.kind != "body":
                 continue

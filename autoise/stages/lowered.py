@@ -24,9 +24,7 @@ class LoweredCode:
         """Modelled: the cycles left if all the arithmetic that is searched were free."""
         execution, searched = self.build.execution, {f.source for f in self.graph.functions}
         left_alone = (f for f in self.weighed.functions.values() if f.has_run and f not in searched)
-        symbols = filter(
-            None, (execution.own_symbols.get(function.name) for function in left_alone)
-        )
+        symbols = filter(None, (execution.own_symbols.get(f.name) for f in left_alone))
         unsearched = sum(
             tally.cycles
             for symbol in symbols

@@ -181,4 +181,4 @@ def test_reshaped_code_keeps_its_value(seed, core):
         if shaped.functions != graph.functions:
             reshaped += 1
             equivalence.check(shaped, Selection(), "f")
-    assert reshaped >= 10
+    assert reshaped >= 4

@@ -50,13 +50,11 @@ class FunctionLayout:
         """Words are joined where they are defined, but that can wait for a colder user."""
         if not isinstance(node, ir.Join):
             return node.block
-        blocks = {
-            node.block if isinstance(user, ir.Phi) else user.block for user in self.users[node]
-        }
+        blocks = {node.block if isinstance(u, ir.Phi) else u.block for u in self.users[node]}
         return (
-            min(node.block, *blocks, key=self.weights.__getitem__)
-            if len(blocks) == 1
-            else node.block
+            node.block
+            if len(blocks) != 1
+            else min(node.block, *blocks, key=self.weights.__getitem__)
         )
 
     def edges_into(self, phi: ir.WordPhi) -> Iterator[tuple[ir.Block, Word]]:
@@ -107,10 +105,8 @@ class Allocation:
             if word in self.transitions[block][0].before.values():
                 options.append(self.transitions[block][0])
             block = self.function.lowered.function.dominators[block]
-        return min(
-            [self._homes[word], *options[::-1]],
-            key=lambda option: self.function.weights[option.block],
-        )
+        weights = self.function.weights
+        return min([self._homes[word], *options[::-1]], key=lambda option: weights[option.block])
 
     def _wanted_at_joins(self) -> dict[ir.Block, StateContents]:
         function, flow = self.function, self.function.flow
@@ -173,9 +169,7 @@ class Allocation:
             hottest = max(function.flow.predecessors(join), key=function.weights.__getitem__)
             held = self.transitions[hottest][-1].before.values()
             incoming = function.on_edge(claimed, hottest, join)
-            free = [
-                n for n, word in incoming.items() if isinstance(word, ir.WordNode) and word in held
-            ]
+            free = [n for n, word in incoming.items() if word in held and not isinstance(word, int)]
             constant = [n for n, word in incoming.items() if isinstance(word, int) and free]
             self._claims[join] = {n: word for n, word in claimed.items() if n in free + constant}
             dropped |= len(self._claims[join]) < len(claimed)
@@ -190,9 +184,7 @@ class Allocation:
             for transition in transitions:
                 if isinstance(use := transition.previous, Use):
                     in_registers = use.outputs[: use.instruction.ports.outputs]
-                    yield from (
-                        (word, transition) for word in use.results if word not in in_registers
-                    )
+                    yield from ((w, transition) for w in use.results if w not in in_registers)
 
     def _request_reads(self) -> None:
         function, words = self.function, self.function.code.graph.words
@@ -203,17 +195,13 @@ class Allocation:
                 if user in removed or user in self._homes:
                     continue
                 if isinstance(user, ir.WordPhi):
-                    needs += [
-                        (value, at) for at, word in function.edges_into(user) if word is value
-                    ]
+                    needs += [(value, at) for at, arg in function.edges_into(user) if arg is value]
                 else:
                     needs.append((value, function.block_of(user)))
         for use in self.uses:
             needs += [(word, use.block) for word in use.inputs[: use.instruction.ports.inputs]]
         transitions = self.all_transitions
-        needs += [
-            (word, transition.block) for transition in transitions for word in transition.loads
-        ]
+        needs += [(word, at.block) for at in transitions for word in at.loads]
         for word, block in needs:
             source = self.source_of(word, block)
             if source and isinstance(word, ir.WordNode) and word not in source.reads:

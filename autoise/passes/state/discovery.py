@@ -29,16 +29,12 @@ def discover(code: PricedGraph, limits: Limits, total_cost: float) -> Iterator[P
     candidates = _candidates(code, limits, state)
     best = planner.plan([])
     for number in range(min(_MAX_INSTRUCTIONS, limits.max_instructions - 1)):
-        bound = (
-            bind(code, compatible(uses, best.uses), best.uses, limits.ports, state)
-            for uses in candidates
-        )
+        free = (compatible(uses, best.uses) for uses in candidates)
+        bound = (bind(code, uses, best.uses, limits.ports, state) for uses in free)
         likeliest = _likeliest([found for found in bound if found and found.saving > charge])
         named = (member.model_copy(update={"name": f"acc{number}"}) for member in likeliest)
-        plans = [
-            planner.plan(best.uses + compatible(_fitting_uses(code, new), best.uses))
-            for new in named
-        ]
+        added = (compatible(_fitting_uses(code, new), best.uses) for new in named)
+        plans = [planner.plan(best.uses + uses) for uses in added]
         plans = [plan for plan in plans if plan.saving > best.saving + charge]
         for plan in sorted(plans, key=lambda plan: -plan.saving):
             if instructions := _complete_set(plan, limits, charge):
@@ -56,9 +52,8 @@ def place_given(
     stateful = [member for member in instructions if member.state]
     state = state_registers(stateful)
     moves = all_moves(stateful)
-    found = (
-        use for member in stateful if not moves_of(member) for use in _fitting_uses(code, member)
-    )
+    computing = (member for member in stateful if not moves_of(member))
+    found = (use for member in computing for use in _fitting_uses(code, member))
     planner = Planner(code, ports)
     plan = planner.plan(compatible(found))
     for _ in range(_MAX_RETRIES):

@@ -89,20 +89,11 @@ def all_moves(instructions: Iterable[Instruction]) -> tuple[Move, ...]:
 def tailored(task: Transfer, ports: Ports) -> list[Move]:
     """Moves made for `task`: its reads, then one that also shuffles, then its other loads."""
     reads = [MoveSource("state", task.before.index(token)) for token in sorted(task.reads)]
-    changed = {
-        n: token for n, token in enumerate(task.after) if token not in (None, task.before[n])
-    }
+    changed = {n: new for n, new in enumerate(task.after) if new not in (None, task.before[n])}
     loads = [n for n, token in changed.items() if token != ZERO and token not in task.before]
-    shuffle = [
-        (
-            n,
-            MoveSource("constant", 0)
-            if token == ZERO
-            else MoveSource("state", task.before.index(token)),
-        )
-        for n, token in changed.items()
-        if n not in loads
-    ]
+    held = {token: MoveSource("state", task.before.index(token)) for token in task.before}
+    held[ZERO] = MoveSource("constant", 0)
+    shuffle = [(n, held[token]) for n, token in changed.items() if n not in loads]
     *early, last = _batches(reads, ports.outputs) or [[]]
     made = [Move(tuple(batch), (), 0) for batch in early]
     for batch in _batches(loads, ports.inputs) or [[]]:
@@ -127,12 +118,9 @@ def instruction_for(
         return f"x{move.inputs + read.index(source.number)}"
 
     steps = tuple(Step("const", (operand(source),)) for source in sources)
-    datapath = Datapath(
-        inputs=move.inputs + len(read), steps=steps, outputs=tuple(range(len(steps)))
-    )
-    return _priced(
-        name, datapath, [numbered[n] for n in read], [numbered[n] for n, _ in move.writes], prices
-    )
+    outputs, written = tuple(range(len(steps))), [numbered[n] for n, _ in move.writes]
+    datapath = Datapath(inputs=move.inputs + len(read), steps=steps, outputs=outputs)
+    return _priced(name, datapath, [numbered[n] for n in read], written, prices)
 
 
 def general_moves(state: Sequence[StateRegister], prices: Prices) -> list[Instruction]:
@@ -186,9 +174,8 @@ def shortest_way(task: Transfer, moves: tuple[Move, ...]) -> tuple[MoveStep, ...
     pending = deque([start])
     while pending:
         held, copied = state = pending.popleft()
-        if task.reads <= copied and all(
-            b in (a, None) for a, b in zip(held, task.after, strict=True)
-        ):
+        is_in_place = all(wish in (now, None) for now, wish in zip(held, task.after, strict=True))
+        if is_in_place and task.reads <= copied:
             return ways[state]
         for action, now in actions(held, copied):
             reached = (now, copied | useful.intersection(action.outputs))

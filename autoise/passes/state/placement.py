@@ -1,9 +1,8 @@
 """Writes a plan into a new graph."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autoise import ir
 from autoise.ir import Word
@@ -49,12 +48,8 @@ def place(plan: StatePlan, instructions: Sequence[Instruction]) -> Placement:
         shares[use.instruction.name] += sum(old.dataflow.nodes[node].cost for node in use.removed)
     savings = {name: saving * share // max(1, shares.total()) for name, share in shares.items()}
     forms = list(dict.fromkeys(use.as_matched for use in plan.uses))
-    sites = (
-        dataclasses.replace(use.site, instruction=forms.index(use.as_matched)) for use in plan.uses
-    )
-    return Placement(
-        graph, tuple(instructions), old, Selection(tuple(forms), tuple(sites)), savings
-    )
+    sites = tuple(replace(use.site, instruction=forms.index(use.as_matched)) for use in plan.uses)
+    return Placement(graph, tuple(instructions), old, Selection(tuple(forms), sites), savings)
 
 
 class _Writer:
@@ -108,10 +103,8 @@ class _Writer:
                 self._rewriter.touches_state(event)
 
     def _write_use(self, use: Use, place: tuple[ir.Node, int]) -> None:
-        inputs, outputs = use.instruction.ports
-        results = self._execute(
-            use.instruction.name, use.site.immediate, use.inputs[:inputs], place
-        )
+        name, (inputs, outputs) = use.instruction.name, use.instruction.ports
+        results = self._execute(name, use.site.immediate, use.inputs[:inputs], place)
         for output, result in zip(use.outputs[:outputs], results, strict=True):
             if isinstance(output, ir.WordNode) and output in use.results:
                 self._results[output] = result

@@ -44,12 +44,8 @@ class Planner:
     def plan(self, uses: Sequence[Use]) -> "StatePlan":
         """Leaves out the uses, or the whole chains, that do not pay for their moves."""
         best = self._plan_all([use for use in uses if use.saving > 0])
-        for paying in (
-            StatePlan.paying_chains,
-            StatePlan.paying_uses,
-            StatePlan.paying_uses,
-            StatePlan.paying_chains,
-        ):
+        chains, single_uses = StatePlan.paying_chains, StatePlan.paying_uses
+        for paying in (chains, single_uses, single_uses, chains):
             if len(kept := paying(best)) < len(best.uses):
                 best = max(best, self._plan_all(kept), key=lambda plan: plan.saving)
         return best
@@ -94,10 +90,7 @@ class StatePlan:
             for word in (*use.reads.values(), *use.writes.values()):
                 links.add_edges_from((use, origin) for origin in self.code.origins(word))
         net = self._net_savings()
-        chains = (
-            [use for use in chain if isinstance(use, Use)]
-            for chain in nx.connected_components(links)
-        )
+        chains = (net.keys() & chain for chain in nx.connected_components(links))
         paying = {use for chain in chains if sum(map(net.__getitem__, chain)) > 0 for use in chain}
         return [use for use in self.uses if use in paying]
 
@@ -147,9 +140,8 @@ class StatePlan:
     def _ideal_moves(self, transition: Transition) -> int:
         if not transition.reads and transition.after.items() <= transition.before.items():
             return 0
-        return sum(
-            len(tailored(task, self._ports)) for task, _ in tasks_of(transition, _WHOLE_WORDS)
-        )
+        tasks = tasks_of(transition, _WHOLE_WORDS)
+        return sum(len(tailored(task, self._ports)) for task, _ in tasks)
 
 
 _WHOLE_WORDS = [StateRegister(number) for number in range(MAX_STATE_REGISTERS)]

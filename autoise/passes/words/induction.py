@@ -48,9 +48,8 @@ class _Induction:
 
     def _steps(self, value: ir.Node, counter: ir.Node) -> bool:
         """Whether `value` is `counter` plus invariants."""
-        while (
-            _is_sum(value) and len(varying := self._varying(value, self._ranks[counter.block])) == 1
-        ):
+        header = self._ranks[counter.block]
+        while _is_sum(value) and len(varying := self._varying(value, header)) == 1:
             if (value := varying[0]) is counter:
                 return True
         return False

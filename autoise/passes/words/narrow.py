@@ -77,9 +77,8 @@ def funnel(make: Builder, left: bool, width: int, high: Word, low: Word, amount:
         if isinstance(amount, int):
             down = width - amount if left else amount
             return make("or", make("shl", high, width - down), make("lshr", low, down))
-        return (
-            make("lshr", make("shl", both, amount), width) if left else make("lshr", both, amount)
-        )
+        moved = make("shl", both, amount) if left else both
+        return make("lshr", moved, width if left else amount)
     if left:
         return make("funnel", high, low, amount)
     if high is low or (isinstance(amount, int) and amount % 32):

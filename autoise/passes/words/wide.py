@@ -65,9 +65,8 @@ def compare(make: Builder, predicate: str, a: Pair, b: Pair) -> Word:
     if predicate in narrow.SWAPPED:
         predicate, a, b = narrow.SWAPPED[predicate], b, a
     if predicate in ("eq", "ne"):
-        return make(
-            predicate, make("or", make("xor", a.low, b.low), make("xor", a.high, b.high)), 0
-        )
+        differences = make("or", make("xor", a.low, b.low), make("xor", a.high, b.high))
+        return make(predicate, differences, 0)
     if b.low == 0 or a.low == WORD_MASK:
         # The low words can never make `a` the smaller.
         return make(predicate, a.high, b.high)
@@ -138,10 +137,8 @@ def _funnel_by_variable(make: Builder, left: bool, a: Pair, b: Pair, amount: Wor
     is_far = make("ne", make("and", amount, 32), 0)
     far, near = (words[1:], words[:3]) if left else (words[:3], words[1:])
     top, middle, bottom = (make("select", is_far, *arms) for arms in zip(far, near, strict=True))
-    return Pair(
-        narrow.funnel(make, left, 32, middle, bottom, amount),
-        narrow.funnel(make, left, 32, top, middle, amount),
-    )
+    low = narrow.funnel(make, left, 32, middle, bottom, amount)
+    return Pair(low, narrow.funnel(make, left, 32, top, middle, amount))
 
 
 def _fill(make: Builder, op: str, a: Pair) -> Word:

@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol
 from autoise import _native
 from autoise.errors import AutoiseError, VerificationError
 from autoise.llvm import zig
-from autoise.model.bindings import members_of, on_the_bus
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.parallel import parallel_map
@@ -73,7 +72,7 @@ def simulator_for(name: str, core: Core, ises: InstructionSet, place: str) -> Si
         return None
     if (target := target_of(core)) is not riscv:
         raise AutoiseError(f"{name} runs RISC-V, and the core {core.name} is {target.NAME}")
-    if on_the_bus(members_of(ises)):
+    if ises.accelerators:
         raise AutoiseError(f"{place}: only the built-in simulator has a bus for its accelerators")
     return SIMULATORS[name](core, ises)
 

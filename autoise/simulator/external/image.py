@@ -72,6 +72,8 @@ saved:
 
 @dataclass(frozen=True)
 class Image:
+    """An executable for a bare core, and the addresses that its harness watches."""
+
     path: Path
     segments: list[tuple[int, int, bytes]]
     """Address, size and initial bytes."""
@@ -131,9 +133,7 @@ def build_image(
     symbols = {symbol.name: symbol["st_value"] for symbol in table.iter_symbols()}  # type: ignore[attr-defined]
     return Image(
         path=folder / "image.elf",
-        segments=[
-            (it["p_vaddr"], it["p_memsz"], it.data()) for it in image.iter_segments("PT_LOAD")
-        ],
+        segments=[(s["p_vaddr"], s["p_memsz"], s.data()) for s in image.iter_segments("PT_LOAD")],
         finished=symbols["finished"],
         code=code,
         report=range(symbols["report"], symbols["report_end"]),

@@ -91,10 +91,8 @@ _EXPANSIONS = {
     "ctz": 9,
     "bitreverse": 24,
 }
-_ZBB = dict.fromkeys(("popcount", "clz", "ctz", "bswap", "umin", "umax", "smin", "smax"), 1) | {
-    "abs": 2,
-    "bitreverse": 16,
-}
+_ZBB = dict.fromkeys(("popcount", "clz", "ctz", "bswap", "umin", "umax", "smin", "smax"), 1)
+_ZBB |= {"abs": 2, "bitreverse": 16}
 _BRANCHING = ("select", "umin", "umax", "smin", "smax")
 _WITH_IMMEDIATE = ("add", "and", "or", "xor", "eq", "ne", "ult", "uge", "slt", "sge")
 
@@ -138,9 +136,7 @@ def absorbs_not(producer: str | None, users: Sequence[str | None], prices: Price
 def constant_cycles(op: str, place: int, value: int, prices: Prices) -> int:
     """The cost of putting a constant operand in a register; 0 if it needs none."""
     is_small = (value + 2048) & WORD_MASK < 4096
-    is_field = (op in ("shl", "lshr", "ashr", "lookup") and place == 1) or (
-        op == "funnel" and place == 2
-    )
+    is_field = (op, place) in (("shl", 1), ("lshr", 1), ("ashr", 1), ("lookup", 1), ("funnel", 2))
     if value == 0 or is_field or (is_small and place == 1 and op in _WITH_IMMEDIATE):
         return 0
     return prices.cycles.alu * (1 if is_small or value & 0xFFF == 0 else 2)
