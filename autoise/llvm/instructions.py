@@ -68,8 +68,9 @@ class Shape:
                 return self._call(opcode)
             case "alloca" if "addrspace(" not in fields[-1]:
                 size = self._layout.size(syntax.type_in(fields[0]).name)
-                self._operands(*range(1, count))
-                return ir.Alloca(ir.POINTER, [], size=size)
+                fixed = re.fullmatch(r"i\d+ (\d+)", fields[count - 1])
+                self._operands(*range(1, count - bool(fixed)))
+                return ir.Alloca(ir.POINTER, [], size=size * int(fixed[1] if fixed else 1))
             case "extractvalue" if count == 2:
                 self._operands(0)
                 return ir.Extract(ir.UNKNOWN, [], index=int(fields[1]))

@@ -19,6 +19,7 @@ _LOCAL = re.compile(rf'%(?!"?(?:struct|union)\.)({NAME})')
 # A switch, an invoke or a landing pad goes on over further lines.
 LINE_END = re.compile(r"\n(?!    [^#]|  \])")
 _MAX_CONTENTS = 1 << 20
+_REPLACEABLE = ("weak", "linkonce", "externally_initialized")
 
 
 def read(text: str) -> ir.Module:
@@ -44,7 +45,7 @@ def _variable(line: re.Match[str], layout: DataLayout) -> ir.Variable:
     is_defined = qualifiers.isdisjoint({"external", "extern_weak"})
     type_name = syntax.first(typed_value, " ").removesuffix(",")
     size = layout.size(type_name) if is_defined else 0
-    is_final = is_constant and 0 < size <= _MAX_CONTENTS and "weak" not in qualifiers
+    is_final = is_constant and 0 < size <= _MAX_CONTENTS and qualifiers.isdisjoint(_REPLACEABLE)
     return ir.Variable(
         name=syntax.text_of_string(line[1]),
         size=size,
