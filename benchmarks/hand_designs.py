@@ -9,7 +9,7 @@ from autoise.inputs.programs import load_program
 from autoise.model.bindings import REGISTERS
 from autoise.model.instruction import Datapath, Instruction, InstructionSet, StateRegister, Step
 from autoise.model.prices import Prices
-from autoise.passes.state.moves import general_moves
+from autoise.state.moves import general_moves
 
 ROOT = Path(__file__).parent.parent
 CORE = load_core("mips32-4km")

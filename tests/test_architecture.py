@@ -23,7 +23,7 @@ LAYERS = """
     llvm saving
     passes exporters report
     search simulator workers
-    check formulas
+    check formulas state
     designs
     stages
     pipeline

@@ -42,6 +42,16 @@ def test_the_commands_succeed_in_their_order(name, tmp_path):
         assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
 
 
+@pytest.mark.slow
+def test_the_dumps_that_are_shown_are_real(autoise_cli, tmp_path):
+    autoise_cli("analyze", ROOT / "examples/mix.c", "--function", "mix", "--dump", "dumps")
+    blocks = [block for block in tokens(PAGES["architecture.md"]) if block.info.startswith("ir ")]
+    assert len(blocks) == len(list(tmp_path.glob("dumps/*.ir"))) == 7
+    for block in blocks:
+        dump = (tmp_path / f"dumps/mix-2r1w.{block.info[3:]}.ir").read_text()
+        assert set(block.content.splitlines()) <= set(re.sub(r" !\d+", "", dump).splitlines())
+
+
 def anchors(page):
     parsed = tokens(page)
     titles = (

@@ -10,12 +10,12 @@ import networkx as nx
 from autoise import ir, pipeline
 from autoise.llvm import recipes
 from autoise.model.instruction import Instruction
-from autoise.passes.state.moves import moves_of
 from autoise.passes.words import lower
 from autoise.search.graph import Graph
 from autoise.search.select import every_site
 from autoise.stages.contest import Verdict, best_of
 from autoise.stages.harness import Harness
+from autoise.state.moves import moves_of
 
 _ANY_GAIN = 10**6
 

@@ -10,12 +10,13 @@ from autoise import cache, ir
 from autoise.errors import AutoiseError
 from autoise.llvm import libc, pragmas, syntax, zig
 from autoise.llvm.confinement import Allowance
-from autoise.llvm.metadata import Metadata
+from autoise.llvm.metadata import MetadataTable
 from autoise.llvm.reader import read
-from autoise.llvm.recipes import FLAT, Recipe, Scheduler, llvm_flags
+from autoise.llvm.recipes import FLAT, Recipe
 from autoise.llvm.writer import LOOP_HINTS, write
 from autoise.model.core import Core
 from autoise.model.program import Source
+from autoise.targets.back_end import Scheduler, llvm_flags
 from autoise.targets.target import target_of
 
 MAX_SOURCE_BYTES = 32 << 20
@@ -134,8 +135,8 @@ def link(job: BackEndJob, place: str) -> bytes:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / "own.o").write_bytes(own)
-            (folder / "memory.o").write_bytes(libc.memory_functions(target))
-            objects: tuple[str | Path, ...] = (start, "own.o", "memory.o", *archives)
+            (folder / "runtime.o").write_bytes(libc.own_runtime(target))
+            objects: tuple[str | Path, ...] = (start, "own.o", "runtime.o", *archives)
             zig.run("ld.lld", *_LINK_FLAGS, "-o", "own", *objects, cwd=folder)
             return (folder / "own").read_bytes()
 
@@ -195,7 +196,7 @@ def _assembly_line(printed: str, text: str) -> ir.SourceLine | None:
     """The assembler quotes the instruction that it refuses, but knows no line of C."""
     wrong = re.search(r"^<(?:inline asm|stdin)>:.* error: .*\n\s*([\w.]+)", printed, re.MULTILINE)
     call = wrong and re.search(rf'\basm [^"]*"[^"]*{re.escape(wrong[1])}\b.*!dbg !(\d+)', text)
-    origin = Metadata(text).location(call[1]).origin if call else None
+    origin = MetadataTable(text).location(call[1]).origin if call else None
     return origin.source_line if origin else None
 
 

@@ -26,7 +26,7 @@ MAX_PROGRAM_SIZE = 5_000_000
 _OPAQUE = "noinline noduplicate"
 
 # What libc, or code that LLVM generates, may call.
-_CALLED_FROM_OUTSIDE = r"main|free|(?:m|c|re|aligned_)alloc|mem(?:cpy|move|set|cmp)|__\w+"
+_CALLED_FROM_OUTSIDE = r"main|free|(?:m|c|re|aligned_)alloc|mem(?:cpy|move|set|cmp)|_[_U]\w+"
 
 
 def packed(program: Program, core: Core) -> Program:

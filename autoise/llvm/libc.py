@@ -39,10 +39,10 @@ def runtime(target: Target) -> list[Path]:
 
 
 @functools.cache
-def memory_functions(target: Target) -> bytes:
-    """`memory.c` as an object file."""
+def own_runtime(target: Target) -> bytes:
+    """`runtime.c` as an object file."""
     flags = (*target.target_flags(target.ISAS[0]), "-O2", "-ffreestanding", "-ffunction-sections")
-    source = Path(__file__).with_name("memory.c").read_bytes()
+    source = Path(__file__).with_name("runtime.c").read_bytes()
     return zig.clang("c", source, *flags, "-c")
 
 

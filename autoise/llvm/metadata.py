@@ -9,7 +9,7 @@ from autoise.llvm import syntax
 _LOCATION = re.compile(r"line: (\d+)(?:, column: (\d+))?, scope: !(\d+)(.*)\)")
 
 
-class Metadata:
+class MetadataTable:
     """The records of one module, which are read as they are asked for."""
 
     def __init__(self, text: str) -> None:
@@ -56,5 +56,5 @@ class Metadata:
         return path, int(discriminator[1]) if discriminator else 0
 
 
-metadata_of = lru_cache(maxsize=16)(Metadata)
+metadata_of = lru_cache(maxsize=16)(MetadataTable)
 """Of a module's spelling, which all that are made from it share."""

@@ -8,7 +8,7 @@ from autoise import ir
 from autoise.llvm import syntax
 from autoise.llvm.data import DataLayout
 from autoise.llvm.instructions import Local, Shape
-from autoise.llvm.metadata import Metadata, metadata_of
+from autoise.llvm.metadata import MetadataTable, metadata_of
 from autoise.llvm.syntax import NAME
 from autoise.llvm.writer import TEXTS
 
@@ -59,7 +59,7 @@ def _variable(line: re.Match[str], layout: DataLayout) -> ir.Variable:
 
 
 def _function(
-    header: str, body: str, optnone: set[str], layout: DataLayout, metadata: Metadata
+    header: str, body: str, optnone: set[str], layout: DataLayout, metadata: MetadataTable
 ) -> ir.Function:
     words = syntax.split(_guarded(header), " ")
     at = next(at for at, word in enumerate(words) if word.startswith("@"))
@@ -98,7 +98,7 @@ def _guarded(text: str) -> str:
 
 
 def _blocks(
-    body: str, parameters: dict[str, ir.Parameter], layout: DataLayout, metadata: Metadata
+    body: str, parameters: dict[str, ir.Parameter], layout: DataLayout, metadata: MetadataTable
 ) -> list[ir.Block]:
     named: dict[str, Any] = dict(parameters)
     # An entry without a label has the number after those of the parameters.

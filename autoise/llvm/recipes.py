@@ -1,9 +1,8 @@
 """The ways in which a program is compiled. Each is tried with and without new instructions."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from autoise.model.core import Core
+from autoise.targets.back_end import llvm_flags
 
 
 @dataclass(frozen=True)
@@ -17,10 +16,6 @@ class Recipe:
     """For its C front end."""
     seconds: int = 300
     """Of the processor's time for a small program. No sound run of the optimiser comes near it."""
-
-
-def llvm_flags(*options: str) -> tuple[str, ...]:
-    return tuple(flag for option in options for flag in ("-mllvm", option))
 
 
 def _selects(one_arm: int, two_arms: int) -> tuple[str, ...]:
@@ -95,13 +90,3 @@ ONE_BLOCK = Recipe(
 
 # For when code size is limited, or costs cache misses.
 SMALL = Recipe("small", ("-Os",), ("-Os",))
-
-
-@dataclass(frozen=True)
-class Scheduler:
-    """One way to order the machine instructions, which decides how many values are spilled."""
-
-    tuning: str
-    flags: tuple[str, ...] = ()
-    last_pass: Callable[[str, Mapping[str, bool], Core], str] | None = None
-    """Improves the assembly, given which of the IR's functions have a volatile access."""

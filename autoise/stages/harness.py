@@ -16,7 +16,7 @@ from autoise.errors import AutoiseError, VerificationError
 from autoise.llvm import clang, frontend, recipes
 from autoise.llvm.generated_main import with_driver
 from autoise.llvm.own_words import own_functions
-from autoise.llvm.recipes import Recipe, Scheduler
+from autoise.llvm.recipes import Recipe
 from autoise.llvm.writer import write
 from autoise.model.core import Core
 from autoise.model.instruction import Instruction
@@ -32,6 +32,7 @@ from autoise.simulator.builtin import Execution, execute
 from autoise.simulator.faults import check_first_run, describe_fault
 from autoise.stages.builds import Build
 from autoise.stages.costs import COST_MODELS
+from autoise.targets.back_end import Scheduler
 from autoise.targets.target import target_of
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from autoise.hardware.state import state_area
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
-from autoise.passes.state.discovery import discover, place_given
-from autoise.passes.state.placement import Placement
-from autoise.passes.state.uses import PricedGraph
 from autoise.search.cached import search
 from autoise.search.graph import Graph
 from autoise.search.select import Draft, Limits, match
 from autoise.stages.costs import CYCLES, CostModel, SearchSpace
+from autoise.state.discovery import discover, place_given
+from autoise.state.placement import Placement
+from autoise.state.uses import PricedGraph
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pydantic import field_validator, model_validator
 
 from autoise import ir
 from autoise.errors import suggestion
-from autoise.llvm.recipes import Scheduler
 from autoise.model.core import Core
 from autoise.model.prices import Prices
 from autoise.targets import mips, riscv
+from autoise.targets.back_end import Scheduler
 from autoise.targets.convention import CallingConvention
 
 

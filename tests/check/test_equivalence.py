@@ -22,12 +22,12 @@ from autoise.model.bindings import BUS, REGISTERS
 from autoise.model.dataflow import Selection, Site
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
-from autoise.passes.state.discovery import discover
-from autoise.passes.state.uses import PricedGraph
 from autoise.passes.words import bits, facts, lowering, narrow, tables, wide
 from autoise.passes.words.builder import Builder
 from autoise.passes.words.lowering import _Lowering
 from autoise.search.select import Limits, match, search
+from autoise.state.discovery import discover
+from autoise.state.uses import PricedGraph
 from autoise.targets import riscv
 
 

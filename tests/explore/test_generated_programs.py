@@ -20,11 +20,11 @@ from autoise.llvm import recipes
 from autoise.model.dataflow import Selection
 from autoise.model.instruction import state_registers
 from autoise.model.ports import Ports
-from autoise.passes.state.discovery import discover, place_given
-from autoise.passes.state.uses import PricedGraph
 from autoise.search.select import Limits, search
 from autoise.stages.contest import code_with_edge_blocks
 from autoise.stages.harness import Harness
+from autoise.state.discovery import discover, place_given
+from autoise.state.uses import PricedGraph
 
 IS_LONG_RUN = "AUTOISE_SEEDS" in os.environ
 CORES = RISC_V, MIPS = "rv32im", "mips32-4km"

@@ -171,6 +171,44 @@ def test_weights_decide_whom_a_shared_set_serves(write):
     assert all(run.speedup > 1.5 for run in autoise.share(programs, KERNEL).runs)
 
 
+def test_two_programs_share_a_stateful_set(write, on_host):
+    steps = {"squares": "(uint64_t)x * x", "products": "(uint64_t)x * data[i ^ 1]"}
+    text = """#include <stdint.h>
+    #include <stdio.h>
+    uint32_t data[100];
+    uint64_t kernel(int n) {
+        uint64_t sum = 0;
+        _Pragma("nounroll") for (int i = 0; i < n; i++) { uint32_t x = data[i]; sum += STEP; }
+        return sum;
+    }
+    int main(void) {
+        for (int i = 0; i < 100; i++) data[i] = i * 2654435761u;
+        printf("%llx", (unsigned long long)kernel(100));
+    }"""
+    programs = [write(f"{name}.c", text.replace("STEP", step)) for name, step in steps.items()]
+    runs = autoise.share(programs, Options(function="kernel", state=64, jobs=1)).runs
+    assert runs[0].instruction_set().instructions == runs[1].instruction_set().instructions
+    for run, source in zip(runs, programs, strict=True):
+        assert any(use.state_bits and use.uses == 100 for use in run.instructions)
+        assert run.stdout == on_host(source).stdout
+
+
+def test_programs_share_an_accelerator_along_a_pareto_front(write):
+    function = """__attribute__((noinline)) uint32_t scramble(uint32_t h) {
+        for (int k = 0; k < 12; k++) h = (h << 3 ^ h >> 5) + k;
+        return h;
+    }\n"""
+    programs = [
+        write(f"{name}.c", "#include <stdint.h>\n" + function + program(step))
+        for name, step in {"a": "h = scramble(h + x)", "b": "h ^= scramble(x) * 3"}.items()
+    ]
+    options = Options(function="kernel", accelerate=["scramble"], max_ises=0, pareto=True)
+    runs = autoise.share(programs, options).runs
+    assert [[use.uses for use in run.instructions] for run in runs[-2:]] == [[100], [100]]
+    assert len(runs) > 2
+    assert not runs[0].instructions
+
+
 @pytest.mark.parametrize(
     ("design", "step", "ports"),
     [

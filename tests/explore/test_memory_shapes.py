@@ -66,12 +66,7 @@ def test_a_64_bit_volatile_load_is_priced_as_the_two_loads_that_run(write, on_ho
     assert wide[0] - narrow[0] == wide[1] - narrow[1] == 64 * core.cycles.load
 
 
-# The C library has no unwinder, and nothing here throws.
-UNWINDER = """
-    #ifndef ON_HOST
-    KEPT void _Unwind_Resume(void *exception) { __builtin_trap(); }
-    int __gcc_personality_v0(void) { __builtin_trap(); }
-    #endif
+CLEANING = """
     static void leave(uint32_t *value) { out[*value & 15] += *value; }
     static uint32_t mix(uint32_t h, uint32_t w) { return (h << 3 ^ h >> 5) + w; }
     static void idle(void) {}
@@ -79,9 +74,9 @@ UNWINDER = """
     uint32_t (*volatile function)(uint32_t, uint32_t) = mix;"""
 
 
-def with_a_cleanup(call, kept="__attribute__((used))"):
+def with_a_cleanup(call):
     step = f"__attribute__((cleanup(leave))) uint32_t v = h; {call}; h = mix(h, v ^= w); {call}"
-    return program(UNWINDER.replace("KEPT", kept), step)
+    return program(CLEANING, step)
 
 
 @pytest.mark.parametrize(
@@ -94,13 +89,7 @@ def test_a_landing_pad_does_not_break_the_profiling_build(call, is_searched, wri
     assert b" = landingpad " in run.program.write()[0]
     assert any(use.uses for use in run.instructions)
     assert any("'kernel' is not searched" in said for said in result.warnings) != is_searched
-    assert run.stdout == on_host(source, "-fexceptions", "-DON_HOST").stdout
-
-
-def test_the_programs_own_unwinder_is_kept_for_the_back_end(write, on_host, core):
-    source = write("cleanup.c", with_a_cleanup("procedure()", kept=""))
-    outcome = harness_of(source, core, cflags=["-fexceptions"]).reference.execution.outcome
-    assert outcome.stdout.decode() == on_host(source, "-fexceptions", "-DON_HOST").stdout
+    assert run.stdout == on_host(source, "-fexceptions").stdout
 
 
 MIX = "(a << 3 ^ a >> 5) + b"

@@ -12,9 +12,9 @@ import autoise
 from autoise import AutoiseError, Options, _native
 from autoise.inputs.cores import load_core
 from autoise.llvm import libc, recipes, zig
-from autoise.llvm.recipes import Scheduler
 from autoise.simulator.builtin import Setup
 from autoise.targets import mips as target
+from autoise.targets.back_end import Scheduler
 from autoise.targets.mips import assembly
 
 pytestmark = pytest.mark.slow

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
-from autoise.llvm.recipes import Scheduler, llvm_flags
 from autoise.model.core import Core
 from autoise.model.prices import Prices
+from autoise.targets.back_end import Scheduler, llvm_flags
 from autoise.targets.convention import CallingConvention
 from autoise.targets.mips import tuning
 from autoise.targets.mips.assembly import REGISTER_NUMBERS

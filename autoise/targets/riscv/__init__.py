@@ -7,9 +7,9 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
-from autoise.llvm.recipes import Scheduler, llvm_flags
 from autoise.model.core import Core
 from autoise.model.prices import Prices
+from autoise.targets.back_end import Scheduler, llvm_flags
 from autoise.targets.convention import CallingConvention
 
 NAME = "RISC-V"

@@ -7,10 +7,10 @@ from autoise.model.dataflow import Selection
 from autoise.model.instruction import StateRegister
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
-from autoise.passes.state.discovery import place_given
-from autoise.passes.state.uses import PricedGraph
 from autoise.passes.words import lower
 from autoise.search.graph import Graph
+from autoise.state.discovery import place_given
+from autoise.state.uses import PricedGraph
 
 STATE = (StateRegister(0),)
 

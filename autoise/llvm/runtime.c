@@ -1,5 +1,11 @@
-/* The C library's own versions of these move single bytes, which would slow every baseline.
-   They are weak, so that a program may bring its own. */
+/* What every program is linked with besides the C library. All are weak, so that a program may
+   bring its own. */
+
+/* A cleanup under -fexceptions names these, although nothing in C can throw. */
+__attribute__((weak)) void _Unwind_Resume(void *exception) { __builtin_trap(); }
+__attribute__((weak)) int __gcc_personality_v0(void) { __builtin_trap(); }
+
+/* The library's own memory functions move single bytes, which would slow every baseline. */
 typedef unsigned __attribute__((may_alias)) word;
 typedef unsigned char byte;
 

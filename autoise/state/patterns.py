@@ -13,8 +13,8 @@ from autoise.ir import Word
 from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Site
 from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
-from autoise.passes.state.uses import PricedGraph, Use
 from autoise.search.select import every_site
+from autoise.state.uses import PricedGraph, Use
 
 StepOperand = int | str
 

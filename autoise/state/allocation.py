@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 
 from autoise import ir
 from autoise.ir import Word
-from autoise.passes.state.order import Event, after, order_block
-from autoise.passes.state.uses import PricedGraph, StateContents, Use
 from autoise.passes.words import LoweredFunction
+from autoise.state.order import Event, after, order_block
+from autoise.state.uses import PricedGraph, StateContents, Use
 
 
 @dataclass(eq=False)

@@ -13,7 +13,7 @@ from autoise import Options
 from autoise.model.instruction import StateRegister, state_registers
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
-from autoise.passes.state import moves
+from autoise.state import moves
 
 pytestmark = pytest.mark.slow
 

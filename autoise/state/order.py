@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from autoise import ir
 from autoise.ir import Word
-from autoise.passes.state.uses import StateContents, Use
+from autoise.state.uses import StateContents, Use
 
 Event = Use | ir.Node
 """A node here is a call. The callee may use the state, so nothing is kept there across one."""

@@ -9,12 +9,12 @@ from autoise.ir import Word
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction, state_registers
 from autoise.passes.apply import Rewriter
-from autoise.passes.state.allocation import Allocation, Transition
-from autoise.passes.state.moves import all_moves, shortest_way
-from autoise.passes.state.plan import StatePlan, tasks_of
-from autoise.passes.state.uses import Use
 from autoise.passes.words import LoweredFunction
 from autoise.search.graph import Graph
+from autoise.state.allocation import Allocation, Transition
+from autoise.state.moves import all_moves, shortest_way
+from autoise.state.plan import StatePlan, tasks_of
+from autoise.state.uses import Use
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from autoise.model.instruction import Instruction, StateRegister, as_inputs
 from autoise.model.ports import Ports
-from autoise.passes.state.uses import PricedGraph, Use
 from autoise.passes.words.bits import ones
+from autoise.state.uses import PricedGraph, Use
 
 
 class _Link(NamedTuple):

@@ -10,8 +10,9 @@ from autoise.ir import Word
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import MAX_STATE_REGISTERS, Instruction, StateRegister
 from autoise.model.ports import Ports
-from autoise.passes.state.allocation import Allocation, FunctionLayout, Transition
-from autoise.passes.state.moves import (
+from autoise.passes.words.bits import ones
+from autoise.state.allocation import Allocation, FunctionLayout, Transition
+from autoise.state.moves import (
     ZERO,
     Move,
     Transfer,
@@ -21,9 +22,8 @@ from autoise.passes.state.moves import (
     shortest_way,
     tailored,
 )
-from autoise.passes.state.order import ends_in_a_call
-from autoise.passes.state.uses import PricedGraph, StateContents, Use
-from autoise.passes.words.bits import ones
+from autoise.state.order import ends_in_a_call
+from autoise.state.uses import PricedGraph, StateContents, Use
 
 _TAILORED_MOVES_TRIED = 5
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
 from autoise.model.ports import MAX_PORTS, Ports
-from autoise.passes.state.binding import BoundInstruction, bind
-from autoise.passes.state.moves import all_moves, moves_of, shortest_way
-from autoise.passes.state.patterns import find_uses, whole_use
-from autoise.passes.state.placement import Placement, place
-from autoise.passes.state.plan import Planner, StatePlan, tasks_of
-from autoise.passes.state.uses import PricedGraph, Use, compatible
 from autoise.search.select import Limits, wide_candidates
+from autoise.state.binding import BoundInstruction, bind
+from autoise.state.moves import all_moves, moves_of, shortest_way
+from autoise.state.patterns import find_uses, whole_use
+from autoise.state.placement import Placement, place
+from autoise.state.plan import Planner, StatePlan, tasks_of
+from autoise.state.uses import PricedGraph, Use, compatible
 
 _MAX_REGISTERS = 4
 _MAX_INSTRUCTIONS = 3
