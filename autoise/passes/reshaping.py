@@ -28,7 +28,7 @@ def in_shape_of(lowered: LoweredFunction, datapaths: Sequence[Datapath]) -> Lowe
     for datapath in sorted(datapaths, key=lambda datapath: -len(datapath.steps)):
         if len(datapath.steps) > 1:
             own = _Reshaper(own, Pattern(datapath), wanted, taken).reshaped()
-    own.wanted = {node: mask & wanted.get(node, mask) for node, mask in own.wanted.items()}
+    own.wanted = {node: wanted.get(node, mask) for node, mask in own.wanted.items()}
     return own if taken else lowered
 
 
