@@ -297,13 +297,11 @@ def test_volatile_accesses_keep_their_order():
     accesses = "\tlw\t$2, 0($4)\n\tlw\t$3, 4($4)\n\tsll\t$3, $3, 1\n\taddu\t$2, $2, $3\n"
     code = f"\t.ent\tf\nf:\n{accesses}\tjr\t$ra\n\tnop\n\t.end\tf\n"
 
-    def offsets(qualifier):
-        source = (
-            f"define i32 @f(ptr %p) {{\n  %x = load {qualifier} i32, ptr %p\n  ret i32 %x\n}}\n"
-        )
-        return re.findall(r"(\d)\(\$4\)", target.tuning.tune(code, source, load_core(CORE)))
+    def offsets(is_volatile):
+        tuned = target.tuning.tune(code, {"f": is_volatile}, load_core(CORE))
+        return re.findall(r"(\d)\(\$4\)", tuned)
 
-    assert (offsets(""), offsets("volatile")) == (["4", "0"], ["0", "4"])
+    assert (offsets(False), offsets(True)) == (["4", "0"], ["0", "4"])
 
 
 def test_a_source_file_is_declared_before_a_delay_slot_can_name_it():
