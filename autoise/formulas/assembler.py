@@ -1,7 +1,7 @@
 """The coprocessor's instruction set, which is the paper's Table V with SEL, and its assembler."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autoise.errors import AutoiseError
@@ -29,6 +29,10 @@ class Rom:
     @property
     def word_bits(self) -> int:
         return 4 + 3 * self.field_bits
+
+    @property
+    def address_bits(self) -> int:
+        return len(self.words).bit_length()
 
     def decode(self, address: int) -> tuple[str, int, int, int, int]:
         """The mnemonic, the three fields, and those as one address."""
@@ -59,9 +63,7 @@ def assemble(text: str) -> Rom:
     return Rom([word(op, values) for op, values in parsed], bits, listing)
 
 
-def _operands(
-    where: str, mnemonic: str, words: Sequence[str], labels: Mapping[str, int]
-) -> list[int]:
+def _operands(where: str, mnemonic: str, words: list[str], labels: dict[str, int]) -> list[int]:
     if len(words) != len(OPERANDS[mnemonic]):
         raise AutoiseError(f"{where}: {mnemonic} takes {len(OPERANDS[mnemonic])} operands")
     values = []
@@ -73,15 +75,13 @@ def _operands(
     return values
 
 
-def assembly_of(
-    schedule: Schedule, locations: Locations, addresses: Sequence[int]
-) -> Iterator[str]:
+def assembly_of(schedule: Schedule, locations: Locations, addresses: Sequence[int]) -> list[str]:
     """`addresses` says where each of the schedule's locations is."""
-    formula = schedule.formula
+    formula, lines = schedule.formula, []
     for products, sums in schedule.batches:
-        yield f"    BB {len(products)}, {len(sums)}"
+        lines.append(f"    BB {len(products)}, {len(sums)}")
         for at in (*products, *sums):
             _, kind, left, right = formula.operations[at]
             operands = ", ".join(str(addresses[locations.of[value]]) for value in (at, left, right))
-            yield f"    {f'{kind.upper()} {operands}':18}; {formula.statement(at, ' ')}"
-    yield from (f"    MOV {addresses[to]}, {addresses[source]}" for to, source in locations.moves)
+            lines.append(f"    {f'{kind.upper()} {operands}':18}; {formula.statement(at, ' ')}")
+    return lines + [f"    MOV {addresses[to]}, {addresses[old]}" for to, old in locations.moves]

@@ -1,15 +1,15 @@
 """Affine arithmetic on the curve that a formula's metadata describes, and the check against it."""
 
-import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import TypeVar
 
+from autoise.errors import AutoiseError
 from autoise.formulas.efd import JOBS, EfdEntry
-from autoise.formulas.equations import Expression, solve
+from autoise.formulas.equations import Expression, Values, solve
 from autoise.formulas.graph import is_constant
 
-AffinePoint = Mapping[str, int]
 Found = TypeVar("Found")
 
 # It has a square root of -1 and a cube root of 1, which some formulas assume.
@@ -38,12 +38,12 @@ class Curve:
     name: str
     entry: EfdEntry
     prime: int
-    parameters: Mapping[str, int]
-    base: AffinePoint
+    parameters: Values
+    base: Values
     order: int | None = None
     """Of the base point, if it is known."""
 
-    def apply(self, job: str, *points: AffinePoint) -> AffinePoint:
+    def apply(self, job: str, *points: Values) -> Values:
         named = {f"{axis}{at}": point[axis] for at, point in enumerate(points, 1) for axis in point}
         known, laws = {**self.parameters, **named}, self.entry.curve.assignments(job)
         has_unknowns = any(law.names - known.keys() for law in laws.values())
@@ -51,24 +51,20 @@ class Curve:
             raise UnusableCurve(f"{self.entry.curve.path.name} does not define affine {job}")
         return {axis: law.value(known, self.prime) for axis, law in laws.items()}
 
-    def multiple(self, scalar: int) -> AffinePoint:
+    def multiple(self, scalar: int) -> Values:
         point = self.base
         for bit in f"{scalar:b}"[1:]:
             point = self.apply("doubling", point)
             point = self.apply("addition", point, self.base) if bit == "1" else point
         return point
 
-    def relations(
-        self, point: AffinePoint, given: Mapping[str, int], rng: random.Random
-    ) -> dict[str, int] | None:
+    def relations(self, point: Values, given: Values, rng: Random) -> Values | None:
         """Coordinates for `point` that include `given`, if this attempt finds some."""
         equations = self.entry.coordinates.equations("satisfying")
         return solve(equations, {**self.parameters, **point, **given}, self.prime, rng)
 
 
-def example_curve(
-    entries: Sequence[EfdEntry], rng: random.Random, prefer_p256: bool = False
-) -> Curve:
+def example_curve(entries: Sequence[EfdEntry], rng: Random, prefer_p256: bool = False) -> Curve:
     """A curve that meets all of the entries' assumptions about its parameters."""
     first = entries[0]
     assumed = [law for one in entries for law in one.assumptions if not _about_points(law, one)]
@@ -103,12 +99,12 @@ def fault_of(entry: EfdEntry) -> str | None:
     """Why the formula cannot be trusted to do its job, if it cannot."""
     if not entry.has_metadata or entry.job not in JOBS:
         return "it has no metadata to check it by"
-    rng = random.Random(0)
+    rng = Random(0)
     try:
         for _ in range(_CASES):
             if fault := _fault_on(example_curve([entry], rng), rng):
                 return fault
-    except UnusableCurve as error:
+    except (UnusableCurve, AutoiseError) as error:
         return f"it cannot be checked: {error}"
     except ZeroDivisionError:
         return "it cannot be checked: its curve's affine laws divide by zero"
@@ -119,7 +115,7 @@ def _about_points(law: Expression, entry: EfdEntry) -> set[str]:
     return {name for name in law.names if name[:-1] in entry.variables and name[-1].isdigit()}
 
 
-def _fault_on(curve: Curve, rng: random.Random) -> str | None:
+def _fault_on(curve: Curve, rng: Random) -> str | None:
     entry, formula = curve.entry, curve.entry.formula
     inputs, outputs = _example(curve)
     known = retry(lambda: _represented(curve, inputs, rng), "point")
@@ -135,7 +131,7 @@ def _fault_on(curve: Curve, rng: random.Random) -> str | None:
     return None
 
 
-def _example(curve: Curve) -> tuple[dict[str, AffinePoint], dict[str, AffinePoint]]:
+def _example(curve: Curve) -> tuple[dict[str, Values], dict[str, Values]]:
     """The job's input points and results, by their indexes."""
     one, multiple = curve.base, curve.multiple
     match curve.entry.job:
@@ -153,9 +149,7 @@ def _example(curve: Curve) -> tuple[dict[str, AffinePoint], dict[str, AffinePoin
     return {"1": one}, {"3": multiple(factor)}
 
 
-def _represented(
-    curve: Curve, points: Mapping[str, AffinePoint], rng: random.Random
-) -> dict[str, int] | None:
+def _represented(curve: Curve, points: Mapping[str, Values], rng: Random) -> Values | None:
     """The curve's parameters and the points' coordinates, if this attempt meets the assumptions."""
     entry, known = curve.entry, dict(curve.parameters)
     about_points = [law for law in entry.assumptions if _about_points(law, entry)]

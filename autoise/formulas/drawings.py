@@ -27,7 +27,7 @@ class Slot(NamedTuple):
     right: int
 
 
-def tasks(schedule: Schedule, locations: Locations) -> Iterator[Slot]:
+def slots_of(schedule: Schedule, locations: Locations) -> Iterator[Slot]:
     formula, coprocessor, now = schedule.formula, schedule.coprocessor, 0
     add = coprocessor.add
     for number, (products, sums) in enumerate(schedule.batches, 1):
@@ -40,19 +40,17 @@ def tasks(schedule: Schedule, locations: Locations) -> Iterator[Slot]:
         now += coprocessor.cycles(len(products), len(sums))
 
 
-def timeline(schedule: Schedule, locations: Locations) -> str:
-    listed = list(tasks(schedule, locations))
+def timeline(schedule: Schedule, slots: list[Slot]) -> str:
     used = max((len(batch.products) for batch in schedule.batches), default=0)
     batch_cycles = (schedule.coprocessor.cycles(*map(len, batch)) for batch in schedule.batches)
     return render(
         "formulas/timeline.svg",
-        name=schedule.formula.name,
+        schedule=schedule,
         units=[*(f"multiplier {n}" for n in range(1, used + 1)), "adder"],
-        tasks=listed,
+        slots=slots,
         starts=list(itertools.accumulate(batch_cycles, initial=0)),
-        cycles=schedule.cycles,
         scale=_SUM / schedule.coprocessor.add,
-        column=round(_CHARACTER * max([12, *(len(task.operation) for task in listed)])),
+        column=round(_CHARACTER * max([12, *(len(slot.operation) for slot in slots)])),
     )
 
 

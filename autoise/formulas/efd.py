@@ -25,9 +25,8 @@ class Metadata:
     def read(cls, path: Path) -> "Metadata":
         lines = read_text(path, MAX_TYPED_BYTES).splitlines() if os.path.isfile(path) else []
         parts = ((number, line.split(maxsplit=1)) for number, line in enumerate(lines, 1))
-        return cls(
-            path, tuple((at, words[0], words[1].strip()) for at, words in parts if words[1:])
-        )
+        keyed = tuple((number, words[0], words[1].strip()) for number, words in parts if words[1:])
+        return cls(path, keyed)
 
     def texts(self, key: str) -> list[str]:
         return [text for _, word, text in self.lines if word == key]

@@ -1,15 +1,17 @@
 """The database's equations, such as `y^2 = x^3 + a x + b`, over a prime field."""
 
 import ast
-import random
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
 
 _TOKEN = re.compile(r"\w+|\S")
 # Expressions are evaluated by recursion, and a sum is as deep as it is long.
 _MAX_DEPTH = 500
+
+Values = dict[str, int]
+"""Field elements, by name."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Expression:
             raise ValueError(f"an equation may nest or chain at most {_MAX_DEPTH} operations")
         return cls(tree, frozenset(filter(_is_name, tokens)))
 
-    def value(self, known: Mapping[str, int], prime: int) -> int:
+    def value(self, known: Values, prime: int) -> int:
         """Raises `ZeroDivisionError`."""
 
         def of(node: ast.expr) -> int:
@@ -72,13 +74,11 @@ class Expression:
         return None
 
 
-def solve(
-    equations: Sequence[Expression], known: Mapping[str, int], prime: int, rng: random.Random
-) -> dict[str, int] | None:
+def solve(laws: list[Expression], known: Values, prime: int, rng: Random) -> Values | None:
     """Values that satisfy them all, random where there is a choice. May fail by chance."""
     values = dict(known)
-    while unknown := sorted({name for law in equations for name in law.names} - values.keys()):
-        single = next((law for law in equations if len(law.names - values.keys()) == 1), None)
+    while unknown := sorted({name for law in laws for name in law.names} - values.keys()):
+        single = next((law for law in laws if len(law.names - values.keys()) == 1), None)
         if not single:
             values[rng.choice(unknown)] = rng.randrange(2, prime)
             continue
@@ -87,12 +87,12 @@ def solve(
             return None
         values[name] = root
     try:
-        return None if any(law.value(values, prime) for law in equations) else values
+        return None if any(law.value(values, prime) for law in laws) else values
     except ZeroDivisionError:
         return None
 
 
-def _root(equation: Expression, name: str, known: Mapping[str, int], prime: int) -> int | None:
+def _root(equation: Expression, name: str, known: Values, prime: int) -> int | None:
     """Right only if the equation is at most quadratic in `name`."""
     try:
         below, c, above = (equation.value({**known, name: at}, prime) for at in (-1, 0, 1))

@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from autoise.errors import AutoiseError
+from autoise.formulas.chains import Chain, windowed_chain
 
 Operand = int | str
 """An earlier operation's number, or an input's name. A constant is named like `3` or `1/2`."""
+
+Repeats = dict[int, Operand]
+"""The multiples or the powers of one value, by factor or by exponent."""
 
 Kind = Literal["add", "sub", "mul", "scale", "power"]
 SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "scale": "*", "power": "^"}
@@ -65,10 +69,8 @@ class Formula:
     def check_divisors(self, characteristic: int) -> None:
         for divisor, place in self.divisors.items():
             if divisor % characteristic == 0:
-                raise AutoiseError(
-                    f"{place}: this divides by {divisor}, which is zero in a field of "
-                    f"characteristic {characteristic}"
-                )
+                where = f"a field of characteristic {characteristic}"
+                raise AutoiseError(f"{place}: this divides by {divisor}, which is zero in {where}")
 
     @property
     def inputs(self) -> list[str]:
@@ -123,9 +125,8 @@ def check_chains(operations: Iterable[FieldOp], path: Path) -> None:
     """Each bit of a multiple or an exponent becomes an operation before `check_size` can count."""
     counts = (int(step.right) for step in operations if step.kind in _REPEATED)
     if sum(count.bit_length() for count in counts) > _MAX_CHAIN_BITS:
-        raise AutoiseError(
-            f"{path}: its multiples and exponents have more than {_MAX_CHAIN_BITS:,} bits in all"
-        )
+        limit = f"{_MAX_CHAIN_BITS:,} bits in all"
+        raise AutoiseError(f"{path}: its multiples and exponents have more than {limit}")
 
 
 class FormulaBuilder:
@@ -138,13 +139,14 @@ class FormulaBuilder:
         self.operations.append(FieldOp(name, kind, left, right))
         return len(self.operations) - 1
 
+    def add_chain(self, name: str, kind: Kind, known: Repeats, chain: Chain) -> None:
+        """Puts each step's result in `known`. Those before the last get numbered names."""
+        for number, (a, b) in enumerate(chain, 1):
+            step_name = name if number == len(chain) else f"{name}.{number}"
+            known[a + b] = self.add(step_name, kind, known[a], known[b])
+
     def repeat(self, name: str, kind: Kind, base: Operand, count: int) -> Operand:
-        """`count` copies of `base`, added or multiplied. Earlier steps get numbered names."""
-        if not count:
-            return "0" if kind == "add" else "1"
-        with_base = [step for bit in f"{count:b}"[1:] for step in [False, True][: 1 + int(bit)]]
-        result = base
-        for number, takes_base in enumerate(with_base, 1):
-            step_name = name if number == len(with_base) else f"{name}.{number}"
-            result = self.add(step_name, kind, result, base if takes_base else result)
-        return result
+        """`count` copies of `base`, added or multiplied by the binary chain."""
+        known: Repeats = {0: "0" if kind == "add" else "1", 1: base}
+        self.add_chain(name, kind, known, windowed_chain(count, known, 1))
+        return known[count]

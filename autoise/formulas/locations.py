@@ -1,6 +1,5 @@
 """Gives a schedule's values their places in memory, with the outputs over the old point."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,6 +8,9 @@ from autoise.formulas.graph import Operand
 
 _MAX_TRIES = 20_000
 _MAX_VALUES_SEARCHED = 300
+
+_Places = dict[Operand, int]
+_Spans = dict[Operand, tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -27,49 +29,43 @@ def allocate(schedule: Schedule) -> Locations:
     formula = schedule.formula
     homes = [formula.homes.get(name, name) for name in formula.outputs]
     read_only = [name for name in formula.inputs if name not in homes]
+    named = [*homes, *read_only]
     spans = _live_ranges(schedule, homes)
     instants = {start for start, _ in spans.values()}
     peak = max((sum(a <= at < b for a, b in spans.values()) for at in instants), default=0)
-    spare = [len(homes) + len(read_only) + at for at in range(max(0, peak - len(homes)))]
+    spare = range(len(named), len(read_only) + peak)
     wanted = {value: at for at, value in reversed(list(enumerate(formula.outputs.values())))}
-    places: dict[Operand, int] = {name: at for at, name in enumerate([*homes, *read_only])}
+    places: _Places = {name: at for at, name in enumerate(named)}
     places |= _coloured(spans, places, [*range(len(homes)), *spare], wanted)
     sources = {at: places[value] for at, value in enumerate(formula.outputs.values())}
-    moves = list(_sequentialised(sources, spare[0] if spare else len(homes) + len(read_only)))
-    count = max([len(homes) + len(read_only) + len(spare), *(to + 1 for to, _ in moves)])
-    temporaries = (f"temporary{at}" for at in itertools.count())
-    names = list(itertools.islice(itertools.chain(homes, read_only, temporaries), count))
+    moves = list(_sequentialised(sources, spare=len(named)))
+    count = max([spare.stop, *(to + 1 for to, _ in moves)])
+    names = named + [f"temporary{at}" for at in range(count - len(named))]
     return Locations(names, places, moves, {name: at for at, name in enumerate(formula.outputs)})
 
 
-def _live_ranges(schedule: Schedule, homes: list[str]) -> dict[Operand, tuple[int, int]]:
+def _live_ranges(schedule: Schedule, homes: list[str]) -> _Spans:
     """When each value is written, and when it is last read. A write may replace what it reads."""
     formula, now = schedule.formula, 0
     written: dict[Operand, int] = dict.fromkeys(homes, 0)
     last_read: dict[Operand, int] = {}
     for products, sums in schedule.batches:
-        for group, writes in [(products, False), *(([at], True) for at in sums)]:
+        now += 1
+        last_read |= {read: now for at in products for read in formula.operations[at].operands}
+        for at in sums:
             now += 1
-            for at in group:
-                last_read |= dict.fromkeys(formula.operations[at].operands, now)
-                written |= {at: now} if writes else {}
+            written[at] = now
+            last_read |= dict.fromkeys(formula.operations[at].operands, now)
         now += 1
         written |= dict.fromkeys(products, now)
     last_read |= dict.fromkeys(formula.outputs.values(), now + 1)
-    return {
-        value: (start, last_read[value]) for value, start in written.items() if value in last_read
-    }
+    return {value: (written[value], last_read[value]) for value in written if value in last_read}
 
 
-def _coloured(
-    spans: dict[Operand, tuple[int, int]],
-    inputs: dict[Operand, int],
-    free: list[int],
-    wanted: dict[Operand, int],
-) -> dict[Operand, int]:
+def _coloured(spans: _Spans, inputs: _Places, free: list[int], wanted: _Places) -> _Places:
     """Colours the interval graph, trying first for no moves. Greedy choices always fit."""
     values = [value for value in spans if isinstance(value, int)]
-    places: dict[Operand, int] = {value: inputs[value] for value in spans if isinstance(value, str)}
+    places: _Places = {value: inputs[value] for value in spans if isinstance(value, str)}
     tries = _MAX_TRIES
 
     def options(value: int) -> list[int]:

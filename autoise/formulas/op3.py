@@ -1,7 +1,7 @@
 """Three-operand code, as the Explicit-Formulas Database publishes it."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from autoise.errors import AutoiseError, suggestion
@@ -34,18 +34,15 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line:
             continue
-        match = _STATEMENT.fullmatch(line)
-        if cause := _fault(line, match):
-            raise AutoiseError(f"{path}:{number}: {cause}")
-        assert match
-        name, minus, first, symbol, second = match.groups()
+        place = f"{path}:{number}"
+        name, minus, first, symbol, second = _parsed(line, place).groups()
         if minus:
             first, symbol, second = "0", "-", first
         if symbol == "*" and first.isdigit():
             first, second = second, first
         if symbol == "/":
-            divisor = _divisor(operand(second), f"{path}:{number}")
-            divisors.setdefault(divisor, f"{path}:{number}")
+            divisor = _divisor(operand(second), place)
+            divisors.setdefault(divisor, place)
             dividend, reciprocal = operand(first), f"1/{divisor}" if divisor > 1 else "1"
             values[name] = reciprocal
             if dividend != "1":
@@ -63,7 +60,9 @@ def read_op3(path: Path, coordinates: Sequence[str] = (), outputs: Sequence[str]
     read = {operand for step in builder.operations for operand in step.operands}
     unread = {name for name, value in values.items() if value not in read}
     indexes = _indexes(values, free, unread)
-    names = outputs or _conventional(values, free, unread, coordinates, indexes)
+    expected = (coordinate + index for index in indexes for coordinate in coordinates)
+    listed = [name for name in expected if name in values]
+    names = outputs or (listed if coordinates else _conventional(values, free, unread, indexes))
     if not names:
         raise AutoiseError(f"{path}: no result is named like X3; name the results with --outputs")
     for name in names:
@@ -88,21 +87,22 @@ def _divisor(operand: Operand, place: str) -> int:
     return int(operand)
 
 
-def _fault(line: str, match: re.Match[str] | None) -> str | None:
+def _parsed(line: str, place: str) -> re.Match[str]:
+    match = _STATEMENT.fullmatch(line)
     if line.startswith("error:"):
-        return f"the database could not convert this line, and says {line[:80]!r}"
-    if not match or match[1].isdigit() or (match[2] and match[4]):
-        return f"expected a statement with one operation, like 'Z3 = Y1*Z1', not {line[:80]!r}"
-    if match[4] == "^" and not match[5].isdigit():
-        return "an exponent must be a number"
-    if any(word and word.isdigit() and len(word) > _MAX_DIGITS for word in match.groups()):
-        return f"a number may have at most {_MAX_DIGITS} digits"
-    return None
+        cause = f"the database could not convert this line, and says {line[:80]!r}"
+    elif not match or match[1].isdigit() or (match[2] and match[4]):
+        cause = f"expected a statement with one operation, like 'Z3 = Y1*Z1', not {line[:80]!r}"
+    elif match[4] == "^" and not match[5].isdigit():
+        cause = "an exponent must be a number"
+    elif any(word and word.isdigit() and len(word) > _MAX_DIGITS for word in match.groups()):
+        cause = f"a number may have at most {_MAX_DIGITS} digits"
+    else:
+        return match
+    raise AutoiseError(f"{place}: {cause}")
 
 
-def _indexes(
-    assigned: Collection[str], free: Collection[str], unread: Collection[str]
-) -> Mapping[str, str]:
+def _indexes(assigned: Mapping[str, Operand], free: set[str], unread: set[str]) -> dict[str, str]:
     """The input that each output replaces, by index. Only unread names tell, not temporaries."""
     coordinates = {name[:-1] for name in free if name[-1] in "123"}
     last = {name[-1] for name in unread if name[:-1] in coordinates}
@@ -116,16 +116,9 @@ def _indexes(
 
 
 def _conventional(
-    values: Mapping[str, Operand],
-    free: Collection[str],
-    unread: Collection[str],
-    coordinates: Sequence[str],
-    indexes: Mapping[str, str],
+    values: Mapping[str, Operand], free: set[str], unread: set[str], indexes: Mapping[str, str]
 ) -> list[str]:
-    if coordinates:
-        expected = (coordinate + index for index in indexes for coordinate in coordinates)
-        return [name for name in expected if name in values]
-
+    """The results of a file without metadata, as far as their names tell."""
     has_z = "Z1" in free or any(f"Z{index}" in values for index in indexes)
 
     # A temporary may be called T3 too. But something reads that, and there is no input T1. With

@@ -4,9 +4,9 @@ import itertools
 import os
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from autoise.formulas.coprocessor import Coprocessor, Schedule, load_coprocessor
 from autoise.formulas.efd import EfdEntry, Metadata, bundled_formulas, read_entry
 from autoise.formulas.graph import check_size
 from autoise.formulas.locations import allocate
-from autoise.formulas.results import FormulaPair, Method, Remark, Schedules
+from autoise.formulas.results import FormulaPair, Method, Remark, ScheduleFigures, Schedules
 from autoise.formulas.scalar import ScalarMultiplication
 from autoise.formulas.scheduling import best_schedule, list_schedule
 from autoise.formulas.simplify import Costs, simplified
@@ -31,7 +31,14 @@ _MAX_EFFORT = 1000
 # The first private key for P-256 in NIST's FIPS 186-3 test vectors, KeyPair.rsp.
 _SCALAR = 0xC9806898A0334916C860748880A541F093B579A9B1F32934D86C363C39800357
 
-_Table = Mapping[tuple[Path, int], Schedule]
+
+class _Scheduled(NamedTuple):
+    entry: EfdEntry
+    schedule: Schedule
+
+
+_Pair = tuple[_Scheduled, _Scheduled]
+"""A doubling and an addition, in the same coordinates and on as many multipliers."""
 
 
 @interruptible
@@ -60,28 +67,27 @@ def schedule(
         raise AutoiseError(f"--effort must be above 0, and at most {_MAX_EFFORT:,}")
     given = [formulas] if isinstance(formulas, str | os.PathLike) else list(formulas)
     entries, refused = _read(given, outputs, profile)
-    jobs = list(itertools.product(entries, dict.fromkeys(multipliers)))
-    found = parallel_map(lambda job: best_schedule(job[0].formula, profile, job[1], effort), jobs)
-    table = {(entry.path, count): best for (entry, count), best in zip(jobs, found, strict=True)}
-    files: dict[str, str] = {}
-    folders = _folders(entries)
-    rows = [_saved(entry, table[entry.path, n], folders[entry.path], files) for entry, n in jobs]
+
+    def scheduled(job: tuple[EfdEntry, int]) -> _Scheduled:
+        entry, count = job
+        return _Scheduled(entry, best_schedule(entry.formula, profile, count, effort))
+
+    found = parallel_map(scheduled, list(itertools.product(entries, dict.fromkeys(multipliers))))
+    folders, files = _folders(entries), dict[str, str]()
+    rows = [_saved(entry, best, folders[entry.path], files) for entry, best in found]
 
     faults = {entry.path: _why_not_ranked(entry) for entry in entries}
-    usable = [entry for entry in entries if not faults[entry.path]]
-    ranked = _ranked(usable, multipliers, table, profile)
-    best = {pair.multipliers: (pair, both) for pair, both in reversed(ranked)}
-    programs = parallel_map(
-        lambda count: _scalar_program(count, best[count][1], table, scalar, method, run_rtl, files),
-        sorted(best),
-    )
+    ranked = list(_ranked([one for one in found if not faults[one.entry.path]], profile))
+    by_count = itertools.groupby(ranked, lambda row: row[0].multipliers)
+    leaders = [next(rivals)[1] for _, rivals in by_count]
+    programs = parallel_map(lambda pair: _program(pair, scalar, method, run_rtl, files), leaders)
     return Schedules(
         coprocessor=profile.name,
         bits=profile.bits,
         schedules=tuple(rows),
         refused=tuple(refused),
         unranked=tuple(Remark(path=str(path), reason=why) for path, why in faults.items() if why),
-        pairs=tuple(pair for pair, _ in ranked),
+        pairs=tuple(figures for figures, _ in ranked),
         scalar_multiplications=tuple(filter(None, programs)),
         files=results.Files(files),
     )
@@ -134,22 +140,20 @@ def _folders(entries: Sequence[EfdEntry]) -> dict[Path, str]:
     return {path: f"formulas/{name}" for path, name in names.items()}
 
 
-def _saved(
-    entry: EfdEntry, found: Schedule, folder: str, files: dict[str, str]
-) -> results.ScheduleFigures:
+def _saved(entry: EfdEntry, found: Schedule, folder: str, files: dict[str, str]) -> ScheduleFigures:
     locations, stem = allocate(found), f"{folder}/r{found.multipliers}"
     legend = [f"; {address:3}  {name}" for address, name in enumerate(locations.names)]
     legend += [f"; {name} ends in {address}" for name, address in locations.outputs.items()]
     code = assembly_of(found, locations, range(len(locations.names)))
     files[f"{stem}.asm"] = text = "\n".join([*legend, *code, "    RET\n"])
     files[f"{stem}.vhd"] = rtl.vhdl_rom(assemble(text))
-    tasks = pd.DataFrame(drawings.tasks(found, locations), columns=drawings.Slot._fields)
-    files[f"{stem}.csv"] = as_csv(tasks)
-    files[f"{stem}-timeline.svg"] = drawings.timeline(found, locations)
+    slots = list(drawings.slots_of(found, locations))
+    files[f"{stem}.csv"] = as_csv(pd.DataFrame(slots, columns=drawings.Slot._fields))
+    files[f"{stem}-timeline.svg"] = drawings.timeline(found, slots)
     if f"{folder}/tree.svg" not in files:
         files[f"{folder}/tree.svg"] = drawings.tree(found.formula)
     products = sum(len(batch.products) for batch in found.batches)
-    return results.ScheduleFigures(
+    return ScheduleFigures(
         formula=entry.formula.name,
         multipliers=found.multipliers,
         cycles=found.cycles,
@@ -165,10 +169,7 @@ def _saved(
 
 
 def _why_not_ranked(entry: EfdEntry) -> str | None:
-    try:
-        fault = curves.fault_of(entry)
-    except AutoiseError as error:
-        return f"it cannot be checked: {error}"
+    fault = curves.fault_of(entry)
     if not fault and entry.job not in ("doubling", "addition"):
         return f"it is a {entry.job}, not a doubling or an addition"
     if not fault and "1" in curves.assumed_indexes(entry):
@@ -176,49 +177,38 @@ def _why_not_ranked(entry: EfdEntry) -> str | None:
     return fault
 
 
-def _ranked(
-    entries: Sequence[EfdEntry], multipliers: Sequence[int], table: _Table, profile: Coprocessor
-) -> list[tuple[FormulaPair, tuple[EfdEntry, EfdEntry]]]:
-    steps = profile.bits - 1
-    cycles = {
-        (count, first, second): steps * table[doubling.path, count].cycles
-        + steps // 2 * table[addition.path, count].cycles
-        for count in multipliers
-        for (first, doubling), (second, addition) in itertools.permutations(enumerate(entries), 2)
-        if (doubling.job, addition.job) == ("doubling", "addition")
-        and doubling.coordinates.path == addition.coordinates.path
-    }
-    products = [time * profile.area(key[0]) for key, time in cycles.items()]
-    ranked = []
-    for (count, first, second), time in sorted(cycles.items(), key=lambda row: (row[0][0], row[1])):
-        pair = FormulaPair(
-            system=entries[first].system,
-            doubling=entries[first].formula.name,
-            addition=entries[second].formula.name,
+def _ranked(found: list[_Scheduled], profile: Coprocessor) -> Iterator[tuple[FormulaPair, _Pair]]:
+    """By multipliers, and then fastest first."""
+    steps, loops = profile.bits - 1, []
+    doublings = [one for one in found if one.entry.job == "doubling"]
+    additions = [one for one in found if one.entry.job == "addition"]
+    for pair in itertools.product(doublings, additions):
+        if len({(one.entry.coordinates.path, one.schedule.multipliers) for one in pair}) == 1:
+            time = steps * pair[0].schedule.cycles + steps // 2 * pair[1].schedule.cycles
+            loops.append((pair[0].schedule.multipliers, time, pair))
+    products = [time * profile.area(count) for count, time, _ in loops]
+    for count, time, (doubling, addition) in sorted(loops, key=lambda loop: loop[:2]):
+        figures = FormulaPair(
+            system=doubling.entry.system,
+            doubling=doubling.entry.formula.name,
+            addition=addition.entry.formula.name,
             multipliers=count,
             cycles=time,
             area=profile.area(count),
-            rank=1 + sum(key[0] == count and other < time for key, other in cycles.items()),
+            rank=1 + sum(units == count and other < time for units, other, _ in loops),
             rank_with_area=1 + sum(other < time * profile.area(count) for other in products),
         )
-        ranked.append((pair, (entries[first], entries[second])))
-    return ranked
+        yield figures, (doubling, addition)
 
 
-def _scalar_program(
-    count: int,
-    pair: tuple[EfdEntry, EfdEntry],
-    table: _Table,
-    scalar: int,
-    method: Method,
-    run_rtl: bool,
-    files: dict[str, str],
+def _program(
+    pair: _Pair, scalar: int, method: Method, run_rtl: bool, files: dict[str, str]
 ) -> results.ScalarFigures | None:
     """Builds, runs and checks a scalar multiplication. None if the coordinates allow none."""
+    (first, doubling), (second, addition) = pair
     try:
-        doubling, addition = (table[entry.path, count] for entry in pair)
-        program = ScalarMultiplication(pair[0], doubling, addition, method)
-        curve = curves.example_curve(pair, random.Random(0), prefer_p256=True)
+        program = ScalarMultiplication(first, doubling, addition, method)
+        curve = curves.example_curve([first, second], random.Random(0), prefer_p256=True)
         reduced = scalar % curve.order if curve.order and method == "constant-time" else scalar
         if not reduced:
             raise AutoiseError(f"that --scalar gives the point at infinity on {curve.name}")
@@ -226,20 +216,18 @@ def _scalar_program(
     except curves.UnusableCurve:
         return None
     except ZeroDivisionError:
-        raise AutoiseError(
-            "with that --scalar, double-and-add meets the point at infinity"
-        ) from None
+        cause = "with that --scalar, double-and-add meets the point at infinity"
+        raise AutoiseError(cause) from None
     if {axis: value % curve.prime for axis, value in run.results.items()} != expected:
-        raise VerificationError(
-            f"{pair[0].path}: the generated program differs from affine arithmetic"
-        )
-    folder, verilog = f"scalar-multiplication/r{count}", rtl.verilog(program, run)
+        cause = "the generated program differs from affine arithmetic"
+        raise VerificationError(f"{first.path}: {cause}")
+    folder, verilog = f"scalar-multiplication/r{program.multipliers}", rtl.verilog(program, run)
     texts = {"program.asm": program.assembly, "rom.vhd": rtl.vhdl_rom(program.code), **verilog}
     files |= {f"{folder}/{name}": text for name, text in texts.items()}
     return results.ScalarFigures(
-        multipliers=count,
-        doubling=pair[0].formula.name,
-        addition=pair[1].formula.name,
+        multipliers=program.multipliers,
+        doubling=first.formula.name,
+        addition=second.formula.name,
         modelled_cycles=program.modelled_cycles,
         locations=len(program.locations),
         curve=curve.name,

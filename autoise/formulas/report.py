@@ -45,10 +45,8 @@ def verdicts(result: Schedules) -> list[str]:
     leaders = [next(pairs) for _, pairs in by_count]
     lines = []
     for before, best in zip([None, *leaders], leaders, strict=False):
-        sentence = (
-            f"With {spelt_count(best.multipliers, 'multiplier')}, {_named(best)} is fastest: "
-        )
-        sentence += f"{best.cycles:,} cycles in the main loop."
+        units, cycles = spelt_count(best.multipliers, "multiplier"), f"{best.cycles:,} cycles"
+        sentence = f"With {units}, {_named(best)} is fastest: {cycles} in the main loop."
         rivals = (pair for pair in result.pairs if pair.multipliers == best.multipliers)
         if before and any(pair.rank > 1 and _named(pair) == _named(before) for pair in rivals):
             sentence += f" The ranking reverses: it overtakes {_named(before)}."
@@ -68,10 +66,9 @@ def _tables(result: Schedules, most_pairs: int) -> Iterator[tuple[str, pd.DataFr
     for found in result.schedules:
         row = rows.setdefault(found.folder, {"formula": found.formula, "coordinates": found.system})
         row["products + sums"] = f"{found.products} + {found.sums}"
-        cycles, locations = "" if found.optimal else "*", "" if found.fewest_locations else "*"
-        row[f"r = {found.multipliers}"] = (
-            f"{found.cycles:,}{cycles} / {found.locations}{locations} ({found.list_cycles:,})"
-        )
+        cycles = f"{found.cycles:,}{'' if found.optimal else '*'}"
+        locations = f"{found.locations}{'' if found.fewest_locations else '*'}"
+        row[f"r = {found.multipliers}"] = f"{cycles} / {locations} ({found.list_cycles:,})"
     yield "Formulas: cycles / locations (the list scheduler's cycles)", pd.DataFrame(rows.values())
     pairs = [
         {

@@ -17,14 +17,14 @@ _FLAGS = ("--binary", "-MAKEFLAGS", "OPT_GLOBAL=-O0")
 
 
 def vhdl_rom(code: Rom) -> str:
-    return _rendered("rom.vhd", code)
+    return render("formulas/rom.vhd", code=code)
 
 
 def verilog(program: ScalarMultiplication, run: ScalarRun) -> dict[str, str]:
     """The execution unit's files, with a testbench that repeats `run`."""
-    values = {"program": program, "run": run, "multipliers": program.multipliers}
+    values = {"program": program, "code": program.code, "run": run}
     values |= {"width": DIGIT_BITS * run.field.digits, "f": program.code.field_bits}
-    return {name: _rendered(name, program.code, **values) for name in _VERILOG}
+    return {name: render(f"formulas/{name}", **values) for name in _VERILOG}
 
 
 def simulate(files: Mapping[str, str]) -> tuple[int, list[int]]:
@@ -36,8 +36,3 @@ def simulate(files: Mapping[str, str]) -> tuple[int, list[int]]:
     if not (passed := re.search(r"PASS: (\d+)", printed)):
         raise VerificationError("the RTL's results differ from the simulator's")
     return int(passed[1]), [int(digits, 16) for digits in re.findall(r"result (\w+)", printed)]
-
-
-def _rendered(name: str, code: Rom, **values: object) -> str:
-    binary, bits = f"{{:0{code.word_bits}b}}".format, len(code.words).bit_length()
-    return render(f"formulas/{name}", code=code, address_bits=bits, binary=binary, **values)

@@ -40,25 +40,20 @@ class ScalarRun:
 class ScalarMultiplication:
     """A coprocessor program: from the scalar's top bit down, and then Fermat's inversion.
 
-    Making one raises `Unusable` if the coordinates cannot be builder affine.
+    Making one raises `UnusableCurve` if the coordinates cannot be made affine.
     """
 
     def __init__(
-        self,
-        entry: EfdEntry,
-        doubling: Schedule,
-        addition: Schedule,
-        method: Method = "constant-time",
+        self, entry: EfdEntry, doubling: Schedule, addition: Schedule, method: Method
     ) -> None:
         self.method, self._entry = method, entry
         self.coprocessor, self.multipliers = doubling.coprocessor, doubling.multipliers
         self._affine = _affine_factors(entry)
         self._inverted = sorted({name for factors in self._affine.values() for name in -factors})
         point = [f"{axis}1" for axis in entry.variables]
-        read = [
-            name for name in doubling.formula.inputs + addition.formula.inputs if name not in point
-        ]
-        self._given = list(dict.fromkeys([*(f"{axis}2" for axis in entry.variables), *read]))
+        inputs = doubling.formula.inputs + addition.formula.inputs
+        base = [f"{axis}2" for axis in entry.variables]
+        self._given = [name for name in dict.fromkeys(base + inputs) if name not in point]
         self.locations = [*_FIXED, *self._given, *point]
         if method == "constant-time":
             self.locations += [_HAS_BEGUN, *(f"doubled {axis}" for axis in entry.variables)]
@@ -103,7 +98,7 @@ class ScalarMultiplication:
         return ScalarRun(start, registers, field, results, cycles)
 
     def _lines(self) -> Iterator[str]:
-        stage = {name: list(self._emit(schedule)) for name, schedule in self._stages.items()}
+        stage = {name: self._emit(schedule) for name, schedule in self._stages.items()}
         at = self.locations.index
         yield from (f"; {address:3}  {name}" for address, name in enumerate(self.locations))
         if self.method == "constant-time":
@@ -147,7 +142,7 @@ class ScalarMultiplication:
         yield from (f"    SEL {point}, {point}, {doubled}" for point, _, doubled in rows)
         yield from [f"    SEL {begun}, {true}, {begun}", "    JMP NZ bit"]
 
-    def _emit(self, schedule: Schedule) -> Iterator[str]:
+    def _emit(self, schedule: Schedule) -> list[str]:
         locations = allocate(schedule)
         self.locations += [name for name in locations.names if name not in self.locations]
         return assembly_of(schedule, locations, [*map(self.locations.index, locations.names)])

@@ -69,7 +69,8 @@ def list_schedule(
     batches = []
 
     def ready(products: bool) -> list[int]:
-        return [at for at in pending if is_product[at] == products and predecessors[at] <= done]
+        left = (at for at in pending if at not in done)
+        return [at for at in left if is_product[at] == products and predecessors[at] <= done]
 
     while pending:
         ideal = [at for at in pending if is_product[at]][:multipliers]
@@ -78,10 +79,8 @@ def list_schedule(
         feeding = [at for at in ready(False) if depths[at][0]]
         batch = Batch([] if pauses and feeding and not is_ideal else products, [])
         for _ in range(max(1, coprocessor.cycles(len(batch.products), 0) // coprocessor.add)):
-            for at in ready(False)[:1]:
-                batch.sums.append(at)
-                done.add(at)
-                pending.remove(at)
+            batch.sums.extend(ready(False)[:1])
+            done.update(batch.sums)
         done.update(batch.products)
         pending = [at for at in pending if at not in done]
         batches.append(batch)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autoise.formulas import graph
-from autoise.formulas.chains import Chain, chain_cost, cheapest_chain, windowed_chain
+from autoise.formulas.chains import chain_cost, cheapest_chain, windowed_chain
 from autoise.formulas.graph import Formula, Kind, Operand, compute, constant_value, is_constant
 
 
@@ -37,19 +37,19 @@ def simplified(
         else:
             renamed[at] = simplifier.apply(name, kind, current(left), current(right))
     outputs = {name: current(value) for name, value in formula.outputs.items()}
-    operations = tuple(simplifier.builder.operations)
+    operations = tuple(simplifier.operations)
     return replace(formula, operations=operations, outputs=outputs).in_basic_operations()
 
 
-class _Simplifier:
+class _Simplifier(graph.FormulaBuilder):
     """Builds a formula with constant folding and value numbering."""
 
     def __init__(self, characteristic: int, costs: Costs, cse: bool, chains: bool) -> None:
+        super().__init__()
         self._characteristic, self._costs = characteristic, costs
         self._cse, self._seeks_chains = cse, chains
-        self.builder = graph.FormulaBuilder()
         self._existing: dict[tuple[Kind, Operand, Operand], int] = {}
-        self._repeats: dict[tuple[Kind, Operand], dict[int, Operand]] = defaultdict(dict)
+        self._repeats: dict[tuple[Kind, Operand], graph.Repeats] = defaultdict(dict)
 
     def apply(self, name: str, kind: Kind, left: Operand, right: Operand) -> Operand:
         kind = "add" if kind == "sub" and self._characteristic == 2 else kind
@@ -60,10 +60,10 @@ class _Simplifier:
         if kind in ("mul", "scale"):
             if is_constant(right):
                 return self._multiple(name, left, int(right))
-            return self._emit(name, "mul", left, right)
+            return self.add(name, "mul", left, right)
         if left == right and (kind == "sub" or self._characteristic == 2):
             return "0"
-        return left if right == "0" else self._emit(name, kind, left, right)
+        return left if right == "0" else self.add(name, kind, left, right)
 
     def power(self, name: str, base: Operand, exponent: int) -> Operand:
         if not exponent:
@@ -75,7 +75,8 @@ class _Simplifier:
             chain = cheapest_chain(exponent, known, self._costs.square, self._costs.multiply)
         else:
             chain = windowed_chain(exponent, known, 1)
-        return self._emit_chain(name, "mul", known, chain, exponent)
+        self.add_chain(name, "mul", known, chain)
+        return known[exponent]
 
     def _multiple(self, name: str, base: Operand, factor: int) -> Operand:
         if factor <= 1:
@@ -86,27 +87,18 @@ class _Simplifier:
         if self._seeks_chains and (size.bit_length() - 1) * add < self._costs.multiply:
             chain = cheapest_chain(size, known, add, add)
             if chain_cost(chain, add, add) + is_negative * add < self._costs.multiply:
-                if not is_negative:
-                    return self._emit_chain(name, "add", known, chain, size)
-                positive = self._emit_chain(f"{name}.0", "add", known, chain, size)
-                return self._emit(name, "sub", "0", positive)
-        return self._emit(name, "mul", base, str(factor))
+                self.add_chain(f"{name}.0" if is_negative else name, "add", known, chain)
+                return self.add(name, "sub", "0", known[size]) if is_negative else known[size]
+        return self.add(name, "mul", base, str(factor))
 
-    def _known(self, kind: Kind, base: Operand) -> dict[int, Operand]:
+    def _known(self, kind: Kind, base: Operand) -> graph.Repeats:
         known = self._repeats[kind, base] if self._cse else {}
         known[1] = base
         return known
 
-    def _emit_chain(
-        self, name: str, kind: Kind, known: dict[int, Operand], chain: Chain, target: int
-    ) -> Operand:
-        for number, (a, b) in enumerate(chain, 1):
-            step_name = name if a + b == target else f"{name}.{number}"
-            known[a + b] = self._emit(step_name, kind, known[a], known[b])
-        return known[target]
-
-    def _emit(self, name: str, kind: Kind, left: Operand, right: Operand) -> Operand:
+    def add(self, name: str, kind: Kind, left: Operand, right: Operand) -> int:
+        """Gives an equal earlier operation instead, if subexpressions are shared."""
         first, second = (left, right) if kind == "sub" else sorted((left, right), key=repr)
         if not self._cse or (kind, first, second) not in self._existing:
-            self._existing[kind, first, second] = self.builder.add(name, kind, left, right)
+            self._existing[kind, first, second] = super().add(name, kind, left, right)
         return self._existing[kind, first, second]

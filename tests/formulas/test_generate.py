@@ -180,7 +180,7 @@ def test_the_order_is_that_of_brute_force(write):
                 for operand in formula.operations[at][2:]
             )
         ]
-        found, is_proven = ordering.best_order(formula, "locality", ())
+        found, is_proven = ordering.best_order(formula, "locality", set())
         assert (ordering.locality_cost(formula, found), is_proven) == (min(costs), True)
 
 

@@ -1,7 +1,7 @@
 """Keeps intermediate values in the fewest temporaries."""
 
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from ortools.sat.python import cp_model
 
@@ -13,18 +13,15 @@ Storage = int | str
 
 
 def live_ranges(
-    formula: Formula, order: Sequence[int], early_clobber: Collection[int]
+    formula: Formula, order: Sequence[int], early_clobber: Set[int]
 ) -> dict[int, range]:
     """The live ranges of the values that are no results. Step n reads at 2n, and writes at 2n + 1.
 
     Those in `early_clobber` write while they still read.
     """
     last = {arg: 2 * now for now, at in enumerate(order) for arg in formula.operations[at].operands}
-    return {
-        at: range(2 * now + (at not in early_clobber), last[at] + 1)
-        for now, at in enumerate(order)
-        if at not in formula.outputs.values()
-    }
+    steps = ((now, at) for now, at in enumerate(order) if at not in formula.outputs.values())
+    return {at: range(2 * now + (at not in early_clobber), last[at] + 1) for now, at in steps}
 
 
 def temporaries_for(spans: Mapping[int, range]) -> dict[int, int]:
@@ -36,8 +33,12 @@ def temporaries_for(spans: Mapping[int, range]) -> dict[int, int]:
     return places
 
 
+def temporaries_among(places: Mapping[int, Storage]) -> list[int]:
+    return sorted({place for place in places.values() if isinstance(place, int)})
+
+
 def allocate(
-    formula: Formula, order: Sequence[int], early_clobber: Collection[int], wide: Collection[int]
+    formula: Formula, order: Sequence[int], early_clobber: Set[int], wide: Set[int]
 ) -> dict[int, Storage]:
     """A result's array is borrowed only to save a temporary, and holds no `wide` value."""
     spans = live_ranges(formula, order, early_clobber)

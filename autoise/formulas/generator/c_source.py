@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from autoise.formulas.generator import folding
-from autoise.formulas.generator.allocation import Storage
+from autoise.formulas.generator.allocation import Storage, temporaries_among
 from autoise.formulas.generator.lazy import REDUCED, Range, Reductions
 from autoise.formulas.generator.library import Library
 from autoise.formulas.graph import SYMBOLS, Formula, Operand, is_constant
@@ -16,68 +16,46 @@ _UNREDUCED = "unreduced"
 _COMMENT_COLUMN = 52
 
 
-def c_source(
-    formula: Formula,
-    library: Library,
-    placement: Reductions,
-    order: Sequence[int],
-    places: Mapping[int, Storage],
-) -> str:
-    kernel, field = _BodyWriter(formula, library, placement, places), library.field
-    body = [*kernel.statements(order)]
-    wide = {place for at, place in places.items() if placement.range_of(at).is_wide}
-    temporaries = sorted({place for place in places.values() if isinstance(place, int)})
-    arrays = {f"t{place}": place in wide for place in temporaries}
-    rng = random.Random(0)
-    largest = 1 << field.bits if field.is_binary else field.modulus
-    return render(
-        "formulas/kernel.c",
-        title=re.sub(r"[^\w .-]", "_", formula.name, flags=re.ASCII),
-        field=field,
-        field_name=field.name.replace("**", "^"),
-        library=library,
-        exponents=folding.lower_exponents(field) if field.is_binary else [],
-        parameters=formula.parameters,
-        results=[*formula.outputs],
-        unread=[name for name in formula.parameters if name not in formula.inputs],
-        arrays=arrays | ({_UNREDUCED: True} if kernel.has_wide_reduction else {}),
-        body=body,
-        sums=sorted(kernel.sums),
-        constants=kernel.constants,
-        operands=[f"{rng.randrange(largest):x}" for _ in formula.parameters],
-        initialiser=_initialiser,
-        pow=pow,
-    )
+class KernelWriter:
+    """Writes a kernel's statements, and collects the constants and sums that they need."""
 
-
-def _initialiser(number: int, count: int) -> str:
-    text = ", ".join(f"0x{word:08x}" for word in folding.words_of(number, count))
-    return "{\n" + textwrap.indent(textwrap.fill(text, 96), "    ") + "\n}"
-
-
-class _BodyWriter:
-    """Writes the statements, and collects the constants and sums that they need."""
-
-    def __init__(
-        self,
-        formula: Formula,
-        library: Library,
-        placement: Reductions,
-        places: Mapping[int, Storage],
-    ) -> None:
+    def __init__(self, formula: Formula, library: Library, placement: Reductions) -> None:
         self._formula, self._library, self._placement = formula, library, placement
         self._field = library.field
         self._names: dict[Operand, str] = {name: f"in_{name}" for name in formula.parameters}
-        for at, place in places.items():
-            self._names[at] = f"t{place}" if isinstance(place, int) else f"out_{place}"
         computed = {at: name for name, at in formula.outputs.items() if isinstance(at, int)}
         self._names |= {at: f"out_{name}" for at, name in computed.items()}
-        self.constants: dict[str, tuple[int, int]] = {}
+        self._arrays: dict[str, bool] = {}
+        """The local ones, and whether each is wide."""
+        self._constants: dict[str, tuple[int, int]] = {}
         """Each one's value and words."""
-        self.sums: set[tuple[str, str, str]] = set()
-        self.has_wide_reduction = False
+        self._sums: set[tuple[str, str, str]] = set()
 
-    def statements(self, order: Sequence[int]) -> Iterator[str]:
+    def c_source(self, order: Sequence[int], places: Mapping[int, Storage]) -> str:
+        for at, place in places.items():
+            self._names[at] = f"t{place}" if isinstance(place, int) else f"out_{place}"
+        wide = {place for at, place in places.items() if self._placement.range_of(at).is_wide}
+        self._arrays = {f"t{place}": place in wide for place in temporaries_among(places)}
+        body = list(self._statements(order))
+        field, rng = self._field, random.Random(0)
+        largest = 1 << field.bits if field.is_binary else field.modulus
+        return render(
+            "formulas/kernel.c",
+            title=re.sub(r"[^\w .-]", "_", self._formula.name, flags=re.ASCII),
+            formula=self._formula,
+            field=field,
+            library=self._library,
+            exponents=folding.lower_exponents(field) if field.is_binary else [],
+            arrays=self._arrays,
+            body=body,
+            sums=sorted(self._sums),
+            constants=self._constants,
+            operands=[f"{rng.randrange(largest):x}" for _ in self._formula.parameters],
+            initialiser=_initialiser,
+            pow=pow,
+        )
+
+    def _statements(self, order: Sequence[int]) -> Iterator[str]:
         formula = self._formula
         for at in order:
             name, kind, *operands = formula.operations[at]
@@ -103,12 +81,12 @@ class _BodyWriter:
             function, reduces = f"field_{kind}", False
         else:
             first, second = ("wide" if size.is_wide else "narrow" for size in ranges)
-            self.sums.add((kind, first, second))
+            self._sums.add((kind, first, second))
             function = f"{kind}_{first}_{second}"
             arguments += [self._multiple_of_p(ranges[1], raw.is_wide)] if kind == "sub" else []
         yield f"{function}({', '.join(arguments)});"
         if reduces and raw.is_wide:
-            self.has_wide_reduction = True
+            self._arrays[_UNREDUCED] = True
             yield f"reduce({result}, {_UNREDUCED});"
         elif reduces:
             for bit in reversed(range((raw.ps - 1).bit_length())):
@@ -119,12 +97,17 @@ class _BodyWriter:
             return "P"
         parts = [f"{size.squares}PP"] * size.is_wide + [f"{size.ps}P"] * bool(size.ps)
         name = f"{'WIDE' if is_wide else 'NARROW'}_{'_PLUS_'.join(parts)}"
-        self.constants[name] = (size.bound(self._field.modulus), self._field.words << is_wide)
+        self._constants[name] = (size.bound(self._field.modulus), self._field.words << is_wide)
         return name
 
     def _name(self, operand: Operand) -> str:
         if operand not in self._names and is_constant(operand):
-            label = operand if len(str(operand)) <= 10 else f"NUMBER_{len(self.constants)}"
+            label = operand if len(str(operand)) <= 10 else f"NUMBER_{len(self._constants)}"
             self._names[operand] = name = f"CONSTANT_{label}"
-            self.constants[name] = (self._library.encode(int(operand)), self._field.words)
+            self._constants[name] = (self._library.encode(int(operand)), self._field.words)
         return self._names[operand]
+
+
+def _initialiser(number: int, count: int) -> str:
+    text = ", ".join(f"0x{word:08x}" for word in folding.words_of(number, count))
+    return "{\n" + textwrap.indent(textwrap.fill(text, 96), "    ") + "\n}"

@@ -27,7 +27,8 @@ def solinas(field: Field, ceiling: int) -> tuple[list[str], bool] | None:
         maxima = [min(_WORD - 1, top >> WORD_BITS * at) for at in range(_length(top))]
         if not (rows := _rows(field, len(maxima))):
             return None
-        worth = [_number(row) * most for row, most in zip(rows, maxima, strict=True)]
+        numbers = (sum(digit << WORD_BITS * at for at, digit in enumerate(row)) for row in rows)
+        worth = [number * most for number, most in zip(numbers, maxima, strict=True)]
         # A multiple of the prime keeps the sum from going negative.
         offset = -(sum(part for part in worth if part < 0) // prime) * prime
         largest = (1 << bits) - 1 + sum(part for part in worth if part > 0) + offset
@@ -41,17 +42,15 @@ def solinas(field: Field, ceiling: int) -> tuple[list[str], bool] | None:
         lines += ["", f"/* Fold what lies above bit {bits}. */"]
         for at, name in enumerate(names):
             word = _word_at(bits + WORD_BITS * at, held)
-            lines.append(
-                f"const uint32_t {name} = {f'opaque({word})' if maxima[at] == 1 else word};"
-            )
+            value = f"opaque({word})" if maxima[at] == 1 else word
+            lines.append(f"const uint32_t {name} = {value};")
         if bits % WORD_BITS:
             lines.append(f"x[{count - 1}] &= {(1 << bits % WORD_BITS) - 1:#x}u;")
         for at, constant in enumerate(words_of(offset, max(count, _length(largest)))):
             terms = [f" + x[{at}]", *map(_term, columns[at], names)] if at < count else []
             terms += [f" + {constant:#x}u"] if constant else []
-            lines.append(
-                f"x[{at}] = sum = {'(sum >> 32)' if at else '(int64_t)0'}{''.join(terms)};"
-            )
+            carry = "(sum >> 32)" if at else "(int64_t)0"
+            lines.append(f"x[{at}] = sum = {carry}{''.join(terms)};")
         if largest < 2 * prime:
             return lines, largest >= field.radix
     return None
@@ -71,10 +70,6 @@ def _rows(field: Field, count: int) -> list[list[int]] | None:
         wraps = overflow * field.radix >> field.bits
         rows.append([low + wraps * digit for low, digit in zip(shifted, digits, strict=True)])
     return rows if len(rows) == count else None
-
-
-def _number(digits: list[int]) -> int:
-    return sum(digit << WORD_BITS * at for at, digit in enumerate(digits))
 
 
 def _length(number: int) -> int:

@@ -1,6 +1,6 @@
 """Places the fewest reductions that keep every value within its range."""
 
-from collections.abc import Collection
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -73,7 +73,7 @@ class Reductions:
 def place_reductions(formula: Formula, limits: Headroom, rules: Rules) -> Reductions:
     everywhere = range(len(formula.operations))
     if rules == "off":
-        return checked(formula, limits, everywhere, False)
+        return checked(formula, limits, set(everywhere), False)
     model = CpModel()
     reduces = [model.new_bool_var(f"reduces {at}") for at in everywhere]
     if limits.field.is_binary:
@@ -82,7 +82,7 @@ def place_reductions(formula: Formula, limits: Headroom, rules: Rules) -> Reduct
         effort = _prime_rules(model, formula, reduces, limits, rules)
     model.minimize((2 * _MOST * len(reduces) + 1) * sum(reduces) + sum(effort))
     solver, is_fewest = minimum(model, work=5)
-    chosen = [at for at in everywhere if not solver or solver.value(reduces[at])]
+    chosen = {at for at in everywhere if not solver or solver.value(reduces[at])}
     return checked(formula, limits, chosen, is_fewest)
 
 
@@ -140,9 +140,7 @@ def _prime_rules(
     return [bound for both in ranges.values() for bound in both]
 
 
-def checked(
-    formula: Formula, limits: Headroom, reduced: Collection[int], is_fewest: bool
-) -> Reductions:
+def checked(formula: Formula, limits: Headroom, reduced: Set[int], is_fewest: bool) -> Reductions:
     """Works out every range afresh, in exact integers, and proves that its words hold it."""
     field, plan = limits.field, Reductions([], frozenset(reduced), is_fewest)
     for at, (name, kind, *operands) in enumerate(formula.operations):

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Literal, NamedTuple
 
 from autoise.formulas.generator.allocation import live_ranges, temporaries_for
@@ -34,9 +34,7 @@ def locality_cost(formula: Formula, order: Sequence[int]) -> int:
     return cost
 
 
-def best_order(
-    formula: Formula, goal: Goal, early_clobber: Collection[int]
-) -> tuple[list[int], bool]:
+def best_order(formula: Formula, goal: Goal, early_clobber: Set[int]) -> tuple[list[int], bool]:
     """The order, and whether it is proven best. The other goal breaks ties."""
     source = list(range(len(formula.operations)))
     if goal == "source":
@@ -70,7 +68,7 @@ class _Partial(NamedTuple):
 class _OrderSearch:
     """Dynamic programming over sets of finished operations; a beam, where those are too many."""
 
-    def __init__(self, formula: Formula, goal: Goal, early_clobber: Collection[int]) -> None:
+    def __init__(self, formula: Formula, goal: Goal, early_clobber: Set[int]) -> None:
         self._goal, self._early_clobber, self._count = goal, early_clobber, len(formula.operations)
         self._results = {*formula.outputs.values()}
         touched = [_touched(operation) for operation in formula.operations]

@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 from autoise.errors import AutoiseError, suggestion
 from autoise.formulas.generator import lazy as lazy_reduction, ordering
-from autoise.formulas.generator.allocation import allocate
-from autoise.formulas.generator.c_source import c_source
+from autoise.formulas.generator.allocation import allocate, temporaries_among
+from autoise.formulas.generator.c_source import KernelWriter
 from autoise.formulas.generator.fields import Field, parse_field
 from autoise.formulas.generator.library import Style, costs_on, library_for
 from autoise.formulas.generator.results import Generated, Kernel
@@ -59,9 +59,8 @@ def generate(
         variants[name], files[f"{name}.c"] = _kernel(name, read, chosen, timing, **picked)
     description = json.dumps(f"Generated kernels over {chosen.name}")
     listed = "".join(f'{name} = "{name}.c"\n' for name in variants)
-    files["study.toml"] = (
-        f'description = {description}\nfunction = "kernel"\n\n[variants]\n{listed}'
-    )
+    heading = f'description = {description}\nfunction = "kernel"\n'
+    files["study.toml"] = f"{heading}\n[variants]\n{listed}"
     return Generated(
         **dict(next(iter(variants.values()))),
         formula=read.name,
@@ -115,11 +114,11 @@ def _kernel(
     kernel = Kernel(
         source=f"{name}.c",
         operations=len(order),
-        temporaries=len({place for place in places.values() if isinstance(place, int)}),
+        temporaries=len(temporaries_among(places)),
         reductions=len(placement.reduced),
         locality_cost=ordering.locality_cost(formula, order),
         reduction=library.reduction,
         fewest_reductions=placement.is_fewest,
         best_order=is_best,
     )
-    return kernel, c_source(formula, library, placement, order, places)
+    return kernel, KernelWriter(formula, library, placement).c_source(order, places)
