@@ -52,16 +52,11 @@ def has_min_max(core: Core) -> bool:
 
 def target_flags(isa: str) -> tuple[str, ...]:
     return (
-        f"--target={TRIPLE}",
-        f"-march={isa}",
-        "-mabi=32",
-        "-msoft-float",
-        "-fno-pic",
-        "-mno-abicalls",
+        *(f"--target={TRIPLE}", f"-march={isa}", "-mabi=32", "-msoft-float"),
+        *("-fno-pic", "-mno-abicalls"),
         # The C library's functions overwrite $gp.
         "-mno-gpopt",
-        "-mno-check-zero-division",
-        "-fno-asynchronous-unwind-tables",
+        *("-mno-check-zero-division", "-fno-asynchronous-unwind-tables"),
     )
 
 
@@ -71,10 +66,7 @@ def back_end_flags(module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:
 
 # Instructions in LLVM's expansion of each operation that MIPS32 lacks.
 _EXPANSIONS = {
-    "eq": 2,
-    "ne": 2,
-    "uge": 2,
-    "sge": 2,
+    **dict.fromkeys(("eq", "ne", "uge", "sge"), 2),
     "abs": 3,
     "funnel": 3,
     "bswap": 9,
@@ -118,7 +110,7 @@ def absorbs_not(producer: str | None, users: Sequence[str | None], prices: Price
 
 
 def constant_cycles(op: str, place: int, value: int, prices: Prices) -> int:
-    is_signed, is_unsigned = _is_signed_half(value), value <= 0xFFFF
+    is_signed, is_unsigned = (value + 0x8000) & WORD_MASK <= 0xFFFF, value <= 0xFFFF
     is_immediate = place == 1 and (
         op in ("shl", "lshr", "ashr", "lookup")
         or (is_signed and op in _SIGNED_IMMEDIATE)
@@ -128,10 +120,6 @@ def constant_cycles(op: str, place: int, value: int, prices: Prices) -> int:
     if value == 0 or is_immediate or (op == "funnel" and place == 2):
         return 0
     return prices.cycles.alu * (1 if is_signed or is_unsigned or value & 0xFFFF == 0 else 2)
-
-
-def _is_signed_half(value: int) -> bool:
-    return (value + 0x8000) & WORD_MASK <= 0xFFFF
 
 
 _ORI = 0x0D

@@ -18,6 +18,7 @@ _ARITHMETIC = (
 )
 LOADS = ("lb", "lbu", "lh", "lhu", "lw", "lwl", "lwr")
 STORES = ("sb", "sh", "sw", "swl", "swr")
+ACCESSES = LOADS + STORES
 MERGING = ("movz", "movn", "lwl", "lwr")
 """These keep some or all of their destination."""
 MULTIPLIES = ("mult", "multu", "madd", "maddu", "msub", "msubu")
@@ -32,6 +33,7 @@ CALLS = ("jal", "jalr")
 _TRANSFERS = (*CONDITIONAL, *CALLS, "j", "b", "jr")
 
 _REGISTER = re.compile(r"(?<![\w.$])\$(\d+|zero|gp|sp|fp|ra)(?![\w.$])")
+_SETTING = re.compile(r"\.set\s+(push|at|macro|reorder|pop)")
 _INLINE_ASSEMBLY = re.compile(r"^\t#APP\n.*?^\t#NO_APP\n|^.*?\n", re.MULTILINE | re.DOTALL)
 
 
@@ -87,10 +89,7 @@ class MachineBlock:
 
 def bits(registers: Iterable[int]) -> int:
     """Registers as a bit set. Register zero carries nothing, so it is left out."""
-    mask = 0
-    for register in registers:
-        mask |= 1 << register
-    return mask & ~1
+    return sum({1 << register for register in registers if register})
 
 
 def parse(code: str, referenced: set[str]) -> list[MachineBlock]:
@@ -112,52 +111,41 @@ def parse(code: str, referenced: set[str]) -> list[MachineBlock]:
             if block.operations or block.debug_lines:
                 blocks.append(MachineBlock())
             blocks[-1].heading.append(line)
-        elif operation := _custom(line) if first == "#APP" else _standard(first, line):
-            operation.source_line = source_line
-            if first not in _TRANSFERS:
-                block.operations.append(operation)
-                continue
-            slot = _through_next_instruction(lines)
-            if slot.split() == ["nop"]:
-                block.transfer = operation
-                block.returns = first == "jr" and operation.reads == [RA] and not may_compute_jumps
-            else:
-                block.opaque = source_line + line + slot
-            blocks.append(MachineBlock())
+        elif first not in _TRANSFERS and (operation := _parsed(first, line, source_line)):
+            block.operations.append(operation)
         else:
             has_slot = first.startswith(("b", "j")) and first != "break"
             slot = _through_next_instruction(lines) if has_slot else ""
-            block.opaque = source_line + line + slot
+            if slot.split() == ["nop"] and (transfer := _parsed(first, line, source_line)):
+                block.transfer = transfer
+                block.returns = first == "jr" and transfer.reads == [RA] and not may_compute_jumps
+            else:
+                block.opaque = source_line + line + slot
             blocks.append(MachineBlock())
     return blocks
 
 
 def render(blocks: Iterable[MachineBlock]) -> str:
-    lines: list[str] = []
-    source_line = ""
-
-    def add(operation: MachineOp) -> None:
-        nonlocal source_line
-        if operation.source_line != source_line:
-            source_line = operation.source_line
-            lines.append(source_line)
-        lines.append(operation.text)
-
+    lines, source_line = [], ""
     for block in blocks:
-        lines += block.heading
-        debug_lines = block.debug_lines[::-1]
-        for index, operation in enumerate(block.operations):
-            while debug_lines and debug_lines[-1][0] <= index:
-                lines.append(debug_lines.pop()[1])
-            add(operation)
-        lines += [line for _, line in reversed(debug_lines)]
-        if block.transfer:
-            add(block.transfer)
-            add(block.slot or MachineOp("nop", "\tnop\n", [], [], source_line))
+        for item in _contents(block):
+            if isinstance(item, MachineOp) and item.source_line != source_line:
+                source_line = item.source_line
+                lines.append(source_line)
+            lines.append(item.text if isinstance(item, MachineOp) else item)
         if block.opaque:
             lines.append(block.opaque)
             source_line = ""
     return "".join(lines)
+
+
+def _contents(block: MachineBlock) -> list[str | MachineOp]:
+    """Its lines and its operations, in the order of the text."""
+    placed: list[tuple[int, str | MachineOp]] = [*block.debug_lines, *enumerate(block.operations)]
+    items = [*block.heading, *(item for _, item in sorted(placed, key=lambda pair: pair[0]))]
+    if transfer := block.transfer:
+        items += [transfer, block.slot or MachineOp("nop", "\tnop\n", [], [], transfer.source_line)]
+    return items
 
 
 def _is_debug_line(first: str, referenced: set[str]) -> bool:
@@ -175,39 +163,39 @@ def _through_next_instruction(lines: Iterator[str]) -> str:
     return text
 
 
-def _standard(mnemonic: str, line: str) -> MachineOp | None:
+def _parsed(mnemonic: str, line: str, source_line: str) -> MachineOp | None:
+    """None for what is not understood."""
+    if mnemonic == "#APP":
+        return _custom(line, source_line)
     if (mnemonic not in _KNOWN and mnemonic not in _TRANSFERS) or re.search('["{}]', line):
         return None
-    operation = MachineOp(mnemonic, "", [], [])
-    operation.template = _with_fields(line, operation, writes_first=mnemonic in _WRITING)
-    operation.reads += (
-        operation.writes if mnemonic in MERGING else _IMPLICIT_READS.get(mnemonic, [])
-    )
+    operation = MachineOp(mnemonic, "", [], [], source_line)
+    _append(line, operation, writes_first=mnemonic in _WRITING)
+    implicit = operation.writes if mnemonic in MERGING else _IMPLICIT_READS.get(mnemonic, [])
+    operation.reads += implicit
     operation.writes += [RA] if mnemonic in CALLS else _IMPLICIT_WRITES.get(mnemonic, [])
     return operation
 
 
-def _custom(inline_assembly: str) -> MachineOp | None:
+def _custom(inline_assembly: str, source_line: str) -> MachineOp | None:
     lines = [line.strip() for line in inline_assembly.splitlines()[1:-1]]
-    words = [
-        line for line in lines if not re.fullmatch(r"(\.set\s+(push|at|macro|reorder|pop))?", line)
-    ]
+    words = [line for line in lines if line and not _SETTING.fullmatch(line)]
     if not words or not all(re.fullmatch(r"udi \d+(, \$\w+){3}", word) for word in words):
         return None
-    operation = MachineOp("udi", "", [], [])
+    operation = MachineOp("udi", "", [], [], source_line)
     for word in words:
-        operation.template += _with_fields(f"\t{word}\n", operation, writes_first=True)
+        _append(f"\t{word}\n", operation, writes_first=True)
     operation.reads.append(STATE)
     operation.writes.append(STATE)
     return operation
 
 
-def _with_fields(line: str, operation: MachineOp, writes_first: bool) -> str:
-    """Moves the line's registers into `operation`."""
+def _append(line: str, operation: MachineOp, writes_first: bool) -> None:
+    """Adds a line to `operation`, with a field in place of each register."""
     template, *rest = _REGISTER.split(line)
     for index, (name, after) in enumerate(zip(rest[::2], rest[1::2], strict=True)):
         is_written = writes_first and index == 0
         registers = operation.writes if is_written else operation.reads
         template += f"{{{'w' if is_written else 'r'}[{len(registers)}]}}{after}"
         registers.append(REGISTER_NUMBERS[name])
-    return template
+    operation.template += template

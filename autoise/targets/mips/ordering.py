@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from autoise.model.core import Timing
 from autoise.targets.mips import assembly
-from autoise.targets.mips.assembly import DIVIDES, HI, LO, LOADS, MULTIPLIES, SP, STORES
+from autoise.targets.mips.assembly import DIVIDES, HI, LO, MULTIPLIES, SP, MachineOp
 
 # Comparing the accesses takes quadratic time, so a long block is ordered in pieces.
 _PIECE = 160
@@ -54,9 +55,7 @@ def reorder(block: assembly.MachineBlock, timing: Timing, is_volatile: bool) -> 
 class _Dependences:
     """A block's dependence graph, with the latency of each edge."""
 
-    def __init__(
-        self, operations: Sequence[assembly.MachineOp], timing: Timing, is_volatile: bool
-    ) -> None:
+    def __init__(self, operations: Sequence[MachineOp], timing: Timing, is_volatile: bool) -> None:
         self._operations, self._timing = operations, timing
         self._successors: list[dict[int, int]] = [{} for _ in operations]
         """For each operation, those that must follow it, and by how many cycles."""
@@ -64,7 +63,7 @@ class _Dependences:
         readers: dict[int, list[int]] = {}
         accesses: list[_MemoryOp] = []
         for index, operation in enumerate(operations):
-            is_access = operation.mnemonic in LOADS + STORES
+            is_access = operation.mnemonic in assembly.ACCESSES
             if is_access:
                 access = _access(index, operation, writer)
                 for other in accesses:
@@ -86,33 +85,27 @@ class _Dependences:
                 writer[register] = index
         self._heights = [0] * len(operations)
         for index in reversed(range(len(operations))):
-            paths = (
-                cycles + self._heights[other] for other, cycles in self._successors[index].items()
-            )
+            paths = (cycles + self._heights[to] for to, cycles in self._successors[index].items())
             self._heights[index] = max(paths, default=self._latency(operations[index], 1))
 
     def can_fill(self, index: int) -> bool:
         """Whether it can run after the transfer, which is the last operation."""
-        operation = self._operations[index]
-        return not self._successors[index] and operation.is_one_word
+        return not self._successors[index] and self._operations[index].is_one_word
 
     def list_schedule(self, members: Sequence[int]) -> list[int]:
         """At each cycle, whatever can issue and is highest on the critical path."""
-        waiting = dict.fromkeys(members, 0)
+        graph, inside = TopologicalSorter[int](dict.fromkeys(members, ())), set(members)
         for index in members:
-            for other in self._successors[index].keys() & waiting.keys():
-                waiting[other] += 1
-        ready = {index for index in members if not waiting[index]}
-        earliest, now, order = [0] * len(self._operations), 0, []
-        while ready:
+            for later in inside.intersection(self._successors[index]):
+                graph.add(later, index)
+        graph.prepare()
+        earliest, now, order, ready = [0] * len(self._operations), 0, [], set[int]()
+        while ready := ready.union(graph.get_ready()):
             index = min(ready, key=lambda at: (max(earliest[at], now), -self._heights[at], at))
             ready.remove(index)
+            graph.done(index)
             order.append(index)
             now = self._issue(index, now, earliest)
-            for other in self._successors[index].keys() & waiting.keys():
-                waiting[other] -= 1
-                if not waiting[other]:
-                    ready.add(other)
         return order
 
     def cycles(self, order: Sequence[int]) -> float:
@@ -134,7 +127,7 @@ class _Dependences:
         cycles = self._latency(operation, register) if register else 1
         self._successors[first][second] = max(cycles, self._successors[first].get(second, 0))
 
-    def _latency(self, operation: assembly.MachineOp, register: int) -> int:
+    def _latency(self, operation: MachineOp, register: int) -> int:
         timing, mnemonic = self._timing, operation.mnemonic
         if register in (HI, LO) and mnemonic in MULTIPLIES + DIVIDES:
             return timing.divide if mnemonic in DIVIDES else timing.multiply
@@ -142,20 +135,16 @@ class _Dependences:
             return 1 + timing.multiply_use_stall
         if register < HI and mnemonic == "udi":
             return 1 + timing.custom_use_stall
-        return 1 + timing.load_use_stall * (mnemonic in LOADS)
+        return 1 + timing.load_use_stall * (mnemonic in assembly.LOADS)
 
 
-def _access(index: int, operation: assembly.MachineOp, writer: dict[int, int]) -> _MemoryOp:
-    stores = operation.mnemonic in STORES
+def _access(index: int, operation: MachineOp, writer: dict[int, int]) -> _MemoryOp:
+    stores = operation.mnemonic in assembly.STORES
     base = operation.reads[stores]
     offset = re.search(r", (-?\d+)\(", operation.template)
     # `lwl` and its kin reach up to three bytes to one side.
     size = {"b": 1, "h": 2, "w": 4}[operation.mnemonic[1]]
     below = 3 * operation.mnemonic.endswith("l")
-    return _MemoryOp(
-        position=index,
-        stores=stores,
-        is_spill=bool(re.search(r"# \d+-byte (Folded )?(Spill|Reload)", operation.template)),
-        base=(base, writer.get(base)),
-        offsets=range(int(offset[1]) - below, int(offset[1]) - below + size) if offset else None,
-    )
+    offsets = range(int(offset[1]) - below, int(offset[1]) - below + size) if offset else None
+    is_spill = bool(re.search(r"# \d+-byte (Folded )?(Spill|Reload)", operation.template))
+    return _MemoryOp(index, stores, is_spill, (base, writer.get(base)), offsets)

@@ -17,29 +17,30 @@ _COPIES = ("move", "mfhi", "mflo", "mthi", "mtlo")
 _LONGEST_LIFE = 24
 _REACH = 8
 
+Live = dict[MachineBlock, int]
+"""A bit set of registers for each block."""
 
-def live_on_entry(blocks: Sequence[MachineBlock]) -> dict[MachineBlock, int]:
-    live = dict.fromkeys(blocks, 0)
+
+def liveness(blocks: Sequence[MachineBlock]) -> tuple[Live, Live]:
+    """What is live on entry to each block, and what just before its transfer."""
+    on_entry, at_end = dict.fromkeys(blocks, 0), dict.fromkeys(blocks, 0)
     labelled = {label: block for block in blocks for label in block.labels}
-    effects = {
-        block: (_live_sets(block.operations, 0)[0], _live_sets(block.operations, _EVERYTHING)[0])
-        for block in blocks
-    }
+    needed = {block: _live_sets(block.operations, 0)[0] for block in blocks}
+    passed = {block: _live_sets(block.operations, _EVERYTHING)[0] for block in blocks}
     pairs = list(itertools.zip_longest(blocks, blocks[1:]))[::-1]
-    has_changed = True
-    while has_changed:
-        has_changed = False
+    earlier = None
+    while on_entry != earlier:
+        earlier = dict(on_entry)
         for block, following in pairs:
             target = labelled.get(block.target or "")
-            needed, passed = effects[block]
-            after = live_at_end(block, live.get(following), live[target] if target else None)
-            has_changed |= live[block] != needed | after & passed
-            live[block] = needed | after & passed
-    return live
+            at_target = on_entry[target] if target else None
+            at_end[block] = _live_at_end(block, on_entry.get(following), at_target)
+            on_entry[block] = needed[block] | at_end[block] & passed[block]
+    return on_entry, at_end
 
 
-def live_at_end(block: MachineBlock, following: int | None, target: int | None) -> int:
-    """Just before its transfer, given what is live where it can go. None is an unknown place."""
+def _live_at_end(block: MachineBlock, following: int | None, target: int | None) -> int:
+    """Given what is live where it can go. None is an unknown place."""
     following, target = (_EVERYTHING if live is None else live for live in (following, target))
     if not block.transfer:
         return _EVERYTHING if block.opaque else following
@@ -70,13 +71,13 @@ def without_dead_code(operations: Sequence[MachineOp], live: int) -> list[Machin
         changing.append(operation)
     needed = []
     for operation in reversed(changing):
-        if live & bits(operation.writes) or operation.mnemonic in assembly.LOADS + assembly.STORES:
+        if live & bits(operation.writes) or operation.mnemonic in assembly.ACCESSES:
             needed.append(operation)
             live = live & ~bits(operation.writes) | bits(operation.reads)
     return needed[::-1]
 
 
-def rename(operations: Sequence[MachineOp], live_after: int) -> None:
+def rename(operations: list[MachineOp], live_after: int) -> None:
     """Moves short-lived values to the registers idle longest, so that more can be reordered."""
     live = _live_sets(operations, live_after)
     last_touched = [-_REACH] * (STATE + 1)
@@ -101,15 +102,13 @@ def rename(operations: Sequence[MachineOp], live_after: int) -> None:
             last_touched[register] = index
 
 
-def _last_use(
-    operations: Sequence[MachineOp], live: Sequence[int], index: int, register: int
-) -> int | None:
+def _last_use(operations: list[MachineOp], live: list[int], index: int, reg: int) -> int | None:
     """Of the value that is written at `index`, if it is soon and the value is free to move."""
     for at in range(index, min(index + _LONGEST_LIFE, len(operations))):
-        is_written = register in operations[at].writes
+        is_written = reg in operations[at].writes
         if is_written and operations[at].mnemonic in assembly.MERGING:
             return None
-        if (is_written and at > index) or not live[at + 1] >> register & 1:
+        if (is_written and at > index) or not live[at + 1] >> reg & 1:
             return at
     return None
 

@@ -9,17 +9,7 @@ from collections.abc import Mapping
 
 from autoise.model.core import Core
 from autoise.targets.mips import assembly, ordering, registers
-from autoise.targets.mips.assembly import (
-    CONDITIONAL,
-    DIVIDES,
-    HI,
-    LO,
-    LOADS,
-    STORES,
-    MachineBlock,
-    MachineOp,
-    bits,
-)
+from autoise.targets.mips.assembly import ACCESSES, DIVIDES, HI, LO, MachineBlock, MachineOp, bits
 
 _FUNCTION = re.compile(r"^\t\.ent\t([^\n]*)\n(.*?)(?=^\t\.end\t)", re.MULTILINE | re.DOTALL)
 
@@ -47,19 +37,17 @@ def tune(code: str, has_volatile_access: Mapping[str, bool], core: Core) -> str:
 def _tune(blocks: list[MachineBlock], core: Core, is_volatile: bool) -> None:
     if sum(_words(block) for block in blocks) < _BRANCH_REACH // 2:
         for block in blocks:
-            block.operations = [part for it in block.operations for part in _unheld(it)]
-    live = registers.live_on_entry(blocks)
-    labelled = {label: block for block in blocks for label in block.labels}
-    for block, following in itertools.zip_longest(blocks, blocks[1:]):
-        target = labelled.get(block.target or "")
-        after = registers.live_at_end(block, live.get(following), live[target] if target else None)
-        block.operations = registers.without_dead_code(block.operations, after)
-        registers.rename(block.operations, after)
+            block.operations = [part for whole in block.operations for part in _unheld(whole)]
+    on_entry, at_end = registers.liveness(blocks)
+    for block in blocks:
+        block.operations = registers.without_dead_code(block.operations, at_end[block])
+        registers.rename(block.operations, at_end[block])
         ordering.reorder(block, core.cycles, is_volatile)
+    labelled = {label: block for block in blocks for label in block.labels}
     for block, following in itertools.pairwise(blocks):
         target = labelled.get(block.target or "")
         if block.transfer and target and not block.slot:
-            _borrow_for_slot(block, following, target, live)
+            _borrow_for_slot(block, following, target, on_entry)
 
 
 def _words(block: MachineBlock) -> int:
@@ -79,23 +67,18 @@ def _unheld(operation: MachineOp) -> list[MachineOp]:
 
 
 def _borrow_for_slot(
-    block: MachineBlock,
-    following: MachineBlock,
-    target: MachineBlock,
-    live: dict[MachineBlock, int],
+    block: MachineBlock, following: MachineBlock, target: MachineBlock, live: registers.Live
 ) -> None:
     """Starts early on one of the two ways, with an instruction that is harmless on the other."""
     assert block.transfer
-    is_conditional = block.transfer.mnemonic in CONDITIONAL
+    is_conditional = block.transfer.mnemonic in assembly.CONDITIONAL
 
     def can_lend(lender: MachineBlock, other: MachineBlock) -> bool:
         if not lender.operations or not lender.operations[0].is_one_word:
             return False
         first = lender.operations[0]
-        is_harmless = (
-            first.mnemonic not in LOADS + STORES + DIVIDES and not bits(first.writes) & live[other]
-        )
-        return is_harmless or not is_conditional
+        does_harm = first.mnemonic in ACCESSES + DIVIDES or bits(first.writes) & live[other]
+        return not (is_conditional and does_harm)
 
     is_aligned = any("align" in line for line in following.heading)
     if is_conditional and not following.labels and not is_aligned and can_lend(following, target):
