@@ -11,6 +11,9 @@ from autoise.passes.lost_work.regions import NUMBERS, Hidden, RegionId, own_call
 
 _IN_REGISTERS = (*NUMBERS, ir.I1, ir.POINTER)
 
+_Value = ir.Node | ir.Parameter
+_Blocks = Collection[ir.Block]
+
 
 class Barrier(NamedTuple):
     """What is hidden of one region. Any barrier also uses what the region computes."""
@@ -32,6 +35,8 @@ def with_barriers(module: ir.Module, barriers: Collection[Barrier]) -> ir.Module
 
 
 class _Writer:
+    """Puts barriers into one function."""
+
     def __init__(self, module: ir.Module, name: str) -> None:
         self._module, self._function = module, module.functions[name]
         self.editor, self._nest = ir.Editor(self._function), LoopNest(self._function)
@@ -69,9 +74,8 @@ class _Writer:
         if hides == "memory":
             added = self._hide_memory([*inside, *phis], loop.blocks)
         else:
-            added = self._hide(
-                data, [v for v in _live_in(data, loop.blocks) if v.type != ir.POINTER]
-            )
+            numbers = [value for value in _live_in(data, loop.blocks) if value.type != ir.POINTER]
+            added = self._hide(data, numbers)
             for phi in phis:
                 if phi not in nest.counters(loop) and phi.type in _IN_REGISTERS:
                     self._hide_seed(phi, loop)
@@ -105,7 +109,7 @@ class _Writer:
             elif not self._function.users[node] and not node.labels:
                 self.editor.at_end(node.block, *_used([node]))
 
-    def _hide_memory(self, users: list[ir.Node], blocks: Collection[ir.Block]) -> list[ir.Node]:
+    def _hide_memory(self, users: list[ir.Node], blocks: _Blocks) -> list[ir.Node]:
         """Gives `users` opaque copies of the pointers from outside, except those to tables."""
         users = [n for n in users if n not in self._table_reads and not n.op.startswith("lifetime")]
         # A header's phi may read a value from just one of the ways into the loop.
@@ -120,9 +124,7 @@ class _Writer:
         variables = [address for address in addresses if address.name in self._module.variables]
         return self._hide(users, pointers) + self._hide(free, variables)
 
-    def _pointers_from_outside(
-        self, users: list[ir.Node], blocks: Collection[ir.Block]
-    ) -> list[ir.Node | ir.Parameter]:
+    def _pointers_from_outside(self, users: list[ir.Node], blocks: _Blocks) -> list[_Value]:
         """But for the variables that live only inside `blocks`."""
         temporary = {n.args[-1] for n in self._inside(blocks) if n.op.startswith("lifetime")}
         return [v for v in _live_in(users, blocks) if v.type == ir.POINTER and v not in temporary]
@@ -151,17 +153,10 @@ class _Writer:
     def _find_table_reads(self) -> set[ir.Node]:
         """Indexing by data. That folds only if the data does, so the table can stay known."""
         function, data = self._function, self._nest.data
-        by_data = (
-            n
-            for n in function.nodes
-            if isinstance(n, ir.Address) and not data.isdisjoint(n.args[1:])
-        )
-        return {
-            node
-            for node in function.depending_on(by_data, lambda user: isinstance(user, ir.Load))
-            if isinstance(node, ir.Load)
-            or all(isinstance(u, ir.Load) for u in function.users[node])
-        }
+        addresses = (node for node in function.nodes if isinstance(node, ir.Address))
+        by_data = (address for address in addresses if not data.isdisjoint(address.args[1:]))
+        reached = function.depending_on(by_data, _is_load)
+        return {n for n in reached if _is_load(n) or all(map(_is_load, function.users[n]))}
 
     def _results(self, loop: Loop, at: ir.Block) -> list[ir.Node]:
         """The loop's values that nothing in the same iteration uses up, and that `at` can see."""
@@ -172,26 +167,23 @@ class _Writer:
             leaves = (user in carried or user.block not in loop.blocks for user in users)
             return not users or any(leaves) or (value in carried and at not in loop.blocks)
 
-        return [
-            node
-            for node in self._inside(loop.blocks)
-            if node not in nest.bookkeeping and nest.dominates(node.block, at) and is_result(node)
-        ]
+        data = (node for node in self._inside(loop.blocks) if node not in nest.bookkeeping)
+        return [node for node in data if nest.dominates(node.block, at) and is_result(node)]
 
-    def _inside(self, blocks: Collection[ir.Block]) -> list[ir.Node]:
+    def _inside(self, blocks: _Blocks) -> list[ir.Node]:
         ordered = filter(blocks.__contains__, self._function.blocks) if blocks else ()
         return [node for block in ordered for node in block.nodes]
 
 
-def _live_in(users: list[ir.Node], blocks: Collection[ir.Block]) -> list[ir.Node | ir.Parameter]:
+def _live_in(users: list[ir.Node], blocks: _Blocks) -> list[_Value]:
     """The values in registers that `users` read from outside `blocks`."""
-    return [
-        value
-        for value in dict.fromkeys(arg for user in users for arg in user.args)
-        if isinstance(value, ir.Parameter)
-        or (isinstance(value, ir.Node) and value.block not in blocks)
-        if value.type in _IN_REGISTERS
-    ]
+    read = dict.fromkeys(arg for user in users for arg in user.args)
+    values = (arg for arg in read if isinstance(arg, _Value) and arg.type in _IN_REGISTERS)
+    return [v for v in values if isinstance(v, ir.Parameter) or v.block not in blocks]
+
+
+def _is_load(node: ir.Node) -> bool:
+    return isinstance(node, ir.Load)
 
 
 def _clobber(*pointers: ir.Operand) -> ir.Node:

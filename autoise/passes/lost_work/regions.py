@@ -15,16 +15,7 @@ from autoise.ir.loops import Loop, LoopNest
 from autoise.passes.origins import executions_by_origin, is_arithmetic
 
 NUMBERS = (ir.I8, ir.I16, ir.I32, ir.I64, ir.FLOAT, ir.DOUBLE)
-_IDLE_INTRINSICS = (
-    "mem",
-    "expect",
-    "objectsize",
-    "is.constant",
-    "va_",
-    "stack",
-    "thread",
-    "prefetch",
-)
+_IDLE_INTRINSIC = re.compile(r"mem|expect|objectsize|is\.constant|va_|stack|thread|prefetch")
 _IDLE_FUNCTION = re.compile(r"free|(m|c|re|aligned_)alloc|mem(cpy|move|set)")
 
 Hidden = Literal["iterations", "memory", "numbers"]
@@ -93,13 +84,17 @@ class SourceProfile:
         self.regions: dict[RegionId, Region] = {}
         """Each after its parts."""
         self.executions = executions_by_origin(module)
-        self._entries = Counter[str]()
+        ran = [function for function in module.functions.values() if function.blocks[0].weight]
+        calls = [(caller.name, call) for caller in ran for call in own_calls(module, caller)]
+        self._entries = Counter({function.name: function.blocks[0].weight for function in ran})
         """Of each function, by others."""
         self._direct_calls = Counter[str | None]()
         """Of each function, by others; None stands for all calls through a pointer."""
-        for function in module.functions.values():
-            if function.blocks[0].weight:
-                self._count(function)
+        for caller, call in calls:
+            if call.callee == caller:
+                self._entries[caller] -= call.block.weight
+            else:
+                self._direct_calls[call.callee] += call.block.weight
         self._indirect_entries = {
             name: count - self._direct_calls[name]
             for name, count in self._entries.items()
@@ -107,32 +102,22 @@ class SourceProfile:
         }
         self.root = Region(RegionId("", "body"), None)
         """Its parts are the measured function, and whatever the C library calls back."""
-        calls = self._call_graph()
+        graph = self._call_graph(calls)
         for root in (entry, *self._entries):
-            if root in calls and RegionId(root, "body") not in self.regions:
-                for name in nx.dfs_postorder_nodes(calls, root):
+            if root in graph and RegionId(root, "body") not in self.regions:
+                for name in nx.dfs_postorder_nodes(graph, root):
                     self._add_body(name)
                 self.root.parts.append((self.regions[RegionId(root, "body")], 1))
         self._added(self.root)
 
-    def _count(self, function: ir.Function) -> None:
-        self._entries[function.name] += function.blocks[0].weight
-        for call in own_calls(self.module, function):
-            count = call.block.weight
-            if call.callee == function.name:
-                self._entries[function.name] -= count
-            else:
-                self._direct_calls[call.callee] += count
-
-    def _call_graph(self) -> "nx.DiGraph[str]":
+    def _call_graph(self, calls: list[tuple[str, ir.Call]]) -> "nx.DiGraph[str]":
         """Of the calls that were made."""
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self._entries)
-        for function in (self.module.functions[name] for name in self._entries):
-            for call in own_calls(self.module, function):
-                if call.block.weight:
-                    callees = [call.callee] if call.callee else self._indirect_entries
-                    graph.add_edges_from((function.name, to) for to in callees if to in graph)
+        for caller, call in calls:
+            callees = [call.callee] if call.callee else self._indirect_entries
+            if call.block.weight:
+                graph.add_edges_from((caller, to) for to in callees if to in graph)
         return graph
 
     def _add_body(self, name: str) -> None:
@@ -161,26 +146,10 @@ class SourceProfile:
                 part = self._region(RegionId(id_.function, "loop", number), nest, inner, calls)
                 region.parts.append((part, 1))
                 weights |= dict.fromkeys(inner.phis, part.work / max(1, len(inner.phis)))
+        self._added(region)
         if loop:
-            # A recurrence or a search that a build has lost has become something cleverer.
-            carried = nest.depending_on(nest.recurrences(loop), loop)
-            recurring = sum(weight for node, weight in weights.items() if node in carried)
-            counted = nest.depending_on(nest.counters(loop), loop, _is_no_phi)
-            region.streamed = _origins(filter(_is_plain_load, counted))
-            region.entries = sum(latch.weight for latch in loop.latches)
-            is_once = 2 * region.entries == loop.header.weight
-            region.runs_once = is_once and bool(nest.counters(loop))
-            tests = nest.exit_tests(loop)
-            region.ends_by_data = not nest.from_memory.isdisjoint(tests)
-            if not region.ends_by_data and nest.from_parameters.isdisjoint(tests):
-                region.trips = region.entries / max(1, loop.header.weight - region.entries)
-            region.remedies = ["memory", "numbers"]
-            if 2 * recurring <= region.own_work + sum(
-                part.work for part, _ in region.parts
-            ) and not _searches(nest, loop):
-                region.remedies.insert(0, "iterations")
-                region.only_repeats = not is_indexed(nest, loop)
-        return self._added(region)
+            _describe_loop(region, nest, loop, weights)
+        return region
 
     def _added(self, region: Region) -> Region:
         region.work = region.own_work + sum(share * part.work for part, share in region.parts)
@@ -191,7 +160,7 @@ class SourceProfile:
         """Arithmetic, or a library function that computes something."""
         computes = is_arithmetic(node)
         if isinstance(node, ir.Intrinsic):
-            computes = not node.is_hint and not node.op.startswith(_IDLE_INTRINSICS)
+            computes = not node.is_hint and not _IDLE_INTRINSIC.match(node.op)
         elif isinstance(node, ir.Call) and (callee := node.callee):
             computes = callee not in self.module.functions and not _IDLE_FUNCTION.fullmatch(callee)
         return computes and node not in nest.bookkeeping
@@ -216,12 +185,28 @@ class SourceProfile:
             for name, made in entries.items()
             if (body := self.regions.get(RegionId(name, "body")))
         ]
-        is_used, remedies = bool(nest.function.users[call]), _call_remedies(call, nest)
-        return self._added(
-            Region(
-                id_, call.source_line, remedies, parts=parts, feeds_caller=is_used, entries=count
-            )
-        )
+        region = Region(id_, call.source_line, _call_remedies(call, nest), parts=parts)
+        region.feeds_caller, region.entries = bool(nest.function.users[call]), count
+        return self._added(region)
+
+
+def _describe_loop(region: Region, nest: LoopNest, loop: Loop, work: dict[ir.Node, float]) -> None:
+    """`work` says how much of the region's is due to each of its nodes."""
+    counted = nest.depending_on(nest.counters(loop), loop, _is_no_phi)
+    region.streamed = _origins(filter(_is_plain_load, counted))
+    region.entries = sum(latch.weight for latch in loop.latches)
+    region.runs_once = 2 * region.entries == loop.header.weight and bool(nest.counters(loop))
+    tests = nest.exit_tests(loop)
+    region.ends_by_data = not nest.from_memory.isdisjoint(tests)
+    if not region.ends_by_data and nest.from_parameters.isdisjoint(tests):
+        region.trips = region.entries / max(1, loop.header.weight - region.entries)
+    region.remedies = ["memory", "numbers"]
+    # A recurrence or a search that a build has lost has become something cleverer.
+    carried = nest.depending_on(nest.recurrences(loop), loop)
+    recurring = sum(operations for node, operations in work.items() if node in carried)
+    if 2 * recurring <= region.work and not _searches(nest, loop):
+        region.remedies.insert(0, "iterations")
+        region.only_repeats = not is_indexed(nest, loop)
 
 
 def own_calls(module: ir.Module, function: ir.Function) -> Iterator[ir.Call]:
@@ -233,25 +218,20 @@ def own_calls(module: ir.Module, function: ir.Function) -> Iterator[ir.Call]:
 
 def is_indexed(nest: LoopNest, loop: Loop) -> bool:
     """Whether it steps through memory, or tells a callee which iteration this is."""
-    changing, counting = (
-        nest.depending_on(phis, loop, _is_no_phi) for phis in (loop.phis, nest.counters(loop))
-    )
-    is_addressed = any(isinstance(node, ir.Address | ir.Load) for node in changing)
-    return is_addressed or any(
-        isinstance(n, ir.Call | ir.Intrinsic | ir.Assembly) for n in counting
-    )
+    changing = nest.depending_on(loop.phis, loop, _is_no_phi)
+    counting = nest.depending_on(nest.counters(loop), loop, _is_no_phi)
+    is_told = any(isinstance(node, ir.Call | ir.Intrinsic | ir.Assembly) for node in counting)
+    return is_told or any(isinstance(node, ir.Address | ir.Load) for node in changing)
 
 
 def _call_remedies(call: ir.Call, nest: LoopNest) -> list[Hidden]:
     """A helper that takes data and whose result is used may honestly melt into its caller."""
     arguments, has_result = call.args[1:], call.type != ir.VOID
     types = [ir.type_of(argument) for argument in arguments]
+    values = (argument for argument in arguments if ir.type_of(argument) != ir.POINTER)
     takes_data = any(
-        isinstance(argument, ir.Parameter)
-        or argument in nest.data
-        or argument in nest.from_parameters
-        for argument in arguments
-        if ir.type_of(argument) != ir.POINTER
+        isinstance(value, ir.Parameter) or value in nest.data or value in nest.from_parameters
+        for value in values
     )
     is_unused = has_result and not nest.function.users[call]
     wanted: dict[Hidden, bool] = {

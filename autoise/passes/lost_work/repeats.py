@@ -61,12 +61,8 @@ class RepeatFinder:
 def _compare_iterations(
     editor: ir.Editor, function: ir.Function, loop: Loop, start: int, comparison: ir.Function
 ) -> None:
-    edges = [
-        block
-        for block in function.control_flow.predecessors(loop.header)
-        for label in block.terminator.labels
-        if label == loop.header.label
-    ]
+    before, header = function.control_flow.predecessors(loop.header), loop.header.label
+    edges = [block for block in before for label in block.terminator.labels if label == header]
     from_inside: list[ir.Operand] = [ir.Integer(ir.I1, block in loop.blocks) for block in edges]
     is_later = ir.Phi(ir.I1, from_inside, labels=tuple(block.label for block in edges))
     editor.before(loop.header.nodes[0], is_later)
