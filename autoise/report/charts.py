@@ -3,9 +3,9 @@
 import io
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePath
 from typing import Any, cast
 
@@ -78,16 +78,17 @@ def ranks(result: Result, width: float = _WIDTH, margin: float = _MARGIN) -> str
     highest = min(place for column in places for place in column.values())
     is_roomy = len(columns) <= _MAX_LABELLED_COLUMNS
     with _axes("ranks", width, 1.1 + 2 * margin + 0.62 * len(variants), margin) as axes:
+        label = partial(axes.annotate, textcoords="offset points", va="center")
         for index, name in enumerate(variants):
             heights = [column[name] for column in places]
             axes.plot(heights, **_look(index))
-            _label(axes, _short(name), (len(heights) - 1, heights[-1]), (10, 0), ha="left")
+            label(_short(name), (len(heights) - 1, heights[-1]), (10, 0), ha="left")
         for x, costs in enumerate(columns.values() if is_roomy else ()):
             # Tied variants share one figure, over the uppermost.
             for cost in dict.fromkeys(costs.values()):
                 top = min(places[x][name] for name in costs if costs[name] == cost)
                 backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6, "alpha": 0.85}
-                _label(axes, _compact(cost), (x, top), (0, 11), size=9.5, bbox=backing)
+                label(_compact(cost), (x, top), (0, 11), ha="center", size=9.5, bbox=backing)
         axes.set_xticks(range(len(columns)), list(columns), rotation=0 if is_roomy else 45)
         axes.set_yticks(range(1, len(variants) + 1))
         axes.set(xlim=(-0.45, len(columns) - 0.7), ylim=(len(variants) + 0.35, highest - 0.5))
@@ -114,13 +115,10 @@ def _rank_columns(result: Result) -> tuple[dict[str, dict[str, float]], str]:
 
 def _places(costs: dict[str, float]) -> dict[str, float]:
     """Ranks, with ties set a little apart so that no line hides another."""
-    seen: Counter[int] = Counter()
     places = {}
-    ranked = measures.ranks(costs)
-    tied = Counter(ranked.values())
-    for name, rank in ranked.items():
-        places[name] = rank + _TIE_GAP * (seen[rank] - (tied[rank] - 1) / 2)
-        seen[rank] += 1
+    for name, rank in measures.ranks(costs).items():
+        tied = [other for other in costs if costs[other] == costs[name]]
+        places[name] = rank + _TIE_GAP * (tied.index(name) - (len(tied) - 1) / 2)
     return places
 
 
@@ -160,10 +158,9 @@ def _pareto(fronts: pareto.Fronts, sample: Run) -> str:
         if len(lines) > 1:
             names = [_short(name) for name in fronts.points]
             columns = 3 if max(map(len, names)) <= 10 else 2
-            legend = axes.figure.legend(
-                lines, ["name"] * len(lines), loc="outside upper center", ncols=columns
-            )
             # Given directly, a label that starts with an underscore would be left out.
+            blanks = ["name"] * len(lines)
+            legend = axes.figure.legend(lines, blanks, loc="outside upper center", ncols=columns)
             for label, name in zip(legend.get_texts(), names, strict=True):
                 label.set_text(name)
         return _svg(axes)
@@ -215,13 +212,6 @@ def _look(index: int) -> dict[str, Any]:
         "linewidth": 1.8,
         "markersize": 6,
     }
-
-
-def _label(
-    axes: Axes, text: str, at: tuple[float, float], offset: tuple[int, int], **look: Any
-) -> None:
-    look = {"ha": "center", "va": "center", **look}
-    axes.annotate(text, at, offset, textcoords="offset points", **look)
 
 
 def _short(name: str) -> str:

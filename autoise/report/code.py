@@ -10,13 +10,13 @@ _MAX_ACCELERATOR_LINES = 120
 
 def abridged_c(use: InstructionUse, max_lines: int) -> str:
     """Long tables of constants are cut first, since the logic says more."""
-    lines = use.c.splitlines()
+    lines, whole = use.c.splitlines(), "report.md" if use.address is None else "result.json"
     if len(lines) > max_lines:
-        note = f"        /* the rest is in {_file_with_all_of(use)} */\n"
+        note = f"        /* the rest is in {whole} */\n"
         lines = re.sub(r"(?m)(^ +0x.*\n)(?:^ +0x.*\n){2,}", rf"\1{note}", use.c).splitlines()
     if len(lines) > max_lines:
         left_out = len(lines) - max_lines + 1
-        note = f"    /* {left_out:,} more lines in {_file_with_all_of(use)} */"
+        note = f"    /* {left_out:,} more lines in {whole} */"
         lines[-left_out - _KEPT_AT_THE_END : -_KEPT_AT_THE_END] = [note]
     return "\n".join(lines)
 
@@ -24,7 +24,3 @@ def abridged_c(use: InstructionUse, max_lines: int) -> str:
 def saved_c(use: InstructionUse) -> str:
     """An instruction in full. An accelerator may run to thousands of lines."""
     return use.c if use.address is None else abridged_c(use, _MAX_ACCELERATOR_LINES)
-
-
-def _file_with_all_of(use: InstructionUse) -> str:
-    return "report.md" if use.address is None else "result.json"

@@ -64,12 +64,9 @@ def _for_papers(result: Result, charts: dict[str, str]) -> dict[str, str]:
             frames[f"instructions-{stem}"] = tables.instructions_of(run)
         for use in run.instructions:
             drawings[f"dataflow-{stem}-{file_name(use.name)}"] = dataflow.draw(use).svg
-    files = {
-        f"charts/{name}.svg": f"<!-- {_SIGNATURE} -->\n{svg}" for name, svg in drawings.items()
-    }
-    for name, frame in frames.items():
-        files[f"tables/{name}.tex"] = f"% {_SIGNATURE}\n{latex.table(frame)}"
-    return files
+    svgs = {f"charts/{name}.svg": f"<!-- {_SIGNATURE} -->\n{svg}" for name, svg in drawings.items()}
+    texs = {f"tables/{name}.tex": f"% {_SIGNATURE}\n{latex.table(frames[name])}" for name in frames}
+    return svgs | texs
 
 
 def _programs_of_other_sets(runs: Iterable[Run], folder: Path) -> set[str]:

@@ -1,8 +1,6 @@
 """The report as one self-contained page."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from autoise import templating
 from autoise.model.result import ListedLine, Result, Run
@@ -10,29 +8,6 @@ from autoise.report import charts, dataflow, measures, pareto, sentences, tables
 from autoise.report.code import abridged_c
 
 _MAX_LINES_OF_C = 24
-_WORTH_OPENING = 0.1
-
-
-class ShadedLine(NamedTuple):
-    """A line of the source listing, shaded by its share of the cycles."""
-
-    number: int
-    text: str
-    share: str
-    heat: float
-    """From 0 to 1, which is the hottest line."""
-    marks: list[int]
-    """The run's instructions that do its work, counted from 1."""
-    follows_gap: bool
-
-
-class ShadedFile(NamedTuple):
-    """The listed lines of one source file."""
-
-    name: str
-    share: str
-    is_open: bool
-    lines: list[ShadedLine]
 
 
 def render(result: Result, drawn: Mapping[str, str]) -> str:
@@ -49,7 +24,8 @@ def render(result: Result, drawn: Mapping[str, str]) -> str:
         variants=variants,
         all_fronts=sorted(pareto.fronts(result), key=lambda fronts: fronts.ports != best.ports),
         drawn=drawn,
-        shaded=lambda run: _shaded(result.listings.get(run.variant, ()), run),
+        files_of=lambda run: _by_file(result.listings.get(run.variant, ())),
+        share=_share,
         c_of=lambda use: abridged_c(use, _MAX_LINES_OF_C),
         draw=dataflow.draw,
         charts=charts,
@@ -90,30 +66,9 @@ def _headlines(result: Result, run: Run) -> Iterator[tuple[str, str, str]]:
     yield "Code size", f"{after.code_size:,} B", origin(f"{before.code_size:,} B", rival)
 
 
-def _shaded(listing: Sequence[ListedLine], run: Run) -> list[ShadedFile]:
-    hottest = max((line.cycles for line in listing), default=0) or 1
-    marked = [set(use.lines) for use in run.instructions]
-    listed = {(line.file, line.line) for line in listing}
-
-    def shade(line: ListedLine, is_first: bool) -> ShadedLine:
-        place = f"{line.file}:{line.line}"
-        return ShadedLine(
-            number=line.line,
-            text=line.text,
-            share=_share(line.cycles, run) if line.cycles else "",
-            heat=math.ceil(100 * line.cycles / hottest) / 100,
-            marks=[number for number, lines in enumerate(marked, 1) if place in lines],
-            follows_gap=not is_first and (line.file, line.line - 1) not in listed,
-        )
-
-    files: list[ShadedFile] = []
-    for name in dict.fromkeys(line.file for line in listing):
-        own = [line for line in listing if line.file == name]
-        cycles = sum(line.cycles for line in own)
-        lines = [shade(line, line is own[0]) for line in own]
-        is_open = not files or cycles >= _WORTH_OPENING * run.profile.cycles
-        files.append(ShadedFile(name, _share(cycles, run), is_open, lines))
-    return files
+def _by_file(listing: Sequence[ListedLine]) -> dict[str, list[ListedLine]]:
+    names = dict.fromkeys(line.file for line in listing)
+    return {name: [line for line in listing if line.file == name] for name in names}
 
 
 def _share(cycles: int, run: Run) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autoise.model.result import Result, Run
+from autoise.model.result import BuildDetails, Result, Run
 
 
 class Measure(NamedTuple):
@@ -40,15 +40,15 @@ def measure_of(run: Run) -> Measure:
 
 
 def cost_before(run: Run) -> float:
-    build = run.base_build
-    costs = {"cycles": run.base_cycles, "energy": build.energy or 0, "size": build.code_size}
-    return costs[run.objective]
+    return _cost(run.objective, run.base_cycles, run.base_build)
 
 
 def cost_after(run: Run) -> float:
-    build = run.build
-    costs = {"cycles": run.measured_cycles, "energy": build.energy or 0, "size": build.code_size}
-    return costs[run.objective]
+    return _cost(run.objective, run.measured_cycles, run.build)
+
+
+def _cost(objective: str, cycles: int, build: BuildDetails) -> float:
+    return {"cycles": cycles, "energy": build.energy or 0, "size": build.code_size}[objective]
 
 
 def gain(run: Run) -> float:

@@ -1,6 +1,5 @@
 """Each variant's best result for the area spent, and where one variant passes another."""
 
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,9 +48,7 @@ class Fronts(NamedTuple):
         if not self.ranked:
             return []
         software = {name: front[0].cost for name, front in self.points.items()}
-        behind = {
-            (a, b) for a, b in itertools.permutations(software, 2) if software[a] > software[b]
-        }
+        behind = {(a, b) for a in software for b in software if software[a] > software[b]}
         found = []
         for area in sorted({point.area for front in self.points.values() for point in front}):
             costs = {name: self.best_within(name, area) for name in self.points}
@@ -66,17 +63,16 @@ class Fronts(NamedTuple):
 
 def fronts(result: Result) -> list[Fronts]:
     """For each port limit if there are several area budgets, and otherwise across port limits."""
-    if len({run.area_budget for run in result.runs}) == 1:
-        return [_fronts(None, result.runs, result.ranked)]
-    return [
-        _fronts(ports, [run for run in result.runs if run.ports == ports], result.ranked)
-        for ports in dict.fromkeys(run.ports for run in result.runs)
-    ]
+    is_by_ports = len({run.area_budget for run in result.runs}) > 1
+    groups: dict[str | None, list[Run]] = {}
+    for run in result.runs:
+        groups.setdefault(run.ports if is_by_ports else None, []).append(run)
+    return [Fronts(ports, _points(runs), result.ranked) for ports, runs in groups.items()]
 
 
-def _fronts(ports: str | None, runs: Sequence[Run], ranked: bool) -> Fronts:
+def _points(runs: Sequence[Run]) -> dict[str, list[FrontPoint]]:
     points = {run.variant: [FrontPoint(0, cost_before(run), None)] for run in runs}
     for run in sorted(runs, key=lambda run: (run.area, cost_after(run))):
         if cost_after(run) < points[run.variant][-1].cost:
             points[run.variant].append(FrontPoint(run.area, cost_after(run), run))
-    return Fronts(ports, points, ranked)
+    return points

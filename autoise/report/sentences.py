@@ -38,11 +38,9 @@ def _refusals(result: Result) -> list[str]:
     for variant, runs in measures.by_variant(result).items():
         if calls := tuple(dict.fromkeys(call for run in runs for call in run.refused_calls)):
             refused.setdefault(calls, []).append(variant)
-    return [
-        f"The simulator refused {and_list(variants)} {and_list(calls)}, so the figures may be "
-        "those of an error path."
-        for calls, variants in refused.items()
-    ]
+    refusals = (f"{and_list(variants)} {and_list(calls)}" for calls, variants in refused.items())
+    doubt = "so the figures may be those of an error path"
+    return [f"The simulator refused {refusal}, {doubt}." for refusal in refusals]
 
 
 def _finding(result: Result) -> str:
@@ -69,10 +67,8 @@ def _finding(result: Result) -> str:
 def _gain_range(runs: Sequence[Run]) -> str:
     """For different programs, which cannot be ranked."""
     least, *_, most = sorted(runs, key=gain)
-    return (
-        f"Across {len(runs)} programs, the {measure_of(most).gain} runs from "
-        f"{gain(least):.2f}× for {least.variant} to {gain(most):.2f}× for {most.variant}."
-    )
+    low, high = (f"{gain(run):.2f}× for {run.variant}" for run in (least, most))
+    return f"Across {len(runs)} programs, the {measure_of(most).gain} runs from {low} to {high}."
 
 
 def key(result: Result) -> str:
@@ -228,10 +224,8 @@ def trade_offs(fronts: Fronts, sample: Run) -> list[str]:
     lines = []
     for area, variant, cost, passed in fronts.overtakings():
         theirs = and_list(f"{other:,.0f}" for other in passed.values())
-        lines.append(
-            f"{variant} overtakes {and_list(passed)} at {area:,} GE, with "
-            f"{measure.amount(cost)} against {theirs} within that area."
-        )
+        figures = f"{measure.amount(cost)} against {theirs} within that area"
+        lines.append(f"{variant} overtakes {and_list(passed)} at {area:,} GE, with {figures}.")
     first, *rest = lines or ["no variant overtakes another at any area."]
     return [f"{among}, {first}", *rest]
 
@@ -296,15 +290,11 @@ def why_little_helps(run: Run) -> str:
     library = run.profile.library_cycles / run.profile.cycles
     overhead = 1 - run.profile.categories["arithmetic"] / run.profile.cycles
     if library > 0.5:
-        return (
-            f"{library:.0%} of its time is in the C library (software floating point included), "
-            "which is not searched."
-        )
+        where = "the C library (software floating point included)"
+        return f"{library:.0%} of its time is in {where}, which is not searched."
     if overhead > 0.5:
-        return (
-            f"Loads, stores and branches take {overhead:.0%} of its time, "
-            "and no instruction may hold those."
-        )
+        share = f"{overhead:.0%} of its time"
+        return f"Loads, stores and branches take {share}, and no instruction may hold those."
     return "Too little of its arithmetic fits the instructions allowed."
 
 
@@ -329,17 +319,12 @@ def builds_of(run: Run) -> list[str]:
     def build(details: BuildDetails) -> str:
         again = ", optimised again" if details.second_pass else ""
         flags = " ".join(flag for flag in details.flags if flag != "-mllvm")
-        return (
-            f"recipe {details.recipe} ({flags}){again}, scheduled as {details.scheduler}; "
-            f"{details.code_size:,} bytes of code"
-        )
+        recipe = f"recipe {details.recipe} ({flags}){again}"
+        return f"{recipe}, scheduled as {details.scheduler}; {details.code_size:,} bytes of code"
 
     additions = additions_title(run).lower() if _has_accelerator(run) else "new instructions"
-    return [
-        f"Baseline, the {measure_of(run).best} of {and_list(run.base_recipes)}: "
-        f"{build(run.base_build)}",
-        f"With {additions}: {build(run.build)}",
-    ]
+    baseline = f"Baseline, the {measure_of(run).best} of {and_list(run.base_recipes)}"
+    return [f"{baseline}: {build(run.base_build)}", f"With {additions}: {build(run.build)}"]
 
 
 def state_of(run: Run) -> list[str]:
@@ -358,11 +343,9 @@ def cut_short(run: Run) -> list[str]:
     if not run.cut_short:
         return []
     named, others = run.cut_short[:8], run.cut_short[8:]
-    more = f" and {len(others):,} more" if others else ""
-    return [
-        f"For {run.variant} at {setting(run)} the search was cut short in the blocks at "
-        f"{', '.join(named)}{more}; --effort extends it."
-    ]
+    blocks = ", ".join(named) + (f" and {len(others):,} more" if others else "")
+    search = f"For {run.variant} at {setting(run)} the search"
+    return [f"{search} was cut short in the blocks at {blocks}; --effort extends it."]
 
 
 def method(result: Result) -> str:

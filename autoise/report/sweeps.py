@@ -43,12 +43,10 @@ def failures_of(sweep: Sweep) -> str:
     for point in sweep.failures:
         budget = "" if point.area_budget is None else f" within {point.area_budget:,} GE"
         places.setdefault((point.variant, point.core, point.error), []).append(point.ports + budget)
-    lines = (
-        f"\n  {variant} on {core} at {'; '.join(settings)}: {error}"
-        for (variant, core, error), settings in places.items()
-    )
-    total = len(sweep.failures) + len(sweep.runs)
-    return f"{len(sweep.failures)} of {total} points failed:" + "".join(lines)
+    lines = [f"{len(sweep.failures)} of {len(sweep.failures) + len(sweep.runs)} points failed:"]
+    for (variant, core, error), settings in places.items():
+        lines.append(f"  {variant} on {core} at {'; '.join(settings)}: {error}")
+    return "\n".join(lines)
 
 
 def folder_names(names_and_cores: Iterable[tuple[str, str]]) -> list[str]:

@@ -72,20 +72,14 @@ def pareto_table(result: Result) -> pd.DataFrame:
 
 def instructions_table(result: Result) -> pd.DataFrame:
     """One row for each instruction of each run, with plain numbers."""
-    of_run = ("variant", "ports", "area_budget")
-    own = ["name", "inputs", "outputs", "operations", "latency", "area", "uses"]
-    own += ["cycles_saved", "state_bits"]
-    rows = [
-        [getattr(run, column) for column in of_run]
-        + [getattr(use, column) for column in own]
-        + [" ".join(use.contains), " ".join(use.lines), saved_c(use), use.address]
-        for run in result.runs
-        for use in run.instructions
-    ]
-    table = pd.DataFrame(rows, columns=[*of_run, *own, "contains", "lines", "c", "address"])
+    columns = ["variant", "ports", "area_budget", "name", "inputs", "outputs", "operations"]
+    columns += ["latency", "area", "uses", "cycles_saved", "state_bits", "contains", "lines"]
+    uses = [(run, use) for run in result.runs for use in run.instructions]
+    rows = [{**dict(run), **dict(use), "c": saved_c(use)} for run, use in uses]
+    table = pd.DataFrame(rows, columns=[*columns, "c", "address"])
+    table[["contains", "lines"]] = table[["contains", "lines"]].map(" ".join)
     if result.synthesiser:
-        uses = (use for run in result.runs for use in run.instructions)
-        figures = pd.DataFrame(dict(use.synthesis or ()) for use in uses)
+        figures = pd.DataFrame(dict(use.synthesis or ()) for _, use in uses)
         table = table.join(figures.add_prefix("synthesis_"))
     return table.astype({"area_budget": "Int64", "address": "Int64"})
 
