@@ -108,9 +108,8 @@ def _depth_first_order(predecessors: _Adjacency, sinks: list[int]) -> list[int]:
 
 def _integer(text: str, field: str, least: int, most: int) -> int:
     if not text.isdecimal() or len(text) > 18 or not least <= int(text) <= most:
-        raise ValueError(
-            f"{field} must be a whole number from {least} to {most}, not '{text[:40]}'"
-        )
+        expected = f"a whole number from {least} to {most}"
+        raise ValueError(f"{field} must be {expected}, not '{text[:40]}'")
     return int(text)
 
 

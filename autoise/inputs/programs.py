@@ -63,38 +63,36 @@ def load_programs(paths: Sequence[Path], options: Options) -> list[Program]:
 
 
 def _database(path: Path) -> list[Source]:
-    try:
-        commands = TypeAdapter(list[_Command]).validate_python(read_json(path))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"])) or "the top level"
-        hint = _misspelt(fault["input"]) if fault["type"] == "missing" else ""
-        raise AutoiseError(
-            f"{path}: not a compilation database: {where}: {fault['msg']}{hint}"
-        ) from None
     sources: dict[str, Source] = {}
-    for command in commands:
+    for command in _commands(path):
         folder = path.parent / command.directory
+        file = folder / command.file
         try:
             words = command.arguments or shlex.split(command.command)
         except ValueError as error:
             raise AutoiseError(f"{path}: the command for {command.file}: {error}") from None
         if not words:
-            hint = _misspelt(command.model_extra or {})
-            raise AutoiseError(
-                f"{path}: {command.file} has neither 'command' nor 'arguments'{hint}"
-            )
-        file = folder / command.file
+            cause = f"has neither 'command' nor 'arguments'{_misspelt(command.model_extra or {})}"
+            raise AutoiseError(f"{path}: {command.file} {cause}")
         if not all(map(_can_be_passed, (str(folder), str(file), *words))):
-            raise AutoiseError(
-                f"{path}: the entry for {str(command.file)!r} has an invalid character"
-            )
+            shown = repr(str(command.file))
+            raise AutoiseError(f"{path}: the entry for {shown} has an invalid character")
         if file.suffix == ".c":
             flags = tuple(_portable_flags(words, folder))
             sources.setdefault(os.path.realpath(file), Source(file, flags))
     if not sources:
         raise AutoiseError(f"{path}: it lists no C file")
     return list(sources.values())
+
+
+def _commands(path: Path) -> list[_Command]:
+    try:
+        return TypeAdapter(list[_Command]).validate_python(read_json(path))
+    except ValidationError as error:
+        fault = error.errors()[0]
+    where = ".".join(map(str, fault["loc"])) or "the top level"
+    hint = _misspelt(fault["input"]) if fault["type"] == "missing" else ""
+    raise AutoiseError(f"{path}: not a compilation database: {where}: {fault['msg']}{hint}")
 
 
 def _misspelt(keys: Iterable[str]) -> str:

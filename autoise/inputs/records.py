@@ -37,9 +37,8 @@ def read_saved(path: Path, schema: type[Schema]) -> Schema:
         case {"format": int(number)} if number > 1:
             raise AutoiseError(f"{path}: format {number} needs a later version of autoise")
         case {"runs": _} if "runs" not in schema.model_fields:
-            raise AutoiseError(
-                f"{path}: this is a result; its instruction sets are in ises/ beside it"
-            )
+            hint = "its instruction sets are in ises/ beside it"
+            raise AutoiseError(f"{path}: this is a result; {hint}")
     try:
         record = schema.model_validate(document)
         # JSON can spell half of a surrogate pair, which nothing could print or save.
@@ -90,9 +89,7 @@ def _keys_at(kind: object, place: Sequence[str | int]) -> list[str]:
     return list(members)
 
 
-def _schema_error(
-    path: Path, text: str, schema: type[Record], error: ValidationError
-) -> AutoiseError:
+def _schema_error(path: Path, text: str, kind: type, error: ValidationError) -> AutoiseError:
     """One message for the first fault; an unknown key comes first, as it explains a missing one."""
     faults = error.errors()
     fault = min(faults, key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
@@ -103,7 +100,7 @@ def _schema_error(
         absent = (other["loc"] for other in faults if other["type"] == "missing")
         missing = (str(place[-1]) for place in absent if place[:-1] == table)
         name = keys[-1].lower()
-        hint = suggestion(name, _keys_at(schema, table))
+        hint = suggestion(name, _keys_at(kind, table))
         cause = f"unknown key '{key}'{suggestion(name, missing) or hint}"
     elif fault["type"] == "missing":
         cause = f"the key '{key}' is missing"

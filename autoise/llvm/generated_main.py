@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,10 @@ DEFAULT_SCALAR = 7
 _MIN_ELEMENTS = 4096
 _MAX_ELEMENTS = 1 << 22
 _CALLS_WITHOUT_BUFFERS = 64
+# From -1 to 1.
+_RANDOM_FRACTION = "(int)autoise_random() / 2147483648.0"
 
+_JSON_OBJECT = re.compile(r"^\{.*?^\}", re.MULTILINE | re.DOTALL)
 _LENGTH = re.compile(
     r"n|nb|n_?[a-z]+s|.*(len|length|size|count|cnt|num|width|height|rows|cols|stride|taps"
     r"|rounds|iter|samples|blocks|bytes|words).*",
@@ -60,20 +63,23 @@ class _Parameter:
     def is_pointer(self) -> bool:
         return "*" in self.plain_type
 
+    @property
+    def floating_type(self) -> str | None:
+        """Its own or that of its elements, if they have one."""
+        return next((name for name in ("float", "double") if name in self.plain_type), None)
+
 
 def with_driver(program: Program, core: Core, values: Mapping[str, str]) -> Program:
     """`values` has a number for some parameters: a scalar's value, or a buffer's elements."""
     name = program.function
     if name is None:
-        raise AutoiseError(
-            f"{program.place}: no function 'main' is defined; name the kernel with --function, "
-            "and a 'main' will be generated"
-        )
+        advice = "name the kernel with --function, and a 'main' will be generated"
+        raise AutoiseError(f"{program.place}: no function 'main' is defined; {advice}")
     source, declaration = _definition(program, core, name)
     driver = _Driver(declaration, values, str(source.path))
     # After the file, it can see the file's static names.
     text = (source.text or b"") + driver.c().encode()
-    sources = (replace(it, text=text) if it is source else it for it in program.sources)
+    sources = (replace(old, text=text) if old is source else old for old in program.sources)
     return replace(program, sources=tuple(sources), generated_inputs=tuple(driver.inputs))
 
 
@@ -83,21 +89,18 @@ def _definition(program: Program, core: Core, name: str) -> tuple[Source, dict[s
     for source in program.sources:
         if source.path.suffix in foreign.SUFFIXES or (file and not source.path.match(file)):
             continue
-        for tree in _json_objects(clang.declarations(source, core, name)):
+        for tree in map(json.loads, _JSON_OBJECT.findall(clang.declarations(source, core, name))):
             if any(part["kind"] == "CompoundStmt" for part in tree.get("inner", ())):
                 if tree["name"] == name:
                     return source, tree
                 near.append(tree["name"])
-    raise AutoiseError(
-        f"{program.place}: no C file defines 'main' or '{name}'{suggestion(name, near)}"
-    )
-
-
-def _json_objects(text: str) -> Iterator[dict[str, Any]]:
-    return map(json.loads, re.findall(r"^\{.*?^\}", text, re.MULTILINE | re.DOTALL))
+    hint = suggestion(name, near)
+    raise AutoiseError(f"{program.place}: no C file defines 'main' or '{name}'{hint}")
 
 
 class _Driver:
+    """The C of a `main` that calls one function, and in `inputs` what it passes, in words."""
+
     def __init__(self, declaration: dict[str, Any], values: Mapping[str, str], place: str) -> None:
         self._name, self._place, self._values = declaration["name"], place, values
         self._returns = not re.match(r"void ?\(", declaration["type"]["qualType"])
@@ -158,35 +161,24 @@ class _Driver:
         if value is None and self._is_length(parameter) and not self._has_buffers:
             self.inputs.append(f"{parameter.name} = seeded random, 1 to {DEFAULT_LENGTH}")
             return f"1 + autoise_random() % {DEFAULT_LENGTH}"
-        if value is None and self._is_length(parameter):
-            value = str(DEFAULT_LENGTH)
-        elif value is None and self._has_buffers:
-            # It may be a shift or an index, so it stays small.
-            value = str(DEFAULT_SCALAR)
+        if value is None and self._has_buffers:
+            # What is no length may be a shift or an index, so it stays small.
+            value = str(DEFAULT_LENGTH if self._is_length(parameter) else DEFAULT_SCALAR)
         self.inputs.append(f"{parameter.name} = {value or 'seeded random'}")
-        return value or _random(parameter.plain_type) or "autoise_random64()"
+        return value or (_RANDOM_FRACTION if parameter.floating_type else "autoise_random64()")
 
     def _buffer(self, parameter: _Parameter) -> str:
         name, count = f"autoise_buffer_{parameter.name}", self._elements(parameter)
-        element = (
-            "float"
-            if "float" in parameter.plain_type
-            else "double"
-            if "double" in parameter.plain_type
-            else "unsigned char"
-        )
+        element = parameter.floating_type or "unsigned char"
         # The rows of a variable-length array are counted among the elements.
         pointer = re.sub(r"\[[^\]]*[A-Za-z_][^\]]*\]", "[1]", parameter.type)
         size = f"{count} * sizeof *({pointer})0 / sizeof({element})"
-        fill = _random(element) or "autoise_random() >> 24"
+        fill = _RANDOM_FRACTION if parameter.floating_type else "autoise_random() >> 24"
         self._globals.append(f"_Alignas(16) {element} {name}[{size}];")
-        self._before.append(
-            f"for (unsigned autoise_i = 0; autoise_i < {size}; autoise_i++) "
-            f"{name}[autoise_i] = {fill};"
-        )
-        self._after.append(
-            rf'printf("{parameter.name} %08x\n", autoise_hash(0, {name}, sizeof {name}));'
-        )
+        loop = f"for (unsigned autoise_i = 0; autoise_i < {size}; autoise_i++)"
+        self._before.append(f"{loop} {name}[autoise_i] = {fill};")
+        digest = f"autoise_hash(0, {name}, sizeof {name})"
+        self._after.append(rf'printf("{parameter.name} %08x\n", {digest});')
         self.inputs.append(f"{parameter.name} = {count} seeded random elements")
         return f"(void *){name}"
 
@@ -200,9 +192,9 @@ class _Driver:
             return int(given, 0)
         # Room for a matrix of the two largest lengths, or for 64-byte blocks.
         lengths = [
-            self._values.get(it.name, str(DEFAULT_LENGTH))
-            for it in self._parameters
-            if not it.is_pointer and (self._is_length(it) or it.name in self._values)
+            self._values.get(other.name, str(DEFAULT_LENGTH))
+            for other in self._parameters
+            if not other.is_pointer and (self._is_length(other) or other.name in self._values)
         ]
         sizes = [int(length, 0) for length in lengths if "." not in length]
         *_, second, first = sorted([DEFAULT_LENGTH] * 2 + [n for n in sizes if n <= _MAX_ELEMENTS])
@@ -213,8 +205,3 @@ def _parameter(index: int, tree: dict[str, Any]) -> _Parameter:
     written = tree["type"]["qualType"]
     plain = tree["type"].get("desugaredQualType", written)
     return _Parameter(tree.get("name", f"argument{index}"), written, plain)
-
-
-def _random(type_: str) -> str | None:
-    """From -1 to 1, if the type is a floating-point one."""
-    return "(int)autoise_random() / 2147483648.0" if re.search("float|double", type_) else None

@@ -106,7 +106,7 @@ def _agrees(flag: _Flag, core: Core, has_march: bool) -> bool:
         return bool(named and wanted and named.architecture == wanted.architecture)
     # A processor implies its instructions, unless they are given.
     if word.startswith("-mcpu=") and word != f"-mcpu={target.CPU}" and not has_march:
-        own = tuple(each for each in own if not each.startswith("-march="))
+        own = tuple(part for part in own if not part.startswith("-march="))
     # A flag that clang has no use for is another target's.
     if not _ASKS_NOTHING.fullmatch(word):
         own += ("-Werror=unused-command-line-argument", "-Werror=unsupported-nan")

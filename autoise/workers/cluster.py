@@ -21,10 +21,8 @@ class Cluster(Workers):
         try:
             import distributed
         except ImportError:
-            raise AutoiseError(
-                "--cluster needs Dask; install autoise with its extra, as in "
-                "`pip install '.[cluster]'`"
-            ) from None
+            advice = "install autoise with its extra, as in `pip install '.[cluster]'`"
+            raise AutoiseError(f"--cluster needs Dask; {advice}") from None
         connect: Callable[..., Any] = distributed.Client
         progress(f"Connecting to {address}")
         try:
