@@ -13,7 +13,7 @@ from environment import ROOT
 from sample_sets import instruction, set_of
 
 import autoise
-from autoise import AutoiseError, saving
+from autoise import AutoiseError, explore, saving
 from autoise.cli.commands import cli
 from autoise.formulas import ranking
 from autoise.formulas.generator import study
@@ -60,8 +60,7 @@ def forbid_work(monkeypatch):
     def start(*_, **__):
         raise Started
 
-    for name in ("analyze", "compare", "share", "simulate", "sweep"):
-        monkeypatch.setitem(vars(autoise), name, start)
+    monkeypatch.setattr(explore, "fill", start)
     monkeypatch.setattr(ranking, "best_schedule", start)
     monkeypatch.setattr(study, "_kernel", start)
 
@@ -146,7 +145,7 @@ def test_a_file_that_appears_during_the_work_loses_neither(write, monkeypatch):
         write("out/report.md", MINE)
         return RESULT
 
-    monkeypatch.setitem(vars(autoise), "analyze", analyze)
+    monkeypatch.setattr(explore, "explored", analyze)
     with pytest.raises(AutoiseError, match=r"^out/report\.md: .* out/rescued-1 instead"):
         invoke("analyze", "a.c", "--out", "out")
     assert sorted(os.listdir("out")) == ["report.md", "rescued-1"]

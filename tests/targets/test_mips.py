@@ -11,7 +11,8 @@ from sample_programs import EVERYTHING, MAIN, MIX
 import autoise
 from autoise import AutoiseError, Options, _native
 from autoise.inputs.cores import load_core
-from autoise.llvm import libc, recipes, zig
+from autoise.ir.text import read_module
+from autoise.llvm import clang, libc, recipes, zig
 from autoise.simulator.builtin import Setup
 from autoise.targets import mips as target
 from autoise.targets.back_end import Scheduler
@@ -302,6 +303,13 @@ def test_volatile_accesses_keep_their_order():
         return re.findall(r"(\d)\(\$4\)", tuned)
 
     assert (offsets(False), offsets(True)) == (["4", "0"], ["0", "4"])
+
+
+def test_the_last_pass_is_told_which_functions_have_a_volatile_access(mips):
+    function = "function @{}(%p:ptr) -> i32\nstart:\n%v:i32 = load %p {}\nreturn %v\n"
+    module = read_module(function.format("f", "is_volatile=true") + function.format("g", ""))
+    job = clang.back_end_job(module, mips, target.SCHEDULERS[0])
+    assert job.has_volatile_access == {"f": True, "g": False}
 
 
 def test_a_source_file_is_declared_before_a_delay_slot_can_name_it():
