@@ -343,7 +343,7 @@ def test_an_instruction_that_is_wrong_only_on_other_inputs_is_an_error(write, mo
 
     honest = select._describe
     monkeypatch.setattr(select, "_describe", spoiled)
-    with pytest.raises(VerificationError, match="on the inputs 0x80000000"):
+    with pytest.raises(VerificationError, match=r"all\.c:3: the new code differs from the IR"):
         autoise.analyze(write("all.c", MIX + MAIN), KERNEL)
 
 
