@@ -75,7 +75,9 @@ class _Writer:
                 return word
             source = self._allocation.source_of(word, block)
             now = self._copied_out[source, word] if source else self._results.get(word, word)
-            stands_for[now] = word
+            # A move reads another's result as it is, which says nothing of what it stands for.
+            if now is not word or now not in stands_for:
+                stands_for[now] = word
             return now
 
         before, copies = self._function.lowered, self._rewriter.copies

@@ -64,6 +64,13 @@ int main(void) {
 }"""
 
 
+def test_a_value_that_passes_through_two_moves_feeds_a_stateless_instruction():
+    options = Options(function="field_mul", ports=["3/1"], state=96)
+    (run,) = autoise.analyze(COMBA.with_name("schoolbook.c"), options).runs
+    check_output("gfp", run.stdout)
+    assert run.speedup > 2
+
+
 def test_an_accumulator_goes_round_a_loop_without_moves(write, tmp_path):
     options = Options(function="kernel", state=64, cflags=["-fno-unroll-loops"])
     result = autoise.analyze(write("dot.c", DOT_PRODUCT), options)
