@@ -6,6 +6,7 @@ from typing import TypedDict
 from autoise.check.runs import NamedRange
 from autoise.formulas.coprocessor import Batch
 from autoise.formulas.scheduling import BatchProblem
+from autoise.hardware.area import Overheads
 from autoise.llvm.signature import Signature
 from autoise.model.dataflow import Dataflow
 from autoise.model.instruction import Datapath
@@ -20,11 +21,18 @@ def apply(op: str, operands: Sequence[int]) -> int:
 def evaluate(datapath: Datapath, cases: Sequence[Sequence[int]], immediate: int) -> list[list[int]]:
     """For each case of inputs, the value of every step."""
 
-def price(datapath: Datapath, cycle_delay: float) -> tuple[int, int]:
-    """Latency in cycles and area in gate equivalents."""
+def price(
+    datapath: Datapath, cycle_delay: float, shares_multiplier: bool = False
+) -> tuple[int, int]:
+    """Latency in cycles, and the area of its logic in gate equivalents."""
 
-def netlist(datapath: Datapath, latency: int) -> dict[str, object]:
+def netlist(
+    datapath: Datapath, latency: int, cycle_delay: float, shares_multiplier: bool
+) -> dict[str, object]:
     """The fields of an `autoise.hardware.netlist.Netlist`."""
+
+def multiplier(words: int, cycle_delay: float) -> tuple[dict[str, object], int]:
+    """The same for the shared multiplier, and its latency."""
 
 def schedule_batches(
     problem: BatchProblem, start: Sequence[Batch], work: int
@@ -58,6 +66,8 @@ class Site:
     immediate: int
     cost: int
     area: int
+    """Its instruction's own, without what a set shares."""
+    needs: list[int]
     latency: int
 
 class Choice:
@@ -83,6 +93,7 @@ class _Description(TypedDict):
     outputs: list[int]
     latency: int
     area: int
+    shares_multiplier: bool
 
 class Search:
     """The candidates of one dataflow graph under one port limit, or of one instruction set."""
@@ -92,7 +103,7 @@ class Search:
     def enumerate(
         dataflow: Dataflow,
         issue_cycles: Sequence[Sequence[float]],
-        cycle_delay: float,
+        overheads: Overheads,
         ports: tuple[int, int],
         max_latency: int | None,
         work: int,
@@ -101,11 +112,11 @@ class Search:
     def matching(
         dataflow: Dataflow,
         issue_cycles: Sequence[Sequence[float]],
-        cycle_delay: float,
-        instructions: Sequence[tuple[Datapath, int, int]],
+        overheads: Overheads,
+        instructions: Sequence[tuple[Datapath, int]],
         work: int,
     ) -> Search:
-        """The sites of the given instructions, each with its latency and area."""
+        """The sites of the given instructions, each with its latency."""
 
     def shortlist(
         self, max_instructions: int, max_area: int | None, total_cost: int, max_sites: int

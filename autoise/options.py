@@ -38,7 +38,8 @@ class Options:
     """By default `rv32im`, or the RTL core that is simulated."""
     ports: Sequence[str] = ()
     max_ises: int = 8
-    area: Sequence[int] = ()
+    area: Sequence[int | None] = ()
+    """None is `none`. With no budget at all, it is the core's own area."""
     state: int = 0
     accelerate: Sequence[str] = ()
     minimize: Objective = "cycles"

@@ -58,6 +58,13 @@ class Listed(click.ParamType[Any]):
         return tuple(self._item.convert(item, param, ctx) for item in value.split(","))
 
 
+class _Budget(click.ParamType[int | None]):
+    name = "budget"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return None if value.strip() == "none" else click.INT.convert(value, param, ctx)
+
+
 def _words(given: tuple[str, ...]) -> list[str]:
     return [word for text in given for word in shlex.split(text)]
 
@@ -130,9 +137,9 @@ search = together(
     option("--max-ises", "K", "Most instructions to add.  [default: 8]", type=int),
     option(
         "--area",
-        "GE[,GE...]",
-        "Area budget in gate equivalents; one run for each.",
-        type=Listed(int),
+        "GE|none[,...]",
+        "Area budget in gate equivalents; one run for each.  [default: the core's own area]",
+        type=Listed(_Budget()),
     ),
     click.option("--pareto", is_flag=True, help="Also run up to six smaller area budgets."),
     click.option(

@@ -18,7 +18,11 @@ def of_grid(grid: "Grid", options: Options) -> Contents:
     programs = (program for workload in grid.workloads for program in workload.programs)
     names = [re.escape(file_name(program.name)) for program in programs]
     limits = ["{}r{}w".format(*limits.ports) for limits in grid.settings]
-    budgets = [layouts.ANY_BUDGET] if options.pareto else [f"-{area}ge" for area in options.area]
+    budgets = (
+        [layouts.ANY_BUDGET]
+        if options.pareto
+        else ["" if area is None else f"-{area}ge" for area in options.area]
+    )
     has_namesakes = len({name.lower() for name in names}) < len(names)
     stem = "({})-({})({})".format(*map("|".join, (names, limits, budgets)))
     expected = layouts.reports(stem + r"(-\d+)?" * has_namesakes)

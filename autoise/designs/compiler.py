@@ -8,7 +8,7 @@ from autoise.check import equivalence
 from autoise.designs.design import RETURNED, Design, Obstacle, OutputWord, Part, Place
 from autoise.designs.memory_free import READS_MEMORY, MemoryFree
 from autoise.errors import AutoiseError
-from autoise.hardware.state import input_register_area
+from autoise.hardware.area import input_register_area
 from autoise.ir import build
 from autoise.llvm import clang, frontend, recipes
 from autoise.model.bindings import Binding
@@ -126,7 +126,7 @@ class _Ports:
         )
 
     def _instruction(self, function: str, datapath: Datapath) -> Instruction:
-        latency, area = _native.price(datapath, self._graph.prices.cycle_delay)
+        latency, area = _native.price(datapath, self._graph.prices.host.cycle_delay)
         area += input_register_area(datapath.inputs) if self._binding.copies_memory else 0
         places = (*self._free.inputs, *(place for place, _ in self._free.outputs))
         words = tuple(word for place in places for word in _described(place))

@@ -8,7 +8,7 @@ from pathlib import Path
 from autoise.explore import dumps, plans
 from autoise.explore.executors import InProcess, OnWorkers
 from autoise.explore.grids import Grid, fill
-from autoise.hardware.figures import synthesised, synthesiser_for
+from autoise.explore.synthesis import synthesised, synthesiser_for
 from autoise.model.result import Result
 from autoise.model.sweep import Sweep
 from autoise.options import Options

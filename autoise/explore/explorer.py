@@ -61,14 +61,13 @@ class Explorer:
         self._lock = Lock()
 
     def measure(self, limits: Limits) -> Measurement:
-        fitting, left = [], limits.max_area
+        fitting, host = list[Instruction](), self._workload.core.host
         for accelerator in self._accelerators:
-            if left is not None and accelerator.area > left:
+            if (limits.beside([*fitting, accelerator], host).max_area or 0) < 0:
                 break
             fitting.append(accelerator)
-            left = None if left is None else left - accelerator.area
         if self._workload.is_searched:
-            listed, verdicts = self._searched(len(fitting), replace(limits, max_area=left))
+            listed, verdicts = self._searched(len(fitting), limits.beside(fitting, host))
         else:
             with self._lock:
                 listed, verdicts = self._given

@@ -1,18 +1,20 @@
 """Instructions that are already chosen: a saved set, or a user's designs."""
 
+import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from autoise import _native, pipeline
+from autoise import pipeline
 from autoise.designs.design import Design
 from autoise.designs.intrinsics import context_intrinsics, intrinsic, parameter_count
 from autoise.designs.wrappers import functions_of
 from autoise.errors import AutoiseError
 from autoise.exporters.formats import header
-from autoise.inputs.cores import bundled_cores, load_core
+from autoise.hardware.building import for_another_core
+from autoise.inputs.cores import clock_of
 from autoise.inputs.records import read_saved
 from autoise.llvm import recipes
 from autoise.model.bindings import as_saved, members_of
@@ -36,15 +38,9 @@ def set_for(core: Core, path: str | Path | None) -> InstructionSet:
             isa=core.isa, core=core.name, ports=core.ports, recipe="", instructions=()
         )
     saved = read_saved(Path(path), InstructionSet)
-    clock = saved.cycle_delay
-    if clock is None and saved.core in bundled_cores():
-        clock = load_core(saved.core).cycle_delay
-    if saved.core == core.name and clock in (None, core.cycle_delay):
+    if saved.core == core.name and clock_of(saved) in (math.inf, core.cycle_delay):
         return saved
-    members = [
-        member.model_copy(update={"latency": _native.price(member.datapath, core.cycle_delay)[0]})
-        for member in members_of(saved)
-    ]
+    members = [for_another_core(member, core.host) for member in members_of(saved)]
     changes = {"isa": core.isa, "core": core.name, "cycle_delay": core.cycle_delay}
     return saved.model_copy(update=changes | as_saved(members))
 

@@ -112,7 +112,11 @@ def _smaller_settings(grid: Grid, options: Options) -> list[Limits]:
     below = [area for area in _ROUND_AREAS if area < largest]
     spread = (point * (len(below) - 1) // (_PARETO_POINTS - 1) for point in range(_PARETO_POINTS))
     budgets = [below[index] for index in spread if below]
-    tighter = (replace(limits, max_area=area) for limits in grid.settings for area in budgets)
+    tighter = (
+        replace(limits, max_area=area, is_area_default=False)
+        for limits in grid.settings
+        for area in budgets
+    )
     return [limits for limits in dict.fromkeys(tighter) if limits not in grid.settings]
 
 
@@ -122,14 +126,15 @@ def _best_runs(limits: Limits, found: dict[Limits, Measurement]) -> list[Run]:
     allowed = [measurement for tighter, measurement in found.items() if tighter.within(limits)]
     best = min([own, *allowed], key=lambda measurement: measurement.cost)
     # Whether a search ran to its end does not depend on which set then measured fastest.
-    kept = ("ports", "area_budget", "optimal", "gap", "cut_short")
+    kept: tuple[str, ...] = ("ports", "area_budget", "optimal", "gap", "cut_short")
+    kept += ("has_default_budget", "default_budget_binds")
     return [
         run.model_copy(update={key: getattr(own.runs[0], key) for key in kept}) for run in best.runs
     ]
 
 
 def _left_out(program: Program, run: Run, fitting: Sequence[str]) -> list[str]:
-    within = "" if run.area_budget is None else f" within {run.area_budget:,} GE"
+    within = "" if run.given_budget is None else f" within {run.area_budget:,} GE"
     return [
         f"{program.place}: the accelerator '{name}' is left out at {run.ports}{within}, "
         "because a smaller budget does better without it"

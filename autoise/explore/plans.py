@@ -11,6 +11,7 @@ from autoise.errors import AutoiseError, suggestion
 from autoise.explore import given
 from autoise.explore.grids import Grid
 from autoise.explore.workloads import Workload
+from autoise.hardware.building import smallest_of_the_fastest
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.programs import load_program, load_programs
 from autoise.inputs.studies import Study, load_study, name_programs
@@ -28,9 +29,12 @@ from autoise.simulator import external
 COMPARED_PORTS = ("2/1", "3/1", "3/2", "6/2")
 
 
-def settings_of(options: Options, default_ports: Sequence[str]) -> list[Limits]:
-    budgets: Sequence[int | None] = options.area or [None]
-    others = (options.max_latency, float(options.effort), options.state)
+def settings_of(
+    options: Options, default_ports: Sequence[str], default_area: int | None
+) -> list[Limits]:
+    budgets = options.area or [default_area]
+    is_default = not options.area and default_area is not None
+    others = (options.max_latency, float(options.effort), options.state, is_default)
     limits = (
         Limits(Ports.parse(ports), options.max_ises, budget, *others)
         for ports in options.ports or default_ports
@@ -59,7 +63,7 @@ def sharing(paths: Sequence[Path], weights: Sequence[float], options: Options) -
         )
     shares = tuple(weight / sum(weights) for weight in weights)
     workload = replace(Workload.of(programs, core, options), shares=shares)
-    return Grid(workload.name, [workload], settings_of(options, [core.ports]))
+    return Grid(workload.name, [workload], settings_of(options, [core.ports], core.area))
 
 
 def _designs_grid(program: Program, functions: Sequence[str], core: Core, options: Options) -> Grid:
@@ -70,11 +74,12 @@ def _designs_grid(program: Program, functions: Sequence[str], core: Core, option
             )
     names = dict.fromkeys(functions)
     designs = tuple(compile_design(program, core, name, REGISTERS) for name in names)
-    instructions = [design.instruction for design in designs]
+    instructions = smallest_of_the_fastest([design.instruction for design in designs], core.host)
+    designs = tuple(replace(d, instruction=i) for d, i in zip(designs, instructions, strict=True))
     needed = Ports(*map(max, Ports.parse(core.ports), *(member.ports for member in instructions)))
-    settings = settings_of(options, [str(needed)])
+    settings = settings_of(options, [str(needed)], default_area=None)
     for limits in settings:
-        if excess := limits.exceeded_by(instructions):
+        if excess := limits.exceeded_by(instructions, core.host):
             raise AutoiseError(f"{program.place}: {excess}")
     workload = replace(Workload.of([program], core, options), designs=designs)
     return Grid(program.name, [workload], settings)
@@ -98,7 +103,7 @@ def simulation(sources: Sequence[Path], ises: str | Path | None, on: str, option
 
 
 def _program_grid(program: Program, core: Core, options: Options) -> Grid:
-    settings = settings_of(options, [core.ports])
+    settings = settings_of(options, [core.ports], core.area)
     return Grid(program.name, [Workload.of([program], core, options)], settings)
 
 
@@ -106,7 +111,7 @@ def _study_grid(study: Study, core: Core, options: Options) -> Grid:
     options = replace(options, function=options.function or study.function)
     programs = [load_program([path], options, name) for name, path in study.variants.items()]
     workloads = [Workload.of([program], core, options) for program in programs]
-    return Grid(study.name, workloads, settings_of(options, COMPARED_PORTS), ranked=True)
+    return Grid(study.name, workloads, settings_of(options, COMPARED_PORTS, core.area), ranked=True)
 
 
 def grids_of(

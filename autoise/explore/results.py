@@ -9,8 +9,8 @@ from functools import partial
 from autoise import cache
 from autoise.explore.dumps import stages
 from autoise.explore.listing import listing
+from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_of
-from autoise.hardware.energy import added_area
 from autoise.hardware.standard import contained_in
 from autoise.llvm import clang, zig
 from autoise.model.bindings import described
@@ -94,6 +94,8 @@ def make_run(
             datapath=instruction.datapath,
             state_reads=instruction.state_reads,
             state_writes=instruction.state_writes,
+            shares_multiplier=instruction.shares_multiplier,
+            circuit=instruction.circuit,
             **described(instruction, instructions),
         )
         for index, instruction in enumerate(instructions)
@@ -103,7 +105,7 @@ def make_run(
         # The model counts the built-in simulator's cycles. With no selection it predicts nothing.
         scaled = max(1, round(estimate * before.cycles / base.cycles))
         estimate = scaled if selection.savings else after.cycles
-    outcome = build.execution.outcome
+    outcome, parts = build.execution.outcome, area_parts(instructions, harness.core.host)
     printed = outcome.stdout
     assert outcome.exit_code is not None, "a build that faults is never chosen"
     return Run(
@@ -115,6 +117,8 @@ def make_run(
         timing="scheduled" if harness.core.issue and not external else "simulated",
         ports=str(limits.ports),
         area_budget=limits.max_area,
+        has_default_budget=limits.is_area_default,
+        default_budget_binds=selection.default_budget_binds,
         base_cycles=before.cycles,
         base_retired=before.retired,
         estimated_cycles=estimate,
@@ -129,7 +133,9 @@ def make_run(
         optimal=selection.optimal,
         gap=selection.gap,
         cut_short=selection.cut_short,
-        area=added_area(instructions),
+        area=parts.total,
+        area_parts=parts,
+        borrows_multiplier=harness.core.lends_multiplier,
         core_area=harness.core.area,
         instructions=listed,
         objective=harness.cost_model.name,
@@ -262,7 +268,7 @@ def _with_paths(runs: Sequence[Run]) -> list[Run]:
     taken: Counter[str] = Counter()
     placed = []
     for run in runs:
-        area = "" if run.area_budget is None else f"-{run.area_budget}ge"
+        area = "" if run.given_budget is None else f"-{run.area_budget}ge"
         stem = f"{file_name(run.variant)}-{run.ports.replace('/', 'r')}w{area}"
         placed.append(run.model_copy(update={"ises": f"ises/{numbered(stem, taken)}.json"}))
     return placed

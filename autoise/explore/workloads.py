@@ -71,7 +71,7 @@ class Point:
     limits: Limits
 
     def __str__(self) -> str:
-        area = self.limits.max_area
+        area = None if self.limits.is_area_default else self.limits.max_area
         within = "" if area is None else f" within {area:,} GE"
         return f"{self.workload.name} on {self.workload.core.name} at {self.limits.ports}{within}"
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from autoise.exporters.formats.header import context_names
 from autoise.exporters.unit import DecodedWord, FunctionalUnit
+from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_of
-from autoise.hardware.state import input_register_area, state_area
-from autoise.ir.operations import OPERATIONS
 from autoise.markup import markdown
 from autoise.markup.text import one_line
+from autoise.model.bindings import members_of
+from autoise.model.core import Host
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet, accelerator_address
 from autoise.targets import riscv
 
@@ -22,7 +23,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
         "instructions.md",
         names=context_names(ises),
         reserved=list(_reserved_ranges(ises.reserved)),
-        areas=_added_areas(unit),
+        areas=area_parts(members_of(ises), Host(unit.clock, ises.borrows_multiplier)),
         accelerator_address=accelerator_address,
         outputs_offset=ACCELERATOR_OUTPUTS,
         c_of=c_of,
@@ -42,15 +43,6 @@ def _reserved_ranges(functions: Collection[int]) -> Iterator[dict[int, riscv.RTy
     ):
         numbers = [function for _, function in group]
         yield {end: riscv.fields(end) for end in (numbers[0], numbers[-1])}
-
-
-def _added_areas(unit: FunctionalUnit) -> dict[str, int]:
-    state, staging = (sum(bits for _, bits in kind) / 32 for kind in (unit.state, unit.staging))
-    return {
-        "State": state_area(unit.ises.instructions),
-        "Staging": round(staging * input_register_area(1)),
-        "Saving and restoring": round((state + staging) * OPERATIONS["select"].area),
-    }
 
 
 def _effect(word: DecodedWord) -> str:

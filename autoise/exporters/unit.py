@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from autoise.hardware.area import Needs
+from autoise.inputs.cores import clock_of
+from autoise.model.core import Host
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.targets import context, riscv
 from autoise.targets.context import UnitRegister
@@ -99,6 +102,8 @@ class FunctionalUnit:
 
     def __init__(self, ises: InstructionSet) -> None:
         instructions, self.ises = ises.instructions, ises
+        self.clock = clock_of(ises)
+        self.multiplier_words = Needs.of(instructions, Host(self.clock)).multiplier_words
         self.state, self.staging = context.state_of(instructions), context.staging_of(instructions)
         self._staged_immediate = context.staged_immediate(instructions)
         self.sequences = list(map(self._decode, instructions, encode(instructions, ises.reserved)))

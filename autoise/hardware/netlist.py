@@ -1,6 +1,8 @@
 """A datapath as the model arranges it in hardware, and that arrangement's figures."""
 
+import math
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from autoise import _native
@@ -36,12 +38,18 @@ class NetlistNode(Record):
     """One block of logic, with its modelled area and the pipeline stage in which it ends."""
 
     op: str
-    """An operation, a `sum` of terms, or the `word` of a sum that its arguments name."""
+    """An operation, a `sum` of terms, a `product` with its addends on the shared multiplier, or the
+    `word` of either that its arguments name."""
     args: tuple[Operand, ...]
     terms: tuple[Summand, ...]
     bits: int
     area: float
+    delay: float
+    first_stage: int
+    """In which it reads its operands."""
     stage: int
+    cuts: tuple[int, ...]
+    """Of a sum that spans stages: the levels of its tree before each rank of registers."""
 
 
 class Netlist(Record):
@@ -50,11 +58,28 @@ class Netlist(Record):
     nodes: tuple[NetlistNode, ...]
     outputs: tuple[Operand, ...]
     delay: float
+    register_area: float
+    multiplier_words: int
 
 
-def netlist(datapath: Datapath, latency: int = 1) -> Netlist:
-    """With its nodes spread over `latency` stages as evenly as they allow, whatever the clock."""
-    return Netlist.model_validate(_native.netlist(datapath, latency))
+@lru_cache(maxsize=256)
+def netlist(
+    datapath: Datapath, latency: int = 1, clock: float = math.inf, shares_multiplier: bool = False
+) -> Netlist:
+    """With its nodes spread over `latency` stages as evenly as they allow."""
+    return Netlist.model_validate(_native.netlist(datapath, latency, clock, shares_multiplier))
+
+
+def netlist_of(instruction: Instruction, clock: float) -> Netlist:
+    if instruction.circuit:
+        return netlist(instruction.circuit.logic)
+    return netlist(instruction.datapath, instruction.latency, clock, instruction.shares_multiplier)
+
+
+def multiplier_netlist(words: int, clock: float) -> tuple[Netlist, int]:
+    """With its latency. Its inputs are two factors, a carry, and then the words of an addend."""
+    logic, latency = _native.multiplier(words, clock)
+    return Netlist.model_validate(logic), latency
 
 
 def modelled_delay(datapath: Datapath) -> float:
@@ -62,11 +87,23 @@ def modelled_delay(datapath: Datapath) -> float:
     return netlist(datapath).delay
 
 
-def modelled_set_area(instructions: Sequence[Instruction]) -> int:
-    """The instructions' areas, less what synthesising them together saves."""
+def stage_delay(instruction: Instruction, clock: float) -> float:
+    """The longest path between registers in its own logic."""
+    ready: dict[Operand, tuple[int, float]] = {}
+    for index, node in enumerate(netlist_of(instruction, clock).nodes):
+        operands = (*node.args, *(factor.operand for term in node.terms for factor in term.factors))
+        times = (ready.get(operand, (0, 0)) for operand in operands)
+        start = max((time for stage, time in times if stage == node.stage), default=0)
+        own = 0 if node.op == "product" else min(node.delay, clock) if node.cuts else node.delay
+        ready[f"t{index}"] = node.stage, start + own
+    return max((time for _, time in ready.values()), default=0)
+
+
+def saved_by_synthesis(instructions: Sequence[Instruction], clock: float) -> int:
+    """How much less area their logic takes together than alone."""
     if not instructions:
         return 0
-    netlists = [netlist(instruction.datapath) for instruction in instructions]
+    netlists = [netlist_of(instruction, clock) for instruction in instructions]
     slowest = max(logic.delay for logic in netlists)
     numbers: dict[Hashable, int] = {}
     shared: dict[int, float] = {}
@@ -77,20 +114,22 @@ def modelled_set_area(instructions: Sequence[Instruction]) -> int:
             shared[number] = max(shared.get(number, 0), size * area)
             saved += area
     saved -= sum(shared.values())
-    results = [len(logic.outputs) for logic in netlists]
+    results = [len(instruction.datapath.outputs) for instruction in instructions]
     saved += (sum(results) - max(results)) * (1 - _FURTHER_LEG) * OPERATIONS["select"].area
     separate = [instruction.area for instruction in instructions]
-    return max(round(sum(separate) - saved), min(separate))
+    return min(round(saved), sum(separate) - min(separate))
 
 
 def _numbered_logic(
     instruction: Instruction, logic: Netlist, numbers: dict[Hashable, int]
 ) -> dict[int, float]:
     """The area of each node, by a number that it has in common with all that compute the same."""
-    datapath = instruction.datapath
+    datapath = instruction.circuit.logic if instruction.circuit else instruction.datapath
     wires: dict[Operand, Operand] = {"imm": f"imm{datapath.immediate_bits}"}
     for index, register in enumerate(instruction.state_reads, instruction.ports.inputs):
         wires[f"x{index}"] = f"state{register.number}"
+    for index in range(instruction.datapath.inputs, datapath.inputs):
+        wires[f"x{index}"] = f"{instruction.name}.{index}"
     areas = {}
     for index, node in enumerate(logic.nodes):
         args: list[Hashable] = [wires.get(arg, arg) for arg in node.args]

@@ -1,16 +1,21 @@
 """Synthesised area and delay, in the units that the datapath model uses."""
 
-from collections.abc import Sequence
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 from autoise.errors import AutoiseError
 from autoise.hardware import yosys
+from autoise.hardware.area import FLIP_FLOP
 from autoise.hardware.liberty import read_liberty
-from autoise.hardware.verilog import datapath_module
-from autoise.model.instruction import Datapath, Step
+from autoise.hardware.verilog import instruction_module
+from autoise.model.instruction import Instruction
 
-_ADDER = Datapath(inputs=2, steps=(Step("add", ("x0", "x1")),), outputs=(0,))
+_ADDER = """
+module top(input wire [31:0] a, b, output wire [31:0] y);
+    assign y = a + b;
+endmodule
+"""
 
 _MULTIPLEXER_LEG = """
 module top(input wire chosen, input wire [31:0] result, other, output wire [31:0] y);
@@ -35,46 +40,25 @@ class Synthesiser:
         version = yosys.version()
         self._liberty = read_liberty(liberty)
         self.description = f"Yosys {version} with {self._liberty.name}"
-        self._adder = self._cells(datapath_module("top", _ADDER, 1))
+        self._adder = self._cells(_ADDER)
         if not self._adder.picoseconds:
             raise AutoiseError(f"{self._liberty.path} gives its cells no delays")
         self._leg = self._cells(_MULTIPLEXER_LEG)
 
-    def instruction(self, datapath: Datapath, latency: int = 1) -> Synthesised:
-        """Its logic, without registers. With a latency, the delay is the slowest stage's."""
-        cells = self._cells(datapath_module("top", datapath, latency))
-        area = cells.area + len(datapath.outputs) * self._leg.area
+    def instruction(self, instruction: Instruction, clock: float = math.inf) -> Synthesised:
+        """Its own logic as it is exported, without registers. The delay is its slowest stage's."""
+        cells = self._cells(instruction_module("top", instruction, clock))
+        area = cells.area + len(instruction.datapath.outputs) * self._leg.area
         return Synthesised(self._gates(area), cells.picoseconds / self._adder.picoseconds)
 
-    def set_area(self, datapaths: Sequence[Datapath]) -> int:
-        """All of them on the same operand wires, with the multiplexers that pick the results."""
-        return self._gates(self._cells(_set_module(datapaths)).area) if datapaths else 0
+    def whole(self, verilog: str, top: str) -> Synthesised:
+        """A module with all that is inside it. Each flip-flop counts as in the model."""
+        cells = yosys.synthesise(verilog, self._liberty, top)
+        area = self._gates(cells.area) + FLIP_FLOP * cells.flip_flops
+        return Synthesised(area, cells.picoseconds / self._adder.picoseconds)
 
     def _cells(self, verilog: str) -> yosys.Cells:
         return yosys.synthesise(verilog, self._liberty)
 
     def _gates(self, area: float) -> int:
         return round(area / self._liberty.nand2_area)
-
-
-def _set_module(datapaths: Sequence[Datapath]) -> str:
-    """Each result passes through one leg for each instruction that has it, as the model assumes."""
-    most_outputs = max(len(datapath.outputs) for datapath in datapaths)
-    results = [f"other{index}" for index in range(most_outputs)]
-    inputs = [f"x{index}" for index in range(max(datapath.inputs for datapath in datapaths))]
-    ports = [f"input wire [31:0] {name}" for name in [*inputs, *results, "imm"]]
-    ports += [f"output wire [31:0] y{index}" for index in range(len(results))]
-    ports.append(f"input wire [{len(datapaths) - 1}:0] chosen")
-    modules, body = [], []
-    for number, datapath in enumerate(datapaths):
-        name = f"ise{number}"
-        modules.append(datapath_module(name, datapath, 1))
-        wires = inputs[: datapath.inputs]
-        wires += [f"imm[{datapath.immediate_bits - 1}:0]"] if datapath.immediate_bits else []
-        for index in range(len(datapath.outputs)):
-            wires.append(f"{name}_y{index}")
-            body.append(f"wire [31:0] {wires[-1]};")
-            results[index] = f"chosen[{number}] ? {wires[-1]} : {results[index]}"
-        body.append(f"{name} {name}_logic({', '.join(wires)});")
-    body += [f"assign y{index} = {result};" for index, result in enumerate(results)]
-    return "\n".join([*modules, f"module top({', '.join(ports)});", *body, "endmodule\n"])

@@ -1,27 +1,91 @@
-"""An instruction's datapath as a pipelined Verilog-2001 module."""
+"""An instruction's datapath as a Verilog-2001 module."""
 
+import itertools
 import textwrap
 from collections import Counter
+from collections.abc import Sequence
 
-from autoise.hardware.netlist import Factor, NetlistNode, Summand, netlist
+from autoise.hardware import trees
+from autoise.hardware.netlist import (
+    Factor,
+    Netlist,
+    NetlistNode,
+    Summand,
+    multiplier_netlist,
+    netlist_of,
+)
 from autoise.hardware.primitives import EXPRESSIONS, Operand, Primitive, primitives_of
 from autoise.hardware.verilog_functions import called_functions, word
 from autoise.ir.operations import OPPOSITE_COMPARISON
-from autoise.model.instruction import Datapath
+from autoise.model.instruction import Instruction
+
+FACTOR_BITS = 33
+"""Of the shared multiplier, which takes signed and unsigned words alike."""
 
 
-def datapath_module(name: str, datapath: Datapath, latency: int) -> str:
+def instruction_module(name: str, instruction: Instruction, clock: float) -> str:
     """Inputs `x0`.. and `imm` in cycle 0 give the outputs `y0`.. in cycle `latency - 1`.
 
-    There are `latency - 1` ranks of registers, on `clk`, without reset or enable.
+    A pipeline takes new inputs in every cycle. A sequential module needs them held, and counts
+    on `cycle`. Registers are on `clk`, and have no reset.
     """
+    datapath, circuit, latency = instruction.datapath, instruction.circuit, instruction.latency
+    logic, inputs = netlist_of(instruction, clock), _words("x", datapath.inputs)
+    inputs |= {"imm": datapath.immediate_bits, "cycle": cycle_bits(instruction)}
+    inputs["multiplied"] = 32 * logic.multiplier_words
+    outputs = _words("y", len(datapath.outputs))
+    outputs["to_multiply"] = multiplier_operand_bits(logic.multiplier_words)
+    writer = _ModuleWriter(inputs, 1 if circuit else latency, instruction.shares_multiplier)
+    if circuit:
+        writer.write_circuit(logic, datapath.inputs, circuit.registers)
+    else:
+        writer.write(logic)
+    tables = circuit.logic.tables if circuit else datapath.tables
+    return _module(name, inputs, outputs, writer, latency, tables)
+
+
+def multiplier_module(name: str, words: int, clock: float) -> str:
+    """Gives `x0 * x1 + x2 + {.., x4, x3}`, in a pipeline. With one word it has no `x2`."""
+    (logic, latency), inputs = multiplier_netlist(words, clock), _words("x", 3 + words)
+    whole, *parts = logic.nodes
+    if words > 1:
+        inputs |= {"x0": FACTOR_BITS, "x1": FACTOR_BITS}
+        factors = (Factor("x0", FACTOR_BITS, True), Factor("x1", FACTOR_BITS, True))
+        terms = (Summand(factors, 0, False), *whole.terms[1:])
+        whole = whole.model_copy(update={"terms": terms})
+    writer = _ModuleWriter(inputs, latency, is_held=False)
+    writer.write(logic.model_copy(update={"nodes": (whole, *parts)}))
+    return _module(name, inputs, _words("y", words), writer, latency, ())
+
+
+def cycle_bits(instruction: Instruction) -> int:
+    """Of its input `cycle`, which only a sequential module has."""
+    is_sequential = instruction.circuit or instruction.shares_multiplier
+    return (instruction.latency - 1).bit_length() if is_sequential else 0
+
+
+def multiplier_operand_bits(words: int) -> int:
+    """Of `to_multiply`, which is `{addend, carry, b, a}`."""
+    return words and 2 * FACTOR_BITS + 32 + 32 * words
+
+
+def _words(letter: str, count: int) -> dict[str, int]:
+    return {f"{letter}{index}": 32 for index in range(count)}
+
+
+def _module(
+    name: str,
+    inputs: dict[str, int],
+    outputs: dict[str, int],
+    writer: "_ModuleWriter",
+    latency: int,
+    tables: Sequence[Sequence[int]],
+) -> str:
     ports = ["input wire clk"] if latency > 1 else []
-    ports += [f"input wire [31:0] x{index}" for index in range(datapath.inputs)]
-    if datapath.immediate_bits:
-        ports.append(f"input wire [{datapath.immediate_bits - 1}:0] imm")
-    ports += [f"output wire [31:0] y{index}" for index in range(len(datapath.outputs))]
-    body = _PipelineWriter(datapath, latency).text()
-    contents = "\n\n".join([*called_functions(body, datapath.tables), body])
+    for direction, wires in (("input", inputs), ("output", outputs)):
+        ports += [f"{direction} wire [{bits - 1}:0] {wire}" for wire, bits in wires.items() if bits]
+    body = writer.text(has_clock=latency > 1)
+    contents = "\n\n".join([*called_functions(body, tables), body])
     header = textwrap.indent(",\n".join(ports), "    ")
     return f"module {name} (\n{header}\n);\n{textwrap.indent(contents, '    ')}\nendmodule\n"
 
@@ -33,24 +97,78 @@ def resized(wire: str, bits: int, width: int) -> str:
     return wire if bits == width else f"{{{width - bits}'d0, {wire}}}"
 
 
-class _PipelineWriter:
+class _ModuleWriter:
     """A module's body: each stage's wires, and the registers that carry values between stages."""
 
-    def __init__(self, datapath: Datapath, latency: int) -> None:
+    def __init__(self, inputs: dict[str, int], latency: int, is_held: bool) -> None:
         self._wires: list[list[str]] = [[] for _ in range(latency)]
         self._registers: list[dict[str, str]] = [{} for _ in range(latency)]
-        self._stage_of = {f"x{index}": 0 for index in range(datapath.inputs)}
-        self._width_of = dict.fromkeys(self._stage_of, 32)
+        self._width_of = {name: bits for name, bits in inputs.items() if bits}
+        self._stage_of = dict.fromkeys(self._width_of, 0)
+        self._is_held, self._held = is_held, {*self._width_of, "immediate"} if is_held else set()
         # The linter wants every bit read, so these end in the wire `unused`.
-        self._unread = dict.fromkeys(self._stage_of)
-        if bits := datapath.immediate_bits:
+        self._unread = dict.fromkeys(self._width_of)
+        self._passes: dict[int, str] = {}
+        """What the shared multiplier gets in each cycle."""
+        self._ending: list[str] = []
+        if bits := inputs.get("imm"):
             self._define("immediate", 0, resized("imm", bits, 32))
-        logic = netlist(datapath, latency)
+            del self._unread["imm"]
+
+    def write(self, logic: Netlist) -> None:
+        self._write_nodes(logic)
+        self._assign(logic.outputs)
+        if self._passes:
+            *earlier, (_, last) = sorted(self._passes.items())
+            choices = "".join(
+                f"{self._is_cycle(cycle)} ? {operands} : " for cycle, operands in earlier
+            )
+            self._ending.append(_wrapped(f"assign to_multiply = {choices}{last};"))
+
+    def write_circuit(self, logic: Netlist, inputs: int, registers: Sequence[int]) -> None:
+        """The cycle's number and the registers are the further inputs of its logic."""
+        self._define(f"x{inputs}", 0, self._read("cycle", 0))
+        names = [f"x{inputs + 1 + number}" for number in range(len(registers))]
+        for name in names:
+            self._wires[0].append(f"reg [31:0] {name};")
+            self._stage_of[name], self._width_of[name], self._unread[name] = 0, 32, None
+        self._write_nodes(logic)
+        count = len(logic.outputs) - len(registers)
+        for name, mask, value in zip(names, registers, logic.outputs[count:], strict=True):
+            self._ending.append(
+                f"always @(posedge clk) {name} <= {self._read(value, 0)} & {word(mask)};"
+            )
+        self._assign(logic.outputs[:count])
+
+    def text(self, has_clock: bool) -> str:
+        stages = []
+        for stage, (registers, wires) in enumerate(zip(self._registers, self._wires, strict=True)):
+            lines = [f"// Cycle {stage}"] if len(self._wires) > 1 else []
+            if registers:
+                lines += [f"reg [{self._width_of[name] - 1}:0] {name};" for name in registers]
+                # After its cycle, a product's wires carry the next one.
+                enable = f"if ({self._is_cycle(stage - 1)}) " if len(self._passes) > 1 else ""
+                lines.append(f"always @(posedge clk) {enable}begin")
+                lines += [f"    {name} <= {source};" for name, source in registers.items()]
+                lines.append("end")
+            stages.append("\n".join(lines + wires))
+        is_clocked = any(self._registers) or any("posedge" in line for line in self._ending)
+        unread = [*self._unread, *["clk"] * (has_clock and not is_clocked)]
+        unused = [_wrapped(f"wire unused = &{{1'b0, {', '.join(unread)}}};")] if unread else []
+        return "\n\n".join([*stages, "\n".join(self._ending + unused)])
+
+    def _write_nodes(self, logic: Netlist) -> None:
         for index, node in enumerate(logic.nodes):
             name = f"t{index}"
             match node.op, node.args:
                 case "sum", _:
-                    self._define(name, node.stage, self._sum(name, node), node.bits)
+                    total = self._tree(name, node) if node.cuts else self._sum(name, node)
+                    self._define(name, node.stage, total, node.bits)
+                case "product", _:
+                    self._passes[node.first_stage] = self._pass(node, logic.multiplier_words)
+                    self._define(
+                        name, node.stage, self._read("multiplied", 0, node.bits), node.bits
+                    )
                 case "word", (whole, int(place)):
                     self._define(name, node.stage, f"{whole}[{32 * place + 31}:{32 * place}]")
                 case op, args:
@@ -61,24 +179,14 @@ class _PipelineWriter:
         for index, node in enumerate(logic.nodes):
             if 32 * words[f"t{index}"] == node.bits:
                 del self._unread[f"t{index}"]
-        self._results = [self._read(output, latency - 1) for output in logic.outputs]
-        if latency > 1 and not any(self._registers):
-            self._unread["clk"] = None
 
-    def text(self) -> str:
-        stages = []
-        for stage, (registers, wires) in enumerate(zip(self._registers, self._wires, strict=True)):
-            lines = [f"// Cycle {stage}"] if len(self._wires) > 1 else []
-            if registers:
-                lines += [f"reg [31:0] {name};" for name in registers]
-                lines.append("always @(posedge clk) begin")
-                lines += [f"    {name} <= {source};" for name, source in registers.items()]
-                lines.append("end")
-            stages.append("\n".join(lines + wires))
-        ending = [f"assign y{index} = {result};" for index, result in enumerate(self._results)]
-        if self._unread:
-            ending.append(_wrapped(f"wire unused = &{{1'b0, {', '.join(self._unread)}}};"))
-        return "\n\n".join([*stages, "\n".join(ending)])
+    def _assign(self, results: Sequence[Operand]) -> None:
+        values = (self._read(result, len(self._wires) - 1) for result in results)
+        self._ending += [f"assign y{index} = {value};" for index, value in enumerate(values)]
+
+    def _is_cycle(self, cycle: int) -> str:
+        bits = self._width_of["cycle"]
+        return f"{self._read('cycle', 0, bits)} == {bits}'d{cycle}"
 
     def _define(self, name: str, stage: int, expression: str, bits: int = 32) -> None:
         self._wires[stage].append(_wrapped(f"wire [{bits - 1}:0] {name} = {expression};"))
@@ -90,16 +198,50 @@ class _PipelineWriter:
         if isinstance(operand, int):
             return word(operand) if bits == 32 else f"{bits}'d{operand % 2**bits}"
         name = current = "immediate" if operand == "imm" else operand
-        for rank in range(self._stage_of[name] + 1, stage + 1):
+        ranks = range(self._stage_of[name] + 1, stage + 1)
+        for rank in ranks[: name not in self._held] if self._is_held else ranks:
             self._unread.pop(current, None)
             register = f"{name}_c{rank}"
             if register not in self._registers[rank]:
                 self._registers[rank][register] = current
-                self._unread[register] = None
+                self._width_of[register], self._unread[register] = self._width_of[name], None
             current = register
-        if bits == self._width_of[name]:
+        if bits >= self._width_of[name]:
             self._unread.pop(current, None)
         return resized(current, self._width_of[name], bits)
+
+    def _pass(self, node: NetlistNode, words: int) -> str:
+        """A product's factors and addends, as the shared multiplier takes them."""
+        product, *addends = node.terms
+        placed = ["32'd0"] * (1 + words)
+        for ((operand, _, _),), shift, _ in addends:
+            place = 1 + shift // 32
+            placed[place if placed[place] == "32'd0" else 0] = self._read(operand, node.first_stage)
+        factors = [
+            self._converted(operand, node.first_stage, 32, FACTOR_BITS, is_signed)
+            for operand, _, is_signed in product.factors
+        ]
+        return f"{{{', '.join(reversed(factors + placed))}}}"
+
+    def _tree(self, name: str, node: NetlistNode) -> str:
+        """A sum with registers between the levels of its tree. The last stage adds what is left."""
+        numbers = itertools.count()
+
+        def named(rows: list[str], stage: int) -> list[str]:
+            names = [f"{name}_row{next(numbers)}" for _ in rows]
+            for row_name, row in zip(names, rows, strict=True):
+                self._define(row_name, stage, row, node.bits)
+            return names
+
+        def read(names: list[str], stage: int) -> list[str]:
+            return [self._read(row, stage, node.bits) for row in names]
+
+        first = node.first_stage
+        rows = named(trees.rows_of(node, lambda at, bits: self._read(at, first, bits)), first)
+        for stage, (done, levels) in enumerate(itertools.pairwise([0, *node.cuts]), first):
+            for _ in range(done, levels):
+                rows = named(trees.compressed(read(rows, stage)), stage)
+        return " + ".join(read(rows, node.stage))
 
     def _expression(self, primitive: Primitive, stage: int) -> str:
         _, op, width, args, widths = primitive

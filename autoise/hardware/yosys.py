@@ -28,6 +28,8 @@ memory
 opt -full
 techmap -map +/techmap.v -map +/choices/sklansky.v
 opt -fast
+dffunmap
+select -count t:$_DFF_*
 abc -liberty cells.lib -constr ports.constr -script map.abc
 """
 
@@ -42,6 +44,7 @@ class Cells(NamedTuple):
     area: float
     """In the library's own unit."""
     picoseconds: float
+    flip_flops: int
 
 
 def version() -> str:
@@ -53,17 +56,18 @@ def version() -> str:
         ) from None
 
 
-def synthesise(verilog: str, liberty: Liberty) -> Cells:
-    """The module `top`, with a buffer driving each input and a NAND2 on each output."""
+def synthesise(verilog: str, liberty: Liberty, top: str = "top") -> Cells:
+    """One module, with a buffer driving each input and a NAND2 on each output."""
     files = {
-        "flow.ys": _SCRIPT,
+        "flow.ys": _SCRIPT.replace("-top top", f"-top {top}"),
         "map.abc": _MAP_FOR_DELAY,
         "ports.constr": f"set_driving_cell {liberty.buffer}\nset_load {liberty.nand2_load}\n",
         "design.v": verilog,
         "cells.lib": liberty.text,
     }
     figures = cached(["yosys", version(), *files.values()], lambda: _run(files, liberty))
-    return Cells(*map(float, figures.split()))
+    area, picoseconds, flip_flops = map(float, figures.split())
+    return Cells(area, picoseconds, round(flip_flops))
 
 
 def _run(files: dict[str, str], liberty: Liberty) -> bytes:
@@ -77,10 +81,11 @@ def _run(files: dict[str, str], liberty: Liberty) -> bytes:
         done = processes.run([sys.executable, "-c", _RUN_SCRIPT], cwd=folder, env=env)
     printed = (done.stdout + done.stderr).decode(errors="replace")
     if done.returncode == 0:
+        flip_flops = re.findall(r"(\d+) objects", printed)[-1]
         if figures := re.search(r"Area = *([\d.]+).*Delay = *([\d.]+) ps", printed):
-            return " ".join(figures.groups()).encode()
+            return " ".join([*figures.groups(), flip_flops]).encode()
         if "ABC:" not in printed:  # There are only wires.
-            return b"0 0"
+            return f"0 0 {flip_flops}".encode()
     lines = [line for line in printed.strip().splitlines() if not line.startswith("Warning:")]
     complaints = [line for line in lines if re.search("error|fail|cannot", line, re.IGNORECASE)]
     cause = (complaints[:1] or lines[-1:] or [f"exit status {done.returncode}"])[0]

@@ -1,10 +1,12 @@
 """Core profiles."""
 
+import math
 from pathlib import Path
 
 from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
 from autoise.model.core import Core
+from autoise.model.instruction import InstructionSet
 from autoise.model.record import legible
 from autoise.targets.target import CoreProfile
 
@@ -21,3 +23,10 @@ def list_cores() -> dict[str, str]:
 def load_core(name_or_path: str | Path | None) -> Core:
     path = bundled_or_own(name_or_path or "rv32im", bundled_cores(), "bundled core")
     return Core(**dict(read_toml(path, CoreProfile, name=legible(path.stem))))
+
+
+def clock_of(ises: InstructionSet) -> float:
+    """The period that a set's latencies are for, or infinity if nothing says."""
+    if ises.cycle_delay is None and ises.core in bundled_cores():
+        return load_core(ises.core).cycle_delay
+    return ises.cycle_delay or math.inf

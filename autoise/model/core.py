@@ -1,6 +1,6 @@
 """A processor core, as its profile describes it."""
 
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
@@ -128,6 +128,15 @@ class Energy(Record):
     """For each added gate equivalent in every cycle: clock and leakage."""
 
 
+class Host(NamedTuple):
+    """What the hardware of new instructions needs to know of their core."""
+
+    cycle_delay: float
+    lends_multiplier: bool = False
+    adds_ports: bool = False
+    """Whether its register file gets the ports that an instruction has beyond 2/1."""
+
+
 class Core(Record):
     """A processor profile: its ISA, timing, caches and energy."""
 
@@ -139,6 +148,8 @@ class Core(Record):
     """The port limit to use when none is asked for."""
     fixed_ports: StrictBool = False
     """Whether the core has just 2/1, and so issues a wider instruction word by word."""
+    lends_multiplier: StrictBool = False
+    """Whether a new instruction may use the core's multiplier, and add into its tree."""
     traps_misaligned: StrictBool = False
     """Whether a load or store traps unless its address is a multiple of its size."""
     traps_fence_i: StrictBool = False
@@ -148,7 +159,7 @@ class Core(Record):
     cycle_delay: Annotated[float, Field(strict=True, ge=0.1, le=1000)]
     """The clock period, in delays of a 32-bit adder."""
     area: Annotated[int, Field(strict=True, ge=1)] | None = None
-    """Without new instructions, in gate equivalents."""
+    """Without new instructions, in gate equivalents. It is also their default budget."""
     cycles: Timing
     energy: Energy | None = None
     instruction_cache: Cache | None = None
@@ -156,6 +167,10 @@ class Core(Record):
     multiplier: Multiplier | None = None
     issue: Issue | None = None
     """With it, cycles come from a schedule of each basic block."""
+
+    @property
+    def host(self) -> Host:
+        return Host(self.cycle_delay, self.lends_multiplier, not self.fixed_ports)
 
     @model_validator(mode="after")
     def _can_be_scheduled(self) -> Self:

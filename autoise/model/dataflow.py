@@ -110,6 +110,7 @@ class Selection:
     """How much of the best possible saving this selection may miss, from 0 to 1."""
     cut_short: tuple[str, ...] = ()
     """The blocks whose candidates were not all enumerated."""
+    default_budget_binds: bool = False
 
     def unproven(self) -> "Selection":
         """The same selection, for a problem that its proof was not about."""

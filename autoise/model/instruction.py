@@ -103,6 +103,19 @@ def as_inputs(names: Iterable[str]) -> dict[str, int | str]:
     return {name: f"x{index}" for index, name in enumerate(names)}
 
 
+class Circuit(Record):
+    """A datapath as sequential hardware: logic that runs in every cycle, and its registers.
+
+    The instruction's inputs are held for all of its cycles, and its results are read in the last.
+    """
+
+    logic: Datapath
+    """Its inputs are the datapath's, the cycle's number from 0, and then the registers. Its outputs
+    are the datapath's, and then the next value of each register."""
+    registers: tuple[Word, ...]
+    """The bits that each one holds. They have no reset."""
+
+
 class StateRegister(NamedTuple):
     """A new register inside the processor. A write keeps the low `bits` of the word."""
 
@@ -121,12 +134,30 @@ class Instruction(Record):
     latency: Annotated[int, Field(ge=1, le=1_000_000)]
     """Modelled, in cycles."""
     area: Annotated[int, Field(ge=0, le=10**15)]
-    """Modelled, in gate equivalents."""
+    """Modelled, in gate equivalents: its logic, without what it shares or its registers."""
     datapath: Datapath
     state_reads: tuple[StateRegister, ...] = ()
     """These feed the datapath's last inputs."""
     state_writes: tuple[StateRegister, ...] = ()
     """These take its last outputs."""
+    shares_multiplier: bool = False
+    """Whether its products take turns on the one multiplier of the set, or of the core."""
+    circuit: Circuit | None = None
+    """How it is built, if not as a pipeline of its datapath."""
+
+    @model_validator(mode="after")
+    def _circuit_fits_the_datapath(self) -> Self:
+        if not self.circuit:
+            return self
+        logic, own, count = self.circuit.logic, self.datapath, len(self.circuit.registers)
+        ports = (logic.inputs - count - 1, len(logic.outputs) - count, logic.immediate_bits)
+        if ports != (own.inputs, len(own.outputs), own.immediate_bits):
+            raise ValueError(f"the circuit of {self.name} does not have the ports of its datapath")
+        if self.shares_multiplier or self.latency < 2:
+            raise ValueError(
+                f"{self.name} has a circuit, so it takes several cycles and shares nothing"
+            )
+        return self
 
     @model_validator(mode="after")
     def _state_fits_the_datapath(self) -> Self:
@@ -157,7 +188,12 @@ class Accelerator(Instruction):
 
     @model_validator(mode="after")
     def _is_plain(self) -> Self:
-        if self.state or self.datapath.immediate_bits or not self.datapath.inputs:
+        if (
+            self.state
+            or self.shares_multiplier
+            or self.datapath.immediate_bits
+            or not self.datapath.inputs
+        ):
             raise ValueError(f"the accelerator {self.name} must have inputs, and no other operand")
         if len(self.words) != sum(self.ports):
             raise ValueError(f"{self.name} needs one of `words` for each input and output")
@@ -182,6 +218,8 @@ class InstructionSet(Record):
     """The core whose clock the latencies are for."""
     cycle_delay: float | None = None
     """That clock. If it is not given, it is that of the bundled core of that name."""
+    borrows_multiplier: bool = False
+    """Whether the multiplier that its instructions share is that core's own."""
     ports: str
     recipe: str
     """How the program was compiled when the set was found."""

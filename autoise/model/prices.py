@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from autoise.model.core import Core, Issue, Timing
+from autoise.model.core import Core, Host, Issue, Timing
 
 _ONE_WORD = ("alu", "multiply", "divide", "load", "store", "branch", "taken_branch", "jump")
 
@@ -12,17 +12,17 @@ class Prices(NamedTuple):
 
     isa: str
     cycles: Timing
-    cycle_delay: float
-    """The clock period, which decides a new instruction's latency."""
+    host: Host
+    """It decides a new instruction's latency and area."""
     is_by_the_word: bool
     """Whether a wide instruction pays for each of its machine words."""
     issue: Issue | None = None
 
     @classmethod
     def in_cycles(cls, core: Core) -> "Prices":
-        return cls(core.isa, core.cycles, core.cycle_delay, core.fixed_ports, core.issue)
+        return cls(core.isa, core.cycles, core.host, core.fixed_ports, core.issue)
 
     @classmethod
     def in_words(cls, core: Core) -> "Prices":
         one_each = Timing(**dict.fromkeys(_ONE_WORD, 1), load_use_stall=0)
-        return cls(core.isa, one_each, core.cycle_delay, is_by_the_word=True)
+        return cls(core.isa, one_each, core.host, is_by_the_word=True)

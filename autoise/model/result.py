@@ -13,6 +13,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from autoise.model.bindings import REGISTERS, as_saved, binding_at
 from autoise.model.instruction import (
+    Circuit,
     Datapath,
     FunctionNumbers,
     InstructionSet,
@@ -33,6 +34,23 @@ class Synthesis(Record):
     modelled_delay: float
     latency: int
     """The cycles that `delay` needs on the core."""
+
+
+class AreaParts(Record):
+    """Where a set's modelled area is, in gate equivalents."""
+
+    datapaths: int = 0
+    """With the multiplier that they share, or what they add to the core's."""
+    registers: int = 0
+    """State, staging, pipelines, and the inputs of accelerators."""
+    control: int = 0
+    """The decoder, the cycle counter, and what saves and restores the registers."""
+    ports: int = 0
+    """Those of the register file beyond the core's own."""
+
+    @property
+    def total(self) -> int:
+        return self.datapaths + self.registers + self.control + self.ports
 
 
 class InstructionUse(Record):
@@ -59,6 +77,8 @@ class InstructionUse(Record):
     datapath: Datapath
     state_reads: tuple[StateRegister, ...] = ()
     state_writes: tuple[StateRegister, ...] = ()
+    shares_multiplier: bool = False
+    circuit: Circuit | None = None
     synthesis: Synthesis | None = None
     address: int | None = None
     """Where it is mapped, if it is an accelerator. Its inputs and outputs are then words there."""
@@ -130,6 +150,10 @@ class Run(Record):
     isa: str = "rv32im"
     ports: str
     area_budget: int | None
+    has_default_budget: bool = False
+    """Whether the budget is the core's own area, because none was given."""
+    default_budget_binds: bool = False
+    """Whether the search would have chosen a larger set without that."""
     base_cycles: int
     base_retired: int
     estimated_cycles: int
@@ -151,6 +175,9 @@ class Run(Record):
     rank_estimated: int = 1
     rank_after: int = 1
     area: int
+    area_parts: AreaParts | None = None
+    """They add up to `area`. Without them, it counts only datapaths and state."""
+    borrows_multiplier: bool = False
     core_area: int | None = None
     """Without new instructions, if its profile says."""
     synthesised_area: int | None = None
@@ -187,12 +214,17 @@ class Run(Record):
         """Measured, against the fastest build without new instructions."""
         return self.base_cycles / self.measured_cycles
 
+    @property
+    def given_budget(self) -> int | None:
+        return None if self.has_default_budget else self.area_budget
+
     def instruction_set(self) -> InstructionSet:
         members = [binding_at(use.address).instruction(dict(use)) for use in self.instructions]
         return InstructionSet(
             isa=self.isa,
             core=self.core,
             cycle_delay=self.cycle_delay,
+            borrows_multiplier=self.borrows_multiplier,
             ports=self.ports,
             recipe=self.build.recipe,
             reserved=self.reserved,

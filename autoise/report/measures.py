@@ -103,4 +103,4 @@ def budget_of(run: Run) -> float:
 
 
 def setting(run: Run) -> str:
-    return run.ports if run.area_budget is None else f"{run.ports}, {run.area_budget:,} GE"
+    return run.ports if run.given_budget is None else f"{run.ports}, {run.area_budget:,} GE"

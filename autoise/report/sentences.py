@@ -88,7 +88,18 @@ def key(result: Result) -> str:
 def verdicts(result: Result) -> list[str]:
     """Which rankings reverse; for programs that are not ranked, how much each gained."""
     found = _rankings(result) if result.ranked else map(_verdict, result.runs)
-    return [*found, *_refusals(result)]
+    return [*found, *_held_back(result), *_refusals(result)]
+
+
+def _held_back(result: Result) -> list[str]:
+    bound = [run for run in result.runs if run.default_budget_binds]
+    if not bound:
+        return []
+    where = and_list(dict.fromkeys(f"{run.variant} at {run.ports}" for run in bound))
+    return [
+        f"The default area budget, the core's own {bound[0].area_budget:,} GE, binds for {where}; "
+        "--area none lifts it."
+    ]
 
 
 def _rankings(result: Result) -> list[str]:
@@ -110,7 +121,7 @@ def _limits(runs: Sequence[Run]) -> str:
     """Neighbouring settings, such as `2/1 and 3/2`, or `4/2 within 1,000 GE`."""
     phrases = []
     for ports, same in itertools.groupby(runs, key=lambda run: run.ports):
-        least, *larger = (run.area_budget for run in same)
+        least, *larger = (run.given_budget for run in same)
         if least is None:
             phrases.append(ports)
         elif not larger:

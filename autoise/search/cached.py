@@ -1,6 +1,7 @@
 """Searches whose answers are cached. What they choose is still built, run and checked each time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,12 @@ _digests: WeakKeyDictionary[Dataflow, str] = WeakKeyDictionary()
 
 
 def search(dataflow: Dataflow, total: int, prices: Prices, limits: select.Limits) -> select.Draft:
+    if limits.is_area_default:
+        return _WithinTheCore(partial(_search, dataflow, total, prices), prices, limits)
+    return _search(dataflow, total, prices, limits)
+
+
+def _search(dataflow: Dataflow, total: int, prices: Prices, limits: select.Limits) -> select.Draft:
     if dataflow not in _digests:
         _digests[dataflow] = digest([repr(dataflow)])
     key = (release(), _digests[dataflow], repr((total, prices, limits)))
@@ -35,3 +42,30 @@ class _CachedDraft(select.Draft):
     def _selection(self, stage: str, make: Callable[[], Selection]) -> Selection:
         stored = cached((stage, *self._key), lambda: _SELECTION.dump_json(make()))
         return _SELECTION.validate_json(stored)
+
+
+class _WithinTheCore(select.Draft):
+    """Searches without the default budget first, and so learns whether it binds."""
+
+    def __init__(
+        self, search: Callable[[select.Limits], select.Draft], prices: Prices, limits: select.Limits
+    ) -> None:
+        self._host, self._limits = prices.host, replace(limits, is_area_default=False)
+        self._free = search(replace(self._limits, max_area=None))
+        self._bounded = search(self._limits)
+
+    def quick(self) -> Selection:
+        return self._within(self._free.quick(), self._bounded.quick)
+
+    def refined(self) -> Selection:
+        free = self._free.refined() if self._fits(self._free.quick()) else self._free.quick()
+        return self._within(free, self._bounded.refined)
+
+    def _fits(self, selection: Selection) -> bool:
+        return not self._limits.exceeded_by(selection.instructions, self._host)
+
+    def _within(self, free: Selection, bounded: Callable[[], Selection]) -> Selection:
+        if self._fits(free):
+            return free
+        within = bounded()
+        return replace(within, default_budget_binds=sum(within.savings) < sum(free.savings))

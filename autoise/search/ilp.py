@@ -29,6 +29,8 @@ class Problem:
     max_instructions: int
     max_area: int | None
     charge: int
+    shared_areas: Sequence[Sequence[int]]
+    """For each of the things that instructions share, the area at each level of their needs."""
 
     def net_saving(self, chosen: Sequence[Site]) -> int:
         charges = self.charge * len({site.instruction for site in chosen})
@@ -36,6 +38,8 @@ class Problem:
 
     def merit(self, chosen: Sequence[Site]) -> tuple[int, int]:
         area = sum({site.instruction: site.area for site in chosen}.values())
+        for kind, areas in enumerate(self.shared_areas):
+            area += areas[max((site.needs[kind] for site in chosen), default=0)]
         return self.net_saving(chosen), -area
 
 
@@ -98,7 +102,7 @@ class _Model:
 
         weighted = cp_model.LinearExpr.weighted_sum
         added = list(self._added.values())
-        self.area = weighted(added, list(areas.values()))
+        self.area = weighted(added, list(areas.values())) + self._fixed_charges()
         program.add(sum(added) <= problem.max_instructions)
         if problem.max_area is not None:
             program.add(self.area <= problem.max_area)
@@ -109,6 +113,17 @@ class _Model:
             + [site.cost for site in sites]
             + [problem.charge] * len(added),
         )
+
+    def _fixed_charges(self) -> cp_model.LinearExpr:
+        """Each shared thing costs what the neediest instruction asks of it."""
+        needs = {site.instruction: site.needs for site in self._problem.sites}
+        self._charges = []
+        for kind, areas in enumerate(self._problem.shared_areas):
+            self._charges.append(charge := self.program.new_int_var(0, max(areas), ""))
+            for instruction, added in self._added.items():
+                if area := areas[needs[instruction][kind]]:
+                    self.program.add(charge >= area * added)
+        return cp_model.LinearExpr.sum(self._charges)
 
     def improve(
         self, best: Sequence[Site], objective: cp_model.LinearExpr, time_limit: float
@@ -145,12 +160,17 @@ class _Model:
         software = cover.software_nodes(self._problem.dataflow, chosen)
         written = {output for site in chosen for output in site.outputs}
         instructions, sites = {site.instruction for site in chosen}, set(chosen)
-        hints = {var.index: number in instructions for number, var in self._added.items()}
+        hints: dict[int, int] = {
+            var.index: number in instructions for number, var in self._added.items()
+        }
         for site, variable in zip(self._problem.sites, self._used, strict=True):
             hints[variable.index] = site in sites
         for index, variable in self._software.items():
             hints[variable.index] = index in software
             hints[self._available[index].index] = index in software or index in written
+        for kind, areas in enumerate(self._problem.shared_areas):
+            most = max((site.needs[kind] for site in chosen), default=0)
+            hints[self._charges[kind].index] = areas[most]
         proto = self.program.proto
         proto.clear_solution_hint()
         proto.solution_hint.vars.extend(list(hints))

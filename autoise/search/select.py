@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from autoise import _native
-from autoise.hardware.state import state_area
+from autoise.hardware import area
+from autoise.model.bindings import in_registers
+from autoise.model.core import Host
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.ports import MAX_PORTS, Ports
@@ -40,6 +42,17 @@ class Limits:
     max_latency: int | None = None
     effort: float = 1
     state_bits: int = 0
+    is_area_default: bool = False
+    """Whether `max_area` is the core's own area, because none was given."""
+    installed: area.Needs | None = None
+    """What is paid for already, by the instructions that these are to join."""
+
+    def beside(self, placed: Sequence[Instruction], host: Host) -> "Limits":
+        """What is left for further instructions."""
+        left = None if self.max_area is None else self.max_area - area.bound(placed, host)
+        count = self.max_instructions - len(in_registers(placed))
+        installed = area.Needs.of(placed, host)
+        return replace(self, max_instructions=count, max_area=left, installed=installed)
 
     def within(self, other: "Limits") -> bool:
         """Whether `other` allows any ports and area that these limits allow."""
@@ -47,7 +60,7 @@ class Limits:
             return False
         return self.ports.fits(other.ports)
 
-    def exceeded_by(self, instructions: Sequence[Instruction]) -> str | None:
+    def exceeded_by(self, instructions: Sequence[Instruction], host: Host) -> str | None:
         """The first limit that a given set breaks, in words."""
         for member in instructions:
             if not member.ports.fits(self.ports):
@@ -56,31 +69,30 @@ class Limits:
                 return (
                     f"'{member.name}' takes {member.latency} cycles, more than {self.max_latency}"
                 )
-        area = sum(member.area for member in instructions) + state_area(instructions)
-        if self.max_area is not None and area > self.max_area:
-            return f"the instructions take {area} gate equivalents, more than {self.max_area}"
+        if self.max_area is not None and (taken := area.bound(instructions, host)) > self.max_area:
+            return f"the instructions take {taken} gate equivalents, more than {self.max_area}"
         return None
 
 
 def search(dataflow: Dataflow, total: int, prices: Prices, limits: Limits) -> "Draft":
     """`total` is what the program costs without new instructions, in the unit of the prices."""
     work = round(_ENUMERATION_WORK * limits.effort)
-    asked = (issue_cycles(prices), prices.cycle_delay, limits.ports, limits.max_latency, work)
+    overheads = area.overheads(prices.host, limits.installed)
+    asked = (issue_cycles(prices), overheads, limits.ports, limits.max_latency, work)
     earlier, found = _latest_candidates.get(dataflow, (None, None))
     if not found or earlier != asked:
         found = _native.Search.enumerate(dataflow, *asked)
     if limits.max_area is not None:
         _latest_candidates[dataflow] = asked, found
-    return _draft(dataflow, found, total, limits, given=None)
+    return _draft(dataflow, found, total, limits, overheads)
 
 
 def match(dataflow: Dataflow, instructions: Sequence[Instruction], prices: Prices) -> "Draft":
     """Places instructions that are already chosen, so each is used however little it saves."""
-    given = [(member.datapath, member.latency, member.area) for member in instructions]
-    found = _native.Search.matching(
-        dataflow, issue_cycles(prices), prices.cycle_delay, given, _ENUMERATION_WORK
-    )
-    return _draft(dataflow, found, 0, Limits(MAX_PORTS, len(instructions)), instructions)
+    given = [(member.datapath, member.latency) for member in instructions]
+    issuing, free = issue_cycles(prices), _without_overheads(prices)
+    found = _native.Search.matching(dataflow, issuing, free, given, _ENUMERATION_WORK)
+    return _draft(dataflow, found, 0, Limits(MAX_PORTS, len(instructions)), free, instructions)
 
 
 def wide_candidates(
@@ -91,7 +103,7 @@ def wide_candidates(
     issuing = issue_cycles(prices._replace(is_by_the_word=False))
     seeds = Ports(*map(min, ports, (limits.ports.inputs + 2, limits.ports.outputs + 1)))
     found = _native.Search.enumerate(
-        dataflow, issuing, prices.cycle_delay, seeds, limits.max_latency, work
+        dataflow, issuing, _without_overheads(prices), seeds, limits.max_latency, work
     )
     steps = _STEPS_IN_WIDE_CANDIDATES * limits.effort
     for number in found.widest(ports, limits.ports, _WIDE_CANDIDATES):
@@ -105,8 +117,8 @@ def wide_candidates(
 def every_site(dataflow: Dataflow, datapaths: Sequence[Datapath], prices: Prices) -> list[Site]:
     """Wherever one of the datapaths does more than a cycle's work. The sites may overlap."""
     issuing = issue_cycles(prices._replace(is_by_the_word=False))
-    given = [(datapath, 1, 0) for datapath in datapaths]
-    found = _native.Search.matching(dataflow, issuing, prices.cycle_delay, given, 0)
+    given = [(datapath, 1) for datapath in datapaths]
+    found = _native.Search.matching(dataflow, issuing, _without_overheads(prices), given, 0)
     return [_site(site, number) for number in range(len(given)) for site in found.sites_of(number)]
 
 
@@ -122,15 +134,22 @@ def issue_cycles(prices: Prices) -> list[list[float]]:
     ]
 
 
+def _without_overheads(prices: Prices) -> area.Overheads:
+    """With no shared multiplier either."""
+    any_level = (0,) * 256
+    return area.Overheads(prices.host.cycle_delay, (any_level, any_level, (0,), any_level), ())
+
+
 def _draft(
     dataflow: Dataflow,
     found: _native.Search,
     total: int,
     limits: Limits,
-    given: Sequence[Instruction] | None,
+    overheads: area.Overheads,
+    given: Sequence[Instruction] | None = None,
 ) -> "Draft":
     kind = _ScheduledDraft if dataflow.schedule_model else _SummedDraft
-    return kind(dataflow, found, total, limits, given)
+    return kind(dataflow, found, total, limits, overheads, given)
 
 
 class Draft(ABC):
@@ -149,6 +168,7 @@ class _NativeDraft(Draft):
     _search: _native.Search
     _total: int
     _limits: Limits
+    _overheads: area.Overheads
     _given: Sequence[Instruction] | None
 
     def _unproven(self, chosen: Sequence[_native.Site], savings: Counter[int]) -> Selection:
@@ -190,6 +210,7 @@ class _SummedDraft(_NativeDraft):
             limits.max_instructions,
             limits.max_area,
             shortlist.charge,
+            self._overheads.charges,
         )
 
     def quick(self) -> Selection:
@@ -279,7 +300,11 @@ def _describe(
         tables=tuple(dataflow.tables[table] for table in tables),
     )
     return Instruction(
-        name=name, latency=described["latency"], area=described["area"], datapath=datapath
+        name=name,
+        latency=described["latency"],
+        area=described["area"],
+        datapath=datapath,
+        shares_multiplier=described["shares_multiplier"],
     )
 
 

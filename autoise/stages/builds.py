@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from autoise import ir
-from autoise.hardware.energy import added_area, picojoules
+from autoise.hardware.area import area_parts
+from autoise.hardware.energy import picojoules, switched_gates
 from autoise.llvm.clang import BackEndJob
 from autoise.llvm.recipes import Recipe
 from autoise.model.instruction import Instruction
@@ -39,7 +40,7 @@ class Build:
 
     @cached_property
     def area(self) -> int:
-        return added_area(self.instructions)
+        return area_parts(self.instructions, self.execution.setup.core.host).total
 
     def energy(self, cycles: int | None = None) -> float | None:
         """`cycles` may be another simulator's."""
@@ -47,5 +48,5 @@ class Build:
         if not model:
             return None
         logic = zip(execution.uses(self.instructions), self.instructions, strict=True)
-        gates = sum(count * instruction.area for count, instruction in logic)
+        gates = sum(count * switched_gates(instruction) for count, instruction in logic)
         return picojoules(model, cycles or self.cycles, execution.mix, self.area, gates)

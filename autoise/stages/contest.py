@@ -40,9 +40,8 @@ class Verdict:
 
     def with_status_of(self, other: Selection) -> "Verdict":
         """Whether a search ran to its end does not depend on which set then measured fastest."""
-        status = replace(
-            self.selection, optimal=other.optimal, gap=other.gap, cut_short=other.cut_short
-        )
+        kept = ("optimal", "gap", "cut_short", "default_budget_binds")
+        status = replace(self.selection, **{key: getattr(other, key) for key in kept})
         return replace(self, selection=status)
 
     def unproven(self) -> "Verdict":

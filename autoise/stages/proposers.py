@@ -1,10 +1,9 @@
 """The ways to propose instructions for a graph: by searching, or by matching a given set."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
-from autoise.hardware.state import state_area
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
@@ -67,13 +66,7 @@ def searching_with_state(limits: Limits) -> Proposer:
         stateless = _search(space, limits).quick()
         cost = space.total * COST_PER_CYCLE - sum(stateless.savings)
         for placement in discover(PricedGraph(space.graph, stateless), limits, cost):
-            placed = placement.instructions
-            area = sum(instruction.area for instruction in placed) + state_area(placed)
-            left = replace(
-                limits,
-                max_instructions=limits.max_instructions - len(placed),
-                max_area=None if limits.max_area is None else limits.max_area - area,
-            )
+            left = limits.beside(placement.instructions, space.graph.prices.host)
             remaining = space.total - sum(placement.savings.values()) // COST_PER_CYCLE
             draft = _search(SearchSpace(placement.graph, max(1, remaining)), left)
             yield Proposal(placement.graph, draft, placement)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from autoise.hardware.building import smallest_of_the_fastest
 from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.search.select import Limits, wide_candidates
@@ -107,4 +108,5 @@ def _complete_set(plan: StatePlan, limits: Limits, charge: float) -> list[Instru
     computing = sorted({use.instruction for use in plan.uses}, key=lambda member: member.name)
     room = limits.max_instructions - len(computing)
     moves = plan.choose_moves(state_registers(computing), room, charge)
-    return None if moves is None or limits.exceeded_by(computing + moves) else computing + moves
+    whole = smallest_of_the_fastest(computing + (moves or []), plan.code.prices.host)
+    return None if moves is None or limits.exceeded_by(whole, plan.code.prices.host) else whole

@@ -202,7 +202,7 @@ def _priced(
     writes: Sequence[StateRegister],
     prices: Prices,
 ) -> Instruction:
-    latency, area = _native.price(datapath, prices.cycle_delay)
+    latency, area = _native.price(datapath, prices.host.cycle_delay)
     return Instruction(
         name=name,
         latency=latency,

@@ -16,10 +16,12 @@ from sample_datapaths import (
 )
 
 from autoise import _native
+from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_function
-from autoise.hardware.netlist import modelled_delay, modelled_set_area, netlist
+from autoise.hardware.netlist import modelled_delay, netlist
 from autoise.hardware.standard import contained_instructions
 from autoise.ir.operations import OPERATIONS
+from autoise.model.core import Host
 
 
 def random_datapath(source):
@@ -70,6 +72,9 @@ def test_a_register_cannot_cut_an_operator():
 
 
 def test_a_set_pays_once_for_logic_on_the_same_wires():
+    def modelled_set_area(instructions):
+        return area_parts(instructions, Host(3.5)).datapaths
+
     alone = priced(datapath(3, ("add", "x0", "x1"), ("xor", "t0", "x2")))
     same_wires = priced(datapath(3, ("add", "x0", "x1"), ("and", "t0", "x2")))
     other_wires = priced(datapath(3, ("add", "x0", "x2"), ("and", "t0", "x1")))

@@ -15,11 +15,16 @@ from sample_datapaths import (
     datapath,
     priced,
 )
+from sample_sets import set_of
 
 from autoise import AutoiseError
+from autoise.explore.synthesis import set_area
 from autoise.hardware import liberty
-from autoise.hardware.netlist import modelled_delay, modelled_set_area
+from autoise.hardware.area import area_parts
+from autoise.hardware.building import built
+from autoise.hardware.netlist import modelled_delay
 from autoise.hardware.synthesis import Synthesiser
+from autoise.model.core import Host
 
 pytestmark = pytest.mark.slow
 
@@ -61,7 +66,7 @@ def synthesiser():
     ],
 )
 def test_the_model_agrees_with_synthesis(made, synthesiser):
-    modelled, synthesised = priced(made), synthesiser.instruction(made)
+    modelled, synthesised = priced(made), synthesiser.instruction(priced(made))
     assert modelled.area == pytest.approx(synthesised.area, rel=0.25)
     assert modelled_delay(made) == pytest.approx(synthesised.delay, rel=0.25)
     assert math.ceil(synthesised.delay / 3.5) <= modelled.latency
@@ -69,7 +74,7 @@ def test_the_model_agrees_with_synthesis(made, synthesiser):
 
 def test_wires_cost_only_their_multiplexer_leg(synthesiser):
     made = datapath(1, ("bswap", "x0"))
-    assert synthesiser.instruction(made) == (priced(made).area, 0)
+    assert synthesiser.instruction(priced(made)) == (priced(made).area, 0)
 
 
 def test_each_stage_of_a_pipeline_meets_the_clock(synthesiser):
@@ -77,15 +82,23 @@ def test_each_stage_of_a_pipeline_meets_the_clock(synthesiser):
     for at in range(0, 14, 2):
         steps += [("funnel", f"t{at}", f"t{at}", 7), ("add", f"t{at + 1}", "x1")]
     made = datapath(2, *steps)
-    assert synthesiser.instruction(made).delay > 3.5
-    assert synthesiser.instruction(made, priced(made).latency).delay <= 3.5
+    assert synthesiser.instruction(priced(made).model_copy(update={"latency": 1})).delay > 3.5
+    assert synthesiser.instruction(priced(made)).delay <= 3.5
 
 
 def test_synthesis_shares_what_the_model_shares(synthesiser):
     made = [datapath(3, *SIGMA, ("add", "t4", "x1"), (op, "t5", "x2")) for op in ("xor", "and")]
-    together = synthesiser.set_area(made)
-    assert together < 0.7 * sum(synthesiser.instruction(part).area for part in made)
-    assert modelled_set_area(list(map(priced, made))) == pytest.approx(together, rel=0.25)
+    members = [priced(part).model_copy(update={"name": f"i{n}"}) for n, part in enumerate(made)]
+    together = set_area(set_of(*members), synthesiser)
+    assert together < 0.75 * sum(set_area(set_of(member), synthesiser) for member in members)
+    assert area_parts(members, Host(3.5)).total == pytest.approx(together, rel=0.2)
+
+
+@pytest.mark.parametrize("clock", [1.75, 3.3])
+def test_a_sum_that_is_longer_than_a_cycle_meets_the_clock_as_exported(clock, synthesiser):
+    own = built(priced(THREE_WORD_ACCUMULATE), Host(clock), shares_multiplier=False)
+    assert own.latency > 1
+    assert synthesiser.instruction(own, clock).delay <= clock
 
 
 def test_figures_are_relative_to_the_library_wherever_it_is(synthesiser, write, capfd):
@@ -93,7 +106,9 @@ def test_figures_are_relative_to_the_library_wherever_it_is(synthesiser, write, 
     doubled = re.sub(r"area : (\d+)", lambda area: f"area : {2 * int(area[1])}", text)
     other = Synthesiser(write("""my "big" cells; it's/a.lib""", doubled.replace("osu018_", "big_")))
     assert other.description == "Yosys 0.70 with big_stdcells"
-    assert other.instruction(FOUR_ADDS) == pytest.approx(synthesiser.instruction(FOUR_ADDS), 0.1)
+    assert other.instruction(priced(FOUR_ADDS)) == pytest.approx(
+        synthesiser.instruction(priced(FOUR_ADDS)), 0.1
+    )
     assert capfd.readouterr() == ("", "")
 
 
@@ -102,7 +117,7 @@ def test_yosys_reads_a_function_that_is_unquoted_and_continued(synthesiser, writ
     respelled = text.replace('"(!(A B))"', "A' | \\\n !B")
     assert respelled != text
     other = Synthesiser(write("cells.lib", respelled))
-    assert other.instruction(FOUR_ADDS) == synthesiser.instruction(FOUR_ADDS)
+    assert other.instruction(priced(FOUR_ADDS)) == synthesiser.instruction(priced(FOUR_ADDS))
 
 
 @pytest.mark.usefixtures("synthesiser")

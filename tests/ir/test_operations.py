@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 from export_tools import QUICK_BUILD, check, verilator
-from sample_datapaths import CORNERS, datapath
+from sample_datapaths import CORNERS, datapath, datapath_module
 
 from autoise import _native
 from autoise.hardware import verilog
 from autoise.hardware.c_source import c_function
-from autoise.hardware.netlist import Netlist, NetlistNode, netlist
+from autoise.hardware.netlist import netlist
 from autoise.ir.operations import OPERATIONS, parse_operation
 
 TABLE = [7, 0, 300]
@@ -108,15 +108,17 @@ def uses(monkeypatch):
             OPERATIONS, name, parse_operation(f"{name} 1 1 no {FURTHER_ROWS[name]}")
         )
 
-    def any_netlist(made, latency):
+    def any_netlist(instruction, clock):
         """The native core has only the rows that it was built with."""
-        ((op, args),) = made.steps
+        ((op, args),) = instruction.datapath.steps
         if op not in further:
-            return netlist(made, latency)
-        node = NetlistNode(op=op, args=args, terms=(), bits=32, area=1, stage=0)
-        return Netlist(nodes=(node,), outputs=("t0",), delay=1)
+            return netlist(instruction.datapath)
+        wires = netlist(datapath(1, ("bswap", "x0")))
+        return wires.model_copy(
+            update={"nodes": [wires.nodes[0].model_copy(update={"op": op, "args": args})]}
+        )
 
-    monkeypatch.setattr(verilog, "netlist", any_netlist)
+    monkeypatch.setattr(verilog, "netlist_of", any_netlist)
     return [
         alone(op, [0x89ABCDEF if place == fixed else name for place, name in enumerate(INPUTS)])
         for op, operation in OPERATIONS.items()
@@ -164,7 +166,7 @@ def test_the_c_computes_the_meaning(uses, write, on_host):
 def test_the_verilog_is_clean_and_computes_the_meaning(uses, write, tmp_path):
     operands, numbers = cases(40), range(len(uses))
     for number, made in enumerate(uses):
-        write(f"f{number}.v", verilog.datapath_module(f"f{number}", made, 1))
+        write(f"f{number}.v", datapath_module(f"f{number}", made, 1))
     lines = ["module bench;", "reg [31:0] x0, x1, x2;", f"reg [95:0] cases[{len(operands)}];"]
     lines += [
         f"wire [31:0] r{n}; f{n} m{n}(.x0(x0), .x1(x1), .x2(x2), .y0(r{n}));" for n in numbers
@@ -184,7 +186,7 @@ def test_released_verilog_is_still_written_to_the_letter():
     """An export that has lost its record is recognised by that text."""
     released = (Path(__file__).parents[1] / "samples/operations-1.v").read_text()
     written = [
-        verilog.datapath_module(f"autoise_{op}", alone(op, inputs=OPERATIONS[op].arity), 1)
+        datapath_module(f"autoise_{op}", alone(op, inputs=OPERATIONS[op].arity), 1)
         for op in re.findall(r"^module autoise_(\w+)", released, re.MULTILINE)
     ]
     assert "".join(written) == released

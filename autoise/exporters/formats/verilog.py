@@ -1,10 +1,19 @@
 """The instructions as a hardware unit, with wrappers for two cores and a testbench."""
 
 import json
+from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.exporters.vectors import bus_vectors, word_vectors
-from autoise.hardware.verilog import datapath_module, resized
+from autoise.hardware.netlist import multiplier_netlist, netlist_of
+from autoise.hardware.verilog import (
+    cycle_bits,
+    instruction_module,
+    multiplier_module,
+    multiplier_operand_bits,
+    resized,
+)
+from autoise.inputs.cores import clock_of
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet, accelerator_address
 from autoise.targets.context import UnitRegister
 
@@ -14,12 +23,26 @@ TESTBENCH = "ise_testbench.v"
 def files(ises: InstructionSet) -> dict[str, str]:
     unit = FunctionalUnit(ises)
     texts = {f"{name}.v": text for name, text in datapath_modules(ises).items()}
+    words = unit.multiplier_words
+    if words:
+        texts["ise_multiplier.v"] = multiplier_module("ise_multiplier", words, unit.clock)
+    # On a core that lends its own, the multiplier is outside the unit.
+    sharing = {
+        "operand_bits": multiplier_operand_bits(words),
+        "is_outside": bool(words) and ises.borrows_multiplier,
+        "is_clocked": bool(words) and multiplier_netlist(words, unit.clock)[1] > 1,
+        "words_of": lambda member: netlist_of(member, unit.clock).multiplier_words,
+    }
     texts["ise_unit.v"] = unit.render(
-        "ise_unit.v", connections=_connections, assignments=_assignments, pattern=_pattern
+        "ise_unit.v",
+        connections=partial(_connections, unit),
+        assignments=_assignments,
+        pattern=_pattern,
+        multiplier=sharing,
     )
-    texts["ise_pcpi.v"] = unit.render("ise_pcpi.v")
+    texts["ise_pcpi.v"] = unit.render("ise_pcpi.v", multiplier=sharing)
     if unit.fits_cfu:
-        texts["Cfu.v"] = unit.render("Cfu.v")
+        texts["Cfu.v"] = unit.render("Cfu.v", multiplier=sharing)
     buses = {}
     for number, accelerator in enumerate(ises.accelerators):
         module = f"ise_bus_{accelerator.name}"
@@ -28,6 +51,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
             "ise_accelerator.v",
             module=module,
             accelerator=accelerator,
+            cycle_bits=cycle_bits(accelerator),
             address=accelerator_address(number),
             outputs_offset=ACCELERATOR_OUTPUTS,
             words=list(map(json.dumps, accelerator.words)),
@@ -39,16 +63,21 @@ def files(ises: InstructionSet) -> dict[str, str]:
 def datapath_modules(ises: InstructionSet) -> dict[str, str]:
     """The module of each instruction and accelerator, by its name."""
     members = {f"autoise_{new.name}": new for new in (*ises.instructions, *ises.accelerators)}
-    return {name: datapath_module(name, new.datapath, new.latency) for name, new in members.items()}
+    return {name: instruction_module(name, new, clock_of(ises)) for name, new in members.items()}
 
 
-def _connections(word: DecodedWord, number: int) -> list[str]:
+def _connections(unit: FunctionalUnit, word: DecodedWord, number: int) -> list[str]:
     """Of the datapath that `word` starts."""
     datapath = word.instruction.datapath
     ports = [".clk(clk)"] if word.instruction.latency > 1 else []
     ports += [f".x{index}({_read(word.reads[index], word)})" for index in range(datapath.inputs)]
     if bits := datapath.immediate_bits:
         ports.append(f".imm({_read(word.reads[-1], word, bits)})")
+    if bits := cycle_bits(word.instruction):
+        ports.append(f".cycle(waited[{bits - 1}:0])")
+    if words := netlist_of(word.instruction, unit.clock).multiplier_words:
+        ports.append(f".multiplied(multiplied[{32 * words - 1}:0])")
+        ports.append(f".to_multiply(to_multiply{number})")
     return ports + [f".y{index}(y{number}_{index})" for index in range(len(datapath.outputs))]
 
 

@@ -32,6 +32,11 @@ const FAN_OUT_DELAY: f64 = 0.045;
 /// What doubling an adder's width adds.
 const PREFIX_LEVEL_DELAY: f64 = 0.15;
 
+/// A flip-flop without an enable.
+pub const FLIP_FLOP: f64 = 4.0;
+/// From a multiplier's operands to its partial products.
+const PARTIAL_PRODUCT_DELAY: f64 = 0.3;
+
 const WIRE: Cost = Cost { area: 0.0, delay: 0.0 };
 
 fn log2(count: u32) -> f64 {
@@ -288,4 +293,41 @@ pub fn sum(sum: &Sum, live: u128) -> Cost {
             + adder.delay
             + PREFIX_LEVEL_DELAY * (log2(carrying.count_ones()) - 5.0),
     }
+}
+
+/// The rows of a sum whose tree is spelt out, after so many levels. A sign adds a constant one.
+fn rows_after(sum: &Sum, levels: u32) -> u32 {
+    let rows = |term: &Summand| match &term.factors[..] {
+        [a, b] => a.bits.min(b.bits),
+        _ => 1,
+    };
+    let is_signed =
+        |term: &Summand| term.negative || term.factors.iter().any(|factor| factor.signed);
+    let rows = sum.terms.iter().map(rows).sum::<u32>() + u32::from(sum.terms.iter().any(is_signed));
+    (0..levels).fold(rows, |rows, _| rows - rows / 3)
+}
+
+/// What a rank of registers there holds. Each row spans more columns as they grow fewer.
+pub fn bits_after(sum: &Sum, levels: u32) -> u32 {
+    let (rows, width) = (rows_after(sum, levels), 32 * sum.words.len() as u32);
+    rows * width.min(width.min(64) / 2 + width / rows.max(1))
+}
+
+/// The levels of a long sum's tree before each rank of registers, and the delay after the last rank.
+/// Of its first cycle, `spent` has gone. `None` if even its adder is longer than the period.
+pub fn cut_tree(sum: &Sum, period: f64, spent: f64) -> Option<(Vec<u32>, f64)> {
+    let width = 32 * sum.words.len() as u32;
+    let adder = Op::Add.row().cost.delay + PREFIX_LEVEL_DELAY * (log2(width) - 5.0);
+    let levels = (0..).find(|&levels| rows_after(sum, levels) <= 2).expect("rows grow fewer");
+    let (mut cuts, mut done, mut time) = (Vec::new(), 0, spent + PARTIAL_PRODUCT_DELAY);
+    while adder <= period && levels > 0 {
+        let fitting = (((period - time) / FULL_ADDER.delay) as u32).min(levels - done);
+        (done, time) = (done + fitting, time + f64::from(fitting) * FULL_ADDER.delay);
+        if done == levels && time + adder <= period && !cuts.is_empty() {
+            return Some((cuts, time + adder));
+        }
+        cuts.push(done);
+        time = 0.0;
+    }
+    None
 }

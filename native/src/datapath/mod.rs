@@ -4,12 +4,14 @@
 
 mod bits;
 mod costs;
+mod multiplier;
 mod netlist;
 mod pipeline;
 mod sums;
 mod tables;
 
 pub use netlist::{Logic, Netlist, NetlistNode};
+pub use pipeline::Slot;
 pub use sums::{Factor, Sum, Summand};
 pub use tables::TableShape;
 

@@ -2,6 +2,7 @@
 
 use super::bits::{Range, Ranges, wanted_bits};
 use super::costs::{self, Position};
+use super::multiplier::is_product;
 use super::sums::{Sum, Sums};
 use super::{Cost, TableShape};
 use crate::instruction::{Instruction, Operand, Step};
@@ -11,6 +12,8 @@ use crate::operation::Op;
 pub enum Logic {
     Operator(Step),
     Sum(Sum),
+    /// One pass of the shared multiplier: a product, and then its addends.
+    Product(Sum),
     /// One word of a sum that has several.
     Word {
         sum: u32,
@@ -22,36 +25,49 @@ pub enum Logic {
 pub struct NetlistNode {
     pub logic: Logic,
     pub cost: Cost,
+    /// The bits that a register for it holds.
+    pub live: u32,
     range: Range,
     ready: f64,
 }
 
 impl Logic {
+    pub fn fold_operands<T>(&self, start: T, mut fold: impl FnMut(T, Operand) -> T) -> T {
+        match self {
+            Logic::Operator(step) => step.operands.into_iter().fold(start, fold),
+            Logic::Sum(sum) | Logic::Product(sum) => {
+                let factors = sum.terms.iter().flat_map(|term| &term.factors);
+                factors.map(|factor| factor.operand).fold(start, fold)
+            }
+            Logic::Word { sum, .. } => fold(start, Operand::Step(*sum)),
+        }
+    }
+
     /// Folds over the nodes that it reads.
     pub fn fold_sources<T>(&self, start: T, mut fold: impl FnMut(T, usize) -> T) -> T {
-        let mut visit = |folded, operand| match operand {
+        self.fold_operands(start, |folded, operand| match operand {
             Operand::Step(node) => fold(folded, node as usize),
             _ => folded,
-        };
-        match self {
-            Logic::Operator(step) => step.operands.into_iter().fold(start, visit),
-            Logic::Sum(sum) => {
-                let factors = sum.terms.iter().flat_map(|term| &term.factors);
-                factors.map(|factor| factor.operand).fold(start, visit)
-            }
-            Logic::Word { sum, .. } => visit(start, Operand::Step(*sum)),
-        }
+        })
     }
 }
 
 /// A datapath as blocks of logic, each of which reads only earlier ones.
+#[derive(Default)]
 pub struct Netlist {
     pub nodes: Vec<NetlistNode>,
     pub outputs: Vec<Operand>,
+    /// The latency of the shared multiplier, if its products are made there.
+    pub multiplier_cycles: Option<u32>,
 }
 
 impl Netlist {
-    pub fn new(instruction: &Instruction, immediate_bits: u32, tables: &[TableShape]) -> Self {
+    pub fn new(
+        instruction: &Instruction,
+        immediate_bits: u32,
+        tables: &[TableShape],
+        multiplier_cycles: Option<u32>,
+    ) -> Self {
         let count = instruction.steps.len();
         let ranges = Ranges::new(instruction, immediate_bits, tables);
         let sums = Sums::new(instruction, &ranges);
@@ -63,10 +79,21 @@ impl Netlist {
             wider_sum: wider_sums(instruction, &sums),
             sums,
             built: vec![None; count],
-            nodes: Vec::with_capacity(count),
+            netlist: Netlist {
+                nodes: Vec::with_capacity(count),
+                outputs: Vec::new(),
+                multiplier_cycles,
+            },
         };
         let outputs = instruction.outputs.iter().map(|&step| builder.build(Operand::Step(step)));
-        Netlist { outputs: outputs.collect(), nodes: builder.nodes }
+        let outputs = outputs.collect();
+        Netlist { outputs, ..builder.netlist }
+    }
+
+    pub(super) fn add(&mut self, logic: Logic, cost: Cost, range: Range, live: u32) -> Operand {
+        let start = logic.fold_sources(0.0, |start: f64, node| start.max(self.nodes[node].ready));
+        self.nodes.push(NetlistNode { logic, cost, live, range, ready: start + cost.delay });
+        Operand::Step(self.nodes.len() as u32 - 1)
     }
 
     pub fn area(&self) -> f64 {
@@ -109,7 +136,7 @@ struct Builder<'a> {
     wanted: Vec<u32>,
     wider_sum: Vec<Option<u32>>,
     built: Vec<Option<Operand>>,
-    nodes: Vec<NetlistNode>,
+    netlist: Netlist,
 }
 
 impl Builder<'_> {
@@ -149,16 +176,28 @@ impl Builder<'_> {
         let live = words.iter().rev().fold(0, |above, step| {
             above << 32 | u128::from(step.map_or(0, |step| self.live(step)))
         });
-        let cost = costs::sum(&sum, live);
-        let whole = self.add(Logic::Sum(sum), costs::driving(cost, uses.unwrap_or(1)), range);
+        let whole = if self.netlist.multiplier_cycles.is_some() && sum.terms.iter().any(is_product)
+        {
+            self.netlist.add_passes(sum)
+        } else {
+            let cost = costs::driving(costs::sum(&sum, live), uses.unwrap_or(1));
+            self.netlist.add(Logic::Sum(sum), cost, range, 0)
+        };
+        let last = self.netlist.nodes.last_mut().expect("it was just added");
+        (last.range, last.live) = (range, live as u32);
         if words.len() == 1 {
             return whole;
         }
-        let sum = self.nodes.len() as u32 - 1;
+        let sum = self.netlist.nodes.len() as u32 - 1;
         for (word, step) in (0..).zip(words) {
             if let Some(step) = step.filter(|&step| self.built[step as usize].is_none()) {
                 let range = self.ranges.of(Operand::Step(step));
-                let node = self.add(Logic::Word { sum, word }, Cost::default(), range);
+                let node = self.netlist.add(
+                    Logic::Word { sum, word },
+                    Cost::default(),
+                    range,
+                    self.live(step),
+                );
                 self.built[step as usize] = Some(node);
             }
         }
@@ -193,7 +232,7 @@ impl Builder<'_> {
     /// Adds an operator that yields step `index`, or else a part of it.
     fn add_operator(&mut self, step: Step, index: usize, is_whole: bool) -> Operand {
         let operands = step.operands.map(|operand| match operand {
-            Operand::Step(node) => self.nodes[node as usize].range,
+            Operand::Step(node) => self.netlist.nodes[node as usize].range,
             _ => self.ranges.of(operand),
         });
         let range = Range::of_step(&step, operands, self.tables);
@@ -206,13 +245,7 @@ impl Builder<'_> {
         let live = self.wanted[index] & range.ones;
         let cost = costs::operator(self.tables, &step, operands, live, position);
         let uses = if is_whole { self.sums.uses[index] } else { 1 };
-        self.add(Logic::Operator(step), costs::driving(cost, uses), range)
-    }
-
-    fn add(&mut self, logic: Logic, cost: Cost, range: Range) -> Operand {
-        let start = logic.fold_sources(0.0, |start: f64, node| start.max(self.nodes[node].ready));
-        self.nodes.push(NetlistNode { logic, cost, range, ready: start + cost.delay });
-        Operand::Step(self.nodes.len() as u32 - 1)
+        self.netlist.add(Logic::Operator(step), costs::driving(cost, uses), range, live)
     }
 
     /// The bits of a step that can be 1 and that something other than a carry needs.
@@ -223,7 +256,7 @@ impl Builder<'_> {
 
     fn ready(&self, operand: Operand) -> f64 {
         match operand {
-            Operand::Step(node) => self.nodes[node as usize].ready,
+            Operand::Step(node) => self.netlist.nodes[node as usize].ready,
             _ => 0.0,
         }
     }

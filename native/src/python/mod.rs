@@ -54,7 +54,7 @@ mod _native {
     use super::{
         batches::schedule_batches,
         instruction::{apply, evaluate},
-        netlist::{netlist, price},
+        netlist::{multiplier, netlist, price},
         schedule_model::block_cycles,
         search::{Choice, Search, Site, count_convex},
         simulator::{Outcome, Program, first_difference},

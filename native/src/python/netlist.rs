@@ -4,15 +4,17 @@ use pyo3::prelude::*;
 
 use super::instruction::{PyDatapath, PyOperand};
 use super::on_deep_stack;
-use crate::datapath::{Factor, Logic, Netlist, NetlistNode, Summand, TableShape};
+use crate::datapath::{Cost, Factor, Logic, Netlist, NetlistNode, Slot, Summand};
 use crate::instruction::Operand;
-use crate::search::Pricing;
+use crate::search::{Overheads, Pricing};
 
 #[derive(IntoPyObject)]
 pub struct PyNetlist {
     nodes: Vec<PyNetlistNode>,
     outputs: Vec<PyOperand>,
     delay: f64,
+    register_area: f64,
+    multiplier_words: usize,
 }
 
 #[derive(IntoPyObject)]
@@ -22,7 +24,10 @@ struct PyNetlistNode {
     terms: Vec<PySummand>,
     bits: usize,
     area: f64,
+    delay: f64,
+    first_stage: u32,
     stage: u32,
+    cuts: Vec<u32>,
 }
 
 /// Its factors, each an operand with its width and signedness; its shift; whether it subtracts.
@@ -33,18 +38,20 @@ fn python_term(term: &Summand) -> PySummand {
     (term.factors.iter().map(factor).collect(), term.shift, term.negative)
 }
 
-fn python_node((node, stage): (&NetlistNode, u32)) -> PyNetlistNode {
-    let area = node.cost.area;
+fn python_node((node, slot): (&NetlistNode, Slot)) -> PyNetlistNode {
+    let (Cost { area, delay }, Slot { first: first_stage, last: stage, cuts }) = (node.cost, slot);
+    let (args, terms) = Default::default();
     let base =
-        PyNetlistNode { op: "sum", args: Vec::new(), terms: Vec::new(), bits: 32, area, stage };
+        PyNetlistNode { op: "sum", args, terms, bits: 32, area, delay, first_stage, stage, cuts };
     match &node.logic {
         Logic::Operator(step) => {
             let args = step.used().iter().map(|&operand| operand.into()).collect();
             PyNetlistNode { op: step.op.into(), args, ..base }
         }
-        Logic::Sum(sum) => {
+        Logic::Sum(sum) | Logic::Product(sum) => {
+            let op = if matches!(node.logic, Logic::Sum(_)) { "sum" } else { "product" };
             let terms = sum.terms.iter().map(python_term).collect();
-            PyNetlistNode { terms, bits: 32 * sum.words.len(), ..base }
+            PyNetlistNode { op, terms, bits: 32 * sum.words.len(), ..base }
         }
         &Logic::Word { sum, word } => {
             let args = vec![Operand::Step(sum).into(), PyOperand::Constant(word)];
@@ -53,25 +60,54 @@ fn python_node((node, stage): (&NetlistNode, u32)) -> PyNetlistNode {
     }
 }
 
-#[pyfunction]
-pub fn netlist(python: Python, datapath: PyDatapath, latency: u32) -> PyNetlist {
-    let tables = Vec::from_iter(datapath.tables.iter().map(TableShape::of));
-    let instruction = datapath.instruction();
-    let netlist = on_deep_stack(python, instruction.steps.len(), || {
-        Netlist::new(&instruction, datapath.immediate_bits, &tables)
-    });
+fn scheduled(netlist: &Netlist, latency: u32, clock: f64) -> PyNetlist {
+    let slots = netlist.schedule(latency, clock);
     PyNetlist {
-        nodes: netlist.nodes.iter().zip(netlist.stages(latency)).map(python_node).collect(),
+        register_area: netlist.register_area(&slots, latency),
+        multiplier_words: netlist.multiplier_words(),
+        nodes: netlist.nodes.iter().zip(slots).map(python_node).collect(),
         outputs: netlist.outputs.iter().map(|&output| output.into()).collect(),
         delay: netlist.delay(),
     }
 }
 
+fn pricing(datapath: &PyDatapath, cycle_delay: f64) -> Pricing {
+    Pricing::new(&datapath.tables, Overheads { cycle_delay, ..Overheads::default() }, None)
+}
+
 #[pyfunction]
-pub fn price(python: Python, datapath: PyDatapath, cycle_delay: f64) -> (u32, i64) {
-    let pricing = Pricing::new(&datapath.tables, cycle_delay, None);
-    let instruction = datapath.instruction();
-    on_deep_stack(python, instruction.steps.len(), || {
-        pricing.price(&instruction, datapath.immediate_bits)
-    })
+pub fn netlist(
+    python: Python,
+    datapath: PyDatapath,
+    latency: u32,
+    cycle_delay: f64,
+    shares_multiplier: bool,
+) -> PyNetlist {
+    let (instruction, pricing) = (datapath.instruction(), pricing(&datapath, cycle_delay));
+    let netlist = on_deep_stack(python, instruction.steps.len(), || {
+        pricing.netlist(&instruction, datapath.immediate_bits, shares_multiplier)
+    });
+    scheduled(&netlist, latency, cycle_delay)
+}
+
+#[pyfunction]
+pub fn multiplier(words: usize, cycle_delay: f64) -> (PyNetlist, u32) {
+    let netlist = Netlist::multiplier(words);
+    let latency = netlist.latency(cycle_delay).max(Netlist::multiplier(2).latency(cycle_delay));
+    (scheduled(&netlist, latency, cycle_delay), latency)
+}
+
+#[pyfunction]
+#[pyo3(signature = (datapath, cycle_delay, shares_multiplier = false))]
+pub fn price(
+    python: Python,
+    datapath: PyDatapath,
+    cycle_delay: f64,
+    shares_multiplier: bool,
+) -> (u32, i64) {
+    let (instruction, pricing) = (datapath.instruction(), pricing(&datapath, cycle_delay));
+    let point = on_deep_stack(python, instruction.steps.len(), || {
+        pricing.price(&instruction, datapath.immediate_bits, shares_multiplier)
+    });
+    (point.latency, point.logic_area)
 }

@@ -7,7 +7,8 @@ use super::on_deep_stack;
 use crate::convex::{self, Dag, Ports};
 use crate::operation::Table;
 use crate::search::{
-    self, Class, Dataflow, Limits, Node, Pricing, ScheduleModel, Shortlist, Source,
+    self, Class, Dataflow, Limits, Node, Overheads, Point, Pricing, ScheduleModel, Shortlist,
+    Source,
 };
 
 #[pyfunction]
@@ -54,6 +55,7 @@ pub struct Site {
     immediate: u32,
     cost: i64,
     area: i64,
+    needs: [u32; 4],
     latency: u32,
 }
 
@@ -81,6 +83,7 @@ pub struct Description {
     outputs: Vec<u32>,
     latency: u32,
     area: i64,
+    shares_multiplier: bool,
 }
 
 #[pyclass]
@@ -93,13 +96,13 @@ impl Search {
         python: Python,
         dataflow: PyDataflow,
         issue_cycles: Vec<Vec<f64>>,
-        cycle_delay: f64,
+        overheads: Overheads,
         ports: (usize, usize),
         max_latency: Option<u32>,
         work: u64,
     ) -> Self {
         let (dataflow, tables) = dataflow.parse(issue_cycles);
-        let pricing = Pricing::new(&tables, cycle_delay, max_latency);
+        let pricing = Pricing::new(&tables, overheads, max_latency);
         let ports = Ports { inputs: ports.0, outputs: ports.1 };
         Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::run(dataflow, pricing, ports, work)
@@ -111,18 +114,19 @@ impl Search {
         python: Python,
         dataflow: PyDataflow,
         issue_cycles: Vec<Vec<f64>>,
-        cycle_delay: f64,
-        instructions: Vec<(PyDatapath, u32, i64)>,
+        overheads: Overheads,
+        instructions: Vec<(PyDatapath, u32)>,
         work: u64,
     ) -> Self {
         let (dataflow, tables) = dataflow.parse(issue_cycles);
-        let classes = instructions.into_iter().map(|(datapath, latency, area)| {
+        let classes = instructions.into_iter().map(|(datapath, latency)| {
             let instruction = Arc::new(datapath.instruction_reading(&tables));
             let immediate_bits = datapath.immediate_bits;
-            Class { instruction, immediate_bits, latency, area, sites: Vec::new() }
+            let point = Point { latency, area: 1, ..Point::default() };
+            Class { instruction, immediate_bits, point, sites: Vec::new() }
         });
         let classes = classes.collect();
-        let pricing = Pricing::new(&tables, cycle_delay, None);
+        let pricing = Pricing::new(&tables, overheads, None);
         Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::matching(dataflow, pricing, classes, work)
         }))
@@ -181,8 +185,9 @@ impl Search {
             outputs: site.boundary.outputs.to_vec(),
             immediate: site.immediate,
             cost: site.cost,
-            area: self.0.catalogue.class(site.class).area,
-            latency: self.0.catalogue.class(site.class).latency,
+            area: self.0.catalogue.class(site.class).point.area,
+            needs: self.0.catalogue.class(site.class).point.needs.map(u32::from),
+            latency: self.0.catalogue.class(site.class).point.latency,
         }
     }
 
@@ -196,8 +201,9 @@ impl Search {
             immediate_bits: class.immediate_bits,
             steps: steps.collect(),
             outputs: class.instruction.outputs.clone(),
-            latency: class.latency,
-            area: class.area,
+            latency: class.point.latency,
+            area: class.point.logic_area,
+            shares_multiplier: class.point.needs[2] > 0,
         }
     }
 }

@@ -127,14 +127,16 @@ impl<'a> Dual<'a> {
     }
 
     fn share_of_budget(&self, class: u32) -> f64 {
-        let area = self.catalogue.class(class).area as f64;
+        let area = self.catalogue.class(class).point.area as f64;
         self.limits.max_area.map_or(0.0, |budget| area / (budget as f64).max(0.5))
     }
 
     fn relax(&self, prices: &Prices) -> Relaxation {
-        let fixed = |class| match self.share_of_budget(class) {
-            share if share > 1.0 => f64::NEG_INFINITY,
-            share => -self.incumbent.charge as f64 - prices.area * share,
+        let fits =
+            |class| self.limits.max_area.is_none_or(|most| self.catalogue.area_of([class]) <= most);
+        let fixed = |class| match fits(class) {
+            true => -self.incumbent.charge as f64 - prices.area * self.share_of_budget(class),
+            false => f64::NEG_INFINITY,
         };
         let mut credits: Vec<f64> = (0..self.catalogue.classes.len() as u32).map(fixed).collect();
         for site in &self.catalogue.sites {

@@ -10,44 +10,20 @@ use super::Boundary;
 use super::canonical::{Canonical, canonicalise};
 use super::dataflow::{Dataflow, Source, Tracer};
 use super::matching::{self, Match};
-use crate::datapath::{Netlist, TableShape};
+use super::pricing::{Point, Pricing};
 use crate::instruction::{Instruction, Operand, Step};
-use crate::operation::{Op, Table};
+use crate::operation::Op;
 
 /// An immediate field is at most as wide as funct7.
 const MAX_IMMEDIATE_BITS: u32 = 7;
 /// Longer instructions all but never recur with just one constant changed.
 const MAX_STEPS_WITH_IMMEDIATE: usize = 12;
 
-/// What gives a candidate its latency and area.
-pub struct Pricing {
-    pub tables: Vec<TableShape>,
-    /// The clock period, in adder delays.
-    pub cycle_delay: f64,
-    pub max_latency: u32,
-}
-
-impl Pricing {
-    pub fn new(tables: &[Table], cycle_delay: f64, max_latency: Option<u32>) -> Self {
-        let tables = tables.iter().map(TableShape::of).collect();
-        Pricing { tables, cycle_delay, max_latency: max_latency.unwrap_or(u32::MAX) }
-    }
-
-    /// Latency in cycles and area in gate equivalents.
-    pub fn price(&self, instruction: &Instruction, immediate_bits: u32) -> (u32, i64) {
-        let netlist = Netlist::new(instruction, immediate_bits, &self.tables);
-        // Even mere wiring needs one more leg on the multiplexer of each result.
-        let results = instruction.outputs.len() as f64 * Op::Select.row().cost.area;
-        (netlist.latency(self.cycle_delay), (netlist.area() + results).round() as i64)
-    }
-}
-
-/// One candidate instruction: an isomorphism class of subgraphs.
+/// One candidate instruction: an isomorphism class of subgraphs, built in one way.
 pub struct Class {
     pub instruction: Arc<Instruction>,
     pub immediate_bits: u32,
-    pub latency: u32,
-    pub area: i64,
+    pub point: Point,
     pub sites: Vec<u32>,
 }
 
@@ -100,6 +76,11 @@ impl Catalogue {
         &self.shares[site.shares.start as usize..site.shares.end as usize]
     }
 
+    /// What these classes add to the core together.
+    pub fn area_of(&self, classes: impl IntoIterator<Item = u32>) -> i64 {
+        self.pricing.area_of(classes.into_iter().map(|class| self.class(class).point))
+    }
+
     /// Files the candidates, except repeats and those that software does as quickly.
     pub fn add(&mut self, dataflow: &Dataflow, candidates: Vec<Boundary>) {
         let mut tracer = Tracer::new(dataflow);
@@ -138,7 +119,7 @@ impl Catalogue {
 
     fn add_site(&mut self, dataflow: &Dataflow, class: u32, place: Match) {
         let Match { boundary, immediate, members } = place;
-        let cost = dataflow.site_cost(&boundary, self.class(class).latency);
+        let cost = dataflow.site_cost(&boundary, self.class(class).point.latency);
         if dataflow.cost(&members) > cost {
             let start = self.shares.len();
             self.shares.extend(shares(dataflow, &boundary, &members));
@@ -174,10 +155,44 @@ impl Catalogue {
             for (original, immediate, form) in family {
                 for site in self.classes[original].sites.clone() {
                     let site = self.site(site).clone();
-                    let cost = dataflow.site_cost(&site.boundary, self.class(class).latency);
+                    let cost = dataflow.site_cost(&site.boundary, self.class(class).point.latency);
                     let benefit = site.benefit + (site.cost - cost) as f64;
                     let boundary = reorder(&site.boundary, &form);
                     self.file(Site { class, boundary, immediate, cost, benefit, ..site });
+                }
+            }
+        }
+    }
+
+    /// Adds a class for each one that is smaller with its products on the shared multiplier.
+    pub fn add_shared_forms(&mut self, dataflow: &Dataflow) {
+        let multiplies = |step: &Step| matches!(step.op, Op::Mul | Op::Mulhu | Op::Mulhs);
+        for own in 0..self.classes.len() {
+            let Class { instruction, immediate_bits, point: alone, sites } = &self.classes[own];
+            if sites.is_empty() || !instruction.steps.iter().any(multiplies) {
+                continue;
+            }
+            crate::stopping::check();
+            let point = self.pricing.price(instruction, *immediate_bits, true);
+            if point.area >= alone.area || point.needs[2] == 0 || !self.pricing.admits(&point) {
+                continue;
+            }
+            let (instruction, immediate_bits, sites) =
+                (instruction.clone(), *immediate_bits, sites.clone());
+            let [with, without] =
+                [point, *alone].map(|point| self.pricing.area_of([point].into_iter()));
+            if point.latency == alone.latency && with <= without {
+                self.classes[own].point = point;
+                continue;
+            }
+            let class = self.classes.len() as u32;
+            self.classes.push(Class { instruction, immediate_bits, point, sites: Vec::new() });
+            for site in sites {
+                let site = self.site(site).clone();
+                let cost = dataflow.site_cost(&site.boundary, point.latency);
+                let benefit = site.benefit + (site.cost - cost) as f64;
+                if benefit > 0.0 || cost <= site.cost {
+                    self.file(Site { class, cost, benefit, ..site });
                 }
             }
         }
@@ -187,16 +202,16 @@ impl Catalogue {
         if let Some(&class) = self.class_of.get(&instruction) {
             return class;
         }
-        let (latency, area) = self.pricing.price(&instruction, immediate_bits);
+        let point = self.pricing.price(&instruction, immediate_bits, false);
         let (class, instruction) = (self.classes.len() as u32, Arc::new(instruction));
         self.class_of.insert(instruction.clone(), class);
-        self.classes.push(Class { instruction, immediate_bits, latency, area, sites: Vec::new() });
+        self.classes.push(Class { instruction, immediate_bits, point, sites: Vec::new() });
         class
     }
 
     fn file(&mut self, site: Site) {
         let class = &mut self.classes[site.class as usize];
-        if class.latency <= self.pricing.max_latency {
+        if self.pricing.admits(&class.point) {
             class.sites.push(self.sites.len() as u32);
             self.sites.push(site);
         }

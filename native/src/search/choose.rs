@@ -35,9 +35,9 @@ impl Limits {
 
     /// Whether `class` can join `choice`.
     pub fn admits(&self, choice: &Choice, catalogue: &Catalogue, class: u32) -> bool {
-        let area = choice.area + catalogue.class(class).area;
+        let area = || catalogue.area_of(choice.classes.iter().copied().chain([class]));
         choice.classes.len() < self.max_classes
-            && self.max_area.is_none_or(|budget| area <= budget)
+            && self.max_area.is_none_or(|budget| area() <= budget)
             && !choice.classes.contains(&class)
     }
 }
@@ -118,7 +118,7 @@ impl<'a> Chooser<'a> {
                 Preference::SavingPerStep => {
                     saving as f64 / (class.instruction.steps.len() as f64).sqrt()
                 }
-                Preference::SavingPerArea => saving as f64 / class.area as f64,
+                Preference::SavingPerArea => saving as f64 / class.point.area as f64,
             }
         };
         let ranked = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
@@ -171,7 +171,7 @@ impl<'a> Chooser<'a> {
             let mut ranked: Vec<u32> = self.remembered.clone();
             ranked.retain(|&class| self.fits(&rest, class) && !choice.classes.contains(&class));
             ranked.sort_by_cached_key(|&class| {
-                (-self.extra_saving(&mut cover, class), self.catalogue.class(class).area)
+                (-self.extra_saving(&mut cover, class), self.catalogue.area_of([class]))
             });
             self.work += cover.work;
             runners_up.extend(ranked.iter().copied().enumerate());
@@ -228,7 +228,6 @@ impl<'a> Chooser<'a> {
         for class in ranked {
             if self.fits(&choice, class) {
                 choice.classes.push(class);
-                choice.area += catalogue.class(class).area;
             }
         }
         self.evaluate(&choice.classes).0
@@ -274,7 +273,7 @@ impl<'a> Chooser<'a> {
         let sites = cover.sites();
         let mut used = classes.to_vec();
         used.retain(|&class| sites.iter().any(|&site| catalogue.site(site).class == class));
-        let area = used.iter().map(|&class| catalogue.class(class).area).sum();
+        let area = catalogue.area_of(used.iter().copied());
         let (saving, charge) = (cover.saving, self.charge);
         (Choice { classes: used, sites, saving, charge, area, runners_up: Vec::new() }, cover)
     }

@@ -54,7 +54,7 @@ impl<'a> CriticalPaths<'a> {
         let (inputs, outputs) = (&site.boundary.inputs, &site.boundary.outputs);
         let local = inputs.iter().filter(|&&input| block(input) == block(outputs[0]));
         let start = local.map(|&input| self.ready[input as usize]).max().unwrap_or(0);
-        let task = self.model.custom_task(self.catalogue.class(site.class).latency);
+        let task = self.model.custom_task(self.catalogue.class(site.class).point.latency);
         let gains = outputs.iter().map(|&output| {
             let sooner = f64::from(self.ready[output as usize]) - f64::from(start + task.latency);
             sooner * self.urgency[output as usize]

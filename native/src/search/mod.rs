@@ -19,13 +19,15 @@ mod groups;
 mod growth;
 mod matching;
 mod placement;
+mod pricing;
 mod reschedule;
 mod schedule_model;
 mod twins;
 
-pub use catalogue::{Catalogue, Class, Pricing, Site};
+pub use catalogue::{Catalogue, Class, Site};
 pub use choose::{Choice, Limits};
 pub use dataflow::{Dataflow, Node, Source};
+pub use pricing::{Overheads, Point, Pricing};
 pub use schedule_model::{Producer, ScheduleModel, Stage};
 
 use arrayvec::ArrayVec;
@@ -90,6 +92,7 @@ impl Search {
             }
         }
         catalogue.add_immediate_forms(&dataflow);
+        catalogue.add_shared_forms(&dataflow);
         Search { dataflow, catalogue, cut_short, work }
     }
 

@@ -168,7 +168,7 @@ impl<'a> Placer<'a> {
                 Producer::Site {
                     inputs,
                     outputs,
-                    latency: self.catalogue.class(site.class).latency,
+                    latency: self.catalogue.class(site.class).point.latency,
                 }
             }
             None if self.cover.is_live(node) => Producer::Software,

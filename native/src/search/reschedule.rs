@@ -76,7 +76,7 @@ impl ScheduledChooser<'_> {
                 .filter(|&class| self.limits.admits(&Choice::default(), catalogue, class));
             let mut ranked: Vec<u32> = affordable.collect();
             ranked.sort_by_cached_key(|&class| {
-                (Reverse(total(class) as i64), catalogue.class(class).area)
+                (Reverse(total(class) as i64), catalogue.area_of([class]))
             });
             ranked
         };
@@ -146,7 +146,7 @@ impl ScheduledChooser<'_> {
             }
             let smaller = choice.classes.iter().map(|&old| without(&choice.classes, old));
             for classes in smaller.chain([choice.classes.clone()]).rev().collect::<Vec<_>>() {
-                let rest = Choice { area: self.area(&classes), classes, ..Choice::default() };
+                let rest = Choice { classes, ..Choice::default() };
                 if self.placer.work > deadline || !self.limits.admits(&rest, self.catalogue, class)
                 {
                     continue;
@@ -217,12 +217,8 @@ impl ScheduledChooser<'_> {
         }
         let mut classes = classes.to_vec();
         classes.retain(|&class| sites.iter().any(|&site| self.catalogue.site(site).class == class));
-        let (area, charge) = (self.area(&classes), self.charge);
+        let (area, charge) = (self.catalogue.area_of(classes.iter().copied()), self.charge);
         Choice { classes, sites, saving, charge, area, runners_up: Vec::new() }
-    }
-
-    fn area(&self, classes: &[u32]) -> i64 {
-        classes.iter().map(|&class| self.catalogue.class(class).area).sum()
     }
 }
 

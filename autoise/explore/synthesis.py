@@ -3,10 +3,13 @@
 import math
 from pathlib import Path
 
-from autoise.hardware.netlist import modelled_delay
-from autoise.hardware.state import input_register_area, state_area
+from autoise.exporters.formats import verilog
+from autoise.hardware.area import inside_the_core
+from autoise.hardware.netlist import stage_delay
 from autoise.hardware.synthesis import Synthesiser
+from autoise.model.bindings import members_of
 from autoise.model.core import Core
+from autoise.model.instruction import Instruction, InstructionSet
 from autoise.model.result import InstructionUse, Result, Run, Synthesis
 from autoise.options import Options
 from autoise.parallel import parallel_map
@@ -26,28 +29,39 @@ def synthesised(result: Result, core: Core, options: Options) -> Result:
     return _with_synthesis(result, synthesiser, core)
 
 
-def _with_synthesis(result: Result, synthesiser: Synthesiser, core: Core) -> Result:
-    datapaths = list({use.datapath: 0 for run in result.runs for use in run.instructions})
-    figures = dict(zip(datapaths, parallel_map(synthesiser.instruction, datapaths), strict=True))
+def set_area(ises: InstructionSet, synthesiser: Synthesiser) -> int:
+    """Of the exported unit and accelerators. A multiplier that the core lends is outside them."""
+    files = verilog.files(ises)
+    text = "\n".join(text for name, text in files.items() if name != verilog.TESTBENCH)
+    tops = [name.removesuffix(".v") for name in files if name.startswith("ise_bus_")]
+    tops += ["ise_unit"] if ises.instructions else []
+    return sum(synthesiser.whole(text, top).area for top in tops)
 
-    def described(use: InstructionUse) -> InstructionUse:
-        area, delay = figures[use.datapath]
+
+def _with_synthesis(result: Result, synthesiser: Synthesiser, core: Core) -> Result:
+    def unnamed(member: Instruction) -> Instruction:
+        return member.model_copy(update={"name": "unnamed"})
+
+    sets = {run.ises: run.instruction_set() for run in result.runs}
+    members = list(dict.fromkeys(unnamed(m) for ises in sets.values() for m in members_of(ises)))
+    found = parallel_map(lambda member: synthesiser.instruction(member, core.cycle_delay), members)
+    figures = dict(zip(members, found, strict=True))
+
+    def described(use: InstructionUse, member: Instruction) -> InstructionUse:
+        area, delay = figures[unnamed(member)]
         synthesis = Synthesis(
             area=area,
             delay=round(delay, 2),
-            modelled_delay=round(modelled_delay(use.datapath), 2),
-            latency=max(1, math.ceil(delay / core.cycle_delay)),
+            modelled_delay=round(stage_delay(member, core.cycle_delay), 2),
+            latency=use.latency * max(1, math.ceil(delay / core.cycle_delay)),
         )
         return use.model_copy(update={"synthesis": synthesis})
 
     def whole(run: Run) -> Run:
-        ises = run.instruction_set()
-        area = synthesiser.set_area([member.datapath for member in ises.instructions])
-        area += state_area(ises.instructions) + sum(
-            figures[member.datapath].area + input_register_area(member.datapath.inputs)
-            for member in ises.accelerators
-        )
-        instructions = tuple(map(described, run.instructions))
+        ises = sets[run.ises]
+        named = {member.name: member for member in members_of(ises)}
+        area = set_area(ises, synthesiser) + inside_the_core(ises.instructions, core.host)
+        instructions = tuple(described(use, named[use.name]) for use in run.instructions)
         return run.model_copy(update={"instructions": instructions, "synthesised_area": area})
 
     runs = tuple(parallel_map(whole, result.runs))

@@ -1,0 +1,163 @@
+"""All that a set adds to a core: datapaths, registers, control and register-file ports.
+
+The selection works with `bound` and the same tables. What synthesis saves comes off afterwards, so
+a set that was chosen within a budget is also reported within it.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from autoise import _native
+from autoise.hardware.netlist import multiplier_netlist, netlist_of, saved_by_synthesis
+from autoise.ir.operations import OPERATIONS
+from autoise.model.bindings import in_registers, on_the_bus
+from autoise.model.core import Host
+from autoise.model.instruction import Datapath, Instruction, Step, state_registers
+from autoise.model.ports import MAX_PORTS, Ports
+from autoise.model.result import AreaParts
+from autoise.targets.encoding import word_count
+
+# In gate equivalents, in the flow of `yosys.py` with the OSU 0.18 µm library.
+FLIP_FLOP = 4
+_HOLDING = OPERATIONS["select"].area / 32
+_LEG = _HOLDING / 2
+_DECODED_WORD, _HANDSHAKE, _COUNTER_BIT = 14, 40, 22
+# On a file of 31 registers of flip-flops.
+_READ_PORT, _WRITE_PORT = 2900, 3500
+
+_MAX_MULTIPLIER_WORDS, _MAX_COUNTER_BITS = 4, 20
+_LOW, _HIGH = Step("mul", ("x0", "x1")), Step("mulhu", ("x0", "x1"))
+
+_Parts = Counter[str]
+
+
+class Needs(NamedTuple):
+    """How much a set has of each thing that its instructions share, which is the most of any."""
+
+    inputs: int = 0
+    """One more than the registers that it reads, so that 0 is no instruction at all."""
+    outputs: int = 0
+    multiplier_words: int = 0
+    counter_bits: int = 0
+
+    @classmethod
+    def of(cls, instructions: Sequence[Instruction], host: Host) -> "Needs":
+        wanted = (
+            (
+                member.ports.inputs + 1,
+                member.ports.outputs,
+                netlist_of(member, host.cycle_delay).multiplier_words,
+                (member.latency - 1).bit_length(),
+            )
+            for member in in_registers(instructions)
+        )
+        return cls(*map(max, zip(cls(), *wanted, strict=True)))
+
+
+class Overheads(NamedTuple):
+    """As in `native/src/search/pricing.rs`."""
+
+    cycle_delay: float
+    charges: tuple[tuple[int, ...], ...]
+    decoding: tuple[tuple[int, ...], ...]
+
+
+@cache
+def overheads(host: Host, installed: Needs | None = None) -> Overheads:
+    """For instructions that join a set which already has what is `installed`."""
+    charges = (
+        tuple(max(0, level.total() - levels[paid].total()) for level in levels)
+        for levels, paid in zip(_shared(host), installed or Needs(), strict=True)
+    )
+    decoding = (
+        tuple(_DECODED_WORD * word_count(Ports(ins, outs)) for outs in range(MAX_PORTS.outputs + 1))
+        for ins in range(MAX_PORTS.inputs + 1)
+    )
+    return Overheads(host.cycle_delay, tuple(charges), tuple(decoding))
+
+
+def bound(instructions: Sequence[Instruction], host: Host) -> int:
+    """The set's area if synthesis merged nothing."""
+    return _parts(instructions, host).total()
+
+
+def area_parts(instructions: Sequence[Instruction], host: Host) -> AreaParts:
+    parts = _parts(instructions, host)
+    parts["datapaths"] -= saved_by_synthesis(in_registers(instructions), host.cycle_delay)
+    return AreaParts(**parts)
+
+
+def inside_the_core(instructions: Sequence[Instruction], host: Host) -> int:
+    """What is no part of the exported unit: ports, and the addends of a borrowed multiplier."""
+    *_, multiplier = _multipliers(host)[: Needs.of(instructions, host).multiplier_words + 1]
+    return _parts(instructions, host)["ports"] + multiplier.total() * host.lends_multiplier
+
+
+def input_register_area(words: int) -> int:
+    """An accelerator's, each with a multiplexer that holds its value. Its `area` includes them."""
+    return round(32 * words * (FLIP_FLOP + _HOLDING))
+
+
+def _parts(instructions: Sequence[Instruction], host: Host) -> _Parts:
+    parts = sum((_own(member, host.cycle_delay) for member in instructions), _Parts())
+    for levels, level in zip(_shared(host), Needs.of(instructions, host), strict=True):
+        parts += levels[min(level, len(levels) - 1)]
+    for register in state_registers(instructions):
+        # Each writer's result has paid for the multiplexer that holds it. A reset is half a leg.
+        parts += _saved_register(register.bits, legs=2.5)
+    return parts
+
+
+@lru_cache(maxsize=1024)
+def _own(instruction: Instruction, cycle_delay: float) -> _Parts:
+    parts = _Parts(datapaths=instruction.area)
+    parts["registers"] = round(netlist_of(instruction, cycle_delay).register_area)
+    if instruction.circuit:
+        parts["registers"] += FLIP_FLOP * sum(map(int.bit_count, instruction.circuit.registers))
+    if not on_the_bus([instruction]):
+        return parts + _Parts(control=_DECODED_WORD * word_count(instruction.ports))
+    words = instruction.datapath.inputs
+    parts["datapaths"] -= input_register_area(words)
+    parts["registers"] += input_register_area(words)
+    counting = _COUNTER_BIT * instruction.latency.bit_length()
+    parts["control"] = _HANDSHAKE + counting + _DECODED_WORD * sum(instruction.ports) // 2
+    return parts
+
+
+def _saved_register(bits: int, legs: float) -> _Parts:
+    """With the two words that save and restore it, and so many legs on its input and output."""
+    return _Parts(registers=FLIP_FLOP * bits, control=round(legs * _LEG * bits) + 2 * _DECODED_WORD)
+
+
+@cache
+def _shared(host: Host) -> tuple[list[_Parts], ...]:
+    """For each of the `Needs`, the parts at each level."""
+    staged, pending = _saved_register(32, legs=3.5), _saved_register(32, legs=3)
+    reading, writing = [_Parts(), *[_Parts(control=_HANDSHAKE)] * 3], [_Parts()] * 2
+    for inputs in range(3, MAX_PORTS.inputs + 1):
+        # A word stages two inputs, and the first such word the immediate too.
+        staging = staged + staged if inputs % 2 else _Parts()
+        staging += _saved_register(7, legs=3) if inputs == 3 else _Parts()
+        reading.append(reading[-1] + staging + _Parts(ports=_READ_PORT * host.adds_ports))
+    for _ in range(2, MAX_PORTS.outputs + 1):
+        writing.append(writing[-1] + pending + _Parts(ports=_WRITE_PORT * host.adds_ports))
+    counting = [_Parts(control=_COUNTER_BIT * bits) for bits in range(_MAX_COUNTER_BITS + 1)]
+    return reading, writing, _multipliers(host), counting
+
+
+def _multipliers(host: Host) -> list[_Parts]:
+    """Of each width that takes no more cycles than two words do. The core's own part is free."""
+    levels, (_, cycles) = [_Parts()], multiplier_netlist(2, host.cycle_delay)
+    for words in range(1, _MAX_MULTIPLIER_WORDS + 1):
+        logic, latency = multiplier_netlist(words, host.cycle_delay)
+        if latency > cycles:
+            break
+        area = sum(node.area for node in logic.nodes)
+        if host.lends_multiplier:
+            steps = (_LOW, _HIGH)[:words]
+            plain = Datapath(inputs=2, steps=steps, outputs=tuple(range(len(steps))))
+            area -= _native.price(plain, host.cycle_delay)[1] - 32 * _HOLDING * len(steps)
+        levels.append(_Parts(datapaths=round(area), registers=round(logic.register_area)))
+    return levels

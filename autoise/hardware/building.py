@@ -1,0 +1,48 @@
+"""Chooses how an instruction is built, where no selection does: its point on its curve."""
+
+from collections.abc import Sequence
+
+from autoise import _native
+from autoise.hardware import area
+from autoise.hardware.netlist import modelled_delay, netlist_of
+from autoise.model.bindings import on_the_bus
+from autoise.model.core import Host
+from autoise.model.instruction import Instruction
+
+
+def built(instruction: Instruction, host: Host, shares_multiplier: bool) -> Instruction:
+    """Priced from its datapath. It shares the multiplier only if that can serve it."""
+    latency, logic = _native.price(instruction.datapath, host.cycle_delay, shares_multiplier)
+    changes = {"latency": latency, "area": logic, "shares_multiplier": shares_multiplier}
+    made = instruction.model_copy(update=changes | {"circuit": None})
+    if not shares_multiplier:
+        return made
+    words = netlist_of(made, host.cycle_delay).multiplier_words
+    widths = area.overheads(host).charges[area.Needs._fields.index("multiplier_words")]
+    return made if 0 < words < len(widths) else built(instruction, host, shares_multiplier=False)
+
+
+def smallest_of_the_fastest(instructions: Sequence[Instruction], host: Host) -> list[Instruction]:
+    """No slower than they are, with the multiplier shared by all that can, or by those that must."""
+
+    def rebuilt(member: Instruction, shares_multiplier: bool) -> Instruction:
+        if member.circuit or on_the_bus([member]):
+            return member
+        other = built(member, host, shares_multiplier)
+        is_new = other.shares_multiplier != member.shares_multiplier
+        return other if is_new and other.latency <= member.latency else member
+
+    ways = ([rebuilt(member, shares) for member in instructions] for shares in (False, True))
+    return min([list(instructions), *ways], key=lambda way: area.bound(way, host))
+
+
+def for_another_core(instruction: Instruction, host: Host) -> Instruction:
+    """A circuit stays if it meets the clock. The area of logic that stays is not modelled again."""
+    circuit = instruction.circuit
+    if circuit and modelled_delay(circuit.logic) <= host.cycle_delay:
+        return instruction
+    made = built(instruction, host, instruction.shares_multiplier)
+    if not circuit and made.shares_multiplier == instruction.shares_multiplier:
+        return instruction.model_copy(update={"latency": made.latency})
+    registers = area.input_register_area(made.datapath.inputs) if on_the_bus([made]) else 0
+    return made.model_copy(update={"area": made.area + registers})

@@ -1,0 +1,98 @@
+//! The points of a candidate's area-latency curve, and the area that a set of them adds.
+
+use crate::datapath::{Netlist, TableShape};
+use crate::instruction::Instruction;
+use crate::operation::{Op, Table};
+
+/// How much an instruction needs of each thing that a set has only once: inputs, outputs, words of
+/// the shared multiplier, and bits of the cycle counter.
+pub type Needs = [u8; 4];
+
+/// What the core and the unit around the instructions cost. `autoise/hardware/area.py` has the model.
+#[derive(Clone, Default)]
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct Overheads {
+    /// The clock period, in adder delays.
+    pub cycle_delay: f64,
+    /// For each of the `Needs`, the area at each level. An instruction that needs more is left out.
+    pub charges: [Vec<i64>; 4],
+    /// An instruction's part of the decoder, by its numbers of inputs and outputs.
+    pub decoding: Vec<Vec<i64>>,
+}
+
+/// One way to build an instruction.
+#[derive(Clone, Copy, Default)]
+pub struct Point {
+    pub latency: u32,
+    /// Of its logic.
+    pub logic_area: i64,
+    /// With its registers and its decoding.
+    pub area: i64,
+    pub needs: Needs,
+}
+
+/// What gives a candidate its points.
+pub struct Pricing {
+    pub tables: Vec<TableShape>,
+    pub overheads: Overheads,
+    pub max_latency: u32,
+    multiplier_cycles: u32,
+}
+
+impl Pricing {
+    pub fn new(tables: &[Table], overheads: Overheads, max_latency: Option<u32>) -> Self {
+        let tables = tables.iter().map(TableShape::of).collect();
+        let multiplier_cycles = Netlist::multiplier(2).latency(overheads.cycle_delay);
+        Pricing {
+            tables,
+            overheads,
+            max_latency: max_latency.unwrap_or(u32::MAX),
+            multiplier_cycles,
+        }
+    }
+
+    pub fn netlist(&self, instruction: &Instruction, immediate_bits: u32, shares: bool) -> Netlist {
+        Netlist::new(
+            instruction,
+            immediate_bits,
+            &self.tables,
+            shares.then_some(self.multiplier_cycles),
+        )
+    }
+
+    /// With its own logic throughout, or with its products on the shared multiplier.
+    pub fn price(&self, instruction: &Instruction, immediate_bits: u32, shares: bool) -> Point {
+        let netlist = self.netlist(instruction, immediate_bits, shares);
+        let (clock, outputs) = (self.overheads.cycle_delay, instruction.outputs.len());
+        let latency = netlist.latency(clock);
+        // Even mere wiring needs one more leg on the multiplexer of each result.
+        let logic_area =
+            (netlist.area() + outputs as f64 * Op::Select.row().cost.area).round() as i64;
+        let registers = match latency {
+            1 => 0.0,
+            _ => netlist.register_area(&netlist.schedule(latency, clock), latency),
+        };
+        let decoding =
+            self.overheads.decoding.get(instruction.inputs).and_then(|row| row.get(outputs));
+        let counter_bits = u32::BITS - (latency - 1).leading_zeros();
+        let needs =
+            [instruction.inputs + 1, outputs, netlist.multiplier_words(), counter_bits as usize];
+        let area = logic_area + registers.round() as i64 + decoding.unwrap_or(&0);
+        Point { latency, logic_area, area, needs: needs.map(|need| need.min(255) as u8) }
+    }
+
+    pub fn admits(&self, point: &Point) -> bool {
+        let mut levels = point.needs.iter().zip(&self.overheads.charges);
+        point.latency <= self.max_latency
+            && levels.all(|(&need, areas)| usize::from(need) < areas.len())
+    }
+
+    /// Their own areas, and once the most that any of them needs.
+    pub fn area_of(&self, points: impl Iterator<Item = Point>) -> i64 {
+        let (own, needs) = points.fold((0, Needs::default()), |(area, needs), point| {
+            (area + point.area, std::array::from_fn(|kind| needs[kind].max(point.needs[kind])))
+        });
+        let shared = needs.iter().zip(&self.overheads.charges);
+        own + shared.map(|(&need, areas)| areas.get(usize::from(need)).unwrap_or(&0)).sum::<i64>()
+    }
+}
