@@ -23,7 +23,7 @@ def built(instruction: Instruction, host: Host, shares_multiplier: bool) -> Inst
 
 
 def smallest_of_the_fastest(instructions: Sequence[Instruction], host: Host) -> list[Instruction]:
-    """No slower than they are, with the multiplier shared by all that can, or by those that must."""
+    """No slower than they are. The multiplier is shared by all that can, or by those that must."""
 
     def rebuilt(member: Instruction, shares_multiplier: bool) -> Instruction:
         if member.circuit or on_the_bus([member]):
