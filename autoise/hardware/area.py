@@ -25,7 +25,7 @@ _HOLDING = OPERATIONS["select"].area / 32
 _LEG = _HOLDING / 2
 _DECODED_WORD, _HANDSHAKE, _COUNTER_BIT = 14, 40, 22
 # On a file of 31 registers of flip-flops.
-_READ_PORT, _WRITE_PORT = 2900, 3500
+_READ_PORT, _WRITE_PORT = 2350, 2500
 
 _MAX_MULTIPLIER_WORDS, _MAX_COUNTER_BITS = 4, 20
 _LOW, _HIGH = Step("mul", ("x0", "x1")), Step("mulhu", ("x0", "x1"))

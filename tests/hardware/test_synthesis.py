@@ -101,6 +101,25 @@ def test_a_sum_that_is_longer_than_a_cycle_meets_the_clock_as_exported(clock, sy
     assert synthesiser.instruction(own, clock).delay <= clock
 
 
+def register_file(reads, writes):
+    ports = [f"input wire [4:0] from{n}, output wire [31:0] read{n}" for n in range(reads)]
+    ports += [f"input wire [4:0] to{n}, input wire [31:0] written{n}" for n in range(writes)]
+    logic = [f"assign read{n} = from{n} ? x[from{n}] : 0;" for n in range(reads)]
+    stores = [f"if (to{n}) x[to{n}] <= written{n};" for n in range(writes)]
+    return f"""module top(input wire clk, {", ".join(ports)});
+        reg [31:0] x[1:31]; {" ".join(logic)}
+        always @(posedge clk) begin {" ".join(stores)} end
+    endmodule"""
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(3, 1), (2, 2)])
+def test_a_port_costs_what_it_adds_to_a_register_file(inputs, outputs, synthesiser):
+    made = datapath(inputs, ("add", "x0", "x1"), ("xor", "t0", f"x{inputs - 1}"))
+    member = priced(made.model_copy(update={"outputs": (1, 0)[:outputs]}))
+    own, wider = (synthesiser.whole(register_file(*p), "top") for p in ((2, 1), member.ports))
+    assert area_parts([member], Host(3.5)).ports == pytest.approx(wider.area - own.area, rel=0.1)
+
+
 def test_figures_are_relative_to_the_library_wherever_it_is(synthesiser, write, capfd):
     text = liberty.DEFAULT_LIBERTY.read_text()
     doubled = re.sub(r"area : (\d+)", lambda area: f"area : {2 * int(area[1])}", text)
