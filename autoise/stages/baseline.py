@@ -77,11 +77,15 @@ class Compiled:
         return build.execution.code_size <= 2 * min(b.execution.code_size for b in self.builds)
 
     def _is_quick(self, build: Build) -> bool:
-        """Larger code takes longer to search and rebuild, so it must be faster."""
+        """Larger code takes longer to search and rebuild, so it must be faster.
+
+        It may be so only once new instructions have made it fit the cache.
+        """
         if build.size <= _SMALL or build.recipe == recipes.REFERENCE:
             return True
         margin = _CONTENDER if build.size <= _LARGE else 0.98
-        return all(build.cycles <= margin * b.cycles for b in self.builds if b.size < build.size)
+        smaller = [other for other in self.builds if other.size < build.size]
+        return all(build.cycles_without_misses <= margin * other.cycles for other in smaller)
 
 
 def compile_all(harness: Harness) -> Compiled:

@@ -11,6 +11,7 @@ from autoise.llvm.clang import BackEndJob
 from autoise.llvm.recipes import Recipe
 from autoise.model.instruction import Instruction
 from autoise.simulator.builtin import Execution
+from autoise.stages.code_size import tallies_without_misses
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,10 @@ class Build:
     @property
     def cycles(self) -> int:
         return self.execution.cycles
+
+    @cached_property
+    def cycles_without_misses(self) -> int:
+        return sum(tally.cycles for tally in tallies_without_misses(self.execution))
 
     @property
     def instructions(self) -> tuple[Instruction, ...]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 from autoise import ir
@@ -11,6 +12,8 @@ from autoise.llvm.transforms import with_edge_blocks
 from autoise.model.dataflow import Selection
 from autoise.stages.baseline import Baseline, lower
 from autoise.stages.builds import Build
+from autoise.stages.code_size import ever_thriftier
+from autoise.stages.costs import SearchSpace
 from autoise.stages.harness import Harness
 from autoise.stages.lowered import LoweredCode
 from autoise.stages.proposers import Proposal, Proposer
@@ -54,6 +57,7 @@ class Contest:
     def __init__(self, harness: Harness, baseline: Baseline, proposer: Proposer | None) -> None:
         self.baseline, self._harness, self._proposer = baseline, harness, proposer
         self.leader: Entry | None = None
+        self._too_large: list[Build] = []
         self._status = Selection(optimal=True, gap=0.0)
 
     def rounds(self) -> Iterator[tuple[LoweredCode, Proposal]]:
@@ -64,7 +68,9 @@ class Contest:
             if self._is_hopeless(code):
                 break
             code = code_with_edge_blocks(self._harness, code) if proposer.uses_state else code
-            for proposal in proposer.propose(proposer.steering.space(code)):
+            for proposal in chain.from_iterable(
+                map(proposer.propose, self._spaces(code, proposer))
+            ):
                 if proposal.select().sites or proposal.placement:
                     yield code, proposal
                 else:
@@ -82,12 +88,13 @@ class Contest:
             return not self._harness.fits(entry.build), cost, not entry.proposal.is_refined
 
         self.leader = min(self.leader or entry, entry, key=rank)
+        self._too_large += [] if self._harness.fits(entry.build) else [entry.build]
 
     def verdict(self) -> Verdict:
         """Retunes the leader, and tests its instructions if it is then better than the baseline."""
         harness, baseline, cost = self._harness, self.baseline, self._harness.cost_model.cost
         uses_state = self._proposer and self._proposer.uses_state
-        status = self._status.unproven() if uses_state else self._status
+        status = self._status.unproven() if uses_state or self._too_large else self._status
         unchanged = Verdict(baseline.best, Selection(), baseline.best.cycles).with_status_of(status)
         if not self._proposer or not self.leader or self.leader.build is self.leader.code.build:
             return unchanged
@@ -109,6 +116,23 @@ class Contest:
         floor = baseline.floor if best.is_reoptimised else code.floor
         estimate = self._proposer.steering.estimate(code, proposal.graph, selection, floor)
         return Verdict(best, selection, estimate, lines, self.leader).with_status_of(status)
+
+    def _spaces(self, code: LoweredCode, proposer: Proposer) -> Iterator[SearchSpace]:
+        """Further ones charge for size, while what would have won is over `--max-code-size`."""
+        first = proposer.steering.space(code)
+        thriftier = (first._replace(graph=graph) for graph in ever_thriftier(first.graph))
+        # No operation takes more than a few words.
+        removable = 16 * sum(bool(node.op) for node in code.graph.dataflow.nodes)
+        least_size = code.build.execution.code_size - removable
+        for space in chain([first], thriftier):
+            earlier = len(self._too_large)
+            yield space
+            if least_size > (self._harness.max_code_size or 0) or not self.leader:
+                return
+            rivals = [self.baseline.best, *filter(self._harness.fits, [self.leader.build])]
+            cost = self._harness.cost_model.cost
+            if all(cost(build) >= min(map(cost, rivals)) for build in self._too_large[earlier:]):
+                return
 
     def _is_hopeless(self, code: LoweredCode) -> bool:
         if not self.leader or self._harness.cost_model.favours_small_code:

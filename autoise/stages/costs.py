@@ -59,7 +59,7 @@ class CostModel:
         return build.cycles, build.cycles
 
     def space(self, code: LoweredCode) -> SearchSpace:
-        return SearchSpace(code.graph, code.build.cycles)
+        return SearchSpace(code.graph_with_misses, code.build.cycles)
 
     def estimate(self, code: LoweredCode, graph: Graph, selection: Selection, floor: float) -> int:
         """The cycles with the selection, from measurements of builds without it alone.
@@ -67,7 +67,11 @@ class CostModel:
         What the model misses there, mostly spills, is taken to shrink with the arithmetic.
         """
         before = code.graph.arithmetic_cycles
-        after = before - sum(selection.savings) / COST_PER_CYCLE
+        # The weights may also hold a charge for size.
+        blocks = [graph.code[site.outputs[0]].block for site in selection.sites]
+        weighed = sum(graph.weights[block] for block in blocks)
+        in_time = sum(block.weight for block in blocks) / weighed if weighed else 1
+        after = max(0, before - in_time * sum(selection.savings) / COST_PER_CYCLE)
         if graph.dataflow.schedule_model:
             before = max(before, 1)
             after = scheduled_cycles(graph.dataflow, selection) - code.graph.fixed_cycles

@@ -6,6 +6,7 @@ from functools import cached_property
 from autoise import ir
 from autoise.search.graph import Graph
 from autoise.stages.builds import Build
+from autoise.stages.code_size import with_misses
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,10 @@ class LoweredCode:
     """Split into words, but with no new instruction."""
     graph: Graph
     """Priced in cycles."""
+
+    @cached_property
+    def graph_with_misses(self) -> Graph:
+        return with_misses(self.graph, self.build.execution)
 
     @cached_property
     def floor(self) -> float:

@@ -7,9 +7,10 @@ import networkx as nx
 import pytest
 from checker import COMMUTATIVE, check_selection, graph_of, saving_of
 
-from autoise import _native
+from autoise.hardware.area import bound
+from autoise.hardware.building import built
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, DataflowNode
-from autoise.model.instruction import Datapath, Step
+from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
 from autoise.search.select import Limits, match, search
@@ -64,14 +65,16 @@ def shape(dataflow, nodes, inputs, outputs):
     return graph
 
 
-def price(dataflow, nodes, inputs, outputs, core):
+def forms_of(dataflow, nodes, inputs, outputs, core):
+    """With its own multipliers, and with the shared one."""
     order = sorted(nodes)
     names = {node: f"x{index}" for index, node in enumerate(inputs)}
     names |= {node: f"t{index}" for index, node in enumerate(order)}
     members = [dataflow.nodes[at] for at in order]
     steps = [Step(node.op, tuple(names[arg] for arg in node.args)) for node in members]
     datapath = Datapath(inputs=len(inputs), steps=steps, outputs=list(map(order.index, outputs)))
-    return _native.price(datapath, core.cycle_delay)
+    unpriced = Instruction(name="candidate", latency=1, area=0, datapath=datapath)
+    return {built(unpriced, core.host, shares) for shares in (False, True)}
 
 
 def best_by_exhaustion(dataflow, limits, core):
@@ -81,15 +84,16 @@ def best_by_exhaustion(dataflow, limits, core):
     for found in candidates(dataflow, limits.ports):
         graph = shape(dataflow, *found)
         known = (nx.is_isomorphic(graph, other, same, same) for other, _ in classes)
-        index = next((index for index, equal in enumerate(known) if equal), len(classes))
-        if index == len(classes):
-            classes.append((graph, price(dataflow, *found, core)))
-        sites.append((index, (*found[1:], classes[index][1][0])))
+        if not (indices := [index for index, equal in enumerate(known) if equal]):
+            forms = forms_of(dataflow, *found, core)
+            indices = range(len(classes), len(classes) + len(forms))
+            classes += [(graph, form) for form in forms]
+        sites += [(index, (*found[1:], classes[index][1].latency)) for index in indices]
     whole = graph_of(dataflow)
 
     def merits(chosen, start):
         used = {index for index, _ in chosen}
-        area = sum(classes[index][1][1] for index in used)
+        area = bound([classes[index][1] for index in used], core.host)
         if len(used) > limits.max_instructions or area > (limits.max_area or area):
             return
         written = [output for _, site in chosen for output in site[1]]
@@ -109,11 +113,12 @@ def test_the_selection_is_the_best_that_exhaustion_finds(seed, core):
     source = random.Random(seed)
     dataflow = random_dataflow(source)
     ports = source.choice([Ports(2, 1), Ports(3, 1), Ports(2, 2), Ports(3, 2), Ports(4, 2)])
-    limits = Limits(ports, source.randint(1, 2), source.choice([None, None, 900, 2000]))
+    limits = Limits(ports, source.randint(1, 2), source.choice([None, None, 900, 2000, 6000]))
 
     selection = search(dataflow, 10_000, Prices.in_cycles(core), limits).refined()
 
-    area = sum(each.area for each in selection.instructions)
+    area = bound(selection.instructions, core.host)
+    assert area <= (limits.max_area or area)
     merit = (check_selection(dataflow, selection, limits), -len(selection.instructions), -area)
     assert (selection.optimal, selection.gap) == (True, 0)
     assert merit >= best_by_exhaustion(dataflow, limits, core)
