@@ -22,8 +22,11 @@ def main(names):
         sys.exit(f"no study is called {', '.join(unknown)}; there are {', '.join(known)}")
     for study in names or known:
         print(study, flush=True)
-        ports = SLOW_PORTS if study.startswith(SLOW_PREFIXES) else []
-        save(study, autoise.compare(study, autoise.Options(ports=ports)))
+        save(study, autoise.compare(study, options_for(study)))
+
+
+def options_for(study):
+    return autoise.Options(ports=SLOW_PORTS if study.startswith(SLOW_PREFIXES) else [])
 
 
 def save(study, result):

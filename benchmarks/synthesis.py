@@ -1,18 +1,20 @@
-"""The datapath model against Yosys, over the instructions that the search chooses."""
+"""The area and delay models against Yosys, over the sets that the search chooses."""
 
-import math
 import statistics
 from pathlib import Path
 
 import pandas as pd
+from studies import options_for
 
 import autoise
-from autoise.hardware.netlist import modelled_delay, modelled_set_area
+from autoise.explore.synthesis import set_area
+from autoise.hardware.area import area_parts, inside_the_core
+from autoise.hardware.netlist import stage_delay
 from autoise.hardware.synthesis import Synthesiser
 from autoise.inputs.cores import load_core
 from autoise.parallel import parallel_map
 
-CLOCK = load_core("rv32im").cycle_delay
+HOST = load_core("rv32im").host
 
 
 def analyse(kernel):
@@ -20,7 +22,8 @@ def analyse(kernel):
 
 
 def sets_of(results):
-    return [run.instruction_set() for result in results for run in result.runs]
+    sets = (run.instruction_set() for result in results for run in result.runs)
+    return list({chosen.instructions: chosen for chosen in sets if chosen.instructions}.values())
 
 
 def errors(modelled, synthesised):
@@ -28,37 +31,32 @@ def errors(modelled, synthesised):
     return f"{statistics.median(sizes):.0%}, {statistics.quantiles(sizes, n=10)[-1]:.0%}"
 
 
-def instruction_figures(sets, synthesiser):
-    distinct = list({ise.datapath: ise for chosen in sets for ise in chosen.instructions}.values())
-    found = parallel_map(lambda ise: synthesiser.instruction(ise.datapath), distinct)
-    pairs = list(zip(distinct, found, strict=True))
-    spare = [ise.latency - max(1, math.ceil(real.delay / CLOCK)) for ise, real in pairs]
-    ratios = [modelled_delay(ise.datapath) / real.delay for ise, real in pairs if real.delay]
-    # Longer pipelines hold many multipliers, and take minutes each.
-    pipelined = [ise for ise in distinct if ise.latency == 2]
-    stages = parallel_map(lambda ise: synthesiser.instruction(ise.datapath, ise.latency), pipelined)
+def unit_figures(sets, synthesiser):
+    """What lies inside the core is modelled on both sides, so it is left out of both."""
+    synthesised = parallel_map(lambda chosen: set_area(chosen, synthesiser), sets)
+    members = [chosen.instructions for chosen in sets]
+    modelled = [area_parts(own, HOST).total - inside_the_core(own, HOST) for own in members]
+    ratios = [ours / theirs for ours, theirs in zip(modelled, synthesised, strict=True)]
     return {
-        "Distinct instructions": len(distinct),
-        "Area error: median, 90th percentile": errors(
-            [ise.area for ise in distinct], [real.area for real in found]
-        ),
-        "Modelled over synthesised delay, median": f"{statistics.median(ratios):.2f}",
-        "Need more cycles than claimed": sum(cycles < 0 for cycles in spare),
-        "Need fewer, if registers could go anywhere": sum(cycles > 0 for cycles in spare),
-        "Of two cycles": len(pipelined),
-        "Of those, with a stage longer than the clock": sum(real.delay > CLOCK for real in stages),
+        "Distinct units": len(sets),
+        "Unit's area error: median, 90th percentile": errors(modelled, synthesised),
+        "Modelled over synthesised area, median": f"{statistics.median(ratios):.2f}",
     }
 
 
-def set_figures(sets, synthesiser):
-    """At 2/1 only: wider sets hold many multipliers, and take minutes each."""
-    narrow = [chosen.instructions for chosen in sets if chosen.ports == "2/1"]
-    distinct = {tuple(ise.datapath for ise in chosen): chosen for chosen in narrow if chosen}
-    areas = parallel_map(synthesiser.set_area, distinct)
+def instruction_figures(sets, synthesiser):
+    unnamed = (ise.model_copy(update={"name": "ise"}) for own in sets for ise in own.instructions)
+    distinct, clock = list(dict.fromkeys(unnamed)), HOST.cycle_delay
+    found = parallel_map(lambda ise: synthesiser.instruction(ise, clock), distinct)
+    pairs = list(zip(distinct, found, strict=True))
+    ratios = [stage_delay(ise, clock) / real.delay for ise, real in pairs if real.delay]
     return {
-        "Distinct sets at 2/1": len(distinct),
-        "Set area error: median, 90th percentile": errors(
-            map(modelled_set_area, distinct.values()), areas
+        "Distinct instructions": len(distinct),
+        "Of several cycles": sum(ise.latency > 1 for ise in distinct),
+        "With a stage longer than the clock": sum(real.delay > clock for real in found),
+        "Modelled over synthesised delay, median": f"{statistics.median(ratios):.2f}",
+        "Instruction's area error: median, 90th percentile": errors(
+            [ise.area for ise in distinct], [real.area for real in found]
         ),
     }
 
@@ -66,12 +64,10 @@ def set_figures(sets, synthesiser):
 def main():
     synthesiser = Synthesiser()
     kernels = sorted(Path(__file__).with_name("kernels").glob("*.c"))
-    groups = {
-        "Studies": sets_of(map(autoise.compare, autoise.list_studies())),
-        "Kernels": sets_of(parallel_map(analyse, kernels)),
-    }
+    studies = (autoise.compare(study, options_for(study)) for study in autoise.list_studies())
+    groups = {"Studies": sets_of(studies), "Kernels": sets_of(parallel_map(analyse, kernels))}
     table = {
-        name: instruction_figures(sets, synthesiser) | set_figures(sets, synthesiser)
+        name: unit_figures(sets, synthesiser) | instruction_figures(sets, synthesiser)
         for name, sets in groups.items()
     }
     print(synthesiser.description)

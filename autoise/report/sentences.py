@@ -338,7 +338,22 @@ def builds_of(run: Run) -> list[str]:
     return [f"{baseline}: {build(run.base_build)}", f"With {additions}: {build(run.build)}"]
 
 
-def state_of(run: Run) -> list[str]:
+def hardware_of(run: Run) -> list[str]:
+    return [*_area_split(run), *_state_of(run)]
+
+
+def _area_split(run: Run) -> list[str]:
+    if not run.area_parts or not run.area:
+        return []
+    parts = and_list(f"{area:,} in {part}" for part, area in run.area_parts if area)
+    text = f"Of the {run.area:,} GE, modelled: {parts}."
+    if sharers := [use.name for use in run.instructions if use.shares_multiplier]:
+        whose = "core's own" if run.borrows_multiplier else "set's one"
+        text += f" The {whose} multiplier serves {and_list(sharers)}."
+    return [text]
+
+
+def _state_of(run: Run) -> list[str]:
     state = sorted({reg for use in run.instructions for reg in use.state_reads + use.state_writes})
     if not state:
         return []

@@ -32,6 +32,7 @@ def runs_table(result: Result) -> pd.DataFrame:
             "objective": run.objective,
             "energy_source": result.energy_source,
         }
+        | {f"area_in_{part}": area for part, area in run.area_parts or ()}
         for run in result.runs
     ]
     table = pd.DataFrame(rows).astype({"area_budget": "Int64"}).round({"speedup": 3, "gap": 4})
