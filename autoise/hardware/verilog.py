@@ -60,8 +60,9 @@ def multiplier_module(name: str, words: int, clock: float) -> str:
 
 def cycle_bits(instruction: Instruction) -> int:
     """Of its input `cycle`, which only a sequential module has."""
-    is_sequential = instruction.circuit or instruction.shares_multiplier
-    return (instruction.latency - 1).bit_length() if is_sequential else 0
+    if instruction.circuit:
+        return (instruction.circuit.head_start + instruction.latency - 1).bit_length()
+    return (instruction.latency - 1).bit_length() if instruction.shares_multiplier else 0
 
 
 def multiplier_operand_bits(words: int) -> int:

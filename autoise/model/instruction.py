@@ -114,6 +114,9 @@ class Circuit(Record):
     are the datapath's, and then the next value of each register."""
     registers: tuple[Word, ...]
     """The bits that each one holds. They have no reset."""
+    head_start: Annotated[int, Field(ge=0, lt=MAX_WORDS)] = 0
+    """Of an accelerator: the cycles that come before its latency, one after each of so many writes
+    before the last. Between those, and once it is done, it rests in its last cycle."""
 
 
 class StateRegister(NamedTuple):
@@ -157,7 +160,13 @@ class Instruction(Record):
             raise ValueError(
                 f"{self.name} has a circuit, so it takes several cycles and shares nothing"
             )
+        if self.circuit.head_start > self._most_head_start:
+            raise ValueError(f"the circuit of {self.name} starts before it has any input")
         return self
+
+    @property
+    def _most_head_start(self) -> int:
+        return 0
 
     @model_validator(mode="after")
     def _state_fits_the_datapath(self) -> Self:
@@ -198,6 +207,10 @@ class Accelerator(Instruction):
         if len(self.words) != sum(self.ports):
             raise ValueError(f"{self.name} needs one of `words` for each input and output")
         return self
+
+    @property
+    def _most_head_start(self) -> int:
+        return self.datapath.inputs - 1
 
 
 def accelerator_address(number: int) -> int:
