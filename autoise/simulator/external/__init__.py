@@ -72,8 +72,11 @@ def simulator_for(name: str, core: Core, ises: InstructionSet, place: str) -> Si
         return None
     if (target := target_of(core)) is not riscv:
         raise AutoiseError(f"{name} runs RISC-V, and the core {core.name} is {target.NAME}")
-    if ises.accelerators:
-        raise AutoiseError(f"{place}: only the built-in simulator has a bus for its accelerators")
+    if ises.accelerators and name != PicoRV32.name:
+        raise AutoiseError(
+            f"{place}: only {PicoRV32.name} and the built-in simulator have a bus for its "
+            "accelerators"
+        )
     return SIMULATORS[name](core, ises)
 
 
@@ -111,7 +114,7 @@ def _run(simulator: Simulator, execution: Execution, place: str) -> Counts:
         report = (folder / "report").read_bytes()
     difference = "it ran on and on" if overran else _difference(execution, report, last_address)
     if difference:
-        build = "rewritten" if setup.extensions else "base"
+        build = "rewritten" if setup.extensions or setup.accelerators else "base"
         raise VerificationError(
             f"{place}: on {simulator.name}, the {build} program does not behave as it does in the "
             f"built-in simulator: {difference}"

@@ -7,11 +7,13 @@ from pathlib import Path
 from autoise.errors import AutoiseError
 from autoise.exporters.formats import verilog
 from autoise.exporters.unit import FunctionalUnit
+from autoise.model.bindings import bus_addresses
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.simulator import tools, verilator
 from autoise.simulator.external import harness
 from autoise.simulator.external.image import FIRMWARE, TRAPS_FINISH, Image
+from autoise.templating import render
 
 _FLAGS = (
     *("--cc", "--exe", "--build", "-j", "0", f"-GSTART=32'd{FIRMWARE}"),
@@ -78,8 +80,13 @@ class VexRiscv(RtlCore):
 
 
 class PicoRV32(RtlCore):
-    """A multi-cycle core, with the instructions on its PCPI port."""
+    """A multi-cycle core, with the instructions on its PCPI port and accelerators on its bus."""
 
     name = "picorv32"
     set_up = ""
     _file = "picorv32.v"
+
+    def __init__(self, core: Core, ises: InstructionSet) -> None:
+        super().__init__(core, ises)
+        addresses = bus_addresses(ises.accelerators)
+        self._sources["accelerators.v"] = render("simulator/accelerators.v", addresses=addresses)
