@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from autoise import _native, ir
 from autoise.check import equivalence
 from autoise.designs.design import RETURNED, Design, Obstacle, OutputWord, Part, Place
 from autoise.designs.memory_free import READS_MEMORY, MemoryFree
+from autoise.designs.trace import Trace
 from autoise.errors import AutoiseError
 from autoise.hardware.area import input_register_area
 from autoise.ir import build
 from autoise.llvm import clang, frontend, recipes
+from autoise.llvm.transforms import in_ssa_form
 from autoise.model.bindings import Binding
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Selection, Site
@@ -27,11 +30,14 @@ def compile_design(program: Program, core: Core, name: str, binding: Binding) ->
     alone = frontend.function_alone(program, core, name)
     module = clang.optimise(alone, recipe, core, program.place)
     try:
-        free = MemoryFree(module.functions[ir.MEASURED], module.variables, binding)
+        if traced := binding.copies_memory and _if_converted(alone, module):
+            module, free = traced
+        else:
+            free = MemoryFree(module.functions[ir.MEASURED], module.variables, binding)
         module = module.changed([free.function()])
-        if free.has_loads:
+        if free.has_loads or traced:
             module = clang.optimise(module, recipe, core, program.place)
-        lowered = _lowered(module)
+        lowered = lowered_to_words(module)
         graph = Graph([lowered], Prices.in_cycles(core), lambda *_: 1)
         return _Ports(graph, free, binding).design(name, program.place)
     except Obstacle as obstacle:
@@ -39,7 +45,16 @@ def compile_design(program: Program, core: Core, name: str, binding: Binding) ->
         raise AutoiseError(f"{place}: '{name}' cannot be {binding.noun}: it {obstacle}") from None
 
 
-def _lowered(module: ir.Module) -> LoweredFunction:
+def _if_converted(source: ir.Module, optimised: ir.Module) -> tuple[ir.Module, MemoryFree] | None:
+    """Where LLVM has left a branch, as it does around a loop or several stores."""
+    if len(optimised.functions[ir.MEASURED].blocks) > 1:
+        with suppress(Obstacle):
+            return (module := in_ssa_form(source)), Trace(module)
+    return None
+
+
+def lowered_to_words(module: ir.Module) -> LoweredFunction:
+    """Of a function of one block that only stores its results. Raises `Obstacle`."""
     editor = ir.Editor(function := module.functions[ir.MEASURED])
     for store in function.nodes:
         if isinstance(store, ir.Store):

@@ -15,13 +15,15 @@ _ACCESSED = (ir.I8, ir.I16, ir.I32, ir.I64)
 READS_MEMORY = "reads memory other than a small constant table; pass its inputs by value"
 
 
-class _Pointer(NamedTuple):
+class Pointer(NamedTuple):
+    """A place in a parameter's array, a global or a local, perhaps indexed by data."""
+
     base: int | str | ir.Alloca
     offset: int = 0
     subscript: ir.Operand | None = None
     stride: int = 0
 
-    def plus(self, offset: int) -> "_Pointer":
+    def plus(self, offset: int) -> "Pointer":
         return self._replace(offset=self.offset + offset)
 
 
@@ -39,21 +41,27 @@ class MemoryFree:
         self._variables, self._binding = variables, binding
         self._nodes: list[ir.Node] = []
         self._values: dict[ir.Operand, ir.Operand] = {}
-        self._pointers: dict[ir.Operand, _Pointer] = {}
+        self._pointers: dict[ir.Operand, Pointer] = {}
         self._bytes: dict[tuple[object, int], tuple[ir.Operand, int]] = {}
         """For each known byte, the value that it is in, and its place there."""
+        self._follow(function)
+
+    def _follow(self, function: ir.Function) -> None:
         first, *others = function.blocks
         if others:
             cause = "has a branch or a loop that cannot be removed; its sizes must be constants"
             raise Obstacle(cause, first.terminator)
+        self._bind_parameters(function)
+        for self._node in first.nodes:
+            self._visit(self._node)
+
+    def _bind_parameters(self, function: ir.Function) -> None:
         for parameter in function.parameters:
             if parameter.type.kind == "integer":
                 place = Place(parameter.index, parameter.type)
                 self._values[parameter] = self._input(place, parameter)
             else:
-                self._pointers[parameter] = _Pointer(parameter.index)
-        for self._node in first.nodes:
-            self._visit(self._node)
+                self._pointers[parameter] = Pointer(parameter.index)
 
     def function(self) -> ir.Function:
         """It has a parameter for each input, and stores each output in turn through one more."""
@@ -89,10 +97,10 @@ class MemoryFree:
             )
         return self._values.get(old, old)
 
-    def _pointer(self, value: ir.Operand) -> _Pointer | None:
+    def _pointer(self, value: ir.Operand) -> Pointer | None:
         """None within a constant."""
         if isinstance(value, ir.GlobalAddress) and (variable := self._variables.get(value.name)):
-            return None if variable.is_constant else _Pointer(value.name, value.offset)
+            return None if variable.is_constant else Pointer(value.name, value.offset)
         return self._pointers.get(value)
 
     def _visit(self, node: ir.Node) -> None:
@@ -107,7 +115,7 @@ class MemoryFree:
             case ir.Arithmetic(op="freeze", args=[ir.Parameter() as parameter]):
                 self._values[node] = self._value(parameter)
             case ir.Alloca():
-                self._pointers[node] = _Pointer(node)
+                self._pointers[node] = Pointer(node)
             case ir.Address() if base := self._pointer(node.args[0]):
                 if len(node.strides) + bool(base.subscript) > 1:
                     raise Obstacle("indexes an array by two values that depend on its data", node)
@@ -141,12 +149,12 @@ class MemoryFree:
         for number, value in sorted(fields.items()):
             self.outputs.append((Place(RETURNED, ir.type_of(value), field=number), value))
 
-    def _remember(self, at: _Pointer, value: ir.Operand) -> None:
+    def _remember(self, at: Pointer, value: ir.Operand) -> None:
         for byte in range(ir.type_of(value).width // 8):
             self._bytes[at.base, at.offset + byte] = value, byte
 
     def _store(
-        self, at: _Pointer, value: ir.Operand, alignment: int, is_volatile: bool = False
+        self, at: Pointer, value: ir.Operand, alignment: int, is_volatile: bool = False
     ) -> None:
         copies_memory, base = self._binding.copies_memory, at.base
         if at.subscript and (copies_memory or isinstance(base, ir.Alloca)):
@@ -162,7 +170,7 @@ class MemoryFree:
             self.outputs += [(INDEX, at.subscript)] if at.subscript else []
             self.outputs.append((place, value))
 
-    def _load(self, at: _Pointer, type_: ir.Type, alignment: int) -> ir.Operand:
+    def _load(self, at: Pointer, type_: ir.Type, alignment: int) -> ir.Operand:
         self.has_loads, base = True, at.base
         if not isinstance(base, ir.Alloca):
             if not self._binding.copies_memory:
@@ -186,7 +194,7 @@ class MemoryFree:
             total = op("or", total, op("shl", piece, 8 * place))
         return self._emit(total)
 
-    def _choose(self, at: _Pointer, index: ir.Operand, type_: ir.Type) -> ir.Operand:
+    def _choose(self, at: Pointer, index: ir.Operand, type_: ir.Type) -> ir.Operand:
         """A read from a local table is a tree of multiplexers."""
         if not isinstance(at.base, ir.Alloca):
             raise Obstacle("reads its caller's array at a place that depends on data", self._node)
@@ -195,7 +203,7 @@ class MemoryFree:
         if not 0 < len(offsets) <= MAX_TABLE_ENTRIES:
             cause = f"indexes a local array of more than {MAX_TABLE_ENTRIES} entries by its data"
             raise Obstacle(cause, self._node)
-        entries = [self._load(_Pointer(at.base, offset), type_, 1) for offset in offsets]
+        entries = [self._load(Pointer(at.base, offset), type_, 1) for offset in offsets]
         index = op("add", index, first)
         for bit in range((len(entries) - 1).bit_length()):
             is_set = cast(op("lshr", index, bit), ir.I1)
@@ -205,7 +213,7 @@ class MemoryFree:
             ]
         return entries[0]
 
-    def _bulk(self, call: ir.Intrinsic, to: _Pointer | None, source: ir.Operand, size: int) -> None:
+    def _bulk(self, call: ir.Intrinsic, to: Pointer | None, source: ir.Operand, size: int) -> None:
         """A memcpy, memmove or memset, as words if it can be."""
         step, origin = 4 if call.alignment >= 4 and size % 4 == 0 else 1, self._pointer(source)
         type_, offsets = ir.integer(8 * step), range(0, size, step)

@@ -55,19 +55,14 @@ class Explorer:
         self._workload, self._harnesses = workload, harnesses
         self._baselines = [pipeline.run(harness).baseline for harness in harnesses]
         self._progress, self._cost_model = harnesses[0].options.progress, harnesses[0].cost_model
-        self._requested = accelerators.requested(harnesses)
-        self._accelerators = [next(filter(None, own)).instruction for own in self._requested]
-        self._accelerated = {0: harnesses}
+        self._designer = accelerators.Designer(harnesses, workload.shares)
         self._lock = Lock()
 
     def measure(self, limits: Limits) -> Measurement:
-        fitting, host = list[Instruction](), self._workload.core.host
-        for accelerator in self._accelerators:
-            if (limits.beside([*fitting, accelerator], host).max_area or 0) < 0:
-                break
-            fitting.append(accelerator)
+        fitting, too_large = self._designer.within(limits.max_area)
         if self._workload.is_searched:
-            listed, verdicts = self._searched(len(fitting), limits.beside(fitting, host))
+            left = limits.beside(fitting, self._workload.core.host)
+            listed, verdicts = self._searched(fitting, left)
         else:
             with self._lock:
                 listed, verdicts = self._given
@@ -81,6 +76,7 @@ class Explorer:
             summaries=tuple(map(summary_of, harnesses, self._baselines)),
             cost=(*self._cost(verdicts), runs[0].area),
             fitting=tuple(accelerator.name for accelerator in fitting),
+            too_large=too_large,
         )
 
     def _cost(self, verdicts: Sequence[Verdict]) -> tuple[float, float]:
@@ -91,9 +87,11 @@ class Explorer:
             cycles += share * after[1] / (before[1] or 1)
         return cost, cycles
 
-    def _searched(self, count: int, limits: Limits) -> tuple[Sequence[Instruction], list[Verdict]]:
-        """Beside so many of the accelerators. Returns also the instructions that all runs list."""
-        harnesses, listed = self._with_accelerators(count), tuple[Instruction, ...]()
+    def _searched(
+        self, fitting: tuple[Instruction, ...], limits: Limits
+    ) -> tuple[Sequence[Instruction], list[Verdict]]:
+        """Beside these accelerators. Returns also the instructions that all runs list."""
+        harnesses, listed = self._designer.programs_with(fitting), tuple[Instruction, ...]()
         self._progress(f"Searching {self._workload.name} at {limits.ports}")
         if len(harnesses) == 1:
             verdicts = [given.best_proposed(harnesses[0], self._proposers(limits))]
@@ -108,7 +106,7 @@ class Explorer:
             status = best.unproven() if limits.state_bits else best
             listed, verdicts = best.instructions, [v.with_status_of(status) for v in tried[best]]
         # Any proof was about cycles, and about instructions alone.
-        is_proven = self._cost_model.keeps_proofs and not count
+        is_proven = self._cost_model.keeps_proofs and not fitting
         return listed, [verdict if is_proven else verdict.unproven() for verdict in verdicts]
 
     def _proposers(self, limits: Limits) -> list[Proposer]:
@@ -127,18 +125,6 @@ class Explorer:
             spaces = parallel_map(partial(_best_space, proposer=alone), harnesses)
             for proposal in together.propose(SearchSpace.joint(spaces, self._workload.shares)):
                 yield replace(proposal, is_refined=True).select()
-
-    def _with_accelerators(self, count: int) -> Sequence[Harness]:
-        """The programs with so many of the accelerators, in the order given."""
-        with self._lock:
-            if count not in self._accelerated:
-                mapped = self._accelerators[:count]
-                by_program = zip(*self._requested[:count], strict=True)
-                self._accelerated[count] = [
-                    accelerators.accelerated(harness, [*filter(None, own)], mapped)
-                    for harness, own in zip(self._harnesses, by_program, strict=True)
-                ]
-            return self._accelerated[count]
 
     @cached_property
     def _given(self) -> tuple[Sequence[Instruction], list[Verdict]]:

@@ -17,6 +17,7 @@ from autoise.stages.costs import COST_MODELS
 
 _ROUND_AREAS = [step * 10**power for power in range(2, 9) for step in (2, 5, 10)]
 _PARETO_POINTS = 6
+_NEXT_DESIGN = 0.66
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Grid:
                 warnings = {warning for summary in own for warning in summary.warnings}
                 for limits, best in chosen.items():
                     warnings.update(_left_out(program, best[number], found[limits].fitting))
+                warnings.update(_without_room(program, [found[limits] for limits in chosen]))
                 summaries[program] = own[0].model_copy(update={"warnings": tuple(warnings)})
         is_ranked = self.ranked and not self.failures
         result = make_result(self.name, self.workloads[0].core, summaries, runs, is_ranked)
@@ -112,6 +114,11 @@ def _smaller_settings(grid: Grid, options: Options) -> list[Limits]:
     below = [area for area in _ROUND_AREAS if area < largest]
     spread = (point * (len(below) - 1) // (_PARETO_POINTS - 1) for point in range(_PARETO_POINTS))
     budgets = [below[index] for index in spread if below]
+    if any(measurement.fitting for measurement in grid.measurements.values()):
+        # An accelerator's designs lie closer together than the round areas do.
+        shares = (_NEXT_DESIGN**step for step in range(1, _PARETO_POINTS + 1))
+        closer = [round(float(f"{largest * share:.2g}")) for share in shares]
+        budgets = [area for area in budgets if area < closer[-1]] + closer
     tighter = (
         replace(limits, max_area=area, is_area_default=False)
         for limits in grid.settings
@@ -130,6 +137,16 @@ def _best_runs(limits: Limits, found: dict[Limits, Measurement]) -> list[Run]:
     kept += ("has_default_budget", "default_budget_binds")
     return [
         run.model_copy(update={key: getattr(own.runs[0], key) for key in kept}) for run in best.runs
+    ]
+
+
+def _without_room(program: Program, measurements: Sequence[Measurement]) -> list[str]:
+    return [
+        f"{program.place}: the accelerator '{name}' is left out, because the budget has no room "
+        f"for it: its smallest design takes {area:,} GE; raise --area"
+        for measurement in measurements
+        for name, area in measurement.too_large.items()
+        if all(name in other.too_large for other in measurements)
     ]
 
 

@@ -86,3 +86,5 @@ class Measurement(Record):
     """By the cost model and then in cycles, as shares of the baselines'; and then the area."""
     fitting: tuple[str, ...]
     """The accelerators that fit the budget."""
+    too_large: dict[str, int]
+    """The others, each with the area of its smallest design."""

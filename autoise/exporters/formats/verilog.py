@@ -52,6 +52,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
             module=module,
             accelerator=accelerator,
             cycle_bits=cycle_bits(accelerator),
+            resized=resized,
             address=accelerator_address(number),
             outputs_offset=ACCELERATOR_OUTPUTS,
             words=list(map(json.dumps, accelerator.words)),
