@@ -65,10 +65,11 @@ def uses(roots: Sequence[Signal]) -> Counter[Signal]:
 
 def gate_delay(wire: Wire, loads: int = 1) -> float:
     """As the datapath model has it for the operation alone."""
+    driving = _FAN_OUT_DELAY * math.log2(max(loads, 1))
     if wire.op in (LEAF, DELAY):
-        return 0
+        return driving
     shape = tuple((isinstance(arg, Wire), ones(arg)) for arg in wire.args)
-    return _alone(wire.op, shape, wire.table) + _FAN_OUT_DELAY * math.log2(max(loads, 1))
+    return _alone(wire.op, shape, wire.table) + driving
 
 
 def arrivals(roots: Sequence[Signal]) -> dict[Signal, float]:

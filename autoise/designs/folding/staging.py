@@ -63,10 +63,7 @@ class _Cutter:
     ) -> None:
         self._wires, self._results, self._period = cone(results), set(results), period
         loads = uses(results)
-        self._delay = {
-            wire: min(before if wire.op == LEAF else gate_delay(wire, loads[wire]), period)
-            for wire in self._wires
-        }
+        self._delay = {w: gate_delay(w, loads[w]) + before * (w.op == LEAF) for w in self._wires}
         self._users: dict[Wire, list[Wire]] = defaultdict(list)
         self._left: dict[Wire, tuple[int, float]] = {}
         """The stages that must follow a wire's own, and the time that it needs in that."""
