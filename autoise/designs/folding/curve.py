@@ -17,7 +17,8 @@ from autoise.designs.folding.units import Outliner, Partition, Unit
 from autoise.designs.trace import Trace
 from autoise.errors import VerificationError
 from autoise.hardware import area
-from autoise.ir.operations import OPERATIONS
+from autoise.hardware.circuit_area import logic_area
+from autoise.hardware.netlist import modelled_delay
 from autoise.llvm import clang, frontend, recipes
 from autoise.llvm.transforms import in_ssa_form
 from autoise.model.bindings import BUS
@@ -146,6 +147,7 @@ class _Folder:
 
     def points(self) -> Iterator[Instruction]:
         most = max(Counter(own.unit for own in self._partition.invocations).values())
+        largest = area.bound([self._flat], self._core.host)
         for shares_xors in (True, False):
             latency = math.inf
             with suppress(Obstacle):
@@ -153,7 +155,7 @@ class _Folder:
                     continue
                 for copies in (count for count in _COPIES if count < most):
                     point = self._meeting_the_clock(copies / most, shares_xors)
-                    if point.latency >= latency or point.area > self._flat.area:
+                    if point.latency >= latency or point.area > largest:
                         break
                     latency = point.latency
                     yield point
@@ -189,13 +191,11 @@ class _Folder:
             pipelines[unit] = self._pipelined(unit, period, *(part * period for part in parts))
         schedule, wiring = wired(pipelines)
         circuit = wiring.circuit(pipelines)
-        cycles, logic_area = _native.price(circuit.logic, clock)
-        if cycles > 1:
+        if modelled_delay(circuit.logic) > clock:
             return None
-        logic_area -= round(OPERATIONS["select"].area * len(circuit.registers))
         fields = {
             "circuit": circuit,
             "latency": schedule.last + 1 - schedule.head_start,
-            "area": logic_area + area.input_register_area(len(plan.inputs)),
+            "area": logic_area(circuit) + area.input_register_area(len(plan.inputs)),
         }
         return BUS.instruction(dict(self._flat) | fields)

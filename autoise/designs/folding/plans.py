@@ -11,6 +11,8 @@ from autoise.designs.folding.units import Invocation, Partition, Unit
 
 # An operand's multiplexer first decodes the cycle, so glue that takes no longer costs nothing.
 _DECODING_DELAY = 0.5
+# The outputs have yet to pass the bus's multiplexer.
+_READING_DELAY = 0.4
 
 
 class Contribution(NamedTuple):
@@ -100,7 +102,9 @@ def planned(partition: Partition, period: float, shares_xors: bool) -> Plan:
 
     split = [list(map(parts, invocation.operands)) for invocation in invocations]
     roots = [part for own in split for port in own for part in port]
-    limits = [_DECODING_DELAY] * len(roots) + [period] * len(partition.outputs)
+    limits = [_DECODING_DELAY] * len(roots) + [max(0, period - _READING_DELAY)] * len(
+        partition.outputs
+    )
     roots = logic.rewritten([*roots, *partition.outputs], accumulated)
     roots = staging.settling(logic, rewriting.with_balanced_trees(logic, roots), limits, period)
     glue = iter(roots)
