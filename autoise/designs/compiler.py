@@ -30,12 +30,9 @@ def compile_design(program: Program, core: Core, name: str, binding: Binding) ->
     alone = frontend.function_alone(program, core, name)
     module = clang.optimise(alone, recipe, core, program.place)
     try:
-        if traced := binding.copies_memory and _if_converted(alone, module):
-            module, free = traced
-        else:
-            free = MemoryFree(module.functions[ir.MEASURED], module.variables, binding)
+        module, free = _without_memory(alone, module, binding)
         module = module.changed([free.function()])
-        if free.has_loads or traced:
+        if free.has_loads or isinstance(free, Trace):
             module = clang.optimise(module, recipe, core, program.place)
         lowered = lowered_to_words(module)
         graph = Graph([lowered], Prices.in_cycles(core), lambda *_: 1)
@@ -45,12 +42,17 @@ def compile_design(program: Program, core: Core, name: str, binding: Binding) ->
         raise AutoiseError(f"{place}: '{name}' cannot be {binding.noun}: it {obstacle}") from None
 
 
-def _if_converted(source: ir.Module, optimised: ir.Module) -> tuple[ir.Module, MemoryFree] | None:
-    """Where LLVM has left a branch, as it does around a loop or several stores."""
-    if len(optimised.functions[ir.MEASURED].blocks) > 1:
-        with suppress(Obstacle):
-            return (module := in_ssa_form(source)), Trace(module)
-    return None
+def _without_memory(
+    source: ir.Module, optimised: ir.Module, binding: Binding
+) -> tuple[ir.Module, MemoryFree]:
+    """An accelerator's source is followed where LLVM has left an obstacle, such as a branch."""
+    try:
+        return optimised, MemoryFree(optimised.functions[ir.MEASURED], optimised.variables, binding)
+    except Obstacle:
+        if binding.copies_memory:
+            with suppress(Obstacle):
+                return (module := in_ssa_form(source)), Trace(module)
+        raise
 
 
 def lowered_to_words(module: ir.Module) -> LoweredFunction:

@@ -1,12 +1,15 @@
 """Functions as memory-mapped accelerators."""
 
+from dataclasses import replace
+
 import pytest
 from environment import ROOT
-from export_tools import right_and_wrong_testbench, verilator
+from export_tools import installed, right_and_wrong_testbench, verilator
 from study_oracles import check_output
 
 import autoise
 from autoise import AutoiseError, Options
+from autoise.hardware.area import input_register_area
 
 HEAD = "#include <stdint.h>\n#include <stdio.h>\n#include <string.h>\n"
 
@@ -60,7 +63,7 @@ def test_an_accelerator_gives_the_hosts_results_and_pays_for_its_transfers(mixed
     transfers = accelerator.inputs + accelerator.outputs
     assert run.base_cycles > run.measured_cycles > 20 * (transfers + accelerator.latency)
     assert run.build.mix["store"] >= 20 * accelerator.inputs
-    assert run.area == accelerator.area
+    assert accelerator.area == run.area_parts.datapaths + input_register_area(accelerator.inputs)
     assert (without.area, without.measured_cycles) == (0, without.base_cycles)
     assert autoise.load_result(folder / "result.json") == result
     assert "not accelerators" in (folder / "report.md").read_text()
@@ -91,6 +94,7 @@ def test_its_verilog_is_clean_and_its_testbench_can_fail(mixed, tmp_path):
     ("body", "cause"),
     [
         ("for (unsigned i = 0; i < n; i++) a[i] *= a[i + 1];", "a branch or a loop"),
+        ("if (n & 1) for (int i = 0; i < 9; i++) a[i]++;", "a branch or a loop"),
         ("a[0] = a[n];", "caller's array at a place that depends on data"),
         ("a[a[1] & 3] = n;", "writes to a place that depends"),
         ("a[0] = a[1] / n;", "needs LLVM's 'udiv'"),
@@ -117,12 +121,15 @@ def test_overlapping_arrays_are_warned_of_and_caught(write):
         autoise.analyze(source, Options(accelerate=["f"], defines=["STEP=1"], max_ises=0))
 
 
-def test_both_field_accelerators_beat_the_papers_speedup():
+def test_both_field_accelerators_beat_the_papers_speedup_in_its_area():
     accelerate = ["field_mul", "field_sqr"]
-    options = Options(function="point_mul", core="vliw4", accelerate=accelerate, max_ises=0)
+    options = Options(
+        function="point_mul", core="vliw4", accelerate=accelerate, max_ises=0, area=[49_379]
+    )
     (run,) = autoise.analyze(ROOT / "kernels/gf233/windowed.c", options).runs
     check_output("gf233", run.stdout)
     assert run.speedup >= 13.6
+    assert run.area <= 0.3 * run.core_area
     assert run.timing == "scheduled"
 
 
@@ -194,3 +201,83 @@ def test_a_part_of_a_saved_accelerator_is_measured_in_software(write, tmp_path):
     again = autoise.simulate(source, Options(function="part"), ises=tmp_path / result.runs[0].ises)
     assert again.runs[0].measured_cycles == again.runs[0].base_cycles
     assert any("takes over calls to 'part'" in warning for warning in again.warnings)
+
+
+TWO = """#include <stdio.h>
+#define ROUNDS(name, by) \\
+    unsigned name(unsigned x, unsigned y, unsigned z) { \\
+        for (int i = 0; i < 32; i++) { \\
+            unsigned next = x ^ (y >> by & ~z) ^ (z << 5 | y) ^ i; \\
+            x = y, y = z, z = next; \\
+        } \\
+        return z; \\
+    }
+ROUNDS(seldom, 3)
+ROUNDS(often, 7)
+unsigned kernel(unsigned x) {
+    for (int i = 0; i < 20; i++) x = often(x, i, x >> 3);
+    return seldom(x, 1, 2);
+}
+int main(int n, char **v) { printf("%u\\n", kernel(n)); }"""
+
+
+@pytest.fixture(scope="module")
+def two(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two")
+    (folder / "two.c").write_text(TWO)
+    options = Options(
+        function="kernel", core="picorv32", accelerate=["seldom", "often"], max_ises=0, area=[9000]
+    )
+    result = autoise.analyze(folder / "two.c", options)
+    autoise.save_reports(result, folder)
+    return folder, options, result.runs[0]
+
+
+def test_a_budget_goes_to_the_accelerator_that_is_called_most(two, on_host):
+    folder, _, run = two
+    seldom, often = run.instructions
+    assert (seldom.uses, often.uses, run.stdout) == (1, 20, on_host(folder / "two.c").stdout)
+    assert all(use.circuit for use in run.instructions)
+    assert run.area <= 9000
+    assert often.latency < seldom.latency
+    assert often.area > seldom.area
+
+
+def test_an_accelerator_that_fits_no_budget_is_warned_of(two):
+    folder, options, _ = two
+    result = autoise.analyze(folder / "two.c", replace(options, area=[100, 4000]))
+    assert [[use.name for use in run.instructions] for run in result.runs] == [[], ["seldom"]]
+    (warning,) = result.warnings
+    assert "'often' is left out, because the budget has no room for it" in warning
+
+
+def test_a_pareto_front_has_the_circuits_below_the_pipeline(two):
+    folder, options, _ = two
+    options = replace(options, accelerate=["often"], area=[None], pareto=True)
+    runs = autoise.analyze(folder / "two.c", options).runs
+    uses = {use.area: use for run in runs for use in run.instructions}
+    *circuits, pipeline = (uses[area] for area in sorted(uses))
+    assert len(circuits) >= 2
+    assert all(use.circuit for use in circuits)
+    assert not pipeline.circuit
+    cycles = [run.measured_cycles for run in runs]
+    assert cycles == sorted(cycles, reverse=True)
+
+
+def test_saved_circuits_run_on_picorv32_in_the_cycles_that_we_count(two):
+    installed("picorv32")
+    folder, _, found = two
+    options, ises = Options(function="kernel"), folder / found.ises
+    (run,) = autoise.simulate(folder / "two.c", options, ises=ises, on="picorv32").runs
+    assert [use.circuit for use in run.instructions] == [use.circuit for use in found.instructions]
+    assert (run.simulator, run.stdout) == ("picorv32", found.stdout)
+    assert run.measured_cycles == pytest.approx(found.measured_cycles, rel=0.02)
+    with pytest.raises(AutoiseError, match="only picorv32 and the built-in simulator have a bus"):
+        autoise.simulate(folder / "two.c", options, ises=ises, on="vexriscv")
+
+
+def test_a_branch_around_a_loop_becomes_selects(on_host):
+    source = ROOT / "kernels/gf2m/shift_xor.c"
+    options = Options(function="field_mul", accelerate=["field_mul"], max_ises=0)
+    (run,) = autoise.analyze(source, options).runs
+    assert (run.instructions[0].uses, run.stdout) == (1, on_host(source).stdout)
