@@ -49,7 +49,7 @@ class Trace(MemoryFree):
         self.constants: dict[ir.Operand, ir.Operand] = {}
         """The values of those that do not depend on the inputs."""
         self.runs: dict[Hashable, list[range]] = defaultdict(list)
-        """For each function and each loop, the positions of each call or iteration."""
+        """For each function, loop and multiplication, the positions of each time that it runs."""
         self._module, self._design, self._visits, self._depth = module, design, 0, 0
         self._condition: ir.Operand | None = None
         self._iterations: list[tuple[Loop, int]] = []
@@ -90,6 +90,8 @@ class Trace(MemoryFree):
             self.positions[value], self.sources[value] = len(self.positions), self._node
             if (constant := self._folded(value)) is not None:
                 self.constants[value] = constant
+            elif value.op == "mul" and ir.constant_of(value.args[1]) is None:
+                self.runs[self._node].append(range(len(self.positions) - 1, len(self.positions)))
         return value
 
     def _folded(self, node: ir.Node) -> ir.Operand | None:
@@ -97,9 +99,10 @@ class Trace(MemoryFree):
         if args and isinstance(table := args[0], ir.GlobalAddress):
             if isinstance(node, ir.Address) and (offset := self._offset(node, args)) is not None:
                 return ir.GlobalAddress(table.name, table.offset + offset)
-            if isinstance(node, ir.Load) and node.type.kind == "integer":
-                size, contents = node.type.width // 8, self._variables[table.name].contents
-                known = [byte for byte in contents[table.offset :][:size] if byte is not None]
+            variable, size = self._variables.get(table.name), node.type.width // 8
+            if isinstance(node, ir.Load) and node.type.kind == "integer" and variable:
+                contents = variable.contents[table.offset : table.offset + size]
+                known = [byte for byte in contents if byte is not None]
                 if len(known) == size:
                     return build.constant(node.type, int.from_bytes(bytes(known), "little"))
         numbers = [self._number(arg, node.op in _SIGNED) for arg in args]

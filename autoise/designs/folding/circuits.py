@@ -1,7 +1,5 @@
 """Wires up a schedule: operand multiplexers, pipelines, registers and their control."""
 
-import functools
-import operator
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
@@ -34,7 +32,7 @@ class Wiring:
     def __init__(self, logic: Logic, plan: Plan, schedule: Timetable) -> None:
         self._logic, self._plan, self._schedule = logic, plan, schedule
         self._cycle = logic.leaf(2 ** schedule.last.bit_length() - 1)
-        self._registers = {logic.leaf(_all_ones(own)): own for own in schedule.registers}
+        self._registers = {logic.leaf(ones(*own)): own for own in schedule.registers}
         places = {value: register for register, own in self._registers.items() for value in own}
         parts = [part for own in plan.operands for port in own for part in port]
         glue = logic.driven([*parts, *plan.outputs], places)
@@ -148,7 +146,3 @@ class Wiring:
             return logic.joined("or", (during(cycles, leg) for leg, cycles in group.items()))
 
         return logic.joined("xor", (chosen(group) for _, group in groups))
-
-
-def _all_ones(signals: Sequence[Signal]) -> int:
-    return functools.reduce(operator.or_, map(ones, signals))

@@ -113,7 +113,7 @@ def _partitions(program: Program, core: Core, design: Design) -> Iterator[Partit
     except Obstacle:
         return
     for repeats in outliner.choices():
-        with suppress(Obstacle):
+        with suppress(Obstacle, clang.TooMuchWork):
             partition = outliner.partition(repeats)
             # Where C leaves a result undefined, LLVM may have settled on another in the whole.
             if _agrees(partition, design.instruction):

@@ -4,7 +4,6 @@ import functools
 import heapq
 import itertools
 import math
-import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -43,8 +42,12 @@ class Wire:
 Signal: TypeAlias = Wire | int
 
 
-def ones(signal: Signal) -> int:
-    return signal if isinstance(signal, int) else signal.ones
+def ones(*signals: Signal) -> int:
+    """The bits that can be 1 in any of them."""
+    bits = 0
+    for signal in signals:
+        bits |= signal if isinstance(signal, int) else signal.ones
+    return bits
 
 
 def cone(roots: Iterable[Signal]) -> list[Wire]:
@@ -186,11 +189,13 @@ def _simplified(op: str, args: Sequence[Signal], table: Sequence[int]) -> Signal
 def _ones(op: str, args: Sequence[Signal], table: Sequence[int]) -> int:
     masks = list(map(ones, args))
     if op in ("xor", "or", "select", "lookup", DELAY):
-        return functools.reduce(operator.or_, table or masks[op == "select" :])
+        return ones(*table or masks[op == "select" :])
     if op in ("and", "bswap", "bitreverse"):
         return _native.apply(op, masks)
     if OPERATIONS[op].shift_operand is not None and isinstance(args[-1], int):
         return _native.apply(op, masks)
+    if op == "mulhu":
+        return (1 << (math.prod(masks) >> 32).bit_length()) - 1
     if op in ("add", "mul"):
         most = sum(masks) if op == "add" else math.prod(masks)
         return (1 << most.bit_length()) - 1 & WORD_MASK

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autoise.designs.folding import rewriting, staging
-from autoise.designs.folding.logic import DELAY, LEAF, Signal, Wire, cone
+from autoise.designs.folding.logic import DELAY, LEAF, Signal, Wire, cone, ones
 from autoise.designs.folding.units import Invocation, Partition, Unit
 
 # An operand's multiplexer first decodes the cycle, so glue that takes no longer costs nothing.
@@ -89,10 +89,7 @@ def planned(partition: Partition, period: float, shares_xors: bool) -> Plan:
             by_unit[invocations[results[leaf].invocation].unit].append(leaf)
         for own in by_unit.values():
             if len(own) > 1 and frozenset(own) not in accumulators:
-                bits = logic.joined("or", own)
-                accumulators[frozenset(own)] = logic.leaf(
-                    bits if isinstance(bits, int) else bits.ones
-                )
+                accumulators[frozenset(own)] = logic.leaf(ones(*own))
         totals = (accumulators.get(frozenset(own), own[0]) for own in by_unit.values())
         return logic.joined("xor", [rests[wire], *totals])
 

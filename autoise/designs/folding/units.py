@@ -121,6 +121,8 @@ class Outliner:
             Invocation(units[call.body], _take(signals, len(units[call.body].ports)), own)
             for call, own in zip(calls, results, strict=True)
         ]
+        for unit in units.values():
+            _narrow(logic, unit, [own.operands for own in invocations if own.unit is unit])
         return Partition(logic, inputs, invocations, list(signals))
 
     def _weight(self, node: ir.Node) -> int:
@@ -259,6 +261,13 @@ class _Call(NamedTuple):
     run: range
     operands: list[ir.Operand]
     results: list[ir.Node]
+
+
+def _narrow(logic: Logic, unit: Unit, operands: Sequence[Sequence[Signal]]) -> None:
+    """Leaves its ports only the bits that some invocation can set."""
+    ports = [logic.leaf(ones(*own)) for own in zip(*operands, strict=True)]
+    leaves = {old: new.ones and new for old, new in zip(unit.ports, ports, strict=True)}
+    unit.ports, unit.results = ports, logic.driven(unit.results, leaves)
 
 
 def _carrier(value: ir.Operand) -> ir.Type:
