@@ -15,13 +15,20 @@ ROOT = Path(__file__).parent.parent
 SOURCE, CORE = ROOT / "kernels/gf233/windowed.c", "vliw4"
 # As many as the paper has. Its instructions were pairs of operations, and added next to no area.
 FUSED = {"max_ises": 3, "area": [2000]}
+# What the paper's multiplier adds to its core, and both of its accelerators: 27.7% and 30%.
+MULTIPLIER_AREA, WHOLE_AREA = 45_626, 49_379
+BOTH = {"max_ises": 0, "accelerate": ["field_mul", "field_sqr"]}
 
 CONFIGURATIONS = {
     "Base": {"max_ises": 0},
     "Fused instructions": FUSED,
     "Squaring accelerator": {"max_ises": 0, "accelerate": ["field_sqr"]},
-    "Multiplication accelerator": {"max_ises": 0, "accelerate": ["field_mul"]},
-    "Both accelerators": {"max_ises": 0, "accelerate": ["field_mul", "field_sqr"]},
+    "Multiplication accelerator": {
+        "max_ises": 0,
+        "accelerate": ["field_mul"],
+        "area": [MULTIPLIER_AREA],
+    },
+    "Both accelerators": {**BOTH, "area": [WHOLE_AREA]},
 }
 FUNCTIONS = {
     "point_mul": "Scalar multiplication",
@@ -134,12 +141,33 @@ def resources_table(figures):
     )
 
 
+def front_table():
+    """Each design that some budget picks, up to the pipelines that no budget limits."""
+    options = autoise.Options(function="point_mul", core=CORE, area=[None], pareto=True, **BOTH)
+    runs = {run.area: run for run in autoise.analyze(SOURCE, options).runs}
+    table = pd.DataFrame(
+        {
+            "Added (GE)": f"{area:,}",
+            "Area": f"{1 + area / run.core_area:.1%}",
+            "Multiplier": "sequential" if multiplier.circuit else "pipeline",
+            "Its latency": multiplier.latency,
+            "Cycles": f"{run.measured_cycles:,}",
+            "Speedup": f"{run.speedup:.1f}×",
+        }
+        for area, run in sorted(runs.items())
+        for multiplier in run.instructions
+        if multiplier.name == "field_mul"
+    )
+    return table.to_markdown(index=False, disable_numparse=True, stralign="right")
+
+
 def render(figures, fused):
     cycles = list(figures.query("function == 'point_mul'").cycles)
     page = jinja2.Template(Path(__file__).with_suffix(".md.j2").read_text()).render(
         resources=resources_table(figures),
         table=lambda measure: figures_table(figures, measure),
         fused=fused,
+        front=front_table(),
         speedup=f"{cycles[0] / cycles[-1]:.1f}",
     )
     (ROOT / "reports/vliw.md").write_text(page + "\n")
