@@ -78,6 +78,13 @@ AS_WRITTEN = Recipe(
     ),
 )
 
+# For the search alone, so that an instruction can hold a loop that the others unroll.
+ROLLED = Recipe(
+    "rolled",
+    ("-O3", "-fno-unroll-loops", *llvm_flags("-inline-threshold=1000"), *_SELECTS),
+    seconds=20,
+)
+
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(
     "branch-free", ("-O3", *_unrolled(whole=8000, in_part=0), *_selects(1000, 1000))

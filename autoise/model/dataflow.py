@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.loop import RolledLoop
 from autoise.model.schedule_model import ScheduleModel
 
 COST_PER_CYCLE = 20
@@ -34,6 +35,24 @@ class DataflowNode:
         return [arg for arg in self.args if isinstance(arg, int)]
 
 
+class LoopPlace(NamedTuple):
+    """Where a loop was, before it was unrolled."""
+
+    function: str
+    label: str
+
+
+class UnrolledLoop(NamedTuple):
+    """The nodes of a loop that is unrolled for the search. An instruction takes it only whole."""
+
+    place: LoopPlace
+    rolled: RolledLoop
+    operands: tuple[int | Constant, ...]
+    results: tuple[int | None, ...]
+    """None for one that no member computes for the code after it."""
+    members: tuple[int, ...]
+
+
 @dataclass(eq=False)
 class Dataflow:
     """The graph that is searched. Its nodes are known by their indices."""
@@ -46,6 +65,7 @@ class Dataflow:
     tables: list[tuple[int, ...]] = field(default_factory=list)
     schedule_model: ScheduleModel | None = None
     """For a multi-issue core. Costs are then only a guide, and schedules decide."""
+    loops: list[UnrolledLoop] = field(default_factory=list)
 
     def table(self, entries: tuple[int, ...]) -> Constant:
         """The argument by which a lookup names these entries."""
