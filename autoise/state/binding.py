@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autoise.model.instruction import Instruction, StateRegister, as_inputs
+from autoise.model.instruction import Datapath, Instruction, StateRegister, as_inputs
 from autoise.model.ports import Ports
 from autoise.passes.words.bits import ones
 from autoise.state.uses import PricedGraph, Use
@@ -118,9 +118,17 @@ def _with_state(
     datapath = plain.datapath
     inputs = sorted(range(datapath.inputs), key=lambda index: reads.get(index, (-1,)))
     outputs = sorted(range(len(datapath.outputs)), key=lambda index: writes.get(index, (-1,)))
-    outputs = [datapath.outputs[index] for index in outputs]
+
+    def reordered(logic: Datapath) -> Datapath:
+        """A circuit's logic has further inputs and outputs, which stay last."""
+        names = (f"x{index}" for index in (*inputs, *range(len(inputs), logic.inputs)))
+        steps = [*(logic.outputs[index] for index in outputs), *logic.outputs[len(outputs) :]]
+        return logic.cone(as_inputs(names), steps)
+
+    circuit = plain.circuit
     changes = {
-        "datapath": datapath.cone(as_inputs(f"x{index}" for index in inputs), outputs),
+        "datapath": reordered(datapath),
+        "circuit": circuit and circuit.model_copy(update={"logic": reordered(circuit.logic)}),
         "state_reads": tuple(sorted(reads.values())),
         "state_writes": tuple(sorted(writes.values())),
     }
