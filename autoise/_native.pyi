@@ -118,6 +118,16 @@ class Search:
     ) -> Search:
         """The sites of the given instructions, each with its latency."""
 
+    def add(
+        self,
+        sites: Sequence[tuple[Sequence[int], Sequence[int]]],
+        circuit: tuple[int, int, int] | None,
+    ) -> int:
+        """Adds the instruction that is at these inputs and outputs, and returns its number.
+
+        A circuit has its latency, and the areas of its logic and of its registers.
+        """
+
     def shortlist(
         self, max_instructions: int, max_area: int | None, total_cost: int, max_sites: int
     ) -> Shortlist: ...

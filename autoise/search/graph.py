@@ -1,15 +1,24 @@
 """The weighed dataflow graph of lowered functions, and the way back from its nodes to the code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from autoise import ir
 from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
-from autoise.model.dataflow import COST_PER_CYCLE, Constant, Dataflow, DataflowNode, Selection
+from autoise.model.dataflow import (
+    COST_PER_CYCLE,
+    Constant,
+    Dataflow,
+    DataflowNode,
+    LoopPlace,
+    Selection,
+    UnrolledLoop,
+)
 from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
 from autoise.passes.apply import Replacement
 from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
+from autoise.passes.words.datapaths import cone_of
 from autoise.search.overhead import closes_loop, node_cycles
 from autoise.search.pricing import reprice, schedule_model_of
 from autoise.targets.target import target_of
@@ -40,6 +49,7 @@ class Graph:
         plain = [lowered.function for lowered in functions]
         for function in plain:
             _FunctionGraph(self, function).add()
+        dataflow.loops = [loop for lowered in functions for loop in self._loops_of(lowered)]
         self.arithmetic_cycles = sum(node.cost for node in dataflow.nodes) / COST_PER_CYCLE
         """Modelled: what the nodes' operations add to that."""
         if prices.issue:
@@ -51,9 +61,14 @@ class Graph:
         return Graph(functions, self.prices, self.weigh)
 
     def in_shape_of(self, instructions: Sequence[Instruction]) -> "Graph":
-        """With the code rewritten wherever it has the normal form of one of them."""
+        """With the code rewritten wherever it has the normal form of one of them.
+
+        A function with unrolled loops stays as it is, so that their nodes can be told from others.
+        """
         datapaths = [instruction.datapath for instruction in instructions]
-        return self.with_functions([in_shape_of(lowered, datapaths) for lowered in self.functions])
+        return self.with_functions(
+            [f if f.loops else in_shape_of(f, datapaths) for f in self.functions]
+        )
 
     def replacements(self, selection: Selection) -> dict[ir.Function, list[Replacement]]:
         """The selection's sites in each function, in terms of its words."""
@@ -66,6 +81,30 @@ class Graph:
                 Replacement(selection.instructions[site.instruction], site.immediate, *words)
             )
         return found
+
+    def _loops_of(self, lowered: LoweredFunction) -> Iterator[UnrolledLoop]:
+        """As much of each as stateful instructions have left."""
+        if not (loops := (lowered.before_state or lowered).loops):
+            return
+        own = set(lowered.function.blocks)
+        words = (
+            (at, w) for at, w in self.words.items() if isinstance(w, ir.Node) and w.block in own
+        )
+        indices: dict[ir.Word | None, int] = {lowered.stands_for.get(w, w): at for at, w in words}
+        for label, rolled, operands, results in loops:
+            cone = cone_of((word for word in results if word is not None), set(operands))
+            left = (indices[word] for word in cone if word in indices)
+            if members := {index for index in left if self.dataflow.nodes[index].op}:
+                yield UnrolledLoop(
+                    LoopPlace(lowered.source.name, label),
+                    rolled,
+                    tuple(
+                        Constant(word) if isinstance(word, int) else indices.get(word, Constant(0))
+                        for word in operands
+                    ),
+                    tuple(at if at in members else None for at in map(indices.get, results)),
+                    tuple(sorted(members)),
+                )
 
 
 class _FunctionGraph:

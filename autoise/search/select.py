@@ -1,21 +1,28 @@
 """Enumerates a graph's candidates and chooses among them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from autoise import _native
 from autoise.hardware import area
+from autoise.hardware.building import built
+from autoise.hardware.netlist import netlist_of
 from autoise.model.bindings import in_registers
 from autoise.model.core import Host
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.instruction import Circuit, Datapath, Instruction, Step
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.prices import Prices
 from autoise.model.schedule_model import ScheduleModel
 from autoise.search import cover, ilp
+from autoise.search.circuits import circuit_points
+from autoise.search.loops import loop_candidates
 from autoise.search.scheduled import scheduled_cost
 from autoise.targets.encoding import word_count
 
@@ -27,9 +34,19 @@ _DRAFT_SCHEDULING_WORK = 1_000_000
 _FINAL_SCHEDULING_WORK = 4_000_000
 _WIDE_CANDIDATES = 300
 _STEPS_IN_WIDE_CANDIDATES = 150_000
+# In gate equivalents, roughly: a register of state, with its moves and its share of the control.
+_AREA_OF_A_STATE_PORT = 600
+
+
+class _Candidates(NamedTuple):
+    """A native search, with the circuits of those of its instructions that have one."""
+
+    search: _native.Search
+    circuits: Mapping[int, Circuit] = MappingProxyType({})
+
 
 # Candidates do not depend on the area budget, and where there is one budget another often follows.
-_latest_candidates: WeakKeyDictionary[Dataflow, tuple[object, _native.Search]] = WeakKeyDictionary()
+_latest_candidates: WeakKeyDictionary[Dataflow, tuple[object, _Candidates]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -81,7 +98,8 @@ def search(dataflow: Dataflow, total: int, prices: Prices, limits: Limits) -> "D
     asked = (issue_cycles(prices), overheads, limits.ports, limits.max_latency, work)
     earlier, found = _latest_candidates.get(dataflow, (None, None))
     if not found or earlier != asked:
-        found = _native.Search.enumerate(dataflow, *asked)
+        enumerated = _native.Search.enumerate(dataflow, *asked)
+        found = _Candidates(enumerated, _add_loops(enumerated, dataflow, prices, limits.ports))
     if limits.max_area is not None:
         _latest_candidates[dataflow] = asked, found
     return _draft(dataflow, found, total, limits, overheads)
@@ -92,7 +110,9 @@ def match(dataflow: Dataflow, instructions: Sequence[Instruction], prices: Price
     given = [(member.datapath, member.latency) for member in instructions]
     issuing, free = issue_cycles(prices), _without_overheads(prices)
     found = _native.Search.matching(dataflow, issuing, free, given, _ENUMERATION_WORK)
-    return _draft(dataflow, found, 0, Limits(MAX_PORTS, len(instructions)), free, instructions)
+    return _draft(
+        dataflow, _Candidates(found), 0, Limits(MAX_PORTS, len(instructions)), free, instructions
+    )
 
 
 def wide_candidates(
@@ -106,9 +126,10 @@ def wide_candidates(
         dataflow, issuing, _without_overheads(prices), seeds, limits.max_latency, work
     )
     steps = _STEPS_IN_WIDE_CANDIDATES * limits.effort
+    yield from _wide_loops(dataflow, prices, limits, ports)
     for number in found.widest(ports, limits.ports, _WIDE_CANDIDATES):
         sites = [_site(site, 0) for site in found.sites_of(number)]
-        instruction = _describe(found, dataflow, number, "wide")
+        instruction = _describe(_Candidates(found), dataflow, number, "wide")
         yield instruction, sites
         if (steps := steps - len(sites) * len(instruction.datapath.steps)) < 0:
             return
@@ -134,6 +155,51 @@ def issue_cycles(prices: Prices) -> list[list[float]]:
     ]
 
 
+def _add_loops(
+    found: _native.Search, dataflow: Dataflow, prices: Prices, ports: Ports
+) -> dict[int, Circuit]:
+    """Adds each candidate that holds a loop: as it is unrolled, and as each of its circuits."""
+    circuits = {}
+    for held, sites in loop_candidates(dataflow, ports).items():
+        boundaries = [(site.inputs, site.outputs) for site in sites]
+        found.add(boundaries, None)
+        for point in circuit_points(held, prices.host.cycle_delay):
+            number = found.add(boundaries, (point.latency, point.logic_area, point.register_area))
+            circuits[number] = point.circuit
+    return circuits
+
+
+def _wide_loops(
+    dataflow: Dataflow, prices: Prices, limits: Limits, ports: Ports
+) -> Iterator[tuple[Instruction, list[Site]]]:
+    """Each as the fastest of its points that leaves room for the state."""
+    host = prices.host
+    for held, sites in loop_candidates(dataflow, ports).items():
+        flat = Instruction(name="wide", latency=1, area=0, datapath=held.datapath)
+        excess = max(own - most for own, most in zip(flat.ports, limits.ports, strict=True))
+        if excess <= 0:
+            continue
+        ways = [built(flat, host, shares_multiplier=False)]
+        for latency, logic_area, circuit in circuit_points(held, host.cycle_delay):
+            ways.append(
+                flat.model_copy(update={"latency": latency, "area": logic_area, "circuit": circuit})
+            )
+        room = math.inf if limits.max_area is None else limits.max_area
+        room -= excess * _AREA_OF_A_STATE_PORT
+        costs = {way: (way.latency, _own_area(way, host)) for way in ways}
+        fitting = (way for way in ways if costs[way][1] <= room)
+        best = min(fitting, key=costs.__getitem__, default=None)
+        if best and best.latency <= (limits.max_latency or math.inf):
+            yield best, sites
+
+
+def _own_area(instruction: Instruction, host: Host) -> int:
+    """With its registers, but without the ports and the control that a set shares."""
+    held = sum(map(int.bit_count, instruction.circuit.registers)) if instruction.circuit else 0
+    pipelined = netlist_of(instruction, host.cycle_delay).register_area
+    return instruction.area + area.FLIP_FLOP * held + round(pipelined)
+
+
 def _without_overheads(prices: Prices) -> area.Overheads:
     """With no shared multiplier either."""
     any_level = (0,) * 256
@@ -142,7 +208,7 @@ def _without_overheads(prices: Prices) -> area.Overheads:
 
 def _draft(
     dataflow: Dataflow,
-    found: _native.Search,
+    found: _Candidates,
     total: int,
     limits: Limits,
     overheads: area.Overheads,
@@ -165,17 +231,21 @@ class Draft(ABC):
 @dataclass(eq=False)
 class _NativeDraft(Draft):
     _dataflow: Dataflow
-    _search: _native.Search
+    _candidates: _Candidates
     _total: int
     _limits: Limits
     _overheads: area.Overheads
     _given: Sequence[Instruction] | None
 
+    @property
+    def _search(self) -> _native.Search:
+        return self._candidates.search
+
     def _unproven(self, chosen: Sequence[_native.Site], savings: Counter[int]) -> Selection:
         if self._given is None:
             ranked = [instruction for instruction, _ in savings.most_common()]
             instructions = [
-                _describe(self._search, self._dataflow, old, f"ise{new}")
+                _describe(self._candidates, self._dataflow, old, f"ise{new}")
                 for new, old in enumerate(ranked)
             ]
         else:
@@ -221,6 +291,7 @@ class _SummedDraft(_NativeDraft):
             return self.quick()
         # The solver spends most of its time on proofs, and here there can be none.
         can_prove = self._shortlist.exhaustive and not self._search.cut_short
+        can_prove &= not self._dataflow.loops
         time_limit = _SOLVER_TIME * self._limits.effort * (1 if can_prove else 0.3)
         solution = ilp.solve(self._problem, self._incumbent, time_limit)
         bound = self._shortlist.bound
@@ -229,6 +300,9 @@ class _SummedDraft(_NativeDraft):
         return self._selection(solution.chosen, bound)
 
     def _selection(self, chosen: Sequence[_native.Site], bound: int) -> Selection:
+        if self._dataflow.loops:
+            # Only some of the candidates around a loop are offered.
+            return self._unproven(chosen, _savings(self._dataflow, chosen))
         cut_short = self._search.cut_short
         if cut_short:
             bound = self._shortlist.loose_bound
@@ -282,10 +356,8 @@ class _ScheduledDraft(_NativeDraft):
         return self._unproven(chosen, savings)
 
 
-def _describe(
-    found: _native.Search, dataflow: Dataflow, instruction: int, name: str
-) -> Instruction:
-    described = found.describe(instruction)
+def _describe(found: _Candidates, dataflow: Dataflow, instruction: int, name: str) -> Instruction:
+    described = found.search.describe(instruction)
     tables: dict[int, int] = {}
     steps = []
     for op, args in described["steps"]:
@@ -305,6 +377,7 @@ def _describe(
         area=described["area"],
         datapath=datapath,
         shares_multiplier=described["shares_multiplier"],
+        circuit=found.circuits.get(instruction),
     )
 
 

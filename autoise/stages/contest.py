@@ -8,18 +8,24 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.check import accounting, equivalence
+from autoise.check.circuits import check_circuit
 from autoise.llvm.transforms import with_edge_blocks
 from autoise.model.dataflow import Selection
+from autoise.passes.counted_loops import may_have_counted_loops
 from autoise.stages.baseline import Baseline, lower
 from autoise.stages.builds import Build
 from autoise.stages.code_size import ever_thriftier
 from autoise.stages.costs import SearchSpace
 from autoise.stages.harness import Harness
+from autoise.stages.loops import HOT_SHARE
 from autoise.stages.lowered import LoweredCode
 from autoise.stages.proposers import Proposal, Proposer
 
 # A smaller measured gain is within what scheduling alone changes.
 _MIN_GAIN = 1.005
+# Code that holds loops is compiled with all others rolled too, until its second pass.
+_GAIN_OF_A_SECOND_PASS = 2
+_MAX_CHOICES_OF_LOOPS = 3
 
 
 class Entry(NamedTuple):
@@ -58,6 +64,7 @@ class Contest:
         self.baseline, self._harness, self._proposer = baseline, harness, proposer
         self.leader: Entry | None = None
         self._too_large: list[Build] = []
+        self._best_with_loops: Entry | None = None
         self._status = Selection(optimal=True, gap=0.0)
 
     def rounds(self) -> Iterator[tuple[LoweredCode, Proposal]]:
@@ -75,11 +82,13 @@ class Contest:
                     yield code, proposal
                 else:
                     self.enter(Entry(code, proposal, code.build))
+        if self._loops_may_help(proposer):
+            yield from self._with_loops_held(proposer)
         if self.leader and proposer.refines:
             code, drafted, _ = self.leader
             refined = replace(drafted, is_refined=True)
             self._status = refined.select()
-            if self._status.sites != drafted.select().sites:
+            if self._status.sites != drafted.select().sites and not refined.loops_not_held():
                 yield code, refined
 
     def enter(self, entry: Entry) -> None:
@@ -89,6 +98,8 @@ class Contest:
 
         self.leader = min(self.leader or entry, entry, key=rank)
         self._too_large += [] if self._harness.fits(entry.build) else [entry.build]
+        if entry.code.graph.dataflow.loops:
+            self._best_with_loops = min(self._best_with_loops or entry, entry, key=rank)
 
     def verdict(self) -> Verdict:
         """Retunes the leader, and tests its instructions if it is then better than the baseline."""
@@ -96,13 +107,17 @@ class Contest:
         uses_state = self._proposer and self._proposer.uses_state
         status = self._status.unproven() if uses_state or self._too_large else self._status
         unchanged = Verdict(baseline.best, Selection(), baseline.best.cycles).with_status_of(status)
-        if not self._proposer or not self.leader or self.leader.build is self.leader.code.build:
+        entries = {
+            build: entry
+            for entry in self._finalists()
+            for build in harness.retuned(entry.build, baseline.had_second_pass)
+            if self._is_explained(entry.code, build)
+        }
+        best = harness.best(list(entries))
+        if not self._proposer or not best or cost(best)[0] * _MIN_GAIN > cost(baseline.best)[0]:
             return unchanged
-        code, proposal, build = self.leader
-        retuned = harness.retuned(build, baseline.had_second_pass)
-        best = harness.best([build for build in retuned if self._is_explained(code, build)])
-        if not best or cost(best)[0] * _MIN_GAIN > cost(baseline.best)[0]:
-            return unchanged
+        code, proposal, _ = winner = entries[best]
+        status = status if winner is self.leader else status.unproven()
         selection, lines = proposal.select(), defaultdict[str, set[ir.SourceLine]](set)
         parts = [(proposal.graph, selection)]
         if placement := proposal.placement:
@@ -113,9 +128,50 @@ class Contest:
                 members = (graph.code[n] for n in graph.dataflow.members(site) if n in graph.code)
                 own = lines[part.instructions[site.instruction].name]
                 own.update(filter(None, (member.source_line for member in members)))
-        floor = baseline.floor if best.is_reoptimised else code.floor
+        for instruction in selection.instructions:
+            check_circuit(instruction, harness.program.place)
+        floor = min(baseline.floor, code.floor) if best.is_reoptimised else code.floor
         estimate = self._proposer.steering.estimate(code, proposal.graph, selection, floor)
-        return Verdict(best, selection, estimate, lines, self.leader).with_status_of(status)
+        return Verdict(best, selection, estimate, lines, winner).with_status_of(status)
+
+    def _finalists(self) -> list[Entry]:
+        """The leader; and the best that holds loops, if a second pass may put it ahead."""
+        if not (leader := self.leader):
+            return []
+        finalists, rival = [leader], self._best_with_loops
+        if rival and rival is not leader and self.baseline.had_second_pass:
+            finalists += [rival] * (
+                rival.build.cycles < _GAIN_OF_A_SECOND_PASS * leader.build.cycles
+            )
+        return [entry for entry in finalists if entry.build is not entry.code.build]
+
+    def _loops_may_help(self, proposer: Proposer) -> bool:
+        """Where LLVM has unrolled a loop, the search has seen it already, but not as a circuit."""
+        leader = self.leader
+        lacks_area = leader and leader.proposal.select().default_budget_binds
+        if self._harness.may_have_counted_loops and (proposer.wants_loops or lacks_area):
+            return True
+        code = leader.code if leader else min(self.baseline.searched, key=lambda c: c.build.cycles)
+        return may_have_counted_loops(code.weighed, HOT_SHARE)
+
+    def _with_loops_held(self, proposer: Proposer) -> Iterator[tuple[LoweredCode, Proposal]]:
+        """A loop that is not held whole goes back to being rolled, and the search is repeated."""
+        loop_code = self._harness.loop_code
+        places = loop_code.hot_loops(proposer.uses_state)
+        for _ in range(_MAX_CHOICES_OF_LOOPS):
+            if not places:
+                return
+            code = loop_code.with_unrolled(places, proposer.uses_state)
+            if not code.graph.dataflow.loops:
+                return
+            proposals = list(proposer.propose(proposer.steering.space(code)))
+            missed = [proposal.loops_not_held() for proposal in proposals]
+            yield from (
+                (code, own) for own, left in zip(proposals, missed, strict=True) if not left
+            )
+            if not missed or not all(missed):
+                return
+            places -= min(missed, key=len)
 
     def _spaces(self, code: LoweredCode, proposer: Proposer) -> Iterator[SearchSpace]:
         """Further ones charge for size, while what would have won is over `--max-code-size`."""

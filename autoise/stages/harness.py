@@ -32,6 +32,7 @@ from autoise.simulator.builtin import Execution, execute
 from autoise.simulator.faults import check_first_run, describe_fault
 from autoise.stages.builds import Build
 from autoise.stages.costs import COST_MODELS
+from autoise.stages.loops import LoopCode
 from autoise.targets.back_end import Scheduler
 from autoise.targets.target import target_of
 
@@ -77,6 +78,9 @@ class Harness:
         self.like: Baseline | None = None
         """If it is measured against this, it gets no recipe or pass that this did not."""
         self.lock = Lock()
+        self.may_have_counted_loops = False
+        """Whether the source, as it ran, spends time in what looks like one."""
+        self.loop_code = LoopCode(self)
         self._weighed: dict[str, ir.Module] = {}
         self.reference = self._first_build()
         self.warnings += check_first_run(self.reference.execution, program)
@@ -97,6 +101,7 @@ class Harness:
         other.source = cache(lambda flags: with_wrappers(self.source(flags), self.program, designs))
         other.wrapped = (*wrapped, *self.wrapped)
         other.like, other.baseline, other.lock = self.baseline, None, Lock()
+        other.loop_code = LoopCode(other)
         other.restore_lost_work = lambda _: False
         other.reference = other.build(recipes.REFERENCE, other.optimise(recipes.REFERENCE))
         self.verify(other.reference)

@@ -10,6 +10,7 @@ from autoise.llvm import clang, recipes
 from autoise.llvm.recipes import Recipe
 from autoise.llvm.transforms import in_ssa_form
 from autoise.passes import weights
+from autoise.passes.counted_loops import may_have_counted_loops
 from autoise.passes.lost_work.barriers import Barrier, with_barriers
 from autoise.passes.lost_work.loss import Loss
 from autoise.passes.lost_work.regions import Region, RegionId, SourceProfile
@@ -18,6 +19,7 @@ from autoise.passes.unrolling import as_if_run_once, loops_to_keep_rolled, unrol
 from autoise.simulator.faults import describe_fault
 from autoise.stages.builds import Build
 from autoise.stages.harness import Harness
+from autoise.stages.loops import HOT_SHARE
 
 # Shares of all the work. Below them a loss is the optimiser's everyday simplifying.
 _NOTICED_LOSS = 0.05
@@ -48,6 +50,7 @@ def work_keeper(harness: Harness) -> "WorkKeeper | None":
         return None
     weighed = partial(weights.weighed, target=harness.target, executed=marked.executed_words)
     profile = SourceProfile(weighed(source), ir.MEASURED if program.function else "main")
+    harness.may_have_counted_loops = may_have_counted_loops(profile.module, HOT_SHARE / 2)
     return WorkKeeper(harness, profile, finder.repeats(weighed(finder.instrumented)))
 
 

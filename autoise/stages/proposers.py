@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from autoise.model.dataflow import COST_PER_CYCLE, Selection
+from autoise.model.dataflow import COST_PER_CYCLE, LoopPlace, Selection
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
 from autoise.search.cached import search
 from autoise.search.graph import Graph
+from autoise.search.loops import loops_in_pieces, loops_left_in_software
 from autoise.search.select import Draft, Limits, match
 from autoise.stages.costs import CYCLES, CostModel, SearchSpace
 from autoise.state.discovery import discover, place_given
 from autoise.state.placement import Placement
 from autoise.state.uses import PricedGraph
+
+# An instruction with fewer steps is no whole loop that would be worth holding.
+_LEAST_STEPS_OF_A_LOOP = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,13 @@ class Proposal:
 
     def select(self) -> Selection:
         return self._selection
+
+    def loops_not_held(self) -> set[LoopPlace]:
+        """Of those that were unrolled for the search, the ones that no instruction takes whole."""
+        places = loops_left_in_software(self.graph.dataflow, self.select().sites)
+        if placement := self.placement:
+            places |= loops_in_pieces(placement.before.dataflow, placement.as_matched.sites)
+        return places
 
     @cached_property
     def _selection(self) -> Selection:
@@ -52,13 +63,15 @@ class Proposer:
     uses_state: bool = False
     refines: bool = True
     """Whether the best draft goes on to the solver."""
+    wants_loops: bool = False
+    """Whether it may do better with a loop that is held, even one that LLVM can unroll."""
 
 
 def searching(limits: Limits, cost_model: CostModel) -> Proposer:
     def propose(space: SearchSpace) -> Iterator[Proposal]:
         yield Proposal(space.graph, _search(space, limits))
 
-    return Proposer(propose, cost_model)
+    return Proposer(propose, cost_model, wants_loops=_has_a_budget(limits))
 
 
 def searching_with_state(limits: Limits) -> Proposer:
@@ -71,7 +84,7 @@ def searching_with_state(limits: Limits) -> Proposer:
             draft = _search(SearchSpace(placement.graph, max(1, remaining)), left)
             yield Proposal(placement.graph, draft, placement)
 
-    return Proposer(propose, uses_state=True)
+    return Proposer(propose, uses_state=True, wants_loops=_has_a_budget(limits))
 
 
 def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
@@ -99,11 +112,17 @@ def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
         reshaped = propose(space.graph.in_shape_of(sought))
         yield from (proposal for proposal in reshaped if sum(proposal.select().savings) > most)
 
+    is_long = any(len(member.datapath.steps) >= _LEAST_STEPS_OF_A_LOOP for member in instructions)
+    proposer = partial(Proposer, wants_loops=is_long)
     proposers = [
-        Proposer(partial(on_normal_forms_too, without_state, stateless)),
-        Proposer(partial(on_normal_forms_too, with_state, instructions), uses_state=True),
+        proposer(partial(on_normal_forms_too, without_state, stateless)),
+        proposer(partial(on_normal_forms_too, with_state, instructions), uses_state=True),
     ]
     return proposers[: 1 + (len(stateless) < len(instructions))] if instructions else []
+
+
+def _has_a_budget(limits: Limits) -> bool:
+    return limits.max_area is not None and not limits.is_area_default
 
 
 def _search(space: SearchSpace, limits: Limits) -> Draft:

@@ -3,12 +3,14 @@
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 from autoise import ir
 from autoise.ir import Word
 from autoise.ir.operations import WORD_MASK
+from autoise.model.loop import RolledLoop
 from autoise.passes.carries import overflow_results
 from autoise.passes.words import bits, narrow, poison, wide
 from autoise.passes.words.bits import low_bits, ones
@@ -17,11 +19,22 @@ from autoise.passes.words.facts import KnownBits
 from autoise.passes.words.induction import loop_bookkeeping
 from autoise.passes.words.tables import TableRead, table_read
 
+AnyOperand = TypeVar("AnyOperand", bound=ir.Operand)
 Words = tuple[Word, ...]
 """An integer or a pointer, low word first."""
 
 _SIGNED = {"sext", "smin", "smax", "abs", "sdiv", "srem", "sadd.sat", "ssub.sat"}
 _SIGNED |= {"slt", "sle", "sgt", "sge"}
+
+
+class LoopWords(NamedTuple):
+    """A loop that was unrolled into a function, and the words that enter it and leave it."""
+
+    label: str
+    rolled: RolledLoop
+    operands: Sequence[Word]
+    results: Sequence[Word | None]
+    """None for one that nothing reads."""
 
 
 @dataclass(eq=False)
@@ -43,6 +56,9 @@ class LoweredFunction:
     """If it has stateful instructions in place, the function without them."""
     stands_for: dict[Word, Word] = field(default_factory=dict)
     """The word there for each one here."""
+    fenced: dict[ir.Node, list[Word | None]] = field(default_factory=dict)
+    """The words that pass each fence, and None for one that nothing reads after it."""
+    loops: list[LoopWords] = field(default_factory=list)
 
     @functools.cached_property
     def nodes(self) -> list[ir.Node]:
@@ -55,16 +71,21 @@ class LoweredFunction:
         return bits.wanted_bits(self.nodes)
 
 
-def lower(function: ir.Function, variables: Mapping[str, ir.Variable]) -> LoweredFunction | None:
-    """None if the function must stay as it is."""
+def lower(
+    function: ir.Function, variables: Mapping[str, ir.Variable], fences: Collection[ir.Node] = ()
+) -> LoweredFunction | None:
+    """None if the function must stay as it is.
+
+    A fence gives its first argument. Nothing is simplified across it, nor known after it.
+    """
     # Nothing can be placed after a terminator that defines a value.
     if any(block.terminator.type != ir.VOID for block in function.blocks):
         return None
     if len(function.dominance_order) < len(function.blocks):
         return None
-    lowering = _Lowering(function, variables, small_phis=set())
+    lowering = _Lowering(function, variables, fences, small_phis=set())
     if small_phis := lowering.phis_that_fit_a_word():
-        lowering = _Lowering(function, variables, small_phis)
+        lowering = _Lowering(function, variables, fences, small_phis)
     return lowering.finished()
 
 
@@ -78,10 +99,15 @@ class _Lowering:
     """Until it is finished, each new node has the block and the position of its source."""
 
     def __init__(
-        self, function: ir.Function, variables: Mapping[str, ir.Variable], small_phis: set[ir.Node]
+        self,
+        function: ir.Function,
+        variables: Mapping[str, ir.Variable],
+        fences: Collection[ir.Node],
+        small_phis: set[ir.Node],
     ) -> None:
         self._make = Builder()
         self._function, self._small_phis = function, small_phis
+        self._fences: dict[ir.Node, Words] = dict.fromkeys(fences, ())
         self._made = LoweredFunction(function, function, variables)
         self._words = self._made.words
         self._whole: dict[ir.Node, ir.Node] = {}
@@ -89,7 +115,7 @@ class _Lowering:
         self._splits: dict[tuple[ir.Operand, str], ir.Split] = {}
         self._carries: dict[ir.Operand, list[Words | None]] = {}
         self._sign_extended = _arrive_sign_extended(function)
-        self._bookkeeping = loop_bookkeeping(function)
+        self._bookkeeping = loop_bookkeeping(function).difference(fences)
 
         for block in function.dominance_order:
             for node in block.nodes:
@@ -110,7 +136,7 @@ class _Lowering:
     def finished(self) -> LoweredFunction:
         poison.freeze_splits(self._make.nodes, self._make.poison_stops)
         members = defaultdict(list)
-        for node in bits.drop_idle_masks(self._make.nodes):
+        for node in self._without_fences(bits.drop_idle_masks(self._make.nodes)):
             members[node.block].append(node)
         for nodes in members.values():
             nodes.sort(key=lambda node: (not ir.is_heading(node), node.position))
@@ -123,11 +149,38 @@ class _Lowering:
         wide_phis = (phi for phi in self._lowered_phis() if phi.type == ir.I64)
         return {phi for phi in wide_phis if all(self._read(arg)[1] == 0 for arg in phi.args)}
 
+    def _fence(self, fence: ir.Node) -> Words:
+        def copy(word: Word) -> Word:
+            made = ir.WordOp(ir.I32, [word], "const")
+            return word if isinstance(word, int) else self._make.add(made, fence)
+
+        words = self._fences[fence] = tuple(map(copy, self._read(fence.args[0])))
+        return self._make.truncate(words[0], fence.type.width), *words[1:]
+
+    def _without_fences(self, nodes: list[ir.Node]) -> list[ir.Node]:
+        if not self._fences:
+            return nodes
+        copies = {w for words in self._fences.values() for w in words if isinstance(w, ir.WordOp)}
+
+        def behind(word: AnyOperand) -> AnyOperand | Word:
+            return behind(word.args[0]) if isinstance(word, ir.WordOp) and word in copies else word
+
+        unread = copies.difference(nodes)
+        for fence, words in self._fences.items():
+            self._made.fenced[fence] = [None if w in unread else behind(w) for w in words]
+        self._words.update({node: tuple(map(behind, words)) for node, words in self._words.items()})
+        kept = [node for node in nodes if node not in copies]
+        for node in kept:
+            node.args = [behind(arg) for arg in node.args]
+        return kept
+
     def _lowered_phis(self) -> list[ir.Node]:
         return [node for node in self._words if isinstance(node, ir.Phi)]
 
     def _lower(self, node: ir.Node) -> Words | None:
         """None if it is to be kept."""
+        if node in self._fences:
+            return self._fence(node)
         if is_integer_arithmetic(node):
             return self._phi(node) if isinstance(node, ir.Phi) else self._compute(node)
         if isinstance(node, ir.Address) and node.strides:

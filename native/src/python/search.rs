@@ -7,8 +7,8 @@ use super::on_deep_stack;
 use crate::convex::{self, Dag, Ports};
 use crate::operation::Table;
 use crate::search::{
-    self, Class, Dataflow, Limits, Node, Overheads, Point, Pricing, ScheduleModel, Shortlist,
-    Source,
+    self, Boundary, Built, Class, Dataflow, Limits, Node, Overheads, Point, Pricing, ScheduleModel,
+    Shortlist, Source,
 };
 
 #[pyfunction]
@@ -39,11 +39,19 @@ struct PyDataflow {
     nodes: Vec<Node>,
     block_weights: Vec<i64>,
     tables: Vec<Table>,
+    loops: Vec<PyLoop>,
+}
+
+#[derive(FromPyObject)]
+struct PyLoop {
+    members: Vec<u32>,
 }
 
 impl PyDataflow {
     fn parse(self, issue_cycles: Vec<Vec<f64>>) -> (Dataflow, Vec<Table>) {
-        (Dataflow::new(self.nodes, self.block_weights, issue_cycles), self.tables)
+        let mut dataflow = Dataflow::new(self.nodes, self.block_weights, issue_cycles);
+        dataflow.sealed = self.loops.into_iter().flat_map(|held| held.members).collect();
+        (dataflow, self.tables)
     }
 }
 
@@ -130,6 +138,27 @@ impl Search {
         Search(on_deep_stack(python, dataflow.nodes.len(), || {
             search::Search::matching(dataflow, pricing, classes, work)
         }))
+    }
+
+    fn add(
+        &mut self,
+        python: Python,
+        sites: Vec<(Vec<u32>, Vec<u32>)>,
+        circuit: Option<(u32, i64, i64)>,
+    ) -> u32 {
+        let search::Search { dataflow, catalogue, .. } = &mut self.0;
+        let boundaries = sites.into_iter().map(|(inputs, outputs)| Boundary {
+            inputs: inputs.into_iter().collect(),
+            outputs: outputs.into_iter().collect(),
+        });
+        let circuit = circuit.map(|(latency, logic_area, register_area)| Built {
+            latency,
+            logic_area,
+            register_area,
+        });
+        on_deep_stack(python, dataflow.nodes.len(), || {
+            catalogue.add_alike(dataflow, boundaries.collect(), circuit)
+        })
     }
 
     #[getter]

@@ -10,7 +10,7 @@ use super::Boundary;
 use super::canonical::{Canonical, canonicalise};
 use super::dataflow::{Dataflow, Source, Tracer};
 use super::matching::{self, Match};
-use super::pricing::{Point, Pricing};
+use super::pricing::{Built, Point, Pricing};
 use crate::instruction::{Instruction, Operand, Step};
 use crate::operation::Op;
 
@@ -115,6 +115,33 @@ impl Catalogue {
         self.classes.push(class);
         let class = self.classes.len() as u32 - 1;
         found.into_iter().for_each(|place| self.add_site(dataflow, class, place));
+    }
+
+    /// Adds a class of its own for candidates that are alike, port for port. Returns its number.
+    pub fn add_alike(
+        &mut self,
+        dataflow: &Dataflow,
+        candidates: Vec<Boundary>,
+        circuit: Option<Built>,
+    ) -> u32 {
+        let (mut tracer, class) = (Tracer::new(dataflow), self.classes.len() as u32);
+        for (index, boundary) in candidates.into_iter().enumerate() {
+            let members =
+                tracer.trace(dataflow, &boundary).expect("candidates use all their inputs");
+            members.sort_unstable();
+            if index == 0 {
+                let instruction = Arc::new(extract(dataflow, &boundary, members));
+                let point = match circuit {
+                    Some(built) => self.pricing.point(&instruction, built, 0),
+                    None => self.pricing.price(&instruction, 0, false),
+                };
+                let sites = Vec::new();
+                self.classes.push(Class { instruction, immediate_bits: 0, point, sites });
+            }
+            let members = members.to_vec();
+            self.add_site(dataflow, class, Match { boundary, immediate: 0, members });
+        }
+        class
     }
 
     fn add_site(&mut self, dataflow: &Dataflow, class: u32, place: Match) {

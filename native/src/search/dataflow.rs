@@ -36,6 +36,8 @@ pub struct Dataflow {
     /// Without repeats, as are `users`.
     pub operands: Vec<Vec<u32>>,
     pub users: Vec<Vec<u32>>,
+    /// The nodes of unrolled loops, which only the candidates that the caller adds may hold.
+    pub sealed: Vec<u32>,
 }
 
 impl Dataflow {
@@ -52,7 +54,16 @@ impl Dataflow {
             operands.iter().for_each(|&operand| users[operand as usize].push(index as u32));
             operands
         });
-        Dataflow { operands: operands.collect(), users, nodes, block_weights, issue_cycles }
+        let (operands, sealed) = (operands.collect(), Vec::new());
+        Dataflow { operands, users, nodes, block_weights, issue_cycles, sealed }
+    }
+
+    /// Runs `job` while the sealed nodes look as if they could not join an instruction.
+    pub fn with_seals<T>(&mut self, job: impl FnOnce(&Self) -> T) -> T {
+        let ops: Vec<_> = self.sealed.iter().map(|&at| self.nodes[at as usize].op.take()).collect();
+        let result = job(self);
+        self.sealed.iter().zip(ops).for_each(|(&at, op)| self.nodes[at as usize].op = op);
+        result
     }
 
     pub fn node(&self, node: u32) -> &Node {

@@ -27,7 +27,7 @@ mod twins;
 pub use catalogue::{Catalogue, Class, Site};
 pub use choose::{Choice, Limits};
 pub use dataflow::{Dataflow, Node, Source};
-pub use pricing::{Overheads, Point, Pricing};
+pub use pricing::{Built, Overheads, Point, Pricing};
 pub use schedule_model::{Producer, ScheduleModel, Stage};
 
 use arrayvec::ArrayVec;
@@ -73,27 +73,39 @@ pub struct Shortlist {
 }
 
 impl Search {
-    pub fn run(dataflow: Dataflow, pricing: Pricing, ports: Ports, work: u64) -> Self {
+    /// No candidate holds any of the nodes of `dataflow.sealed`.
+    pub fn run(mut dataflow: Dataflow, pricing: Pricing, ports: Ports, work: u64) -> Self {
+        let (catalogue, cut_short) =
+            dataflow.with_seals(|dataflow| Self::enumerate(dataflow, pricing, ports, work));
+        Search { dataflow, catalogue, cut_short, work }
+    }
+
+    fn enumerate(
+        dataflow: &Dataflow,
+        pricing: Pricing,
+        ports: Ports,
+        work: u64,
+    ) -> (Catalogue, Vec<usize>) {
         let mut catalogue = Catalogue::new(pricing);
-        let mut cuts = Cuts::new(&dataflow, ports.inputs);
+        let mut cuts = Cuts::new(dataflow, ports.inputs);
         let mut cut_short = Vec::new();
         for (block, work) in dataflow.share_out(work).into_iter().enumerate() {
             let mut found = cuts.enumerate_block(block, work);
             let mut complete = cuts.is_complete(block);
             if ports.outputs > 1 {
-                let groups = groups::enumerate(&dataflow, &cuts, block, ports, work);
+                let groups = groups::enumerate(dataflow, &cuts, block, ports, work);
                 complete &= groups.complete;
                 found.extend(groups.found);
-                found.extend(twins::enumerate(&dataflow, &cuts, block, ports, work / 2));
+                found.extend(twins::enumerate(dataflow, &cuts, block, ports, work / 2));
             }
-            catalogue.add(&dataflow, found);
+            catalogue.add(dataflow, found);
             if !complete {
                 cut_short.push(block);
             }
         }
-        catalogue.add_immediate_forms(&dataflow);
-        catalogue.add_shared_forms(&dataflow);
-        Search { dataflow, catalogue, cut_short, work }
+        catalogue.add_immediate_forms(dataflow);
+        catalogue.add_shared_forms(dataflow);
+        (catalogue, cut_short)
     }
 
     /// Takes its classes as given, in order, and finds their sites.
@@ -105,7 +117,8 @@ impl Search {
 
     /// The classes that save most among those that fit `ports` but not `beyond`, after growing more.
     pub fn widest(&mut self, ports: Ports, beyond: Ports, count: usize) -> Vec<u32> {
-        growth::grow(&self.dataflow, &mut self.catalogue, ports, self.work);
+        let Search { dataflow, catalogue, work, .. } = self;
+        dataflow.with_seals(|dataflow| growth::grow(dataflow, catalogue, ports, *work));
         let wanted = (0..).zip(&self.catalogue.classes).filter_map(|(number, class)| {
             let (inputs, outputs) = (class.instruction.inputs, class.instruction.outputs.len());
             let fits = |limit: Ports| inputs <= limit.inputs && outputs <= limit.outputs;

@@ -31,6 +31,14 @@ pub struct Point {
     pub needs: Needs,
 }
 
+/// An instruction's own hardware.
+#[derive(Clone, Copy)]
+pub struct Built {
+    pub latency: u32,
+    pub logic_area: i64,
+    pub register_area: i64,
+}
+
 /// What gives a candidate its points.
 pub struct Pricing {
     pub tables: Vec<TableShape>,
@@ -72,12 +80,18 @@ impl Pricing {
             1 => 0.0,
             _ => netlist.register_area(&netlist.schedule(latency, clock), latency),
         };
-        let decoding =
-            self.overheads.decoding.get(instruction.inputs).and_then(|row| row.get(outputs));
+        let built = Built { latency, logic_area, register_area: registers.round() as i64 };
+        self.point(instruction, built, netlist.multiplier_words())
+    }
+
+    /// Adds what the unit needs for an instruction that is built in this way.
+    pub fn point(&self, instruction: &Instruction, built: Built, multiplier_words: usize) -> Point {
+        let Built { latency, logic_area, register_area } = built;
+        let (inputs, outputs) = (instruction.inputs, instruction.outputs.len());
+        let decoding = self.overheads.decoding.get(inputs).and_then(|row| row.get(outputs));
         let counter_bits = u32::BITS - (latency - 1).leading_zeros();
-        let needs =
-            [instruction.inputs + 1, outputs, netlist.multiplier_words(), counter_bits as usize];
-        let area = logic_area + registers.round() as i64 + decoding.unwrap_or(&0);
+        let needs = [inputs + 1, outputs, multiplier_words, counter_bits as usize];
+        let area = logic_area + register_area + decoding.unwrap_or(&0);
         Point { latency, logic_area, area, needs: needs.map(|need| need.min(255) as u8) }
     }
 

@@ -1,0 +1,364 @@
+"""Builds the sequential hardware of a datapath that holds a loop.
+
+The carried words are registers, for which the first iteration selects the initial values. One
+*round* chains some iterations. Logic that is longer than the clock is cut into stages, and then a
+round takes several cycles. The instruction's inputs are held, and so are the carried words
+throughout a round, so the registers at the cuts need no control.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
+from operator import or_
+from typing import NamedTuple
+
+from autoise import _native, ir
+from autoise.hardware.area import FLIP_FLOP
+from autoise.ir import Word, build
+from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.model.instruction import Circuit, Datapath
+from autoise.model.loop import RolledLoop
+from autoise.passes.words import bits
+from autoise.passes.words.builder import Builder
+from autoise.passes.words.datapaths import cone_of, datapath_between
+
+_CHAIN_LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16)
+# Cutting a chain asks for the delay of each step's cone.
+_MAX_STEPS_TO_CUT = 150
+# Cuts are placed by the delays of cones, which miss some fan-out.
+_MARGINS = (1, 0.9, 0.75)
+
+
+class LoopInDatapath(NamedTuple):
+    """A datapath, and the names that it has for the operands and the results of a loop in it."""
+
+    datapath: Datapath
+    loop: RolledLoop
+    operands: tuple[int | str, ...]
+    results: tuple[str | None, ...]
+    """None for one that it does not compute."""
+
+
+class CircuitPoint(NamedTuple):
+    """One point of an instruction's area-latency curve."""
+
+    latency: int
+    logic_area: int
+    circuit: Circuit
+
+    @property
+    def register_area(self) -> int:
+        return FLIP_FLOP * sum(map(int.bit_count, self.circuit.registers))
+
+    @property
+    def area(self) -> int:
+        return self.logic_area + self.register_area
+
+
+@lru_cache(maxsize=256)
+def circuit_points(held: LoopInDatapath, clock: float) -> list[CircuitPoint]:
+    """The fastest first, and each smaller than the one before."""
+    points = []
+    for chained in (length for length in _CHAIN_LENGTHS if length < held.loop.trips):
+        may_cut = chained == 1 or chained * len(held.loop.body.steps) <= _MAX_STEPS_TO_CUT
+        if not (found := list(_points(held, clock, chained, may_cut))):
+            break
+        points += found
+        # Once a round takes several cycles, a longer chain only wastes less of the last.
+        if chained > 1 and min(p.latency for p in found) > 2 * math.ceil(held.loop.trips / chained):
+            break
+    front: list[CircuitPoint] = []
+    for point in sorted(points, key=lambda point: (point.latency, point.area)):
+        if not front or point.area < front[-1].area:
+            front.append(point)
+    return front
+
+
+class _Schedule(NamedTuple):
+    """The cycles before the first round, of each round, and after the last."""
+
+    before: int = 0
+    round: int = 1
+    after: int = 0
+
+    @property
+    def holds(self) -> bool:
+        """Whether the carried words must wait. In one last cycle, only registers are read."""
+        return self.round > 1 or self.after > 1
+
+
+def _points(
+    held: LoopInDatapath, clock: float, chained: int, may_cut: bool
+) -> Iterator[CircuitPoint]:
+    """With the logic before the loop in its first round; and if that is too slow, ahead of it."""
+    for prepares in (False, True):
+        ways = (_fitted(held, clock * margin, chained, prepares, may_cut) for margin in _MARGINS)
+        if not (made := next((way for way in ways if way and way.delay() <= clock), None)):
+            continue
+        yield made.point()
+        if made.schedule == _Schedule() or not made.has_preparation:
+            return
+
+
+def _fitted(
+    held: LoopInDatapath, period: float, chained: int, prepares: bool, may_cut: bool
+) -> "_Machine | None":
+    """The control depends on the schedule, and the schedule on the control's delay."""
+    machine = _Machine(held, period, chained, prepares, _Schedule())
+    if machine.delay() <= period and not machine.stages.is_too_slow:
+        return machine
+    while may_cut or not machine.round_is_too_long():
+        needed = machine.cut()
+        if machine.stages.is_too_slow:
+            return None
+        if needed == machine.schedule:
+            return machine
+        machine = _Machine(held, period, chained, prepares, needed)
+    return None
+
+
+class _Logic:
+    """Makes word operations in their simplest form, and registers."""
+
+    def __init__(self) -> None:
+        self.make = Builder()
+        self.make.source = build.ret()
+        self.registers: list[ir.WordPhi] = []
+        """The one argument of each is its next value."""
+
+    def apply(self, op: str, args: list[Word], table: tuple[int, ...]) -> Word:
+        if op == "lookup":
+            return self.lookup(args[0], table)
+        if op == "select":
+            args = [self.make("ne", args[0], 0), *args[1:]]
+        return self.make(op, *args)
+
+    def lookup(self, index: Word, table: Sequence[int]) -> Word:
+        if isinstance(index, int):
+            return table[index] if index < len(table) else 0
+        return ir.Lookup(ir.I32, [index], "lookup", table=tuple(table), ones=reduce(or_, table))
+
+    def tabulated(self, index: Word, values: Sequence[int]) -> Word:
+        """The least logic that gives these values for the first values of `index`."""
+        make, numbers = self.make, range(len(values))
+        for down in range(len(values).bit_length()):
+            step = values[1 << down] - values[0] if 1 << down < len(values) else 0
+            if all(values[n] == values[0] + step * (n >> down) for n in numbers):
+                if not step:
+                    return values[0]
+                if step > 0 and step.bit_count() == 1 and values[0] < step:
+                    return make("or", make("mul", make("lshr", index, down), step), values[0])
+        if set(values) == {0, 1} and sum(values) == 1:
+            return make("eq", index, values.index(1))
+        return self.lookup(index, values)
+
+    def register(self, ones: int, *following: Word) -> ir.WordPhi:
+        self.registers.append(ir.WordPhi(ir.I32, list(following), ones=ones))
+        return self.registers[-1]
+
+
+class _Stages:
+    """Cuts logic with registers, so that no path is longer than the period."""
+
+    def __init__(self, logic: _Logic, period: float) -> None:
+        self._logic, self.period = logic, period
+        self._stage: dict[Word, int] = {}
+        self._later: dict[Word, Word] = {}
+        self.is_too_slow = False
+        """Whether one operation alone is longer than the period."""
+
+    def cut(self, outputs: Sequence[Word]) -> int:
+        """Changes their cones in place, and returns their last stage."""
+        for word in cone_of(outputs, self._stage):
+            args = word.args
+            stage = max(self._stage.get(arg, 0) for arg in args)
+            word.args = [a if self._stage.get(a, 0) == stage else self.later(a) for a in args]
+            if not _is_wiring(word) and _delay([word]) > self.period:
+                stage, word.args = stage + 1, [self.later(arg) for arg in args]
+                self.is_too_slow |= _delay([word]) > self.period
+            self._stage[word] = stage
+        return max((self._stage.get(output, 0) for output in outputs), default=0)
+
+    def reuse(self, register: ir.WordPhi) -> None:
+        """Makes it serve as the register at the cut after its next value."""
+        if isinstance(following := register.args[0], ir.WordOp):
+            register.ones |= following.ones
+            self._later[following] = register
+
+    def later(self, word: Word) -> Word:
+        """The word in any later stage. Wiring is repeated there, so that registers are shared."""
+        if not isinstance(word, ir.WordOp):
+            return word
+        if word not in self._later:
+            if _is_wiring(word):
+                self._later[word] = word.copy(args=[self.later(arg) for arg in word.args])
+            else:
+                self._later[word] = self._logic.register(word.ones, word)
+        return self._later[word]
+
+
+class _Machine:
+    """The logic and the registers for one schedule."""
+
+    def __init__(
+        self, held: LoopInDatapath, period: float, chained: int, prepares: bool, wanted: _Schedule
+    ) -> None:
+        self._held, self._logic = held, (logic := _Logic())
+        self.stages = _Stages(logic, period)
+        self._inputs = [ir.WordNode(ir.I32, []) for _ in range(held.datapath.inputs)]
+        self._words: dict[int | str, Word] = {f"x{n}": word for n, word in enumerate(self._inputs)}
+        operands = [self._word(name) for name in held.operands]
+        self.has_preparation = not all(map(_is_wiring, cone_of(operands)))
+        before = 0
+        if prepares and self.has_preparation:
+            before = self.stages.cut(operands) + 1
+            operands = [self.stages.later(word) for word in operands]
+            self._words = {name: self.stages.later(word) for name, word in self._words.items()}
+        self.schedule = wanted._replace(before=before)
+        self._rounds = math.ceil(held.loop.trips / chained)
+        self.latency = before + self._rounds * wanted.round + wanted.after
+        self._cycle = ir.WordNode(ir.I32, [], ones=bits.low_bits((self.latency - 1).bit_length()))
+        self._carried, results = self._chain(operands, chained)
+        self._results = [word for name, word in zip(held.results, results, strict=True) if name]
+        self._words.update(zip(filter(None, held.results), self._results, strict=True))
+        self._outputs = [self._word(f"t{step}") for step in held.datapath.outputs]
+
+    def delay(self) -> float:
+        return _delay_of(self._circuit().logic)
+
+    def round_is_too_long(self) -> bool:
+        return _delay([*self._following(), *self._results]) > self.stages.period
+
+    def cut(self) -> _Schedule:
+        """The schedule that the stages need, which is no shorter than its own."""
+        (before, cycles, after), stages = self.schedule, self.stages
+        needed = stages.cut([*self._following(), *self._results]) + 1
+        if needed > cycles:
+            return _Schedule(before, needed)
+        runs_on = after and not self.schedule.holds
+        for register in self._carried if runs_on else ():
+            stages.reuse(register)
+        needed = stages.cut(self._outputs) + 1 - cycles
+        if runs_on:
+            self._outputs = [w if stages.cut([w]) else stages.later(w) for w in self._outputs]
+        return _Schedule(before, cycles, max(after, needed))
+
+    def point(self) -> CircuitPoint:
+        circuit = self._circuit()
+        # The price has a leg of the result multiplexer for each output, but a register needs none.
+        legs = len(circuit.registers) * OPERATIONS["select"].area
+        area = round(_native.price(circuit.logic, math.inf)[1] - legs)
+        return CircuitPoint(self.latency, area, circuit)
+
+    def _word(self, name: int | str) -> Word:
+        """What the datapath computes outside the loop."""
+        if isinstance(name, str) and name not in self._words:
+            datapath = self._held.datapath
+            op, args = datapath.steps[int(name[1:])]
+            table = datapath.tables[int(args[1])] if op == "lookup" else ()
+            self._words[name] = self._logic.apply(op, [*map(self._word, args)], table)
+        return name if isinstance(name, int) else self._words[name]
+
+    def _chain(self, operands: list[Word], chained: int) -> tuple[list[ir.WordPhi], list[Word]]:
+        """The carried registers, and the loop's results as they are in the last round."""
+        logic, loop, (before, cycles, after) = self._logic, self._held.loop, self.schedule
+        holds, last = self.schedule.holds, self._rounds - 1
+        times = range(-before, self._rounds * cycles + after * holds)
+        rounds = [min(max(time // cycles, 0), last) for time in times]
+        number = logic.tabulated(self._cycle, rounds)
+        is_first = logic.make("ult", self._cycle, before + cycles)
+        initial, invariants = operands[: loop.carried], operands[loop.carried :]
+        registers = [logic.register(ones) for ones in _carried_bits(loop, operands, chained)]
+        carried = [
+            logic.make("select", is_first, first, register)
+            for first, register in zip(initial, registers, strict=True)
+        ]
+        results: list[Word] = []
+        for place in range(chained):
+            known = [logic.tabulated(number, values[place::chained]) for values in loop.known]
+            outputs = loop.body.interpret([*carried, *invariants, *known], 0, logic.apply)
+            carried = outputs[: loop.carried]
+            if place == (loop.trips - 1) % chained:
+                results = outputs[loop.carried :]
+        ends = [int(0 <= time < last * cycles and time % cycles == cycles - 1) for time in times]
+        # It changes within a round, so it must pass no cut: it has a register of its own.
+        advances = (
+            logic.register(1, logic.tabulated(self._cycle, ends[1:]))
+            if cycles > 1
+            else logic.tabulated(self._cycle, ends)
+        )
+        for register, following in zip(registers, carried, strict=True):
+            held = ir.WordOp(ir.I32, [advances, following, register], "select")
+            register.args = [held if holds else following]
+        return registers, results
+
+    def _wanted(self) -> dict[ir.Node, int]:
+        return bits.wanted_bits([build.ret(*self._outputs)])
+
+    def _following(self) -> list[Word]:
+        wanted = self._wanted()
+        return [register.args[0] for register in self._carried if wanted.get(register)]
+
+    def _circuit(self) -> Circuit:
+        wanted = self._wanted()
+        used = [register for register in self._logic.registers if register in wanted]
+        masks = [register.ones & wanted[register] for register in used]
+        following = [_masked(r.args[0], mask) for r, mask in zip(used, masks, strict=True)]
+        logic = _datapath([*self._inputs, self._cycle, *used], [*self._outputs, *following])
+        return Circuit.model_construct(logic=logic, registers=tuple(masks))
+
+
+def _carried_bits(loop: RolledLoop, operands: Sequence[Word], chained: int) -> list[int]:
+    """Those that can be 1 in each carried word, between two rounds."""
+
+    def apply(op: str, args: list[Word], table: tuple[int, ...]) -> Word:
+        ones = reduce(or_, table) if op == "lookup" else bits.possible_ones(op, args)
+        return ir.WordNode(ir.I32, [], ones=ones)
+
+    known = [ir.WordNode(ir.I32, [], ones=reduce(or_, values)) for values in loop.known]
+    carried, ever = operands[: loop.carried], [0] * loop.carried
+    for trip in range(1, loop.trips):
+        before = [*map(bits.ones, carried)]
+        inputs = [*carried, *operands[loop.carried :], *known]
+        carried = loop.body.interpret(inputs, 0, apply)[: loop.carried]
+        is_settled = before == [*map(bits.ones, carried)]
+        if is_settled or trip % chained == 0:
+            ever = [ones | bits.ones(word) for ones, word in zip(ever, carried, strict=True)]
+        if is_settled:
+            break
+    return ever
+
+
+def _is_wiring(word: ir.WordOp) -> bool:
+    is_fixed = word.op in ("shl", "lshr", "ashr", "and", "or") and isinstance(word.args[1], int)
+    is_rotation = word.op == "funnel" and isinstance(word.args[2], int) and len(set(word.args)) == 2
+    return is_fixed or is_rotation or word.op in ("bswap", "bitreverse")
+
+
+def _masked(word: Word, mask: int) -> Word:
+    return word if mask == WORD_MASK else ir.WordOp(ir.I32, [word, mask], "and")
+
+
+def _datapath(inputs: Sequence[ir.WordNode], outputs: Sequence[Word]) -> Datapath:
+    """Each narrow input is masked, so that the model prices only the bits that it has."""
+    cone = cone_of(outputs)
+    copies: dict[Word, Word] = {word: _masked(word, word.ones) for word in inputs}
+    for word in cone:
+        copies[word] = word.copy(args=[copies.get(arg, arg) for arg in word.args])
+    datapath = datapath_between(inputs, [copies.get(word, word) for word in outputs])
+    assert datapath, "these are all its inputs"
+    return datapath
+
+
+def _delay(outputs: Sequence[Word]) -> float:
+    read = itertools.chain(outputs, *(word.args for word in cone_of(outputs)))
+    leaves = (w for w in read if isinstance(w, ir.WordNode) and not isinstance(w, ir.WordOp))
+    return _delay_of(_datapath(list(dict.fromkeys(leaves)), outputs))
+
+
+def _delay_of(datapath: Datapath) -> float:
+    """As `modelled_delay`, without the records that it makes."""
+    delay = _native.netlist(datapath, 1, math.inf, False)["delay"]
+    assert isinstance(delay, float)
+    return delay
