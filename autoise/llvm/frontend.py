@@ -12,7 +12,7 @@ from autoise.llvm import clang, foreign, library, syntax, user_flags
 from autoise.llvm.metadata import metadata_of
 from autoise.llvm.reader import LINE_END, read
 from autoise.llvm.syntax import NAME
-from autoise.llvm.writer import write
+from autoise.llvm.writer import LOOP_HINTS, write
 from autoise.model.core import Core
 from autoise.model.program import Program, Source
 from autoise.parallel import parallel_map
@@ -51,10 +51,14 @@ def whole_program(program: Program, core: Core, flags: tuple[str, ...] = ()) -> 
 
 
 def function_alone(program: Program, core: Core, name: str) -> ir.Module:
-    """The optimiser may drop the other functions, but not assume that globals keep their values."""
+    """The optimiser may drop the other functions, but not assume that globals keep their values.
+
+    It may unroll any loop, since what keeps one rolled is meant for software.
+    """
     linked = link_sources(program, core, ("-femit-all-decls",))
     module = isolate(linked, find_function(linked, name, program.place))
-    parsed = library.parse(re.sub(r"(?m)^@main = alias .*$", "", write(module)))
+    text = write(module).replace(f'!"{LOOP_HINTS["never"]}"', '!"autoise.loop.in_hardware"')
+    parsed = library.parse(re.sub(r"(?m)^@main = alias .*$", "", text))
     for function in parsed.functions:
         if not function.is_declaration and function.name != ir.MEASURED:
             function.linkage = llvm.Linkage.internal
