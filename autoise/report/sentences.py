@@ -267,13 +267,14 @@ def about(use: InstructionUse) -> list[str]:
     else:
         words = count_of(use.inputs, "word")
         kind = f"accelerator at {use.address:#x}, {words} in, {use.outputs:,} out"
+    loop = "a loop of " if use.circuit else ""
     effect = "saves" if use.cycles_saved > 0 else "loses"
     saving = f"{effect} about {count_of(abs(use.cycles_saved), 'cycle')}"
     return [
         kind,
         *([f"{use.state_bits} bits of state"] if use.state_bits else []),
         count_of(use.operations, "operation"),
-        f"{count_of(use.latency, 'cycle')} and {use.area:,} GE, modelled",
+        f"{loop}{count_of(use.latency, 'cycle')} and {use.area:,} GE, modelled",
         *([f"{use.synthesis.area:,} GE synthesised"] if use.synthesis else []),
         count_of(use.uses, "use"),
         *([saving] if use.cycles_saved else []),

@@ -1,9 +1,8 @@
 """Builds the sequential hardware of a datapath that holds a loop.
 
-The carried words are registers, for which the first iteration selects the initial values. One
-*round* chains some iterations. Logic that is longer than the clock is cut into stages, and then a
-round takes several cycles. The instruction's inputs are held, and so are the carried words
-throughout a round, so the registers at the cuts need no control.
+The carried words are registers, and one *round* chains some iterations. Logic that is longer than
+the clock is cut into stages, and then a round takes several cycles. The instruction's inputs are
+held, and so are the carried words throughout a round, so the registers at the cuts need no control.
 """
 
 import itertools
@@ -76,9 +75,8 @@ def circuit_points(held: LoopInDatapath, clock: float) -> list[CircuitPoint]:
 
 
 class _Schedule(NamedTuple):
-    """The cycles before the first round, of each round, and after the last."""
+    """The cycles of each round, and those after the last."""
 
-    before: int = 0
     round: int = 1
     after: int = 0
 
@@ -91,30 +89,29 @@ class _Schedule(NamedTuple):
 def _points(
     held: LoopInDatapath, clock: float, chained: int, may_cut: bool
 ) -> Iterator[CircuitPoint]:
-    """With the logic before the loop in its first round; and if that is too slow, ahead of it."""
-    for prepares in (False, True):
-        ways = (_fitted(held, clock * margin, chained, prepares, may_cut) for margin in _MARGINS)
-        if not (made := next((way for way in ways if way and way.delay() <= clock), None)):
-            continue
-        yield made.point()
-        if made.schedule == _Schedule() or not made.has_preparation:
-            return
+    """Starting at once; and if that needs a cut, also with the registers loaded first."""
+    for loads in (False, True):
+        ways = (_fitted(held, clock * margin, chained, loads, may_cut) for margin in _MARGINS)
+        if made := next((way for way in ways if way and way.delay() <= clock), None):
+            yield made.point()
+            if made.schedule == _Schedule():
+                return
 
 
 def _fitted(
-    held: LoopInDatapath, period: float, chained: int, prepares: bool, may_cut: bool
+    held: LoopInDatapath, period: float, chained: int, loads: bool, may_cut: bool
 ) -> "_Machine | None":
     """The control depends on the schedule, and the schedule on the control's delay."""
-    machine = _Machine(held, period, chained, prepares, _Schedule())
-    if machine.delay() <= period and not machine.stages.is_too_slow:
+    machine = _Machine(held, period, chained, loads, _Schedule())
+    if machine.delay() <= period:
         return machine
-    while may_cut or not machine.round_is_too_long():
+    while may_cut or machine.round_delay() <= period:
         needed = machine.cut()
         if machine.stages.is_too_slow:
             return None
         if needed == machine.schedule:
             return machine
-        machine = _Machine(held, period, chained, prepares, needed)
+        machine = _Machine(held, period, chained, loads, needed)
     return None
 
 
@@ -126,6 +123,7 @@ class _Logic:
         self.make.source = build.ret()
         self.registers: list[ir.WordPhi] = []
         """The one argument of each is its next value."""
+        self._lookups: dict[tuple[Word, tuple[int, ...]], Word] = {}
 
     def apply(self, op: str, args: list[Word], table: tuple[int, ...]) -> Word:
         if op == "lookup":
@@ -137,7 +135,9 @@ class _Logic:
     def lookup(self, index: Word, table: Sequence[int]) -> Word:
         if isinstance(index, int):
             return table[index] if index < len(table) else 0
-        return ir.Lookup(ir.I32, [index], "lookup", table=tuple(table), ones=reduce(or_, table))
+        key = index, tuple(table)
+        made = ir.Lookup(ir.I32, [index], "lookup", table=key[1], ones=reduce(or_, table))
+        return self._lookups.setdefault(key, made)
 
     def tabulated(self, index: Word, values: Sequence[int]) -> Word:
         """The least logic that gives these values for the first values of `index`."""
@@ -180,11 +180,11 @@ class _Stages:
             self._stage[word] = stage
         return max((self._stage.get(output, 0) for output in outputs), default=0)
 
-    def reuse(self, register: ir.WordPhi) -> None:
-        """Makes it serve as the register at the cut after its next value."""
-        if isinstance(following := register.args[0], ir.WordOp):
-            register.ones |= following.ones
-            self._later[following] = register
+    def reuse(self, register: ir.WordPhi, word: Word) -> None:
+        """Makes a register that takes the word anyway serve at the cut after it."""
+        if isinstance(word, ir.WordOp):
+            register.ones |= word.ones
+            self._later[word] = register
 
     def later(self, word: Word) -> Word:
         """The word in any later stage. Wiring is repeated there, so that registers are shared."""
@@ -199,27 +199,30 @@ class _Stages:
 
 
 class _Machine:
-    """The logic and the registers for one schedule."""
+    """The logic and the registers for one schedule.
+
+    If it `loads`, the cycles before the first round put the initial values into the registers, and
+    what depends on no data is made a cycle ahead. That takes the control off the rounds' paths.
+    """
 
     def __init__(
-        self, held: LoopInDatapath, period: float, chained: int, prepares: bool, wanted: _Schedule
+        self, held: LoopInDatapath, period: float, chained: int, loads: bool, schedule: _Schedule
     ) -> None:
-        self._held, self._logic = held, (logic := _Logic())
-        self.stages = _Stages(logic, period)
+        self._held, self._logic, self.schedule = held, _Logic(), schedule
+        self.stages = stages = _Stages(self._logic, period)
         self._inputs = [ir.WordNode(ir.I32, []) for _ in range(held.datapath.inputs)]
         self._words: dict[int | str, Word] = {f"x{n}": word for n, word in enumerate(self._inputs)}
-        operands = [self._word(name) for name in held.operands]
-        self.has_preparation = not all(map(_is_wiring, cone_of(operands)))
-        before = 0
-        if prepares and self.has_preparation:
-            before = self.stages.cut(operands) + 1
-            operands = [self.stages.later(word) for word in operands]
-            self._words = {name: self.stages.later(word) for name, word in self._words.items()}
-        self.schedule = wanted._replace(before=before)
+        operands, count = [self._word(name) for name in held.operands], held.loop.carried
+        self._loading = stages.cut(operands) + 1 if loads else 0
+        if loads:
+            operands[count:] = map(stages.later, operands[count:])
+            self._words = {name: stages.later(word) for name, word in self._words.items()}
         self._rounds = math.ceil(held.loop.trips / chained)
-        self.latency = before + self._rounds * wanted.round + wanted.after
+        self.latency = self._loading + self._rounds * schedule.round + schedule.after
         self._cycle = ir.WordNode(ir.I32, [], ones=bits.low_bits((self.latency - 1).bit_length()))
-        self._carried, results = self._chain(operands, chained)
+        self._following: dict[ir.WordPhi, Word] = {}
+        """What each carried register takes, once it is loaded."""
+        results = self._chain(operands, chained)
         self._results = [word for name, word in zip(held.results, results, strict=True) if name]
         self._words.update(zip(filter(None, held.results), self._results, strict=True))
         self._outputs = [self._word(f"t{step}") for step in held.datapath.outputs]
@@ -227,22 +230,22 @@ class _Machine:
     def delay(self) -> float:
         return _delay_of(self._circuit().logic)
 
-    def round_is_too_long(self) -> bool:
-        return _delay([*self._following(), *self._results]) > self.stages.period
+    def round_delay(self) -> float:
+        return _delay(self._round_outputs())
 
     def cut(self) -> _Schedule:
         """The schedule that the stages need, which is no shorter than its own."""
-        (before, cycles, after), stages = self.schedule, self.stages
-        needed = stages.cut([*self._following(), *self._results]) + 1
+        (cycles, after), stages = self.schedule, self.stages
+        needed = stages.cut(self._round_outputs()) + 1
         if needed > cycles:
-            return _Schedule(before, needed)
+            return _Schedule(needed)
         runs_on = after and not self.schedule.holds
-        for register in self._carried if runs_on else ():
-            stages.reuse(register)
+        for register, word in self._following.items() if runs_on else ():
+            stages.reuse(register, word)
         needed = stages.cut(self._outputs) + 1 - cycles
         if runs_on:
             self._outputs = [w if stages.cut([w]) else stages.later(w) for w in self._outputs]
-        return _Schedule(before, cycles, max(after, needed))
+        return _Schedule(cycles, max(after, needed))
 
     def point(self) -> CircuitPoint:
         circuit = self._circuit()
@@ -260,45 +263,63 @@ class _Machine:
             self._words[name] = self._logic.apply(op, [*map(self._word, args)], table)
         return name if isinstance(name, int) else self._words[name]
 
-    def _chain(self, operands: list[Word], chained: int) -> tuple[list[ir.WordPhi], list[Word]]:
-        """The carried registers, and the loop's results as they are in the last round."""
-        logic, loop, (before, cycles, after) = self._logic, self._held.loop, self.schedule
-        holds, last = self.schedule.holds, self._rounds - 1
-        times = range(-before, self._rounds * cycles + after * holds)
-        rounds = [min(max(time // cycles, 0), last) for time in times]
-        number = logic.tabulated(self._cycle, rounds)
-        is_first = logic.make("ult", self._cycle, before + cycles)
+    def _chain(self, operands: list[Word], chained: int) -> list[Word]:
+        """Makes one round. Returns the loop's results, as they are in the last."""
+        logic, loop, results = self._logic, self._held.loop, list[Word]()
         initial, invariants = operands[: loop.carried], operands[loop.carried :]
-        registers = [logic.register(ones) for ones in _carried_bits(loop, operands, chained)]
-        carried = [
-            logic.make("select", is_first, first, register)
+        masks = zip(_carried_bits(loop, operands, chained), map(bits.ones, initial), strict=True)
+        registers = [logic.register(later | first * bool(self._loading)) for later, first in masks]
+        starts = logic.make("ult", self._cycle, self._loading or self.schedule.round)
+        carried: list[Word] = [
+            register if self._loading else logic.make("select", starts, first, register)
             for first, register in zip(initial, registers, strict=True)
         ]
-        results: list[Word] = []
         for place in range(chained):
-            known = [logic.tabulated(number, values[place::chained]) for values in loop.known]
+            known = [self._known(values[place::chained]) for values in loop.known]
             outputs = loop.body.interpret([*carried, *invariants, *known], 0, logic.apply)
             carried = outputs[: loop.carried]
             if place == (loop.trips - 1) % chained:
                 results = outputs[loop.carried :]
-        ends = [int(0 <= time < last * cycles and time % cycles == cycles - 1) for time in times]
-        # It changes within a round, so it must pass no cut: it has a register of its own.
-        advances = (
-            logic.register(1, logic.tabulated(self._cycle, ends[1:]))
-            if cycles > 1
-            else logic.tabulated(self._cycle, ends)
-        )
-        for register, following in zip(registers, carried, strict=True):
-            held = ir.WordOp(ir.I32, [advances, following, register], "select")
-            register.args = [held if holds else following]
-        return registers, results
+        advances = self._advances()
+        for register, first, word in zip(registers, initial, carried, strict=True):
+            word = _chosen(advances, word, register) if self.schedule.holds else word
+            self._following[register] = word
+            register.args = [_chosen(starts, first, word) if self._loading else word]
+        return results
+
+    @property
+    def _times(self) -> range:
+        """Of the cycles in which the control matters, from the start of the first round."""
+        cycles, after = self.schedule
+        return range(-self._loading, self._rounds * cycles + after * self.schedule.holds)
+
+    def _known(self, values: Sequence[int]) -> Word:
+        """A word that has one of these values in each round."""
+        logic, times = self._logic, self._times[bool(self._loading) :]
+        rounds = [min(max(time // self.schedule.round, 0), self._rounds - 1) for time in times]
+        word = logic.tabulated(logic.tabulated(self._cycle, rounds), values)
+        is_early = self._loading and isinstance(word, ir.Node)
+        return logic.register(bits.ones(word), word) if is_early else word
+
+    def _advances(self) -> Word:
+        """1 in the last cycle of each round but the last."""
+        logic, cycles = self._logic, self.schedule.round
+        last = (self._rounds - 1) * cycles
+        ends = [int(0 <= time < last and time % cycles == cycles - 1) for time in self._times]
+        if cycles == 1:
+            return logic.tabulated(self._cycle, ends)
+        # It changes within a round, so it must pass no cut.
+        return logic.register(1, logic.tabulated(self._cycle, ends[1:]))
 
     def _wanted(self) -> dict[ir.Node, int]:
         return bits.wanted_bits([build.ret(*self._outputs)])
 
-    def _following(self) -> list[Word]:
+    def _round_outputs(self) -> list[Word]:
         wanted = self._wanted()
-        return [register.args[0] for register in self._carried if wanted.get(register)]
+        return [
+            *(w for register, w in self._following.items() if register in wanted),
+            *self._results,
+        ]
 
     def _circuit(self) -> Circuit:
         wanted = self._wanted()
@@ -334,6 +355,11 @@ def _is_wiring(word: ir.WordOp) -> bool:
     is_fixed = word.op in ("shl", "lshr", "ashr", "and", "or") and isinstance(word.args[1], int)
     is_rotation = word.op == "funnel" and isinstance(word.args[2], int) and len(set(word.args)) == 2
     return is_fixed or is_rotation or word.op in ("bswap", "bitreverse")
+
+
+def _chosen(condition: Word, chosen: Word, other: Word) -> Word:
+    """Unlike the builder's, it adds no logic to the condition."""
+    return ir.WordOp(ir.I32, [condition, chosen, other], "select")
 
 
 def _masked(word: Word, mask: int) -> Word:

@@ -49,7 +49,8 @@ class Baseline:
 
     @cached_property
     def profile(self) -> Profile:
-        ceiling = max(1, self.fastest.cycles / max(self.floor, 1))
+        floor = min(code.floor_with_loops_held for code in self.searched)
+        ceiling = max(1, self.fastest.cycles / max(floor, 1))
         return hot_spots.profile(self.fastest.execution, self.function, ceiling)
 
     @cached_property

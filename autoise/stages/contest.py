@@ -164,7 +164,9 @@ class Contest:
             code = loop_code.with_unrolled(places, proposer.uses_state)
             if not code.graph.dataflow.loops:
                 return
-            proposals = list(proposer.propose(proposer.steering.space(code)))
+            drafts = proposer.propose(proposer.steering.space(code))
+            # A draft may spend the area on one result of a loop, and leave none for another.
+            proposals = [replace(own, is_refined=bool(own.loops_not_held())) for own in drafts]
             missed = [proposal.loops_not_held() for proposal in proposals]
             yield from (
                 (code, own) for own, left in zip(proposals, missed, strict=True) if not left

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from autoise import ir
+from autoise.passes.counted_loops import counted_loops
 from autoise.search.graph import Graph
+from autoise.search.overhead import node_cycles
 from autoise.stages.builds import Build
 from autoise.stages.code_size import with_misses
 
@@ -37,3 +39,13 @@ class LoweredCode:
             if 0 <= tally.address - symbol.address < symbol.size
         )
         return self.graph.fixed_cycles + execution.library_cycles + unsearched
+
+    @cached_property
+    def floor_with_loops_held(self) -> float:
+        """The same if instructions also did the branches and counters of its counted loops."""
+        timing, saved = self.graph.prices.cycles, 0.0
+        for lowered in self.graph.functions:
+            for loop in counted_loops(lowered.source, lowered.variables):
+                block = lowered.function.labelled[loop.block.label]
+                saved += block.weight * sum(node_cycles(node, True, timing) for node in block.nodes)
+        return max(self.floor - saved, 0)
