@@ -165,6 +165,8 @@ class _Stages:
         self._logic, self.period = logic, period
         self._stage: dict[Word, int] = {}
         self._later: dict[Word, Word] = {}
+        self.changing: set[Word] = set()
+        """The inputs of the logic that have other values in later stages."""
         self.is_too_slow = False
         """Whether one operation alone is longer than the period."""
 
@@ -188,10 +190,10 @@ class _Stages:
 
     def later(self, word: Word) -> Word:
         """The word in any later stage. Wiring is repeated there, so that registers are shared."""
-        if not isinstance(word, ir.WordOp):
+        if isinstance(word, int) or not (isinstance(word, ir.WordOp) or word in self.changing):
             return word
         if word not in self._later:
-            if _is_wiring(word):
+            if isinstance(word, ir.WordOp) and _is_wiring(word):
                 self._later[word] = word.copy(args=[self.later(arg) for arg in word.args])
             else:
                 self._later[word] = self._logic.register(word.ones, word)
@@ -222,7 +224,9 @@ class _Machine:
         self._cycle = ir.WordNode(ir.I32, [], ones=bits.low_bits((self.latency - 1).bit_length()))
         self._following: dict[ir.WordPhi, Word] = {}
         """What each carried register takes, once it is loaded."""
+        stable = len(self._logic.registers)
         results = self._chain(operands, chained)
+        self._changing: set[Word] = {self._cycle, *self._logic.registers[stable:]}
         self._results = [word for name, word in zip(held.results, results, strict=True) if name]
         self._words.update(zip(filter(None, held.results), self._results, strict=True))
         self._outputs = [self._word(f"t{step}") for step in held.datapath.outputs]
@@ -240,8 +244,10 @@ class _Machine:
         if needed > cycles:
             return _Schedule(needed)
         runs_on = after and not self.schedule.holds
-        for register, word in self._following.items() if runs_on else ():
-            stages.reuse(register, word)
+        if runs_on:
+            stages.changing = self._changing
+            for register, word in self._following.items():
+                stages.reuse(register, word)
         needed = stages.cut(self._outputs) + 1 - cycles
         if runs_on:
             self._outputs = [w if stages.cut([w]) else stages.later(w) for w in self._outputs]

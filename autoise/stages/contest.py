@@ -25,7 +25,7 @@ from autoise.stages.proposers import Proposal, Proposer
 _MIN_GAIN = 1.005
 # Code that holds loops is compiled with all others rolled too, until its second pass.
 _GAIN_OF_A_SECOND_PASS = 2
-_MAX_CHOICES_OF_LOOPS = 3
+_MAX_CHOICES_OF_LOOPS = 4
 
 
 class Entry(NamedTuple):
@@ -162,8 +162,12 @@ class Contest:
             if not places:
                 return
             code = loop_code.with_unrolled(places, proposer.uses_state)
-            if not code.graph.dataflow.loops:
-                return
+            # Unrolling alone may fold a loop away, and that is no instruction's gain.
+            loops = code.graph.dataflow.loops
+            solid = {loop.place for loop in loops if len(loop.members) >= loop.rolled.trips}
+            if places != solid:
+                places = frozenset(solid)
+                continue
             drafts = proposer.propose(proposer.steering.space(code))
             # A draft may spend the area on one result of a loop, and leave none for another.
             proposals = [replace(own, is_refined=bool(own.loops_not_held())) for own in drafts]

@@ -77,7 +77,7 @@ def searching(limits: Limits, cost_model: CostModel) -> Proposer:
 def searching_with_state(limits: Limits) -> Proposer:
     def propose(space: SearchSpace) -> Iterator[Proposal]:
         stateless = _search(space, limits).quick()
-        cost = space.total * COST_PER_CYCLE - sum(stateless.savings)
+        cost = max(1, space.total * COST_PER_CYCLE - sum(stateless.savings))
         for placement in discover(PricedGraph(space.graph, stateless), limits, cost):
             left = limits.beside(placement.instructions, space.graph.prices.host)
             remaining = space.total - sum(placement.savings.values()) // COST_PER_CYCLE

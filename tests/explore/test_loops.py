@@ -80,10 +80,19 @@ def test_a_loop_that_no_instruction_holds_stays_rolled(limit):
     assert all(use.latency <= 4 for use in run.instructions)
 
 
+def test_a_loop_that_unrolling_would_fold_away_stays_rolled(write):
+    body = """for (int i = 0; i < 16; i++) x ^= x << i, y += x;
+        return (y ^ y >> 3) + (y << 5);"""
+    options = Options(function="kernel", cflags=ROLLED)
+    (run,) = autoise.analyze(write("a.c", program(body)), options).runs
+    assert run.build.mix["branch"] >= 16 * 40
+
+
 def test_of_two_loops_one_may_be_held(write):
     source = write("a.c", program("return xtea(isqrt(x), y);"))
-    (run,) = autoise.analyze(source, Options(function="kernel", cflags=ROLLED, area=[2400])).runs
+    (run,) = autoise.analyze(source, Options(function="kernel", cflags=ROLLED, area=[3500])).runs
     assert run.build.mix["branch"] >= 32 * 40
+    assert any(use.circuit for use in run.instructions)
 
 
 def test_rolled_multiplication_is_as_fast_as_the_hand_design():

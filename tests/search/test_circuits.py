@@ -109,7 +109,8 @@ def instructions_of(graph, clock):
             yield Instruction.model_validate({"name": "held", "datapath": held.datapath, **fields})
 
 
-SEEDS = seeds(8)
+# The last has a result that is a bare register, and reads it a cycle after the loop.
+SEEDS = [*seeds(7), 76]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
