@@ -37,7 +37,9 @@ def _summary(result: Result) -> Iterator[str]:
 
 def _run(run: Run) -> Iterator[str]:
     yield f"### {text(run.variant)} at {measures.setting(run)}"
-    yield bullets([*sentences.builds_of(run), *sentences.hardware_of(run), *sentences.cut_short(run)])
+    yield bullets(
+        [*sentences.builds_of(run), *sentences.hardware_of(run), *sentences.cut_short(run)]
+    )
     if not run.instructions:
         yield text(f"No new instruction helps. {sentences.why_little_helps(run)}")
         return

@@ -48,5 +48,5 @@ def _show_run(run: Run, console: Console) -> None:
         code = Syntax("", "c", theme="ansi_dark").highlight(abridged_c(use, _MAX_LINES_OF_C))
         console.print(code, end="", soft_wrap=True)
     console.print()
-    say(console, *sentences.state_of(run))
+    say(console, *sentences.hardware_of(run))
     say(console, *sentences.builds_of(run), style="dim")
