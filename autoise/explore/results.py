@@ -118,7 +118,7 @@ def make_run(
         ports=str(limits.ports),
         area_budget=limits.max_area,
         has_default_budget=limits.is_area_default,
-        default_budget_binds=selection.default_budget_binds,
+        default_budget_binds=selection.lost_to_default_budget > 0,
         base_cycles=before.cycles,
         base_retired=before.retired,
         estimated_cycles=estimate,

@@ -130,7 +130,8 @@ class Selection:
     """How much of the best possible saving this selection may miss, from 0 to 1."""
     cut_short: tuple[str, ...] = ()
     """The blocks whose candidates were not all enumerated."""
-    default_budget_binds: bool = False
+    lost_to_default_budget: int = 0
+    """How much more it would save with no budget, as a cost, if none was given."""
 
     def unproven(self) -> "Selection":
         """The same selection, for a problem that its proof was not about."""

@@ -68,4 +68,5 @@ class _WithinTheCore(select.Draft):
         if self._fits(free):
             return free
         within = bounded()
-        return replace(within, default_budget_binds=sum(within.savings) < sum(free.savings))
+        lost = max(0, sum(free.savings) - sum(within.savings))
+        return replace(within, lost_to_default_budget=lost)

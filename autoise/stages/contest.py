@@ -10,7 +10,7 @@ from autoise import ir
 from autoise.check import accounting, equivalence
 from autoise.check.circuits import check_circuit
 from autoise.llvm.transforms import with_edge_blocks
-from autoise.model.dataflow import Selection
+from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.passes.counted_loops import may_have_counted_loops
 from autoise.stages.baseline import Baseline, lower
 from autoise.stages.builds import Build
@@ -49,7 +49,7 @@ class Verdict:
 
     def with_status_of(self, other: Selection) -> "Verdict":
         """Whether a search ran to its end does not depend on which set then measured fastest."""
-        kept = ("optimal", "gap", "cut_short", "default_budget_binds")
+        kept = ("optimal", "gap", "cut_short", "lost_to_default_budget")
         status = replace(self.selection, **{key: getattr(other, key) for key in kept})
         return replace(self, selection=status)
 
@@ -65,6 +65,7 @@ class Contest:
         self.leader: Entry | None = None
         self._too_large: list[Build] = []
         self._best_with_loops: Entry | None = None
+        self._held_back: list[Entry] = []
         self._status = Selection(optimal=True, gap=0.0)
 
     def rounds(self) -> Iterator[tuple[LoweredCode, Proposal]]:
@@ -98,6 +99,7 @@ class Contest:
 
         self.leader = min(self.leader or entry, entry, key=rank)
         self._too_large += [] if self._harness.fits(entry.build) else [entry.build]
+        self._held_back += [entry] * bool(entry.proposal.select().lost_to_default_budget)
         if entry.code.graph.dataflow.loops:
             self._best_with_loops = min(self._best_with_loops or entry, entry, key=rank)
 
@@ -106,6 +108,7 @@ class Contest:
         harness, baseline, cost = self._harness, self.baseline, self._harness.cost_model.cost
         uses_state = self._proposer and self._proposer.uses_state
         status = self._status.unproven() if uses_state or self._too_large else self._status
+        status = replace(status, lost_to_default_budget=self._lost_to_default_budget())
         unchanged = Verdict(baseline.best, Selection(), baseline.best.cycles).with_status_of(status)
         entries = {
             build: entry
@@ -134,6 +137,17 @@ class Contest:
         estimate = self._proposer.steering.estimate(code, proposal.graph, selection, floor)
         return Verdict(best, selection, estimate, lines, winner).with_status_of(status)
 
+    def _lost_to_default_budget(self) -> int:
+        """With no budget, another recipe's set might overtake the leader's."""
+        if not (leader := self.leader):
+            return 0
+        gains = (
+            proposal.select().lost_to_default_budget
+            - COST_PER_CYCLE * max(0, build.cycles - leader.build.cycles)
+            for _, proposal, build in self._held_back
+        )
+        return max(0, self._status.lost_to_default_budget, *gains)
+
     def _finalists(self) -> list[Entry]:
         """The leader; and the best that holds loops, if a second pass may put it ahead."""
         if not (leader := self.leader):
@@ -147,8 +161,7 @@ class Contest:
 
     def _loops_may_help(self, proposer: Proposer) -> bool:
         """Where LLVM has unrolled a loop, the search has seen it already, but not as a circuit."""
-        leader = self.leader
-        lacks_area = leader and leader.proposal.select().default_budget_binds
+        leader, lacks_area = self.leader, self._lost_to_default_budget() > 0
         if self._harness.may_have_counted_loops and (proposer.wants_loops or lacks_area):
             return True
         code = leader.code if leader else min(self.baseline.searched, key=lambda c: c.build.cycles)
