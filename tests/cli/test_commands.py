@@ -162,18 +162,25 @@ def test_bad_input_gets_one_message_and_keeps_earlier_reports(
     assert (tmp_path / "out/result.json").read_text() == "earlier"
 
 
+CYCLES, DIVIDE = (PROFILE.splitlines().index(line) + 1 for line in ("[cycles]", "divide = 34"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("divide = 34", "divide = -1", "core.toml:16: cycles.divide: Input should be greater"),
+        (
+            "divide = 34",
+            "divide = -1",
+            f"core.toml:{DIVIDE}: cycles.divide: Input should be greater",
+        ),
         ('"rv32im"', '"rv64"', "core.toml:2: isa: should be one of 'rv32im', 'rv32im_zbb'"),
         (
             "divide = 34",
             "divde = 34",
-            "core.toml:16: unknown key 'cycles.divde'; did you mean 'divide'?",
+            f"core.toml:{DIVIDE}: unknown key 'cycles.divde'; did you mean 'divide'?",
         ),
-        ("divide = 34", "divide 34", "core.toml:16: Expected '='"),
-        ("divide = 34", "", "core.toml:13: the key 'cycles.divide' is missing"),
+        ("divide = 34", "divide 34", f"core.toml:{DIVIDE}: Expected '='"),
+        ("divide = 34", "", f"core.toml:{CYCLES}: the key 'cycles.divide' is missing"),
         ('"2/1"', '"2"', "core.toml:5: ports: ports are inputs/outputs"),
         ("single", "caf\udce9", "core.toml:1: not UTF-8 text"),
     ],

@@ -15,7 +15,7 @@ def test_no_point_of_a_sweep_exceeds_its_budget_or_is_slower_than_a_smaller():
     options = Options(function="kernel", ports=["3/1"], pareto=True, effort=0.3)
     *limited, free = runs = autoise.analyze(MURMUR, options).runs
     assert len(limited) >= 4
-    assert free.area_budget is None
+    assert free.area_budget == free.core_area
     assert all(run.area <= run.area_budget for run in limited)
     cycles = [run.measured_cycles for run in runs]
     assert cycles == sorted(cycles, reverse=True)
