@@ -11,11 +11,10 @@ from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath, Instruction
 from autoise.model.record import Record
 
-# Fitted to synthesis: logic well off a set's longest path gets smaller gates, and the legs of one
-# multiplexer merge.
-_CRITICAL = 0.9
-_AREA_WITH_SLACK = 0.75
-_FURTHER_LEG = 0.5
+# Fitted to synthesis. An operator's own figure is for its fastest form; in a unit, most of its gates
+# have slack and are smaller. A table does not shrink. The legs of one multiplexer merge.
+_AREA_IN_A_UNIT = 0.75
+_MERGED_LEG = 1 / 3
 
 
 class Factor(NamedTuple):
@@ -100,30 +99,24 @@ def stage_delay(instruction: Instruction, clock: float) -> float:
 
 
 def saved_by_synthesis(instructions: Sequence[Instruction], clock: float) -> int:
-    """How much less area their logic takes together than alone."""
-    if not instructions:
-        return 0
-    netlists = [netlist_of(instruction, clock) for instruction in instructions]
-    slowest = max(logic.delay for logic in netlists)
+    """How much less area their logic takes together, in one unit, than alone."""
     numbers: dict[Hashable, int] = {}
     shared: dict[int, float] = {}
-    saved = 0.0
-    for instruction, logic in zip(instructions, netlists, strict=True):
-        size = _AREA_WITH_SLACK if logic.delay < _CRITICAL * slowest else 1
-        for number, area in _numbered_logic(instruction, logic, numbers).items():
-            shared[number] = max(shared.get(number, 0), size * area)
-            saved += area
-    saved -= sum(shared.values())
-    results = [len(instruction.datapath.outputs) for instruction in instructions]
-    saved += (sum(results) - max(results)) * (1 - _FURTHER_LEG) * OPERATIONS["select"].area
-    separate = [instruction.area for instruction in instructions]
-    return min(round(saved), sum(separate) - min(separate))
+    alone = 0.0
+    for instruction in instructions:
+        logic = netlist_of(instruction, clock)
+        areas = _numbered_logic(instruction, logic, numbers)
+        alone += sum(node.area for node in logic.nodes)
+        shared |= {number: max(shared.get(number, 0), area) for number, area in areas.items()}
+    results = sum(len(instruction.datapath.outputs) for instruction in instructions)
+    saved = alone - sum(shared.values()) + results * (1 - _MERGED_LEG) * OPERATIONS["select"].area
+    return min(round(saved), sum(instruction.area for instruction in instructions))
 
 
 def _numbered_logic(
     instruction: Instruction, logic: Netlist, numbers: dict[Hashable, int]
 ) -> dict[int, float]:
-    """The area of each node, by a number that it has in common with all that compute the same."""
+    """Each node's area in a unit, by a number that it shares with all that compute the same."""
     datapath = instruction.circuit.logic if instruction.circuit else instruction.datapath
     wires: dict[Operand, Operand] = {"imm": f"imm{datapath.immediate_bits}"}
     for index, register in enumerate(instruction.state_reads, instruction.ports.inputs):
@@ -142,5 +135,6 @@ def _numbered_logic(
             for factors, *place in node.terms
         ]
         number = numbers.setdefault((node.op, *args, *terms), len(numbers))
-        wires[f"t{index}"], areas[number] = f"logic{number}", node.area
+        wires[f"t{index}"] = f"logic{number}"
+        areas[number] = node.area * (1 if node.op == "lookup" else _AREA_IN_A_UNIT)
     return areas

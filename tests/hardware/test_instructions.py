@@ -79,11 +79,11 @@ def test_a_set_pays_once_for_logic_on_the_same_wires():
     same_wires = priced(datapath(3, ("add", "x0", "x1"), ("and", "t0", "x2")))
     other_wires = priced(datapath(3, ("add", "x0", "x2"), ("and", "t0", "x1")))
     assert modelled_set_area([]) == 0
-    assert modelled_set_area([alone]) == alone.area
+    assert 0.6 * alone.area < modelled_set_area([alone]) < alone.area
     apart = modelled_set_area([alone, other_wires])
-    assert alone.area < apart <= alone.area + other_wires.area
+    assert alone.area < apart < alone.area + other_wires.area
     saved = apart - modelled_set_area([alone, same_wires])
-    assert saved == pytest.approx(OPERATIONS["add"].area, abs=1)
+    assert saved == pytest.approx(0.75 * OPERATIONS["add"].area, abs=1)
 
 
 def test_constant_shifts_and_masks_are_wires():
