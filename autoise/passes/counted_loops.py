@@ -97,14 +97,27 @@ def counted_loops(function: ir.Function, variables: Variables) -> Iterator[Count
 def may_have_counted_loops(module: ir.Module, least_share: float) -> bool:
     """Whether some recipe might make a counted loop of a loop with this share of all that runs.
 
-    It may still have branches, and calls of small functions.
+    It may still have branches, calls of small functions, and variables in memory.
     """
     functions = [function for function in module.functions.values() if function.has_run]
     total = sum(block.weight * len(block.nodes) for f in functions for block in f.blocks)
+    stores = (node for f in functions for node in f.nodes if isinstance(node, ir.Store))
+    written = {_base(store.pointer) for store in stores}
+    fixed = {
+        name
+        for name, variable in module.variables.items()
+        if variable.is_constant or (variable.is_local and name not in written)
+    }
+
+    def may_be_constant(load: ir.Load) -> bool:
+        """The optimiser finds out that a static or a local array is only ever read."""
+        base = _base(load.pointer)
+        return base in fixed or (isinstance(base, ir.Alloca) and base not in written)
+
     for nest in map(LoopNest, functions):
         for loop in (loop for loop in nest.loops if not loop.children):
             work = sum(block.weight * len(block.nodes) for block in loop.blocks)
-            if work >= least_share * total and _looks_counted(nest, loop, module.variables):
+            if work >= least_share * total and _looks_counted(nest, loop, may_be_constant):
                 return True
     return False
 
@@ -188,12 +201,19 @@ def _iterations(
     return None
 
 
-def _looks_counted(nest: LoopNest, loop: Loop, variables: Variables) -> bool:
-    nodes = [node for block in loop.blocks for node in block.nodes]
+def _base(pointer: ir.Operand) -> ir.Operand | str:
+    """A global is known by its name."""
+    while isinstance(pointer, ir.Address):
+        pointer = pointer.args[0]
+    return pointer.name if isinstance(pointer, ir.GlobalAddress) else pointer
+
+
+def _looks_counted(nest: LoopNest, loop: Loop, may_be_constant: Callable[[ir.Load], bool]) -> bool:
     varying = nest.depending_on(loop.phis, loop)
-    for node in nodes:
-        streams = isinstance(node, ir.Load) and node in varying and not table_read(node, variables)
-        if streams or isinstance(node, ir.Store):
+    for node in (node for block in loop.blocks for node in block.nodes):
+        # What stays at one address may come to live in a register.
+        streams = isinstance(node, ir.MemoryAccess) and node.pointer in varying
+        if streams and not (isinstance(node, ir.Load) and may_be_constant(node)):
             return False
     pending: list[ir.Operand] = [arg for test in nest.exit_tests(loop) for arg in test.args]
     seen = set(pending)
@@ -202,7 +222,9 @@ def _looks_counted(nest: LoopNest, loop: Loop, variables: Variables) -> bool:
         # Inlining may make a constant of a local function's parameter.
         if isinstance(value, ir.Parameter) and not nest.function.is_local:
             return False
-        if isinstance(value, ir.Node):
+        if isinstance(value, ir.Node) and not (
+            isinstance(value, ir.Load) and may_be_constant(value)
+        ):
             if not is_integer_arithmetic(value):
                 return False
             pending += set(value.args) - seen

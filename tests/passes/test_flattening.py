@@ -158,7 +158,14 @@ def test_a_narrow_loop_gives_clean_words_for_any_operand():
     [
         (looping(), True),
         (looping(bound="%x"), False),
-        (looping("%new:i32 = xor %sum, %i\n store %new, %p"), False),
+        (looping("%new:i32 = xor %sum, %i\n store %new, %p"), True),
+        (looping("%at:ptr = address %p, %i strides=[4]\n %new:i32 = load %at"), False),
+        (
+            looping(
+                "%at:ptr = address %p, %i strides=[4]\n %new:i32 = xor %sum, %i\n store %new, %at"
+            ),
+            False,
+        ),
     ],
 )
 def test_only_a_likely_loop_is_worth_another_build(text, expected):
