@@ -122,10 +122,12 @@ class Search:
         self,
         sites: Sequence[tuple[Sequence[int], Sequence[int]]],
         circuit: tuple[int, int, int] | None,
+        shares_multiplier: bool,
     ) -> int:
         """Adds the instruction that is at these inputs and outputs, and returns its number.
 
-        A circuit has its latency, and the areas of its logic and of its registers.
+        A circuit has its latency, and the areas of its logic and of its registers. It shares no
+        multiplier.
         """
 
     def shortlist(

@@ -158,15 +158,21 @@ def issue_cycles(prices: Prices) -> list[list[float]]:
 def _add_loops(
     found: _native.Search, dataflow: Dataflow, prices: Prices, ports: Ports
 ) -> dict[int, Circuit]:
-    """Adds each candidate that holds a loop: as it is unrolled, and as each of its circuits."""
+    """Adds each candidate that holds a loop: unrolled, on the shared multiplier, and as circuits."""
     circuits = {}
     for held, sites in loop_candidates(dataflow, ports).items():
         boundaries = [(site.inputs, site.outputs) for site in sites]
-        found.add(boundaries, None)
+        found.add(boundaries, None, shares_multiplier=False)
+        if built(_unpriced(held.datapath), prices.host, shares_multiplier=True).shares_multiplier:
+            found.add(boundaries, None, shares_multiplier=True)
         for point in circuit_points(held, prices.host.cycle_delay):
-            number = found.add(boundaries, (point.latency, point.logic_area, point.register_area))
-            circuits[number] = point.circuit
+            figures = point.latency, point.logic_area, point.register_area
+            circuits[found.add(boundaries, figures, shares_multiplier=False)] = point.circuit
     return circuits
+
+
+def _unpriced(datapath: Datapath) -> Instruction:
+    return Instruction(name="wide", latency=1, area=0, datapath=datapath)
 
 
 def _wide_loops(
@@ -175,7 +181,7 @@ def _wide_loops(
     """Each as the fastest of its points that leaves room for the state."""
     host = prices.host
     for held, sites in loop_candidates(dataflow, ports).items():
-        flat = Instruction(name="wide", latency=1, area=0, datapath=held.datapath)
+        flat = _unpriced(held.datapath)
         excess = max(own - most for own, most in zip(flat.ports, limits.ports, strict=True))
         if excess <= 0:
             continue

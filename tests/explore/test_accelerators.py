@@ -226,7 +226,7 @@ def two(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two")
     (folder / "two.c").write_text(TWO)
     options = Options(
-        function="kernel", core="picorv32", accelerate=["seldom", "often"], max_ises=0, area=[9000]
+        function="kernel", core="picorv32", accelerate=["seldom", "often"], max_ises=0, area=[8000]
     )
     result = autoise.analyze(folder / "two.c", options)
     autoise.save_reports(result, folder)
@@ -238,7 +238,7 @@ def test_a_budget_goes_to_the_accelerator_that_is_called_most(two, on_host):
     seldom, often = run.instructions
     assert (seldom.uses, often.uses, run.stdout) == (1, 20, on_host(folder / "two.c").stdout)
     assert all(use.circuit for use in run.instructions)
-    assert run.area <= 9000
+    assert run.area <= 8000
     assert often.latency < seldom.latency
     assert often.area > seldom.area
 

@@ -1,4 +1,4 @@
-"""Instructions that hold a loop, from C to the RTL cores."""
+"""Instructions that hold a loop or take turns on a multiplier, from C to the RTL cores."""
 
 import pytest
 from environment import ROOT
@@ -18,6 +18,22 @@ CRC16 = """uint16_t crc = y;
     return crc;"""
 POPCOUNT = "uint32_t n = y; for (int bit = 0; bit < 32; bit++) n += x >> bit & 1; return n;"
 REVERSAL = "for (int bit = 0; bit < 23; bit++) y = y << 1 | x & 1, x >>= 1; return y;"
+# Nothing says that its table and its count are constant, and its sum is in memory.
+UNDECLARED = """static uint32_t steps[12] = {7, 90, 13, 5, 77, 2, 64, 31, 8, 19, 3, 50}, count = 12;
+    static uint32_t sum;
+    sum = x;
+    for (uint32_t i = 0; i < count; i++) sum += (sum >> 3 ^ y ^ sum << 5) + steps[i];
+    return sum;"""
+POWER = """uint32_t power = 1;
+    for (int bit = 0; bit < 8; bit++, x *= x) if (y >> bit & 1) power *= x;
+    return power;"""
+THREE_PRODUCTS = """
+    #define MIX(v, n) (v ^ v >> 15 ^ v << n)
+    for (int rounds = 3 + (x >> 30); rounds--;) {
+        uint32_t a = x * y, b = MIX(x, 1) * MIX(y, 2), c = MIX(x, 3) * MIX(y, 4);
+        x = MIX(a, 5) ^ MIX(b, 6) ^ MIX(c, 7);
+    }
+    return x;"""
 
 
 def program(body):
@@ -71,6 +87,31 @@ def test_less_area_buys_a_longer_loop(cflags):
     assert runs[2].speedup > 4
 
 
+def test_a_loop_is_held_although_its_variables_are_in_memory(write, on_host):
+    source = write("a.c", program(UNDECLARED))
+    (run,) = autoise.analyze(source, Options(function="kernel", area=[3500])).runs
+    assert run.stdout == on_host(source).stdout
+    assert any(use.circuit for use in run.instructions)
+
+
+def test_a_rolled_loop_may_take_turns_on_the_multiplier(write, on_host):
+    source = write("a.c", program(POWER))
+    (run,) = autoise.analyze(source, Options(function="kernel", cflags=ROLLED, area=[9000])).runs
+    (use,) = run.instructions
+    assert (use.shares_multiplier, use.uses, run.stdout) == (True, 40, on_host(source).stdout)
+    assert run.speedup > 3
+
+
+def test_less_area_buys_a_pass_of_one_multiplier_for_each_product(write):
+    options = Options(function="kernel", area=[None, 6000], max_ises=1)
+    runs = autoise.analyze(write("a.c", program(THREE_PRODUCTS)), options).runs
+    (own,), (shared,) = (run.instructions for run in runs)
+    assert own.c.count(" * ") == shared.c.count(" * ") == 3
+    assert (own.shares_multiplier, shared.shares_multiplier) == (False, True)
+    assert own.latency < shared.latency
+    assert runs[1].area < runs[0].area / 4
+
+
 @pytest.mark.parametrize("limit", [{"area": [600]}, {"max_latency": 4}])
 def test_a_loop_that_no_instruction_holds_stays_rolled(limit):
     options = Options(function="isqrt", cflags=ROLLED, **limit)
@@ -90,7 +131,7 @@ def test_a_loop_that_unrolling_would_fold_away_stays_rolled(write):
 
 def test_of_two_loops_one_may_be_held(write):
     source = write("a.c", program("return xtea(isqrt(x), y);"))
-    (run,) = autoise.analyze(source, Options(function="kernel", cflags=ROLLED, area=[3500])).runs
+    (run,) = autoise.analyze(source, Options(function="kernel", cflags=ROLLED, area=[4500])).runs
     assert run.build.mix["branch"] >= 32 * 40
     assert any(use.circuit for use in run.instructions)
 
@@ -119,13 +160,23 @@ def test_programs_share_a_loop(write):
 
 
 @pytest.mark.parametrize("core", ["picorv32", "vexriscv"])
-def test_a_loop_runs_on_the_rtl_in_the_cycles_that_we_count(core, write, on_host, tmp_path):
+@pytest.mark.parametrize(
+    ("body", "limits", "built_as", "count"),
+    [
+        ("return carryless_product(isqrt(x), y);", {"area": [5500]}, "circuit", 2),
+        (THREE_PRODUCTS, {"area": [16_000], "max_ises": 1}, "shares_multiplier", 1),
+    ],
+    ids=["loops", "products"],
+)
+def test_it_runs_on_the_rtl_in_the_cycles_that_we_count(
+    core, body, limits, built_as, count, write, on_host, tmp_path
+):
     installed(core)
-    source = write("a.c", program("return carryless_product(isqrt(x), y);"))
-    options = Options(function="kernel", core=core, area=[5500])
+    source = write("a.c", program(body))
+    options = Options(function="kernel", core=core, **limits)
     result = autoise.analyze(source, options)
     (ours,) = result.runs
-    assert sum(bool(use.circuit) for use in ours.instructions) >= 2
+    assert sum(bool(getattr(use, built_as)) for use in ours.instructions) >= count
     ises = saved(result, tmp_path / "out")
     (theirs,) = autoise.simulate(source, Options(function="kernel"), ises=ises, on=core).runs
     assert theirs.stdout == on_host(source).stdout

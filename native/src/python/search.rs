@@ -145,6 +145,7 @@ impl Search {
         python: Python,
         sites: Vec<(Vec<u32>, Vec<u32>)>,
         circuit: Option<(u32, i64, i64)>,
+        shares_multiplier: bool,
     ) -> u32 {
         let search::Search { dataflow, catalogue, .. } = &mut self.0;
         let boundaries = sites.into_iter().map(|(inputs, outputs)| Boundary {
@@ -157,7 +158,7 @@ impl Search {
             register_area,
         });
         on_deep_stack(python, dataflow.nodes.len(), || {
-            catalogue.add_alike(dataflow, boundaries.collect(), circuit)
+            catalogue.add_alike(dataflow, boundaries.collect(), circuit, shares_multiplier)
         })
     }
 

@@ -123,6 +123,7 @@ impl Catalogue {
         dataflow: &Dataflow,
         candidates: Vec<Boundary>,
         circuit: Option<Built>,
+        shares_multiplier: bool,
     ) -> u32 {
         let (mut tracer, class) = (Tracer::new(dataflow), self.classes.len() as u32);
         for (index, boundary) in candidates.into_iter().enumerate() {
@@ -133,7 +134,7 @@ impl Catalogue {
                 let instruction = Arc::new(extract(dataflow, &boundary, members));
                 let point = match circuit {
                     Some(built) => self.pricing.point(&instruction, built, 0),
-                    None => self.pricing.price(&instruction, 0, false),
+                    None => self.pricing.price(&instruction, 0, shares_multiplier),
                 };
                 let sites = Vec::new();
                 self.classes.push(Class { instruction, immediate_bits: 0, point, sites });
