@@ -46,6 +46,8 @@ class Pattern:
     def _step(self, op: str, args: list[Word], table: tuple[int, ...]) -> Word:
         if OPERATIONS[op].commutes and isinstance(args[0], int):
             args.reverse()
+        if op in ("shl", "lshr", "ashr", "funnel") and isinstance(args[-1], int):
+            args[-1] %= 32
         step = ir.Lookup(ir.I32, args, op, table=table) if table else WordOp(ir.I32, args, op)
         self.steps.append(step)
         return step

@@ -7,6 +7,7 @@ from export_tools import QUICK_BUILD, check, save, verilator
 from sample_datapaths import MULTIPLY_ADD_ADD, THREE_WORD_ACCUMULATE, datapath, random_arithmetic
 from sample_sets import set_of
 
+from autoise import AutoiseError
 from autoise.exporters.formats import verilog
 from autoise.hardware.building import built
 from autoise.model.core import Host
@@ -43,6 +44,13 @@ def test_products_are_right_on_any_clock_and_on_either_multiplier(host, is_wide,
     assert sum(member.shares_multiplier for member in members) > len(made) / 2
     facts = {"cycle_delay": host.cycle_delay, "borrows_multiplier": host.lends_multiplier}
     assert passes_its_testbench(set_of(*members).model_copy(update=facts), tmp_path)
+
+
+def test_a_latency_too_short_for_the_passes_is_refused():
+    logic = datapath(2, ("mul", "x0", "x1"), ("xor", "t0", "x1"), ("mul", "t1", "x0"))
+    hasty = Instruction(name="hasty", latency=1, area=0, datapath=logic, shares_multiplier=True)
+    with pytest.raises(AutoiseError, match="'hasty' needs 2 cycles on the shared multiplier"):
+        verilog.files(set_of(hasty))
 
 
 def test_a_circuit_computes_its_datapath(tmp_path):

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from sample_datapaths import datapath
 
 from autoise import _native
+from autoise.hardware.building import built
 from autoise.ir.operations import OPERATIONS
-from autoise.model.instruction import Instruction, InstructionSet, StateRegister
+from autoise.model.core import Host
+from autoise.model.instruction import Circuit, Instruction, InstructionSet, StateRegister
 
 CORNERS = [0, 1, 2, 5, 31, 32, 39, 40, 2**31 - 1, 2**31, 2**32 - 7, 2**32 - 1]
 AWKWARD_TEXT = '*/ "é" `x` <b>|$(y) {{ z }} ??/\n#error out of the comment \\'
@@ -85,6 +87,7 @@ def sample_set(seed=0):
         *_each_operation(source),
         *_stateless_shapes(),
         *_stateful_shapes(),
+        *_sequential_shapes(),
         *(_random_instruction(f"random{number}", source) for number in range(6)),
     )
 
@@ -197,6 +200,17 @@ def _stateful_shapes():
         immediate_bits=4,
         latency=4,
     )
+
+
+def _sequential_shapes():
+    """Two passes of the shared multiplier; and three rounds of `x0 = (x0 << 1) + x1`."""
+    cube = instruction("passes", 2, ("mul", "x0", "x1"), ("xor", "t0", "x1"), ("mul", "t1", "x0"))
+    yield built(cube, Host(3.5), shares_multiplier=True)
+    rounds = [("shl", "x0", 1), ("add", "t0", "x1")]
+    rounds += [step for n in (1, 3) for step in (("shl", f"t{n}", 1), ("add", f"t{n + 1}", "x1"))]
+    one_round = [("select", "x2", "x3", "x0"), ("shl", "t0", 1), ("add", "t1", "x1")]
+    circuit = Circuit(logic=datapath(4, *one_round, outputs=[2, 2]), registers=[2**32 - 1])
+    yield instruction("rounds", 2, *rounds, latency=3).model_copy(update={"circuit": circuit})
 
 
 def _random_instruction(name, source):

@@ -3,6 +3,8 @@
 import json
 from functools import partial
 
+from autoise import _native
+from autoise.errors import AutoiseError
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.exporters.vectors import bus_vectors, word_vectors
 from autoise.hardware.netlist import multiplier_netlist, netlist_of
@@ -64,6 +66,12 @@ def files(ises: InstructionSet) -> dict[str, str]:
 def datapath_modules(ises: InstructionSet) -> dict[str, str]:
     """The module of each instruction and accelerator, by its name."""
     members = {f"autoise_{new.name}": new for new in (*ises.instructions, *ises.accelerators)}
+    for new in (new for new in members.values() if new.shares_multiplier):
+        if new.latency < (needed := _native.price(new.datapath, clock_of(ises), True)[0]):
+            raise AutoiseError(
+                f"'{new.name}' needs {needed} cycles on the shared multiplier, but its `latency` "
+                f"is {new.latency}"
+            )
     return {name: instruction_module(name, new, clock_of(ises)) for name, new in members.items()}
 
 
