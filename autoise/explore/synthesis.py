@@ -4,10 +4,10 @@ import math
 from pathlib import Path
 
 from autoise.exporters.formats import verilog
-from autoise.hardware.area import inside_the_core
+from autoise.hardware.area import input_register_area, inside_the_core
 from autoise.hardware.netlist import stage_delay
 from autoise.hardware.synthesis import Synthesiser
-from autoise.model.bindings import members_of
+from autoise.model.bindings import members_of, on_the_bus
 from autoise.model.core import Core
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.model.result import InstructionUse, Result, Run, Synthesis
@@ -49,6 +49,8 @@ def _with_synthesis(result: Result, synthesiser: Synthesiser, core: Core) -> Res
 
     def described(use: InstructionUse, member: Instruction) -> InstructionUse:
         area, delay = figures[unnamed(member)]
+        # The modelled area beside it has them too.
+        area += input_register_area(use.inputs) if on_the_bus([member]) else 0
         synthesis = Synthesis(
             area=area,
             delay=round(delay, 2),

@@ -158,7 +158,7 @@ def issue_cycles(prices: Prices) -> list[list[float]]:
 def _add_loops(
     found: _native.Search, dataflow: Dataflow, prices: Prices, ports: Ports
 ) -> dict[int, Circuit]:
-    """Adds each candidate that holds a loop: unrolled, on the shared multiplier, and as circuits."""
+    """Adds each candidate that holds a loop: unrolled, sharing the multiplier, and as circuits."""
     circuits = {}
     for held, sites in loop_candidates(dataflow, ports).items():
         boundaries = [(site.inputs, site.outputs) for site in sites]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from environment import ROOT
+from environment import ROOT, require_synthesis
 from export_tools import installed, right_and_wrong_testbench, verilator
 from study_oracles import check_output
 
@@ -262,6 +262,18 @@ def test_a_pareto_front_has_the_circuits_below_the_pipeline(two):
     assert not pipeline.circuit
     cycles = [run.measured_cycles for run in runs]
     assert cycles == sorted(cycles, reverse=True)
+
+
+def test_yosys_agrees_with_the_area_of_a_circuit(two):
+    require_synthesis()
+    folder, options, _ = two
+    options = replace(options, accelerate=["often"], synthesize=True)
+    (run,) = autoise.analyze(folder / "two.c", options).runs
+    (use,) = run.instructions
+    assert use.circuit
+    assert run.area == pytest.approx(run.synthesised_area, rel=0.2)
+    assert use.area == pytest.approx(use.synthesis.area, rel=0.2)
+    assert use.synthesis.latency == use.latency
 
 
 def test_saved_circuits_run_on_picorv32_in_the_cycles_that_we_count(two):
