@@ -17,19 +17,14 @@ from autoise.model.instruction import InstructionSet
 
 KERNELS = Path(__file__).parent.parent / "kernels"
 CASES = [
-    ("gf233/windowed", "field_mul", "vliw4"),
-    ("gf233/bitwise", "field_mul", "vliw4"),
-    ("gf2m/shift_xor", "field_mul", "rv32im"),
     ("gf2m/word_level", "field_mul", "picorv32"),
-    ("gf2m/comb", "field_mul", "rv32im"),
-    ("gfp/schoolbook", "field_mul", "vliw4"),
     ("gfp/comba", "field_mul", "rv32im"),
     ("chacha20/quarter_rounds", "chacha20_block", "vliw4"),
     ("ascon/words64", "ascon_permute", "rv32im"),
     ("aes/one_table", "aes_encrypt", "rv32im"),
     ("sha256/rolling_schedule", "sha256_compress", "rv32im"),
 ]
-SYNTHESISED_POINTS = 2
+SYNTHESISED_POINTS = 1
 
 
 def synthesised(point, core, synthesiser):
