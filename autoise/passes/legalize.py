@@ -11,6 +11,9 @@ from autoise.model.instruction import Instruction
 from autoise.passes import carries
 from autoise.passes.bindings import OperandPassing
 from autoise.passes.branch_free import with_masks
+from autoise.passes.conditional_moves import with_conditional_moves
+from autoise.passes.latches import without_empty_latches
+from autoise.passes.multiply_adds import with_whole_multiply_adds, with_whole_products
 from autoise.targets.target import target_of
 
 
@@ -21,8 +24,14 @@ def legalize(
     passing = OperandPassing(instructions, core, pinned)
 
     def legal(function: ir.Function) -> ir.Function:
+        if isinstance(function.body, ir.Definition):
+            return function
+        if target_of(core).HAS_MULTIPLY_ADD:
+            function = with_whole_products(with_whole_multiply_adds(function))
+        if not target_of(core).SELECT_IS_A_BRANCH:
+            function = with_conditional_moves(function)
         editor = ir.Editor(function)
-        for node in () if isinstance(function.body, ir.Definition) else function.nodes:
+        for node in function.nodes:
             if isinstance(node, ir.Custom):
                 passing.write(editor, node, function.users[node])
             elif isinstance(node, ir.WordNode | ir.Join) and not isinstance(node, ir.Output):
@@ -34,7 +43,7 @@ def legalize(
 
 def for_the_back_end(module: ir.Module, core: Core) -> ir.Module:
     """The last passes over a legal module. No optimiser may follow, since it would undo them."""
-    target = target_of(core)
+    target, module = target_of(core), module.mapped(without_empty_latches)
     if not target.SELECT_IS_A_BRANCH:
         return module.mapped(carries.from_high_words)
     plain = module.mapped(carries.with_plain_carries).mapped(carries.from_high_words)

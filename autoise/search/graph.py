@@ -1,6 +1,8 @@
 """The weighed dataflow graph of lowered functions, and the way back from its nodes to the code."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from autoise import ir
 from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
@@ -16,6 +18,7 @@ from autoise.model.dataflow import (
 from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
 from autoise.passes.apply import Replacement
+from autoise.passes.multiply_adds import multiply_adds
 from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
 from autoise.passes.words.datapaths import cone_of
@@ -44,6 +47,8 @@ class Graph:
         """The IR behind each node, but for constants."""
         self.words: dict[int, ir.Word] = {}
         """For the nodes that are words, constants among them."""
+        self.is_restricted = False
+        """Whether some of its arithmetic is kept from the search."""
         self.fixed_cycles = 0.0
         """Modelled: what loads, stores, branches and calls take, which no instruction removes."""
         plain = [lowered.function for lowered in functions]
@@ -59,6 +64,25 @@ class Graph:
 
     def with_functions(self, functions: Sequence[LoweredFunction]) -> "Graph":
         return Graph(functions, self.prices, self.weigh)
+
+    def around_multiply_adds(self) -> "Graph | None":
+        """With the core's own multiply-adds left to it, if any are run.
+
+        Their words are priced apart, yet an instruction that takes only some of them saves nothing.
+        """
+        functions = self.functions if target_of(self.prices).HAS_MULTIPLY_ADD else ()
+        totals = (total for lowered in functions for total in multiply_adds(lowered.function))
+        if not (kept := {w for total in totals if total.low.block.weight for w in total.members}):
+            return None
+        nodes = [
+            DataflowNode(None, tuple(node.operands), node.block)
+            if self.code.get(index) in kept
+            else node
+            for index, node in enumerate(self.dataflow.nodes)
+        ]
+        other = copy.copy(self)
+        other.dataflow, other.is_restricted = replace(self.dataflow, nodes=nodes), True
+        return other
 
     def in_shape_of(self, instructions: Sequence[Instruction]) -> "Graph":
         """With the code rewritten wherever it has the normal form of one of them.

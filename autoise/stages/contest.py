@@ -89,6 +89,8 @@ class Contest:
             code, drafted, _ = self.leader
             refined = replace(drafted, is_refined=True)
             self._status = refined.select()
+            if refined.graph.is_restricted:
+                self._status = self._status.unproven()
             if self._status.sites != drafted.select().sites and not refined.loops_not_held():
                 yield code, refined
 
@@ -193,8 +195,10 @@ class Contest:
             places -= min(missed, key=len)
 
     def _spaces(self, code: LoweredCode, proposer: Proposer) -> Iterator[SearchSpace]:
-        """Further ones charge for size, while what would have won is over `--max-code-size`."""
+        """The last ones charge for size, while what would have won is over `--max-code-size`."""
         first = proposer.steering.space(code)
+        if not proposer.uses_state and (around := first.graph.around_multiply_adds()):
+            yield first._replace(graph=around)
         thriftier = (first._replace(graph=graph) for graph in ever_thriftier(first.graph))
         # No operation takes more than a few words.
         removable = 16 * sum(bool(node.op) for node in code.graph.dataflow.nodes)

@@ -36,6 +36,8 @@ class Target(Protocol):
     LIBC_CPU: str
     SELECT_IS_A_BRANCH: bool
     """Whether it lacks a conditional move."""
+    HAS_MULTIPLY_ADD: bool
+    """Whether one instruction adds a product to a 64-bit sum."""
     PRELUDE: tuple[str, ...]
     """Lines of assembly that `custom_word` relies on."""
     SCHEDULERS: tuple[Scheduler, ...]

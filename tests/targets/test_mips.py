@@ -294,6 +294,49 @@ def test_a_sum_of_products_with_carries_stays_in_the_multiplier(on_host, mips):
     assert execution.outcome.stdout.decode() == on_host(source, "-DPRODUCTS=200").stdout
 
 
+OWN_INSTRUCTIONS = """
+#include <stdio.h>
+typedef unsigned long long wide;
+unsigned a[64], b[64], wraps, mixed;
+long long up, down;
+wide sum, difference;
+void kernel(void) {
+    for (int i = 0; i < 64; i++)
+        up += (long long)(int)a[i] * (int)b[i];
+    for (int i = 0; i < 64; i++)
+        down -= (long long)(int)a[i] * (int)b[63 - i];
+    for (int i = 0; i < 64; i++) {
+        wide product = (wide)a[i] * b[i];
+        sum += product;
+        wraps += sum < product;
+    }
+    for (int i = 0; i < 64; i++)
+        difference -= (wide)a[i] * b[63 - i];
+    for (int i = 0; i < 64; i++)
+        mixed = (mixed << 5 ^ mixed >> 3 ^ mixed >> 11) + a[i];
+}
+int main(void) {
+    static const unsigned corners[] = {0, 1, -1, 0x80000000, 0x7fffffff};
+    for (int i = 0; i < 64; i++) {
+        a[i] = i < 25 ? corners[i % 5] : i * 2654435761u;
+        b[i] = i < 25 ? corners[i / 5] : ~i * 40503u * 40503u;
+    }
+    kernel();
+    printf("%llx %llx %llx %llx %x %x\\n", up, down, sum, difference, wraps, mixed);
+}"""
+
+
+def test_a_rewritten_build_keeps_the_cores_own_instructions(write, on_host):
+    source = write("own.c", OWN_INSTRUCTIONS)
+    options = Options(function="kernel", core=CORE, cflags=["-fno-unroll-loops", "-fwrapv"])
+    (run,) = autoise.analyze(source, options).runs
+    assert run.instructions
+    assert run.stdout == on_host(source, "-fwrapv").stdout
+    code = run.program.write()[1].decode()
+    used = set(re.findall(r"\t(madd|maddu|msub|msubu|mult|multu)\t", code))
+    assert used == {"madd", "maddu", "msub", "msubu"}
+
+
 def test_volatile_accesses_keep_their_order():
     accesses = "\tlw\t$2, 0($4)\n\tlw\t$3, 4($4)\n\tsll\t$3, $3, 1\n\taddu\t$2, $2, $3\n"
     code = f"\t.ent\tf\nf:\n{accesses}\tjr\t$ra\n\tnop\n\t.end\tf\n"

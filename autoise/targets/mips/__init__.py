@@ -25,6 +25,7 @@ HEADERS: tuple[str, ...] = ("mips-linux-musl", "generic-musl", "mips-linux-any",
 LIBC_TARGET = "mipsel-linux-musleabi"
 LIBC_CPU = "mips32+soft_float"
 SELECT_IS_A_BRANCH = False
+HAS_MULTIPLY_ADD = True
 
 
 def _tuned(*options: str) -> Scheduler:

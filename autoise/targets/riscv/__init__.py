@@ -31,6 +31,7 @@ LIBC_TARGET = "riscv32-linux-musl"
 # musl needs atomics for its locks. Users' code is compiled without them.
 LIBC_CPU = "generic_rv32+m+a-f-d-c-zca-zcd-zcf"
 SELECT_IS_A_BRANCH = True
+HAS_MULTIPLY_ADD = False
 
 UNOPTIMISED = Scheduler(CPU, ("-O0",))
 SCHEDULERS: tuple[Scheduler, ...] = (
