@@ -118,7 +118,7 @@ class BuildDetails(Record):
     flags: tuple[str, ...]
     """Given to clang."""
     second_pass: bool
-    """Whether the result was optimised once more, with the recipe `flat`."""
+    """Whether the result was optimised once more: with the recipe `flat`, or else its own."""
     scheduler: str
     code_size: int
     """Bytes of the program's own functions."""

@@ -218,10 +218,12 @@ class Harness:
 
         for pinned in (False, True) if build.applied else (False,):
             legal = legalize(build.module, build.instructions, self.core, pinned)
-            if legal.inlined_size > MAX_SIZE_TO_FLATTEN:
+            if min(legal.size, legal.inlined_size) > MAX_SIZE_TO_FLATTEN:
                 return None
+            # Even its own recipe unrolls a loop that the instructions have made short enough.
+            recipe = recipes.FLAT if legal.inlined_size <= MAX_SIZE_TO_FLATTEN else build.recipe
             try:
-                module = self.optimise(recipes.FLAT, legal)
+                module = self.optimise(recipe, legal)
             except clang.TooMuchWork:
                 return None
             if module.size > _MAX_SIZE_AFTER_FLATTENING:
