@@ -12,7 +12,8 @@ static inline void multiply(uint32_t r[WORDS], const uint32_t a[WORDS], const ui
         factor[j] = subfield_add(b[j], b[j]);
     for (int k = 0; k < WORDS; k++) {
         struct accumulator sum = {0};
-        for (int i = 0; i < WORDS; i++)
+        accumulate(&sum, a[0], b[k]);
+        for (int i = 1; i < WORDS; i++)
             accumulate(&sum, a[i], factor[WORDS + k - i]);
         z[k] = reduce(fold(sum));
     }
@@ -27,7 +28,8 @@ void field_sqr(uint32_t r[WORDS], const uint32_t a[WORDS])
         twice[i] = subfield_add(a[i], a[i]);
     for (int k = 0; k < WORDS; k++) {
         struct accumulator sum = {0};
-        for (int i = 0, j = k; i <= j; i++, j--)
+        accumulate(&sum, a[0], k ? twice[k] : a[0]);
+        for (int i = 1, j = k - 1; i <= j; i++, j--)
             accumulate(&sum, a[i], i < j ? twice[j] : a[j]);
         for (int i = k + 1, j = WORDS - 1; i <= j; i++, j--)
             accumulate(&sum, twice[i], i < j ? twice[j] : a[j]);
