@@ -24,16 +24,23 @@ def built(instruction: Instruction, host: Host, shares_multiplier: bool) -> Inst
 
 def smallest_of_the_fastest(instructions: Sequence[Instruction], host: Host) -> list[Instruction]:
     """No slower than they are. The multiplier is shared by all that can, or by those that must."""
+    ways = (no_slower(instructions, host, shares) for shares in (False, True))
+    return min([list(instructions), *ways], key=lambda way: area.bound(way, host))
 
-    def rebuilt(member: Instruction, shares_multiplier: bool) -> Instruction:
+
+def no_slower(
+    instructions: Sequence[Instruction], host: Host, shares_multiplier: bool
+) -> list[Instruction]:
+    """Each with or without the shared multiplier, unless that would take it more cycles."""
+
+    def rebuilt(member: Instruction) -> Instruction:
         if member.circuit or on_the_bus([member]):
             return member
         other = built(member, host, shares_multiplier)
         is_new = other.shares_multiplier != member.shares_multiplier
         return other if is_new and other.latency <= member.latency else member
 
-    ways = ([rebuilt(member, shares) for member in instructions] for shares in (False, True))
-    return min([list(instructions), *ways], key=lambda way: area.bound(way, host))
+    return list(map(rebuilt, instructions))
 
 
 def for_another_core(instruction: Instruction, host: Host) -> Instruction:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from autoise.hardware.building import smallest_of_the_fastest
 from autoise.model.dataflow import COST_PER_CYCLE, LoopPlace, Selection
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
@@ -49,7 +50,8 @@ class Proposal:
         if not self.placement:
             return chosen.among(self.given or chosen.instructions, {})
         # The choice of stateful instructions is a heuristic, so it claims no bound.
-        whole = self.given or (*self.placement.instructions, *chosen.instructions)
+        found = (*self.placement.instructions, *chosen.instructions)
+        whole = self.given or smallest_of_the_fastest(found, self.graph.prices.host)
         return chosen.among(whole, self.placement.savings).unproven()
 
 

@@ -163,17 +163,25 @@ class Allocation:
         return {n: w for n, w in contents.items() if isinstance(w, ir.WordNode) and has_a_future(w)}
 
     def _drop_unsupported_claims(self) -> bool:
-        """A claim pays only if the hottest edge has the value in the state already."""
-        function, dropped = self.function, False
+        """A claim pays only if enough of the edges have the value in the state already."""
+        dropped = False
         for join, claimed in self._claims.items():
-            hottest = max(function.flow.predecessors(join), key=function.weights.__getitem__)
-            held = self.transitions[hottest][-1].before.values()
-            incoming = function.on_edge(claimed, hottest, join)
-            free = [n for n, word in incoming.items() if word in held and not isinstance(word, int)]
-            constant = [n for n, word in incoming.items() if isinstance(word, int) and free]
-            self._claims[join] = {n: word for n, word in claimed.items() if n in free + constant}
+            gains = {number: self._gain(join, number) for number in claimed}
+            # Constants, which gain nothing, stay beside a value that does.
+            pays = max(gains.values(), default=0) > 0
+            self._claims[join] = {n: word for n, word in claimed.items() if pays and gains[n] >= 0}
             dropped |= len(self._claims[join]) < len(claimed)
         return dropped
+
+    def _gain(self, join: ir.Block, number: int) -> int:
+        """An edge that has the value saves moving it out and back. Another may move it in vain."""
+        function, gain = self.function, 0
+        for source in function.flow.predecessors(join):
+            word = function.on_edge(self._claims[join], source, join)[number]
+            if not isinstance(word, int):
+                is_held = word in self.transitions[source][-1].before.values()
+                gain += function.weights[source] * (2 if is_held else -1)
+        return gain
 
     def _only_in_state(self) -> Iterator[tuple[ir.WordNode, Transition]]:
         """Each value that no general register gets at its birth, and the transition after that."""

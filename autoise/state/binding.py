@@ -40,6 +40,7 @@ def bind(
     if not uses:
         return None
     instruction, votes = uses[0].instruction, _votes(code, uses, placed)
+    weight = sum(code.dataflow.weight_of(use.site) for use in uses)
     excess_inputs, excess_outputs = (a - b for a, b in zip(instruction.ports, ports, strict=True))
     # A link from an output to an input frees two ports.
     links = sorted(votes, key=lambda link: -votes[link] * (1 if None in link[:2] else 1.5))
@@ -50,6 +51,8 @@ def bind(
     for link in links:
         helps = link.input is not None and len(reads) < excess_inputs
         helps |= link.output is not None and len(writes) < excess_outputs
+        # Where another instruction has or wants the value, a free port would still cost a move.
+        helps |= link.register is not None and 2 * votes[link] > weight
         if not helps or link.input in reads or link.output in writes:
             continue
         taken = [*reads.values()] * (link.input is not None)
@@ -65,7 +68,6 @@ def bind(
         chosen.append(link)
     if len(reads) < excess_inputs or len(writes) < excess_outputs:
         return None
-    weight = sum(code.dataflow.weight_of(use.site) for use in uses)
     bound = _with_state(instruction, reads, writes)
     saving = sum(code.cost(use.removed) for use in uses) - weight * code.cycles(bound)
     moves = sum(weight - min(weight, votes[link]) for link in chosen) * code.prices.cycles.custom

@@ -1,8 +1,13 @@
 """Chooses stateful instructions: wide candidates whose extra operands pass from use to use."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
-from autoise.hardware.building import smallest_of_the_fastest
+from autoise.hardware.building import no_slower, smallest_of_the_fastest
+from autoise.model.core import Host
+from autoise.model.dataflow import Dataflow
 from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.search.select import Limits, wide_candidates
@@ -32,7 +37,13 @@ def discover(code: PricedGraph, limits: Limits, total_cost: float) -> Iterator[P
     for number in range(min(_MAX_INSTRUCTIONS, limits.max_instructions - 1)):
         free = (compatible(uses, best.uses) for uses in candidates)
         bound = (bind(code, uses, best.uses, limits.ports, state) for uses in free)
-        likeliest = _likeliest([found for found in bound if found and found.saving > charge])
+        paying = (found for found in bound if found and found.saving > charge)
+        placed = list(dict.fromkeys(use.instruction for use in best.uses))
+        likeliest = _likeliest(
+            found
+            for found in sorted(paying, key=lambda found: -found.saving)
+            if _built_within([*placed, found.instruction], limits, code.prices.host)
+        )
         named = (member.model_copy(update={"name": f"acc{number}"}) for member in likeliest)
         added = (compatible(_fitting_uses(code, new), best.uses) for new in named)
         plans = [planner.plan(best.uses + uses) for uses in added]
@@ -75,25 +86,41 @@ def _candidates(
 ) -> list[list[Use]]:
     """The uses of each instruction that the state could bring within the ports."""
 
-    def with_further_ports(extra: int) -> dict[Datapath, list[Use]]:
+    def with_further_ports(extra: int, dataflow: Dataflow) -> dict[Datapath, list[Use]]:
         widened = Ports(*map(min, (count + extra for count in limits.ports), MAX_PORTS))
         return {
             instruction.datapath: compatible(whole_use(code, instruction, site) for site in sites)
-            for instruction, sites in wide_candidates(code.dataflow, code.prices, limits, widened)
+            for instruction, sites in wide_candidates(dataflow, code.prices, limits, widened)
         }
 
-    found = with_further_ports(len(state))
-    if len(state) > 1 and state[-1].bits < 32:
+    found = with_further_ports(len(state), code.dataflow)
+    fitting = sum(bool(bind(code, uses, (), limits.ports, state)) for uses in found.values())
+    if fitting < _PLANNED_IN_FULL and (crowded := _in_most(found.values())):
+        # Variants of one large expression, such as a reduction, have hidden the chain that feeds
+        # it. The expression is then wanted too, but with no part of that chain.
+        nodes = enumerate(code.dataflow.nodes)
+        rest = [replace(node, cost=0) if index in crowded else node for index, node in nodes]
+        found |= with_further_ports(len(state), replace(code.dataflow, nodes=rest))
+        found |= with_further_ports(1, code.dataflow)
+    if len(state) > 1 and state[-1].bits < 32 and fitting < _SHORTLISTED:
         # The widest rank first and crowd out the rest, yet few have an operand that is so narrow.
-        fitting = sum(bool(bind(code, uses, (), limits.ports, state)) for uses in found.values())
-        if fitting < _SHORTLISTED:
-            found |= with_further_ports(len(state) - 1)
+        found |= with_further_ports(len(state) - 1, code.dataflow)
     return list(found.values())
 
 
-def _likeliest(bound: list[BoundInstruction]) -> list[Instruction]:
-    """One that does more at each use fits fewer whole, but its reduced forms fit the rest."""
-    by_total = sorted(bound, key=lambda member: -member.saving)[:_SHORTLISTED]
+def _in_most(candidates: Collection[list[Use]]) -> set[int]:
+    """The nodes that three in four of them hold, if they are many."""
+    held = Counter(n for uses in candidates for n in {n for use in uses for n in use.members})
+    least = max(_SHORTLISTED, 0.75 * len(candidates))
+    return {node for node, count in held.items() if count >= least}
+
+
+def _likeliest(bound: Iterable[BoundInstruction]) -> list[Instruction]:
+    """Of these, which have the greatest saving first.
+
+    One that does more at each use fits fewer whole, but its reduced forms fit the rest.
+    """
+    by_total = list(islice(bound, _SHORTLISTED))
     by_use = sorted(by_total, key=lambda member: -member.saving / member.weight**0.7)
     both = by_total[:_PLANNED_IN_FULL] + by_use[:_PLANNED_IN_FULL]
     return list(dict.fromkeys(member.instruction for member in both))
@@ -108,5 +135,15 @@ def _complete_set(plan: StatePlan, limits: Limits, charge: float) -> list[Instru
     computing = sorted({use.instruction for use in plan.uses}, key=lambda member: member.name)
     room = limits.max_instructions - len(computing)
     moves = plan.choose_moves(state_registers(computing), room, charge)
-    whole = smallest_of_the_fastest(computing + (moves or []), plan.code.prices.host)
-    return None if moves is None or limits.exceeded_by(whole, plan.code.prices.host) else whole
+    host = plan.code.prices.host
+    return None if moves is None else _built_within(computing + moves, limits, host)
+
+
+def _built_within(
+    instructions: Sequence[Instruction], limits: Limits, host: Host
+) -> list[Instruction] | None:
+    """On the shared multiplier if that fits, since the rest of the set then has it for nothing."""
+    if not limits.exceeded_by(sharing := no_slower(instructions, host, True), host):
+        return sharing
+    smallest = smallest_of_the_fastest(instructions, host)
+    return None if limits.exceeded_by(smallest, host) else smallest

@@ -86,3 +86,32 @@ def test_the_state_is_not_trusted_across_a_call(core):
 
 def test_an_instruction_whose_result_cannot_be_read_is_not_used(core):
     assert placed(hashing(), [ACCUMULATE, PUT], core) is None
+
+
+def test_a_join_keeps_the_state_although_its_likelier_edge_must_load_it(core):
+    text = """function @main(%c:i1, %x:i32, %y:i32) -> i32
+        start: weight=100
+          branch if %c -> often, seldom
+        often: weight=55
+          branch jump -> join
+        seldom: weight=45
+          %high:i32 = lshr %x, 3
+          %folded:i32 = xor %high, %x
+          %mixed:i32 = xor %folded, %y
+          %first:i32 = shl %mixed, 1
+          branch jump -> join
+        join: weight=100
+          %h:i32 = phi %x, %first -> often, seldom
+          %high2:i32 = lshr %y, 3
+          %folded2:i32 = xor %high2, %y
+          %mixed2:i32 = xor %folded2, %h
+          %second:i32 = shl %mixed2, 1
+          return %second"""
+    function = placed(text, [ACCUMULATE, PUT, GET], core)
+    events = {b.label: [n.op for n in b.nodes[:-1] if n.effects.state] for b in function.blocks}
+    assert events == {
+        "start": [],
+        "often": ["put"],
+        "seldom": ["put", "accumulate"],
+        "join": ["accumulate", "get"],
+    }

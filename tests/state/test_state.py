@@ -120,6 +120,52 @@ def test_the_hand_designs_are_used_and_give_the_right_answers(design, source, st
     assert run.speedup > 1.05
 
 
+@pytest.mark.parametrize(
+    ("plain", "design", "function", "cflags"),
+    [
+        ("oef/product_scanning", "maddh_subc", "field_sqr", []),
+        ("gf2m/word_level", "mulgf2", "field_mul", ["-fno-unroll-loops"]),
+    ],
+)
+def test_the_search_is_no_slower_than_a_hand_design(plain, design, function, cflags):
+    common = {"function": function, "core": "mips32-4km", "cflags": cflags}
+    (found,) = autoise.analyze(ROOT / f"kernels/{plain}.c", Options(state=96, **common)).runs
+    by_hand = ROOT / f"designs/{design}.c"
+    (hand,) = autoise.simulate(by_hand, Options(**common), ises=by_hand.with_suffix(".json")).runs
+    assert found.stdout == hand.stdout
+    assert found.measured_cycles <= hand.measured_cycles
+
+
+TWO_KINDS_OF_PRODUCT = """
+#include <stdio.h>
+unsigned a[200], b[200], c[200];
+unsigned long long kernel(int count) {
+    unsigned long long sum = 1;
+    for (int i = 0; i < count; i++)
+        sum += (unsigned long long)a[i] * b[i];
+    for (int i = 0; i < count; i++) {
+        unsigned x = a[i], y = b[i], product = (x ^ x >> 7) * (y ^ y << 3);
+        c[i] = product ^ product >> 9;
+    }
+    return sum;
+}
+int main(void) {
+    for (int i = 0; i < 200; i++)
+        a[i] = -i, b[i] = i * 2654435761u;
+    unsigned long long sum = kernel(200);
+    printf("%llu %u\\n", sum, c[77]);
+}"""
+
+
+def test_instructions_with_and_without_state_pay_for_one_multiplier(write):
+    # The budget has room for one multiplier, and not for a second that gives only a low word.
+    limits = {"state": 64, "area": [21_000], "effort": 0.3, "cflags": ["-fno-unroll-loops"]}
+    options = Options(function="kernel", core="mips32-4km", **limits)
+    (run,) = autoise.analyze(write("two.c", TWO_KINDS_OF_PRODUCT), options).runs
+    assert {use.state_bits for use in run.instructions if use.shares_multiplier} == {0, 64}
+    assert run.area <= 21_000
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_the_planned_moves_do_their_task(seed, core):
     source = random.Random(seed)
