@@ -4,6 +4,7 @@ from pathlib import Path
 
 from autoise import Options, _native
 from autoise.designs.compiler import compile_design
+from autoise.hardware.building import smallest_of_the_fastest
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.model.bindings import REGISTERS
@@ -96,7 +97,7 @@ def maddh_subc():
 
 def main():
     for design in (multiply_add_add, wide_accumulator, shift_xor, mulgf2, maddh_subc):
-        instructions = design()
+        instructions = smallest_of_the_fastest(design(), CORE.host)
         ports = f"2/{max(ise.ports.outputs for ise in instructions)}"
         ises = InstructionSet(
             isa=CORE.isa, core=CORE.name, ports=ports, recipe="", instructions=instructions
