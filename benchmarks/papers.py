@@ -67,7 +67,6 @@ def sources(variant, function, scratch):
 
 
 def measure(variant, function, loops):
-    print(variant.title, function, loops, flush=True)
     common = {"function": function, "cflags": LOOPS[loops]}
     row = {"variant": variant.title, "function": function, "loops": loops}
     with tempfile.TemporaryDirectory() as name:
@@ -79,12 +78,14 @@ def measure(variant, function, loops):
             raise SystemExit(f"{by_hand} and {plain} print different results")
         row |= {"software": found.base_cycles, "hand": hand.measured_cycles}
         row |= {"automatic": found.measured_cycles, "hand_area": hand.area, "area": found.area}
+        row |= {"budget": found.area_budget}
         if function == "field_mul" and variant.study != "oef":
             wide = Path(name, "wide.toml")
             profile = (ROOT / f"profiles/{CORE}.toml").read_text()
             wide.write_text(profile.replace("fixed_ports = true", ""))
             runs = autoise.analyze(plain, autoise.Options(core=wide, ports=PORTS, **common)).runs
             row |= {run.ports: run.measured_cycles for run in runs}
+    print(*row.values(), flush=True)
     return row
 
 
@@ -153,7 +154,10 @@ def render(figures):
         cycles=lambda function: cycles_table(figures, function),
         speedups=speedups_table(figures),
         rankings=rankings_table(figures),
+        rows=len(figures),
+        rows_won=(figures.automatic <= figures.hand).sum(),
         state=STATE,
+        budget=f"{figures.budget.max():,}",
     )
     (ROOT / "reports/papers.md").write_text(page + "\n")
 
