@@ -11,7 +11,7 @@ from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath, Instruction
 from autoise.model.record import Record
 
-# Fitted to synthesis. An operator's own figure is for its fastest form; in a unit, most of its gates
+# Fitted to synthesis. An operator's own figure is for its fastest form; in a unit, most gates
 # have slack and are smaller. A table does not shrink. The legs of one multiplexer merge.
 _AREA_IN_A_UNIT = 0.75
 _MERGED_LEG = 1 / 3

@@ -44,7 +44,7 @@ def test_the_c_on_the_page_computes_with_state(sample_page, write, tmp_path):
 
 
 def test_the_encodings_on_the_page_are_the_compiler_s(sample_page, write, tmp_path):
-    sections = sample_page.split("\n## ")[3:]
+    sections = sample_page.split("\n## ")[4:]
     numbers = {"rd": 16, "rs1": 17, "rs2": 18}
     expected, from_tables, assembly = [], [], []
     for call in CALLS:
@@ -82,8 +82,8 @@ def test_the_page_has_the_words_that_save_and_restore_and_their_area(sample_page
     ):
         assert save == ".insn r {:#04x}, {}, {}, rd, zero, zero".format(*saving)
         assert restore == ".insn r {:#04x}, {}, {}, zero, rs1, zero".format(*restoring)
-    area = re.search(r"\| Saving and restoring +\| +([\d,]+) \| +no", sample_page)[1]
-    assert int(area.replace(",", "")) >= 3 * sum(REGISTERS.values())
+    area = re.search(r"\| Registers +\| +([\d,]+) \|", sample_page)[1]
+    assert int(area.replace(",", "")) >= 4 * sum(REGISTERS.values())
 
 
 def test_the_page_says_what_was_kept_clear_and_which_cores_the_set_suits():
