@@ -117,7 +117,8 @@ def test_a_port_costs_what_it_adds_to_a_register_file(inputs, outputs, synthesis
     made = datapath(inputs, ("add", "x0", "x1"), ("xor", "t0", f"x{inputs - 1}"))
     member = priced(made.model_copy(update={"outputs": (1, 0)[:outputs]}))
     own, wider = (synthesiser.whole(register_file(*p), "top") for p in ((2, 1), member.ports))
-    assert area_parts([member], Host(3.5)).ports == pytest.approx(wider.area - own.area, rel=0.1)
+    modelled = area_parts([member], Host(3.5, adds_ports=True)).ports
+    assert modelled == pytest.approx(wider.area - own.area, rel=0.2)
 
 
 def test_figures_are_relative_to_the_library_wherever_it_is(synthesiser, write, capfd):

@@ -36,6 +36,8 @@ const PREFIX_LEVEL_DELAY: f64 = 0.15;
 pub const FLIP_FLOP: f64 = 4.0;
 /// From a multiplier's operands to its partial products.
 const PARTIAL_PRODUCT_DELAY: f64 = 0.3;
+/// A rank of registers makes a tree's early bits wait for its late ones.
+const CUT_DELAY: f64 = 0.1;
 
 const WIRE: Cost = Cost { area: 0.0, delay: 0.0 };
 
@@ -320,8 +322,11 @@ pub fn cut_tree(sum: &Sum, period: f64, spent: f64) -> Option<(Vec<u32>, f64)> {
     let adder = Op::Add.row().cost.delay + PREFIX_LEVEL_DELAY * (log2(width) - 5.0);
     let levels = (0..).find(|&levels| rows_after(sum, levels) <= 2).expect("rows grow fewer");
     let (mut cuts, mut done, mut time) = (Vec::new(), 0, spent + PARTIAL_PRODUCT_DELAY);
-    while adder <= period && levels > 0 {
-        let fitting = (((period - time) / FULL_ADDER.delay) as u32).min(levels - done);
+    if adder > period || levels == 0 {
+        return None;
+    }
+    loop {
+        let fitting = (((period - CUT_DELAY - time) / FULL_ADDER.delay) as u32).min(levels - done);
         (done, time) = (done + fitting, time + f64::from(fitting) * FULL_ADDER.delay);
         if done == levels && time + adder <= period && !cuts.is_empty() {
             return Some((cuts, time + adder));
@@ -329,5 +334,4 @@ pub fn cut_tree(sum: &Sum, period: f64, spent: f64) -> Option<(Vec<u32>, f64)> {
         cuts.push(done);
         time = 0.0;
     }
-    None
 }
