@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from pydantic import TypeAdapter
 
 from autoise.cache import cached, digest, release
+from autoise.hardware.area import area_parts
 from autoise.model.dataflow import Dataflow, Selection
 from autoise.model.prices import Prices
 from autoise.search import select
@@ -62,7 +63,8 @@ class _WithinTheCore(select.Draft):
         return self._within(free, self._bounded.refined)
 
     def _fits(self, selection: Selection) -> bool:
-        return not self._limits.exceeded_by(selection.instructions, self._host)
+        """By its area as reported, which is less than the plain sum that the search limits."""
+        return area_parts(selection.instructions, self._host).total <= (self._limits.max_area or 0)
 
     def _within(self, free: Selection, bounded: Callable[[], Selection]) -> Selection:
         if self._fits(free):
