@@ -84,9 +84,10 @@ class FlowBuilder:
         """With the new blocks ahead of that one, and without new nodes that nothing needs."""
         old = self._function.blocks
         blocks = [*old[: old.index(before)], *self._new, *old[old.index(before) :]]
+        blocks = _reachable(self._function.with_blocks(blocks))
         self._complete_phis(blocks)
         same = self._trivial_phis()
-        added = defaultdict(list)
+        added = defaultdict[str, list[Node]](list)
         for (_, label), phi in self._at_start.items():
             added[label] += [phi] * (phi not in same)
         for block in blocks:
@@ -122,6 +123,17 @@ class FlowBuilder:
                     same[phi] = values.pop() if values else Undefined(phi.type)
             if len(same) == before:
                 return same
+
+
+def _reachable(function: Function) -> list[Block]:
+    """Phis forget the others."""
+    labels = {block.label for block in function.dominance_order}
+    for phi in (node for node in function.nodes if isinstance(node, Phi)):
+        if not labels.issuperset(phi.labels):
+            kept = [at for at, label in enumerate(phi.labels) if label in labels]
+            phi.args, phi.spelling = [phi.args[at] for at in kept], ""
+            phi.labels = tuple(phi.labels[at] for at in kept)
+    return [block for block in function.blocks if block.label in labels]
 
 
 def _followed(value: Operand, same: dict[Operand, Operand]) -> Operand:

@@ -85,6 +85,25 @@ ROLLED = Recipe(
     seconds=20,
 )
 
+# What the pass for lanes is given: loops are rolled, but for those too short to hold two words.
+BEFORE_LANES = Recipe(
+    "before-lanes",
+    (
+        "-O3",
+        *llvm_flags("-inline-threshold=1000", "-unroll-full-max-count=7"),
+        *llvm_flags("-unroll-allow-peeling=false"),
+        *_SELECTS,
+        *_KEEP_LOOPS,
+    ),
+    seconds=20,
+)
+
+# What follows that pass. Its sums must keep their order, which puts the lanes of a word together.
+LANES = Recipe("lanes", AS_WRITTEN.flags, seconds=20)
+
+# The same if it has only unrolled the loops.
+PROFILED = Recipe("profiled", AS_WRITTEN.flags, seconds=20)
+
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(
     "branch-free", ("-O3", *_unrolled(whole=8000, in_part=0), *_selects(1000, 1000))

@@ -22,7 +22,7 @@ _OPPOSITE |= {second: first for first, second in _OPPOSITE.items()}
 
 @dataclass(frozen=True)
 class Linear:
-    """A word or a pointer: each term times its factor, plus `offset`, plus `stride` an iteration."""
+    """A word or a pointer: each term times its factor, `offset`, and `stride` an iteration."""
 
     terms: Mapping[ir.Operand, int] = field(default_factory=dict)
     offset: int = 0
@@ -219,15 +219,7 @@ class Streams:
                 reach = largest(term) * factor
                 parts += Linear({term: -factor}, min(reach, 0))
                 length += abs(reach)
-        if length >> 24 or not access_size(access):
-            return None
-        if not parts.stride:
-            return Extent(parts.word(), length)
-        if trips is None:
-            return None
-        last = op("sub", trips, 1)
-        start = parts.word(last if parts.stride < 0 else 0)
-        return Extent(start, Linear({}, length, abs(parts.stride)).word(last))
+        return extent_of(parts, length, trips) if access_size(access) and length < 1 << 24 else None
 
     def object_of(self, access: ir.MemoryAccess) -> ir.Operand | None:
         """The global or local variable that it is in, if that is known."""
@@ -275,6 +267,17 @@ def largest(value: ir.Operand, depth: int = 0) -> int:
             case "lshr", [shifted, amount]:
                 return largest(shifted, depth + 1) >> (ir.constant_of(amount) or 0)
     return most
+
+
+def extent_of(start: Linear, length: int, trips: ir.Operand | None) -> Extent | None:
+    """Of that many bytes in each iteration. None if they move, and the trips are not known."""
+    if not start.stride:
+        return Extent(start.word(), length)
+    if trips is None:
+        return None
+    last = op("sub", trips, 1)
+    lowest = start.word(last if start.stride < 0 else 0)
+    return Extent(lowest, Linear({}, length, abs(start.stride)).word(last))
 
 
 def are_apart(first: Extent, second: Extent) -> ir.Operand:

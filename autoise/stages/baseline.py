@@ -1,8 +1,9 @@
 """A program under each recipe: its fastest build without new instructions, and its lowered code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 
 from autoise import ir
 from autoise.errors import AutoiseError
@@ -18,6 +19,7 @@ from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
 from autoise.stages.costs import CYCLES, CostModel
 from autoise.stages.harness import MAX_SIZE_TO_FLATTEN, Harness
+from autoise.stages.lanes import LaneCode
 from autoise.stages.lowered import LoweredCode
 
 # Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.
@@ -42,6 +44,7 @@ class Baseline:
     had_second_pass: bool
     """If not, a rewritten program gets none, or its gain would pass for the instructions'."""
     function: str | None
+    lane_code: LaneCode
 
     @property
     def floor(self) -> float:
@@ -66,6 +69,7 @@ class Compiled:
     recipes: tuple[str, ...]
     """All that were tried."""
     cost_model: CostModel
+    lane_code: LaneCode
 
     @property
     def promising(self) -> list[Build]:
@@ -80,12 +84,13 @@ class Compiled:
     def _is_quick(self, build: Build) -> bool:
         """Larger code takes longer to search and rebuild, so it must be faster.
 
-        It may be so only once new instructions have made it fit the cache.
+        It may be so only once new instructions have made it fit the cache. Lanes are seldom faster
+        until they have instructions.
         """
-        if build.size <= _SMALL or build.recipe == recipes.REFERENCE:
+        if build.size <= _SMALL or build.recipe in (recipes.REFERENCE, recipes.LANES):
             return True
         margin = _CONTENDER if build.size <= _LARGE else 0.98
-        smaller = [other for other in self.builds if other.size < build.size]
+        smaller = [b for b in self.builds if b.size < build.size and not _is_by_profile(b)]
         return all(build.cycles_without_misses <= margin * other.cycles for other in smaller)
 
 
@@ -96,10 +101,15 @@ def compile_all(harness: Harness) -> Compiled:
     unlike: dict[str, tuple[Recipe, ir.Module]] = {}
     for recipe, module in modules.items():
         unlike.setdefault(write(module), (recipe, module))
-    others = parallel_map(lambda pair: harness.build(*pair), unlike.values())
-    names = tuple(recipe.name for recipe in (recipes.REFERENCE, *modules))
-    builds = [harness.reference, *filter(harness.behaves_alike, others)]
-    return Compiled(builds, names, harness.cost_model)
+    lane_code = LaneCode(harness)
+    jobs: list[Callable[[], list[Build]]] = [lane_code.builds]
+    jobs += [partial(_alike, harness, *pair) for pair in unlike.values()]
+    by_profile, *others = parallel_map(lambda job: job(), jobs)
+    builds = [harness.reference, *chain(*others), *by_profile]
+    if mixed := lane_code.mixed(builds):
+        builds.append(mixed)
+    tried = (recipes.REFERENCE, *modules, *(build.recipe for build in by_profile))
+    return Compiled(builds, tuple(recipe.name for recipe in tried), harness.cost_model, lane_code)
 
 
 def lower(harness: Harness, original: Build, weighed: ir.Module) -> LoweredCode:
@@ -138,13 +148,17 @@ def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode])
         recipes=compiled.recipes,
         had_second_pass=any(build.is_reoptimised for build in retuned[0]),
         function=harness.program.function,
+        lane_code=compiled.lane_code,
     )
     suspects = [*(code.original for code in baseline.searched), baseline.fastest]
     return None if any(map(harness.restore_lost_work, suspects)) else baseline
 
 
 def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) -> list[Build]:
-    """The best build; and the best of another recipe, if it is close and quick to compile."""
+    """The best build; and, if they are close, those of the two best recipes that need no profile.
+
+    The second of those must also be quick to compile.
+    """
     ranked = sorted(filter(harness.fits, builds), key=cost_model.cost)
     if not ranked:
         raise NoBuildFits(
@@ -152,10 +166,19 @@ def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) ->
             f"the smallest takes {min(build.execution.code_size for build in builds)}"
         )
     best = ranked[0]
-    rival = next((build for build in ranked if build.recipe != best.recipe), None)
-    if rival and rival.cycles <= _CONTENDER * best.cycles and rival.size <= _SMALL:
-        return [best, rival]
-    return [best]
+    usual = [build for build in ranked if not _is_by_profile(build)]
+    rival = next((build for build in usual if build.recipe != usual[0].recipe), None)
+    others = [*usual[:1], *([rival] if rival and rival.size <= _SMALL else [])]
+    close = (build for build in others if build.cycles <= _CONTENDER * best.cycles)
+    return [*dict.fromkeys([best, *close])]
+
+
+def _alike(harness: Harness, recipe: Recipe, module: ir.Module) -> list[Build]:
+    return [*filter(harness.behaves_alike, [harness.build(recipe, module)])]
+
+
+def _is_by_profile(build: Build) -> bool:
+    return build.recipe in (recipes.LANES, recipes.PROFILED)
 
 
 def _other_recipes(harness: Harness) -> list[Recipe]:

@@ -66,6 +66,7 @@ class Contest:
         self._too_large: list[Build] = []
         self._best_with_loops: Entry | None = None
         self._held_back: list[Entry] = []
+        self._best_of_recipe: dict[str, Entry] = {}
         self._status = Selection(optimal=True, gap=0.0)
 
     def rounds(self) -> Iterator[tuple[LoweredCode, Proposal]]:
@@ -75,14 +76,11 @@ class Contest:
         for code in sorted(self.baseline.searched, key=lambda code: code.floor):
             if self._is_hopeless(code):
                 break
-            code = code_with_edge_blocks(self._harness, code) if proposer.uses_state else code
-            for proposal in chain.from_iterable(
-                map(proposer.propose, self._spaces(code, proposer))
-            ):
-                if proposal.select().sites or proposal.placement:
-                    yield code, proposal
-                else:
-                    self.enter(Entry(code, proposal, code.build))
+            yield from self._drafts(code, proposer)
+        measured = [entry.build for entry in self._best_of_recipe.values()]
+        if mixed := self.baseline.lane_code.mixed([*measured, self.baseline.fastest]):
+            code = lower(self._harness, mixed, self._harness.weigh(mixed.module))
+            yield from self._drafts(code, proposer)
         if self._loops_may_help(proposer):
             yield from self._with_loops_held(proposer)
         if self.leader and proposer.refines:
@@ -102,6 +100,8 @@ class Contest:
         self.leader = min(self.leader or entry, entry, key=rank)
         self._too_large += [] if self._harness.fits(entry.build) else [entry.build]
         self._held_back += [entry] * bool(entry.proposal.select().lost_to_default_budget)
+        name = entry.build.recipe.name
+        self._best_of_recipe[name] = min(self._best_of_recipe.get(name, entry), entry, key=rank)
         if entry.code.graph.dataflow.loops:
             self._best_with_loops = min(self._best_with_loops or entry, entry, key=rank)
 
@@ -149,6 +149,16 @@ class Contest:
             for _, proposal, build in self._held_back
         )
         return max(0, self._status.lost_to_default_budget, *gains)
+
+    def _drafts(
+        self, code: LoweredCode, proposer: Proposer
+    ) -> Iterator[tuple[LoweredCode, Proposal]]:
+        code = code_with_edge_blocks(self._harness, code) if proposer.uses_state else code
+        for proposal in chain.from_iterable(map(proposer.propose, self._spaces(code, proposer))):
+            if proposal.select().sites or proposal.placement:
+                yield code, proposal
+            else:
+                self.enter(Entry(code, proposal, code.build))
 
     def _finalists(self) -> list[Entry]:
         """The leader; and the best that holds loops, if a second pass may put it ahead."""

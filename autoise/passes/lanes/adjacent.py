@@ -1,0 +1,177 @@
+"""Merges the narrow accesses of one block that are known to fall in one aligned word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from autoise import ir
+from autoise.ir import build
+from autoise.passes.lanes import fields
+from autoise.passes.lanes.alignment import Alignments, Roots, with_fallback
+from autoise.passes.streams import Linear, access_size
+
+_MAX_SIZE_TO_COPY = 4000
+
+
+class _Place(NamedTuple):
+    """Where an access lies. `byte` is that in its word, and None if it is not known."""
+
+    address: Linear
+    size: int
+    byte: int | None
+    roots: Roots
+
+    def may_overlap(self, other: "_Place") -> bool:
+        if not self.size or not other.size:
+            return True
+        if self.address.base == other.address.base:
+            return -other.size < other.address.offset - self.address.offset < self.size
+        if self.byte is None or other.byte is None:
+            return True
+        return any((other.byte + n - self.byte) % 4 < self.size for n in range(min(other.size, 4)))
+
+
+@dataclass(eq=False)
+class Merge:
+    """Loads that can all be done at the first, or stores at the last."""
+
+    members: dict[ir.MemoryAccess, int] = field(default_factory=dict)
+    """Each with its byte in the word."""
+    roots: Roots = field(default_factory=dict)
+    """What must be aligned."""
+
+    @property
+    def bytes(self) -> list[int]:
+        return sorted(at + n for node, at in self.members.items() for n in range(access_size(node)))
+
+    @property
+    def saved(self) -> int:
+        """Accesses, in the whole run."""
+        pieces = (access_size(n) // min(n.alignment, access_size(n)) for n in self.members)
+        return (sum(pieces) - 1) * next(iter(self.members)).block.weight
+
+
+def merges_of(function: ir.Function) -> list[Merge]:
+    """Of its loads, and of its stores as they are before the loads have moved."""
+    finder = _Finder(function, None if _can_be_copied(function) else {})
+    return [*finder.merges(ir.Load), *finder.merges(ir.Store)]
+
+
+def with_adjacent_merged(function: ir.Function, roots: Roots) -> ir.Function:
+    """In a copy of its code that runs if the roots are aligned. The loads move first."""
+    merged = function
+    for kind, write in ((ir.Load, _merge_loads), (ir.Store, _merge_stores)):
+        own = {_same_local(function, merged, root): None for root in roots}
+        editor = ir.Editor(merged)
+        for merge in _Finder(merged, own).merges(kind):
+            write(editor, merge)
+        merged = editor.finished()
+    return with_fallback(merged, function, roots) if roots and merged is not function else merged
+
+
+def _same_local(function: ir.Function, copy: ir.Function, root: ir.Operand) -> ir.Operand:
+    old, new = ([n for n in f.nodes if isinstance(n, ir.Alloca)] for f in (function, copy))
+    return new[old.index(root)] if isinstance(root, ir.Alloca) else root
+
+
+def _can_be_copied(function: ir.Function) -> bool:
+    has_labels = any(isinstance(node, ir.Assembly) and ":" in node.code for node in function.nodes)
+    return not (has_labels or function.has_label_values) and function.size <= _MAX_SIZE_TO_COPY
+
+
+class _Finder:
+    def __init__(self, function: ir.Function, roots: Roots | None) -> None:
+        """Only these roots may be taken as aligned; or with None, any."""
+        self._function, self._roots = function, roots
+        self._alignments = Alignments(function)
+
+    def merges(self, kind: type[ir.MemoryAccess]) -> Iterator[Merge]:
+        for block in self._function.dominance_order:
+            if any(isinstance(node, kind) and fields.is_narrow(node) for node in block.nodes):
+                places = self._places(block)
+                found = _loads(block, places) if kind is ir.Load else _stores(block, places)
+                yield from found
+
+    def _places(self, block: ir.Block) -> dict[ir.Node, _Place]:
+        plain = (n for n in block.nodes if isinstance(n, ir.MemoryAccess) and not n.is_volatile)
+        addresses = {node: self._alignments.sums.of(node.pointer) for node in plain}
+        stated = {at.base: -at.offset for node, at in addresses.items() if node.alignment >= 4}
+        places: dict[ir.Node, _Place] = {}
+        for node, at in addresses.items():
+            roots = {} if at.base in stated else self._alignments.roots_of(at)
+            if roots is None or not (self._roots is None or roots.keys() <= self._roots.keys()):
+                places[node] = _Place(at, access_size(node), None, {})
+            else:
+                byte = (at.offset + stated.get(at.base, 0)) % 4
+                places[node] = _Place(at, access_size(node), byte, roots)
+        return places
+
+
+def _word_of(node: ir.Node, place: _Place) -> object:
+    """None unless it is a narrow access that lies in one known word."""
+    is_narrow = isinstance(node, ir.MemoryAccess) and fields.is_narrow(node)
+    if not is_narrow or place.byte is None or place.byte + place.size > 4:
+        return None
+    return place.address.base, place.address.offset - place.byte
+
+
+def _loads(block: ir.Block, places: dict[ir.Node, _Place]) -> Iterator[Merge]:
+    """A load moves up to the first of its word, past stores that cannot write its bytes."""
+    merges, stores = list[Merge](), list[_Place]()
+    open_: dict[object, tuple[Merge, int]] = {}
+    for node in block.nodes:
+        if not (place := places.get(node)):
+            open_ = open_ if node.effects.memory < ir.Touch.WRITES else {}
+        elif isinstance(node, ir.Store):
+            stores.append(place)
+        elif isinstance(node, ir.Load) and (word := _word_of(node, place)):
+            if word not in open_ or any(map(place.may_overlap, stores[open_[word][1] :])):
+                open_[word] = Merge(), len(stores)
+                merges.append(open_[word][0])
+            merge, since = open_[word]
+            merge.members[node] = place.byte or 0
+            merge.roots |= place.roots
+            for passed in stores[since:]:
+                merge.roots |= passed.roots
+    return (merge for merge in merges if len({*merge.members.values()}) > 1 or _is_whole(merge))
+
+
+def _stores(block: ir.Block, places: dict[ir.Node, _Place]) -> Iterator[Merge]:
+    """A store moves down to the last of its word, past accesses that cannot touch its bytes."""
+    open_: dict[object, Merge] = {}
+    for node in block.nodes:
+        if not (place := places.get(node)):
+            open_ = open_ if node.effects is ir.PURE else {}
+            continue
+        open_ = {
+            word: merge
+            for word, merge in open_.items()
+            if not any(place.may_overlap(places[member]) for member in merge.members)
+        }
+        if isinstance(node, ir.Store) and (word := _word_of(node, place)):
+            open_.setdefault(word, Merge()).members[node] = place.byte or 0
+        for word, merge in [*open_.items()]:
+            merge.roots |= place.roots
+            if _is_whole(merge):
+                yield open_.pop(word)
+
+
+def _is_whole(merge: Merge) -> bool:
+    return {*merge.bytes} == {0, 1, 2, 3}
+
+
+def _merge_loads(editor: ir.Editor, merge: Merge) -> None:
+    first, byte = next(iter(merge.members.items()))
+    pointer = first.pointer if _is_whole(merge) else fields.opaque(first.pointer)
+    word = build.load(ir.I32, build.offset(pointer, -byte)).copy(location=first.location)
+    editor.before(first, word)
+    for load, byte in merge.members.items():
+        editor.replace(load, fields.field(word, byte, load.type))
+
+
+def _merge_stores(editor: ir.Editor, merge: Merge) -> None:
+    *others, last = merge.members
+    word = fields.packed(sorted((byte, store.args[0]) for store, byte in merge.members.items()))
+    editor.replace(last, build.store(word, build.offset(last.pointer, -merge.members[last])))
+    for store in others:
+        editor.replace(store, None)

@@ -1,0 +1,248 @@
+"""Puts a quicker loop ahead of the original, which stays for the tail and as the fallback.
+
+entry ─► overlap tests ─► head ─► a version for each alignment ─► original loop or exit
+                           ▲                  │
+                           └── one iteration ◄┘  if a lane leaves the path
+"""
+
+from collections.abc import Callable, Sequence
+
+from autoise import ir
+from autoise.ir import build
+from autoise.ir.build import op
+from autoise.passes.lanes.copies import Copier, keep_rolled
+from autoise.passes.lanes.plan import Group, Plan
+from autoise.passes.lanes.shape import Shape
+from autoise.passes.lanes.steps import StepWriter, can_skip, packed_invariants
+from autoise.passes.lanes.words import Alignment, WordStream
+from autoise.passes.streams import access_size, all_of
+
+MAX_UNROLLING = 8
+_MAX_UNROLLED_SIZE = 320
+"""Of the main loop, in IR instructions."""
+_STEPS_WORTH_A_HEAD = 24
+"""A head costs some iterations of the original, and saves a funnel shift in each step."""
+_MAX_PHASES_TOLD_APART = 2
+_ROUNDS_WORTH_A_ROLLED_REMAINDER = 4
+
+
+def unrolled(shape: Shape) -> ir.Function:
+    """Its iterations as they are, with one test of the bound for several of them."""
+    writer = _Writer(shape, 1, MAX_UNROLLING)
+    writer.repeat(writer.copier.iteration, spare=0)
+    return writer.finished()
+
+
+def laned(plan: Plan, max_unrolling: int) -> ir.Function:
+    return _LaneWriter(plan, max_unrolling).written()
+
+
+def has_long_runs(shape: Shape) -> bool:
+    """Whether it hardly matters how the iterations are done that unrolling leaves over."""
+    return shape.trips >= _ROUNDS_WORTH_A_ROLLED_REMAINDER * MAX_UNROLLING
+
+
+class _Writer:
+    """Repeats a step of some iterations for as long as the bound is sure to hold."""
+
+    def __init__(self, shape: Shape, lanes: int, max_unrolling: int) -> None:
+        self.copier = copier = Copier(shape)
+        self._shape, self._flow, self._lanes = shape, copier.flow, lanes
+        self._steps = (shape.run if lanes > 1 else shape.trips) / lanes
+        most = min(max_unrolling, self._steps, _MAX_UNROLLED_SIZE / (lanes * len(shape.nodes)))
+        self._unrolling = 1 << max(1, int(most)).bit_length() - 1
+        self._done = self._flow.label("done")
+        self._trips: ir.Operand | None = None
+        """How many iterations may be done without a test of the bound."""
+        if bound := shape.bound:
+            trips = op("add", bound.passes(), int(bool(shape.last_test)))
+            self._trips = self._flow.add(op("freeze", trips) if shape.departures else trips)
+            self._require(bound.valid())
+            self._require_left(lanes)
+
+    def repeat(self, step: Callable[[], None], spare: int) -> None:
+        """A main loop of several steps, and then the steps that are left, by halves."""
+        flow, lanes = self._flow, self._lanes
+        count = self._unrolling
+        if self._trips is None:
+            return self._loop(step, count, None)
+        left = flow.add(op("sub", self._left(), spare))
+        self._loop(step, count, op("and", left, -count * lanes))
+        if count > 2:
+            flow.leave_if(op("eq", op("and", left, (count - 1) * lanes), 0), self._done)
+        if count > 2 and self._steps >= _ROUNDS_WORTH_A_ROLLED_REMAINDER * count:
+            self._loop(step, 1, op("and", left, (count - 1) * lanes))
+        else:
+            while count := count // 2:
+                self._repeat_if(op("and", left, count * lanes), step, count)
+        return flow.jump(self._done)
+
+    def finished(self) -> ir.Function:
+        self._flow.start(self._done)
+        self.copier.finish()
+        return self.copier.finished()
+
+    def _loop(self, step: Callable[[], None], count: int, iterations: ir.Operand | None) -> None:
+        flow, copier = self._flow, self.copier
+        header, after = flow.label("main"), flow.label("after")
+        if iterations is None:
+            flow.jump(header)
+        else:
+            end = flow.add(op("add", copier.index, iterations))
+            flow.add(build.branch(op("ne", iterations, 0), header, after))
+        flow.start(header)
+        for _ in range(count):
+            step()
+        copier.catch_up()
+        latch: ir.Node = build.jump(header)
+        if iterations is not None:
+            latch = build.branch(op("ne", copier.index, end), header, after)
+        keep_rolled(latch, header)
+        flow.add(latch)
+        if iterations is not None:
+            # So that the loop need not keep a counter beside its pointers.
+            flow.start(after)
+            copier.move_to(end)
+
+    def _repeat_if(self, word: ir.Operand, step: Callable[[], None], count: int) -> None:
+        """If the word is not 0."""
+        flow, after = self._flow, self._flow.label("after")
+        flow.leave_if(op("eq", word, 0), after)
+        for _ in range(count):
+            step()
+        self.copier.catch_up()
+        flow.jump(after)
+        flow.start(after)
+
+    def _left(self) -> ir.Operand:
+        assert self._trips is not None
+        return op("sub", self._trips, self.copier.index)
+
+    def _require(self, condition: ir.Operand) -> None:
+        if condition != ir.Integer(ir.I1, 1):
+            self._flow.leave_if(op("xor", condition, 1), self.copier.original)
+
+    def _require_left(self, iterations: int) -> None:
+        if self._trips is not None:
+            self._require(op("uge", self._left(), iterations))
+
+
+class _LaneWriter(_Writer):
+    def __init__(self, plan: Plan, max_unrolling: int) -> None:
+        super().__init__(plan.shape, plan.lanes, max_unrolling)
+        self._plan = plan
+        tests = [plan.test(hazard, self._trips) for hazard in plan.hazards]
+        assert None not in tests, "the plan has only hazards that can be tested"
+        self._require(all_of([t for t in tests if t is not None and t != ir.Integer(ir.I1, 1)]))
+        self._invariants = packed_invariants(self.copier, plan)
+        has_detours = plan.shape.has_detours
+        self._departure = self._flow.label("detour") if has_detours else self.copier.original
+
+    def written(self) -> ir.Function:
+        flow, plan, head = self._flow, self._plan, self._flow.label("head")
+        flow.jump(head)
+        flow.start(head)
+        aligned = {group.phase: group for group in plan.groups if group.stores}
+        shifted = {group.phase: group for group in plan.groups if group.phase not in aligned}
+        anchor = min((aligned or shifted).values(), key=lambda group: group.step % 4 or 4)
+        known = set()
+        if self._can_probe() and len(plan.groups) == 1 and can_skip(plan):
+            self._probed_head(anchor)
+            known.add(anchor.phase)
+        elif aligned or self._shape.departures or self._wants_head(anchor):
+            self._peeled_head(anchor)
+            known |= {anchor.phase} if self._can_reach_alignment(anchor) else set()
+            aligned[anchor.phase] = anchor
+        shifted = {p: g for p, g in shifted.items() if p not in aligned and p not in known}
+        if self._shape.departures and not (self._can_probe() and len(shifted) == 1):
+            aligned, shifted = aligned | shifted, {}
+        if untested := [group for phase, group in aligned.items() if phase not in known]:
+            self._require(self._are_aligned(untested))
+        self._versions([*shifted.values()], {})
+        if self._shape.has_detours:
+            flow.start(self._departure)
+            self.copier.iteration()
+            self.copier.catch_up()
+            if self._trips is not None:
+                flow.leave_if(op("ult", self._left(), plan.lanes), self._done)
+            flow.jump(head)
+        return self.finished()
+
+    def _can_probe(self) -> bool:
+        """Whether each step reads one word of each group, with whole elements in the first."""
+        plan = self._plan
+        loads = [group for group in plan.groups if not group.stores]
+        return (
+            bool(self._shape.departures)
+            and len({group.phase for group in loads}) == len(loads)
+            and all(group.step * plan.lanes == 4 for group in loads)
+            and all(access_size(n) == g.step == g.alignment for g in loads for n in g.places)
+        )
+
+    def _can_reach_alignment(self, group: Group) -> bool:
+        return group.step % 2 == 1 or (group.step % 4 == 2 and group.alignment >= 2)
+
+    def _wants_head(self, anchor: Group) -> bool:
+        return self._steps >= _STEPS_WORTH_A_HEAD and self._can_reach_alignment(anchor)
+
+    def _peeled_head(self, anchor: Group) -> None:
+        flow, copier, after = self._flow, self.copier, self._flow.label("aligned")
+        counts = {1: {1: 1, 2: 2}, 2: {2: 1}, 3: {1: 1, 2: 2}, 0: {}}[anchor.step % 4]
+        flow.leave_if(self._are_aligned([anchor]), after)
+        self._require_left(self._lanes + sum(counts.values()))
+        self._require_even([anchor])
+        for bit, count in counts.items():
+            self._repeat_if(op("and", copier.at(anchor.edge, ir.I32), bit), copier.iteration, count)
+        flow.jump(after)
+        flow.start(after)
+
+    def _probed_head(self, group: Group) -> None:
+        """A search needs no single iterations to get aligned: it tests its first word's lanes."""
+        self._require_left(2 * self._lanes)
+        self._require_even([group])
+        count = self._step_writer({group.phase: "unknown"})[0].probe()
+        self.copier.move_to(op("add", self.copier.index, count))
+
+    def _are_aligned(self, groups: Sequence[Group], unit: int = 4) -> ir.Operand:
+        bits = self.copier.at(groups[0].edge, ir.I32)
+        for group in groups[1:]:
+            bits = op("or", bits, self.copier.at(group.edge, ir.I32))
+        return op("eq", op("and", bits, unit - 1), 0)
+
+    def _require_even(self, groups: Sequence[Group]) -> None:
+        """C promises it of half words, but a core that forgives an odd address may be given one."""
+        if of_halves := [group for group in groups if group.alignment > 1]:
+            self._require(self._are_aligned(of_halves, 2))
+
+    def _versions(self, open_: Sequence[Group], alignments: dict[object, Alignment]) -> None:
+        """Tests the groups whose alignment is open, and writes the loop for each outcome."""
+        if not open_:
+            return self._version(alignments)
+        tested = open_[:1] if len(open_) <= _MAX_PHASES_TOLD_APART else open_
+        other = self._flow.label("shifted")
+        self._flow.leave_if(op("xor", self._are_aligned(tested), 1), other)
+        self._versions(open_[len(tested) :], alignments)
+        self._flow.start(other)
+        outcome: Alignment = "misaligned" if len(tested) == 1 else "unknown"
+        return self._versions(open_[len(tested) :], alignments | {g.phase: outcome for g in tested})
+
+    def _version(self, alignments: dict[object, Alignment]) -> None:
+        shifted = [group for group in self._plan.groups if group.phase in alignments]
+        self._require_even(shifted)
+        spare = max((group.spare(self._lanes) for group in shifted), default=0)
+        if spare:
+            self._require_left(self._lanes + spare)
+        writer, streams = self._step_writer(alignments)
+        for stream in streams:
+            stream.prime()
+        self.repeat(writer.step, spare)
+
+    def _step_writer(
+        self, alignments: dict[object, Alignment]
+    ) -> tuple[StepWriter, list[WordStream]]:
+        copier, plan = self.copier, self._plan
+        streams = [
+            WordStream(copier, plan, group, alignments.get(group.phase, "aligned"))
+            for group in plan.groups
+        ]
+        return StepWriter(copier, plan, streams, self._invariants, self._departure), streams

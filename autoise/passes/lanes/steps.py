@@ -1,0 +1,216 @@
+"""Writes a step: several iterations along a loop's path, with whole words for its accesses."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import reduce
+
+from autoise import ir
+from autoise.ir import build
+from autoise.ir.build import cast, op
+from autoise.passes.lanes.copies import Copier, Values
+from autoise.passes.lanes.fields import field, opaque, packed
+from autoise.passes.lanes.plan import Group, Plan
+from autoise.passes.lanes.reductions import reductions_of
+from autoise.passes.lanes.words import WordStream
+from autoise.passes.streams import access_size
+
+
+def can_skip(plan: Plan) -> bool:
+    """Whether an iteration that stays on the path does nothing but count, as in a search."""
+    return not plan.shape.state and not any(isinstance(node, ir.Store) for node in plan.body)
+
+
+def packed_invariants(copier: Copier, plan: Plan) -> Values:
+    """The narrow values from before the loop, as fields of words.
+
+    An instruction can then take several through one port, and is priced for their real widths.
+    """
+    streams, narrow = plan.shape.streams, dict[ir.Operand, ir.Operand]()
+    data = (n for n in plan.body if isinstance(n, ir.Arithmetic) and not streams.linear(n))
+    for value in (arg for node in data for arg in node.args if not streams.is_inside(arg)):
+        is_extended = isinstance(value, ir.Cast) and value.op in ("sext", "zext")
+        source = value.args[0] if isinstance(value, ir.Node) and is_extended else value
+        if isinstance(source, ir.Node | ir.Parameter) and source.type in (ir.I8, ir.I16):
+            narrow[value] = source
+    words, end = defaultdict[int, list[tuple[int, ir.Operand]]](list), 0
+    for source in sorted(dict.fromkeys(narrow.values()), key=lambda v: -ir.type_of(v).width):
+        words[end // 4].append((end % 4, source))
+        end += ir.type_of(source).width // 8
+    fields: Values = {}
+    for members in words.values():
+        word = opaque(packed(members))
+        fields |= {source: field(word, byte, ir.type_of(source)) for byte, source in members}
+    return {
+        value: copier.flow.add(
+            cast(fields[source], ir.type_of(value), getattr(value, "op", "") == "sext")
+        )
+        for value, source in narrow.items()
+    }
+
+
+class StepWriter:
+    """For one version of the loop, in which it is known which groups are aligned."""
+
+    def __init__(
+        self,
+        copier: Copier,
+        plan: Plan,
+        streams: Collection[WordStream],
+        invariants: Values,
+        departure: str,
+    ) -> None:
+        """Control goes to `departure` at an iteration that may leave the path, or before one."""
+        self._copier, self._flow, self._plan = copier, copier.flow, plan
+        self._streams = {stream.group: stream for stream in streams}
+        self._invariants, self._departure = invariants, departure
+        self._reductions = [*reductions_of(plan.shape)]
+        self._pending: list[tuple[int, ir.Operand]] = []
+        """The conditions to leave the path that are not yet tested, each with its lane."""
+
+    def step(self) -> None:
+        copier, plan, shape = self._copier, self._plan, self._plan.shape
+        if shape.departures and any(stream.is_shifted for stream in self._streams.values()):
+            self.probe()
+        start = copier.state()
+        state, iterations = start, []
+        for stream in self._streams.values():
+            stream.begin_step()
+        for lane in range(plan.lanes):
+            iterations.append(values := self._iteration(lane, state, is_probe=False))
+            state = {p: values.get(n := shape.streams.next(p), n) for p in shape.state}
+        self._depart()
+        for group in (group for group in plan.groups if group.stores):
+            self._store(group, iterations)
+        for phi, name, links in self._reductions:
+            terms = [
+                (link.op, v.get(term, term)) for v in iterations for link, term in links.items()
+            ]
+            state[phi] = _gathered(start[phi], name, terms)
+        for phi in shape.state:
+            copier.set_state(phi, state[phi])
+        copier.keep_results(iterations[-1])
+        for stream in self._streams.values():
+            stream.end_step()
+        copier.ahead += plan.lanes
+
+    def probe(self) -> ir.Operand:
+        """Tests only the iterations that the shifted stream's first word serves: their number.
+
+        If none of them leaves the path, the original goes on to touch the next word.
+        """
+        shape, state = self._plan.shape, self._copier.state()
+        for stream in self._streams.values():
+            stream.begin_step()
+        for lane in range(self._plan.lanes):
+            values = self._iteration(lane, state, is_probe=True)
+            state = {p: values.get(n := shape.streams.next(p), n) for p in shape.state}
+        (shifted,) = (stream for stream in self._streams.values() if stream.is_shifted)
+        count = self._flow.add(shifted.iterations_in_first_word())
+        self._depart(among=count)
+        return count
+
+    def _iteration(self, lane: int, state: Values, is_probe: bool) -> Values:
+        copier, plan, path = self._copier, self._plan, self._plan.shape.path
+        values = self._invariants | state | copier.counters(lane)
+        links = {link for reduction in self._reductions for link in reduction.links}
+        for node in (node for node in plan.body if node not in links):
+            at = path.index(node.block)
+            if isinstance(node, ir.Phi):
+                arg = node.args[node.labels.index(path[at - 1].label)]
+                values[node] = values.get(arg, arg)
+            elif isinstance(node, ir.Branch):
+                if node in plan.shape.departures:
+                    onward = path[(at + 1) % len(path)].label
+                    self._pending.append((lane, _leaves(node, onward, values)))
+            elif node not in plan.group_of:
+                made = copier.copy(node, values, lane)
+                values[node] = self._flow.add(_unflagged(made) if plan.shape.departures else made)
+            elif isinstance(node, ir.Load):
+                values[node] = self._load(node, lane, is_probe)
+        return values
+
+    def _load(self, load: ir.Load, lane: int, is_probe: bool) -> ir.Operand:
+        stream = self._streams[self._plan.group_of[load]]
+        number, byte = _position(stream.group, load, lane)
+        if number not in stream.words:
+            self._depart()
+            stream.load(number, is_probe, load.location)
+        return self._flow.add(field(stream.words[number], byte, load.type))
+
+    def _store(self, group: Group, iterations: list[Values]) -> None:
+        words = defaultdict[int, dict[int, ir.Operand]](dict)
+        for lane, values in enumerate(iterations):
+            for store in group.places:
+                number, byte = _position(group, store, lane)
+                words[number][byte] = values.get(store.args[0], store.args[0])
+        for number, fields in words.items():
+            store = build.store(
+                packed(sorted(fields.items())), self._streams[group].address(number)
+            )
+            self._flow.add(store.copy(location=next(iter(group.places)).location))
+
+    def _depart(self, among: ir.Operand | None = None) -> None:
+        """Tests the pending conditions: all of them, or those of so many lanes."""
+        flow, copier, lanes = self._flow, self._copier, self._plan.lanes
+        pending, self._pending = self._pending, []
+        if not pending:
+            return
+        by_lane = {lane: _any(test for own, test in pending if own == lane) for lane, _ in pending}
+        first: ir.Operand = min(by_lane)
+        if among is None and len(by_lane) == 1:
+            (leaves,) = by_lane.values()
+        elif among is None and not can_skip(self._plan):
+            leaves = op("ne", opaque(cast(_any(by_lane.values()), ir.I32)), 0)
+        else:
+            first = lanes
+            for lane, test in reversed(by_lane.items()):
+                first = op("select", test, lane, first)
+            first = opaque(first)
+            leaves = op("ult", first, lanes if among is None else among)
+        away, onward, index = flow.label("depart"), flow.label("on"), copier.index
+        flow.add(build.branch(leaves, away, onward))
+        flow.start(away)
+        skipped = first if can_skip(self._plan) else 0
+        copier.move_to(op("add", op("add", index, copier.ahead), skipped))
+        flow.jump(self._departure)
+        flow.start(onward)
+
+
+def _position(group: Group, access: ir.MemoryAccess, lane: int) -> tuple[int, int]:
+    """The number of its word in the step, and its lowest byte in that."""
+    number, place = divmod(group.places[access] + lane * group.step, 4)
+    return number, place if group.edge.stride > 0 else 4 - place - access_size(access)
+
+
+def _leaves(branch: ir.Node, onward: str, values: Values) -> ir.Operand:
+    """Whether it goes anywhere else. In a lane that the original never gets to, any answer does."""
+    value = op("freeze", values.get(branch.args[0], branch.args[0]))
+    if branch.op == "if":
+        return op("xor", value, 1) if branch.labels[0] == onward else value
+    default, cases = branch.labels[0], zip(branch.args[1:], branch.labels[1:], strict=True)
+    unlike = [op("eq", value, case) for case, to in cases if (to == onward) != (default == onward)]
+    differs = _any(unlike)
+    return differs if default == onward else op("xor", differs, 1)
+
+
+def _any(tests: Iterable[ir.Operand]) -> ir.Operand:
+    first, *others = [*tests] or [ir.Integer(ir.I1, 0)]
+    return reduce(lambda a, b: op("or", a, b), others, first)
+
+
+def _unflagged(value: ir.Operand) -> ir.Operand:
+    """Without the promises that hold only in the iterations of the original."""
+    if not isinstance(value, ir.Node) or value.block is not ir.NOWHERE:
+        return value
+    is_integer = all(ir.type_of(v).kind == "integer" for v in (value, *value.args))
+    if isinstance(value, ir.Arithmetic) and is_integer:
+        return value.copy(spelling="", is_disjoint=False)
+    return value.copy(spelling="") if isinstance(value, ir.Cast | ir.Load) else value
+
+
+def _gathered(start: ir.Operand, name: str, terms: list[tuple[str, ir.Operand]]) -> ir.Operand:
+    """The terms come together first, so that an instruction can do that with one port less."""
+    (outer, total), *others = terms
+    for own, term in others:
+        total = op(name if own == outer else "sub", total, term)
+    return op(outer, start, total)

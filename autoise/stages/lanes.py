@@ -1,0 +1,88 @@
+"""The builds of a program whose hot loops have lanes, or are unrolled as lanes would have them."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from autoise import ir
+from autoise.llvm import clang, recipes
+from autoise.llvm.transforms import with_edge_blocks
+from autoise.parallel import parallel_map
+from autoise.passes import lanes
+from autoise.passes.lanes import Site
+from autoise.passes.lanes.loops import MAX_UNROLLING
+from autoise.simulator import hot_spots
+from autoise.stages.builds import Build
+
+if TYPE_CHECKING:
+    from autoise.stages.harness import Harness
+
+# Of a build's cycles: what leaving some sites without lanes must promise, to be tried.
+_WORTH_A_BUILD = 0.02
+
+
+class LaneCode:
+    """Makes those builds for one program, and only if its hot code has a site for them."""
+
+    def __init__(self, harness: "Harness") -> None:
+        self._harness = harness
+
+    @cached_property
+    def rolled(self) -> ir.Module | None:
+        """The weighed module that the pass is given."""
+        harness = self._harness
+        if not lanes.may_have_sites(harness.weigh(harness.reference.module)):
+            return None
+        try:
+            return harness.weigh(with_edge_blocks(harness.optimise(recipes.BEFORE_LANES)))
+        except clang.TooMuchWork:
+            return None
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        return lanes.sites_of(self.rolled) if self.rolled else []
+
+    def builds(self) -> list[Build]:
+        """With lanes wherever they fit, and with none."""
+        laned = [site for site in self.sites if site.has_lanes]
+        choices = [laned] * bool(laned) + [[]] * any(site.gains_by_unrolling for site in self.sites)
+        return [*filter(None, parallel_map(self.with_lanes_at, choices))]
+
+    def with_lanes_at(self, chosen: Collection[Site]) -> Build | None:
+        """None if it does not behave like the reference, or if LLVM does not finish it."""
+        assert self.rolled, "the sites are its own"
+        harness, recipe = self._harness, recipes.LANES if chosen else recipes.PROFILED
+        if harness.like and recipe.name not in harness.like.recipes:
+            return None
+        module = lanes.with_lanes(self.rolled, chosen, MAX_UNROLLING)
+        module = lanes.with_unrolling(module, [site for site in self.sites if site not in chosen])
+        try:
+            build = harness.build(recipe, harness.optimise(recipe, module))
+        except clang.TooMuchWork:
+            return None
+        return build if harness.behaves_alike(build) else None
+
+    def mixed(self, builds: Collection[Build]) -> Build | None:
+        """With lanes only at the sites where the best of these builds is quicker with them."""
+        sites = [site for site in self.sites if site.has_lanes]
+        ranked = sorted(builds, key=lambda build: build.cycles)
+        laned = next((build for build in ranked if build.recipe == recipes.LANES), None)
+        scalar = next((build for build in ranked if build.recipe != recipes.LANES), None)
+        if not laned or not scalar or len({site.lines for site in sites}) < 2:
+            return None
+        with_lanes, without = (hot_spots.line_cycles(b.execution) for b in (laned, scalar))
+
+        def gain(lines: Collection[tuple[str, int]]) -> int:
+            return sum(_at(without, *line) - _at(with_lanes, *line) for line in lines)
+
+        kept = [site for site in sites if gain(site.lines) > 0]
+        won = {line for site in kept for line in site.lines}
+        lost = {line for site in sites for line in site.lines} - won
+        is_worth_it = min(gain(won), -gain(lost)) > _WORTH_A_BUILD * min(
+            laned.cycles, scalar.cycles
+        )
+        return self.with_lanes_at(kept) if is_worth_it else None
+
+
+def _at(cycles: hot_spots.LineCycles, path: str, line: int) -> int:
+    return cycles.get(path, {}).get(line, 0)
