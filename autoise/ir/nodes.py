@@ -270,7 +270,7 @@ class Branch(Node):
 
     loop: str = ""
     """If it closes a loop that has an `unrolling` hint, the label of the loop's header."""
-    unrolling: Literal["", "never", "in part"] = ""
+    unrolling: Literal["", "never", "in part", "whole"] = ""
     has_even_odds: bool = False
     _EFFECTS = EVERY_EFFECT
 

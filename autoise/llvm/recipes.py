@@ -85,18 +85,8 @@ ROLLED = Recipe(
     seconds=20,
 )
 
-# What the pass for lanes is given: loops are rolled, but for those too short to hold two words.
-BEFORE_LANES = Recipe(
-    "before-lanes",
-    (
-        "-O3",
-        *llvm_flags("-inline-threshold=1000", "-unroll-full-max-count=7"),
-        *llvm_flags("-unroll-allow-peeling=false"),
-        *_SELECTS,
-        *_KEEP_LOOPS,
-    ),
-    seconds=20,
-)
+# What the pass for lanes is given. A loop that measures a string must not become a call.
+BEFORE_LANES = Recipe("before-lanes", (*ROLLED.flags, *_KEEP_LOOPS), seconds=20)
 
 # What follows that pass. Its sums must keep their order, which puts the lanes of a word together.
 LANES = Recipe("lanes", AS_WRITTEN.flags, seconds=20)

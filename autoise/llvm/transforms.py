@@ -1,9 +1,18 @@
 """Single passes of LLVM's, from a module to a module."""
 
+import re
+
 from autoise import ir
-from autoise.llvm.library import after_pass
+from autoise.llvm.library import after_pass, parse
 from autoise.llvm.reader import read
 from autoise.llvm.writer import write
+
+# A variable that names its section may be part of a table which the linker lays out.
+_NARROW_AGGREGATE = re.compile(
+    r"^((?:@\S+ = (?!extern)(?:\S+ )*?(?:global|constant)|  %\S+ = alloca) [\[{<%]"
+    r"(?!.*, section \").*, align )[12]\b",
+    re.MULTILINE,
+)
 
 
 def in_ssa_form(module: ir.Module) -> ir.Module:
@@ -14,3 +23,8 @@ def in_ssa_form(module: ir.Module) -> ir.Module:
 def with_edge_blocks(module: ir.Module) -> ir.Module:
     """With an empty block on each critical edge, which leads from a branch to a join."""
     return read(after_pass(write(module), "break_critical_edges"))
+
+
+def with_aligned_arrays(module: ir.Module) -> ir.Module:
+    """Each array and struct that it defines starts on a word's boundary, as GCC has them."""
+    return read(_NARROW_AGGREGATE.sub(r"\g<1>4", str(parse(write(module)))))

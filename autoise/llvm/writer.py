@@ -9,7 +9,11 @@ from autoise.llvm import syntax
 from autoise.llvm.instructions import INTEGER_INTRINSIC, TAKES_A_POISON_FLAG
 from autoise.llvm.metadata import metadata_of
 
-LOOP_HINTS = {"never": "llvm.loop.unroll.disable", "in part": "autoise.loop.too_many_copies"}
+LOOP_HINTS = {
+    "never": "llvm.loop.unroll.disable",
+    "in part": "autoise.loop.too_many_copies",
+    "whole": "llvm.loop.unroll.full",
+}
 """LLVM does not know the second, and `clang.optimise` enforces it where a recipe needs it."""
 
 TEXTS: WeakKeyDictionary[ir.Module, str] = WeakKeyDictionary()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from autoise import ir
 from autoise.llvm import clang, recipes
-from autoise.llvm.transforms import with_edge_blocks
+from autoise.llvm.transforms import with_aligned_arrays, with_edge_blocks
 from autoise.parallel import parallel_map
 from autoise.passes import lanes
 from autoise.passes.lanes import Site
@@ -34,13 +34,25 @@ class LaneCode:
         if not lanes.may_have_sites(harness.weigh(harness.reference.module)):
             return None
         try:
-            return harness.weigh(with_edge_blocks(harness.optimise(recipes.BEFORE_LANES)))
+            module = harness.optimise(recipes.BEFORE_LANES)
+            if (marked := lanes.with_short_loops_marked(module)) is not module:
+                module = harness.optimise(recipes.BEFORE_LANES, marked)
         except clang.TooMuchWork:
             return None
+        # An array's alignment must not depend on the build, or the weights would not hold for all.
+        return harness.weigh(with_edge_blocks(with_aligned_arrays(module)))
 
     @cached_property
     def sites(self) -> list[Site]:
         return lanes.sites_of(self.rolled) if self.rolled else []
+
+    @cached_property
+    def _trial(self) -> ir.Module | None:
+        """It shows which alignments occur."""
+        sites = [site for site in self.sites if site.has_lanes]
+        if not self.rolled or all(site.header is None for site in sites):
+            return None
+        return self._harness.weigh(lanes.with_lanes(self.rolled, sites))
 
     def builds(self) -> list[Build]:
         """With lanes wherever they fit, and with none."""
@@ -54,7 +66,9 @@ class LaneCode:
         harness, recipe = self._harness, recipes.LANES if chosen else recipes.PROFILED
         if harness.like and recipe.name not in harness.like.recipes:
             return None
-        module = lanes.with_lanes(self.rolled, chosen, MAX_UNROLLING)
+        module = lanes.with_lanes(
+            self.rolled, chosen, MAX_UNROLLING, self._trial if chosen else None
+        )
         module = lanes.with_unrolling(module, [site for site in self.sites if site not in chosen])
         try:
             build = harness.build(recipe, harness.optimise(recipe, module))

@@ -8,13 +8,17 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
+import networkx as nx
+
 from autoise import ir
+from autoise.ir.loops import Loop, LoopNest
 from autoise.passes.lanes import loops
 from autoise.passes.lanes.adjacent import merges_of, with_adjacent_merged
 from autoise.passes.lanes.alignment import FALLBACK, Roots
 from autoise.passes.lanes.fields import is_narrow
 from autoise.passes.lanes.plan import Plan, Variables, plan_of
 from autoise.passes.lanes.shape import Shape, shapes_of
+from autoise.passes.streams import Streams
 
 # Shares of all the IR instructions that run. The copies of a loop count together.
 _HOT_LOOP = 0.03
@@ -23,6 +27,7 @@ _SAVED_ACCESSES = 0.015
 _SAVED_IN_A_LOOP = 0.025
 _LEAST_STEPS = 1.75
 _LEAST_TRIPS_TO_UNROLL = 4
+_MAX_SHORT_TRIPS, _MAX_COPIES = 7, 25
 
 
 class Site(NamedTuple):
@@ -46,6 +51,28 @@ def may_have_sites(module: ir.Module) -> bool:
     searches = (shape for f in functions for shape in shapes_of(f) if _leaves_late(shape))
     is_searching = sum(shape.work for shape in searches) > _HOT_LOOP * total
     return is_searching or narrow > 2 * _SAVED_ACCESSES * total
+
+
+def with_short_loops_marked(module: ir.Module) -> ir.Module:
+    """For the optimiser to unroll whole, since lanes fit the loop around them better."""
+
+    def marked(function: ir.Function) -> ir.Function:
+        editor, copies = ir.Editor(function), dict[Loop, int]()
+        for loop in reversed(LoopNest(function).loops):
+            inner = sum(copies.get(child, _MAX_COPIES) for child in loop.children)
+            trips, latch = _fixed_trips(loop), loop.latches[0].terminator
+            if 0 < trips <= _MAX_SHORT_TRIPS and trips * inner <= _MAX_COPIES:
+                copies[loop] = trips * (inner or 1)
+                editor.change(latch, loop=loop.header.label, unrolling="whole")
+        return editor.finished()
+
+    measured = (
+        nx.descendants(module.call_graph, ir.MEASURED)
+        if ir.MEASURED in module.functions
+        else module.functions
+    )
+    names = {ir.MEASURED, *measured}
+    return module.changed(marked(f) for f in module.functions.values() if f.name in names)
 
 
 def sites_of(module: ir.Module) -> list[Site]:
@@ -76,17 +103,23 @@ def sites_of(module: ir.Module) -> list[Site]:
 
 
 def with_lanes(
-    module: ir.Module, sites: Collection[Site] | None = None, max_unrolling: int = 1
+    module: ir.Module,
+    sites: Collection[Site] | None = None,
+    max_unrolling: int = 1,
+    trial: ir.Module | None = None,
 ) -> ir.Module:
     """At these sites, or at all that are worth it.
 
     A loop's main loop does at most `max_unrolling` steps at a time, and is marked to stay rolled.
+    `trial` is an earlier result, weighed. Alignments that it never met are left to the original.
     """
     sites = [site for site in (sites_of(module) if sites is None else sites) if site.has_lanes]
 
     def laned(shape: Shape) -> ir.Function | None:
         plan = plan_of(shape, module.variables)
-        return loops.laned(plan, max_unrolling) if plan else None
+        blocks = trial.functions[shape.function.name].blocks if trial else []
+        unused = {block.label for block in blocks if not block.weight}
+        return loops.laned(plan, max_unrolling, unused) if plan else None
 
     straight = (module.functions[site.function] for site in sites if site.header is None)
     merged = module.changed(with_adjacent_merged(f, _hot_roots(f)) for f in straight)
@@ -114,6 +147,16 @@ def _headers(module: ir.Module, sites: Collection[Site]) -> Iterator[tuple[str, 
         for label in (site.header, FALLBACK + site.header) if site.header else ():
             if label in module.functions[site.function].labelled:
                 yield site.function, label
+
+
+def _fixed_trips(loop: Loop) -> int:
+    """0 unless its latch counts them, from a constant to a constant."""
+    is_plain = len(loop.latches) == 1 and all(len(phi.args) == 2 for phi in loop.phis)
+    bound = Streams(loop).bound(loop.latches[0].terminator) if is_plain else None
+    distance = bound.limit - bound.counter if bound else None
+    if not bound or not distance or distance.terms:
+        return 0
+    return -(-distance.offset // bound.counter.stride) + 1 + (bound.predicate[1:] in ("le", "ge"))
 
 
 def _good_plan(shape: Shape, variables: Variables) -> Plan | None:

@@ -5,7 +5,7 @@ entry ─► overlap tests ─► head ─► a version for each alignment ─�
                            └── one iteration ◄┘  if a lane leaves the path
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from autoise import ir
 from autoise.ir import build
@@ -33,8 +33,9 @@ def unrolled(shape: Shape) -> ir.Function:
     return writer.finished()
 
 
-def laned(plan: Plan, max_unrolling: int) -> ir.Function:
-    return _LaneWriter(plan, max_unrolling).written()
+def laned(plan: Plan, max_unrolling: int, unused: Collection[str]) -> ir.Function:
+    """The original loop stands in for a head or a version whose label is `unused`."""
+    return _LaneWriter(plan, max_unrolling, unused).written()
 
 
 def has_long_runs(shape: Shape) -> bool:
@@ -128,9 +129,9 @@ class _Writer:
 
 
 class _LaneWriter(_Writer):
-    def __init__(self, plan: Plan, max_unrolling: int) -> None:
+    def __init__(self, plan: Plan, max_unrolling: int, unused: Collection[str]) -> None:
         super().__init__(plan.shape, plan.lanes, max_unrolling)
-        self._plan = plan
+        self._plan, self._unused = plan, unused
         tests = [plan.test(hazard, self._trips) for hazard in plan.hazards]
         assert None not in tests, "the plan has only hazards that can be tested"
         self._require(all_of([t for t in tests if t is not None and t != ir.Integer(ir.I1, 1)]))
@@ -168,6 +169,14 @@ class _LaneWriter(_Writer):
             flow.jump(head)
         return self.finished()
 
+    def _begins(self, part: str) -> bool:
+        """Unless it is unused. Its label is the same in each run of the pass."""
+        label = f"lanes.{self._shape.loop.header.label}.part.{part}"
+        self._flow.jump(self.copier.original if label in self._unused else label)
+        if label not in self._unused:
+            self._flow.start(label)
+        return label not in self._unused
+
     def _can_probe(self) -> bool:
         """Whether each step reads one word of each group, with whole elements in the first."""
         plan = self._plan
@@ -189,18 +198,20 @@ class _LaneWriter(_Writer):
         flow, copier, after = self._flow, self.copier, self._flow.label("aligned")
         counts = {1: {1: 1, 2: 2}, 2: {2: 1}, 3: {1: 1, 2: 2}, 0: {}}[anchor.step % 4]
         flow.leave_if(self._are_aligned([anchor]), after)
-        self._require_left(self._lanes + sum(counts.values()))
-        self._require_even([anchor])
-        for bit, count in counts.items():
-            self._repeat_if(op("and", copier.at(anchor.edge, ir.I32), bit), copier.iteration, count)
-        flow.jump(after)
+        if self._begins("head"):
+            self._require_left(self._lanes + sum(counts.values()))
+            self._require_even([anchor])
+            for bit, count in counts.items():
+                bits = op("and", copier.at(anchor.edge, ir.I32), bit)
+                self._repeat_if(bits, copier.iteration, count)
+            flow.jump(after)
         flow.start(after)
 
     def _probed_head(self, group: Group) -> None:
         """A search needs no single iterations to get aligned: it tests its first word's lanes."""
         self._require_left(2 * self._lanes)
         self._require_even([group])
-        count = self._step_writer({group.phase: "unknown"})[0].probe()
+        count = self._step_writer({group.phase: "unknown"})[0].probe(reads_on=False)
         self.copier.move_to(op("add", self.copier.index, count))
 
     def _are_aligned(self, groups: Sequence[Group], unit: int = 4) -> ir.Operand:
@@ -228,6 +239,8 @@ class _LaneWriter(_Writer):
 
     def _version(self, alignments: dict[object, Alignment]) -> None:
         shifted = [group for group in self._plan.groups if group.phase in alignments]
+        if not self._begins("".join("as"[group in shifted] for group in self._plan.groups)):
+            return
         self._require_even(shifted)
         spare = max((group.spare(self._lanes) for group in shifted), default=0)
         if spare:

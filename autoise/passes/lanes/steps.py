@@ -70,7 +70,7 @@ class StepWriter:
     def step(self) -> None:
         copier, plan, shape = self._copier, self._plan, self._plan.shape
         if shape.departures and any(stream.is_shifted for stream in self._streams.values()):
-            self.probe()
+            self.probe(reads_on=True)
         start = copier.state()
         state, iterations = start, []
         for stream in self._streams.values():
@@ -81,11 +81,8 @@ class StepWriter:
         self._depart()
         for group in (group for group in plan.groups if group.stores):
             self._store(group, iterations)
-        for phi, name, links in self._reductions:
-            terms = [
-                (link.op, v.get(term, term)) for v in iterations for link, term in links.items()
-            ]
-            state[phi] = _gathered(start[phi], name, terms)
+        for reduction in self._reductions:
+            state[reduction.phi] = reduction.applied(start[reduction.phi], iterations)
         for phi in shape.state:
             copier.set_state(phi, state[phi])
         copier.keep_results(iterations[-1])
@@ -93,18 +90,24 @@ class StepWriter:
             stream.end_step()
         copier.ahead += plan.lanes
 
-    def probe(self) -> ir.Operand:
+    def probe(self, reads_on: bool) -> ir.Operand:
         """Tests only the iterations that the shifted stream's first word serves: their number.
 
-        If none of them leaves the path, the original goes on to touch the next word.
+        If the step `reads_on`, it also tests that the next iteration gets as far as its load. Only
+        then does the original touch the next word.
         """
         shape, state = self._plan.shape, self._copier.state()
         for stream in self._streams.values():
             stream.begin_step()
+        (shifted,) = (stream for stream in self._streams.values() if stream.is_shifted)
+        load = min(map(self._plan.body.index, shifted.group.places))
+        guards = sum(node in shape.departures for node in self._plan.body[:load]) * reads_on
         for lane in range(self._plan.lanes):
+            start = len(self._pending)
             values = self._iteration(lane, state, is_probe=True)
             state = {p: values.get(n := shape.streams.next(p), n) for p in shape.state}
-        (shifted,) = (stream for stream in self._streams.values() if stream.is_shifted)
+            for at in range(start, start + guards) if lane else ():
+                self._pending[at] = lane - 1, self._pending[at][1]
         count = self._flow.add(shifted.iterations_in_first_word())
         self._depart(among=count)
         return count
@@ -206,11 +209,3 @@ def _unflagged(value: ir.Operand) -> ir.Operand:
     if isinstance(value, ir.Arithmetic) and is_integer:
         return value.copy(spelling="", is_disjoint=False)
     return value.copy(spelling="") if isinstance(value, ir.Cast | ir.Load) else value
-
-
-def _gathered(start: ir.Operand, name: str, terms: list[tuple[str, ir.Operand]]) -> ir.Operand:
-    """The terms come together first, so that an instruction can do that with one port less."""
-    (outer, total), *others = terms
-    for own, term in others:
-        total = op(name if own == outer else "sub", total, term)
-    return op(outer, start, total)

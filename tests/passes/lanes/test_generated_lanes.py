@@ -1,0 +1,36 @@
+"""The pass alone, at every site of random loops, against the host compiler.
+
+Set AUTOISE_SEEDS=FIRST:LAST for a longer run.
+"""
+
+import pytest
+from builds import harness_of
+from loop_generator import generate, on_host, on_other_inputs
+from mutations import seeds
+from printed_ir import verified
+
+from autoise.inputs.cores import load_core
+from autoise.llvm import recipes
+from autoise.llvm.transforms import with_edge_blocks
+from autoise.passes import lanes
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("seed", seeds(24))
+def test_lanes_and_unrolling_keep_what_any_input_gives(seed, write):
+    # This core also stops at any access that is not aligned.
+    source, core = write("loop.c", generate(seed)), load_core("picorv32")
+    harness = harness_of(source, core, function="kernel")
+    rolled = harness.weigh(with_edge_blocks(harness.optimise(recipes.BEFORE_LANES)))
+    sites, expected = lanes.sites_of(rolled), on_host(source)
+    modules = [
+        lanes.with_lanes(rolled, sites, [1, 8, 8][seed % 3]),
+        lanes.with_unrolling(rolled, sites),
+    ]
+    print("SITES", [(s.header is None, s.has_lanes, s.gains_by_unrolling) for s in sites])
+    for module in (module for module in modules if module is not rolled):
+        verified(module)
+        module = harness.optimise(recipes.LANES, module) if seed % 2 else module
+        execution = harness.build(recipes.LANES, module).execution
+        assert on_other_inputs(source, execution.elf, execution.module, core) == expected
