@@ -15,6 +15,8 @@ from autoise.ir.build import cast, op
 from autoise.ir.loops import Loop
 from autoise.ir.operations import WORD_MASK
 
+StandIns = Mapping[ir.Operand, ir.Operand]
+
 _MAX_DEPTH = 40
 _OPPOSITE = {"eq": "ne", "ult": "uge", "ule": "ugt", "slt": "sge", "sle": "sgt"}
 _OPPOSITE |= {second: first for first, second in _OPPOSITE.items()}
@@ -91,11 +93,14 @@ class Linear:
 class Sums:
     """Takes words and pointers apart into `Linear`s, through the nodes that `opens` accepts."""
 
-    def __init__(self, opens: Callable[[ir.Node], bool] = lambda _: True) -> None:
-        self._opens, self._found = opens, dict[ir.Node, Linear]()
+    def __init__(
+        self, opens: Callable[[ir.Node], bool] = lambda _: True, same: StandIns | None = None
+    ) -> None:
+        self._opens, self._same, self._found = opens, same or {}, dict[ir.Node, Linear]()
 
     def of(self, value: ir.Operand, depth: int = 0) -> Linear:
         """Any other node is opened only as far as it adds a constant."""
+        value = self._same.get(value, value)
         if isinstance(value, int):
             return Linear() + value
         if isinstance(value, ir.GlobalAddress):
@@ -173,8 +178,10 @@ class Extent(NamedTuple):
 class Streams:
     """The linear values of a loop that has one way in and one latch."""
 
-    def __init__(self, loop: Loop) -> None:
-        self.loop, self._sums = loop, Sums(self.is_inside)
+    def __init__(self, loop: Loop, steady: StandIns | None = None) -> None:
+        """`steady` has values of the loop that are assumed not to change."""
+        self.loop, self.steady = loop, steady or {}
+        self._sums = Sums(self.is_inside, self.steady)
 
     def is_inside(self, value: ir.Operand) -> bool:
         return isinstance(value, ir.Node) and value.block in self.loop.blocks

@@ -31,7 +31,8 @@ class LaneCode:
     def rolled(self) -> ir.Module | None:
         """The weighed module that the pass is given."""
         harness = self._harness
-        if not lanes.may_have_sites(harness.weigh(harness.reference.module)):
+        reference = harness.weigh(harness.reference.module)
+        if not lanes.may_have_sites(reference) and not _measures_strings(reference):
             return None
         try:
             module = harness.optimise(recipes.BEFORE_LANES)
@@ -96,6 +97,12 @@ class LaneCode:
             laned.cycles, scalar.cycles
         )
         return self.with_lanes_at(kept) if is_worth_it else None
+
+
+def _measures_strings(weighed: ir.Module) -> bool:
+    """LLVM may have made that call of a loop."""
+    ran = (node for f in weighed.functions.values() if f.has_run for node in f.nodes)
+    return any(isinstance(n, ir.Call) and n.callee == "strlen" and n.block.weight for n in ran)
 
 
 def _at(cycles: hot_spots.LineCycles, path: str, line: int) -> int:

@@ -1,6 +1,6 @@
 """Merges the narrow accesses of one block that are known to fall in one aligned word."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -45,25 +45,33 @@ class Merge:
         return sorted(at + n for node, at in self.members.items() for n in range(access_size(node)))
 
     @property
+    def block(self) -> ir.Block:
+        return next(iter(self.members)).block
+
+    @property
     def saved(self) -> int:
         """Accesses, in the whole run."""
-        pieces = (access_size(n) // min(n.alignment, access_size(n)) for n in self.members)
-        return (sum(pieces) - 1) * next(iter(self.members)).block.weight
+        return (sum(map(fields.pieces, self.members)) - 1) * self.block.weight
 
 
-def merges_of(function: ir.Function) -> list[Merge]:
-    """Of its loads, and of its stores as they are before the loads have moved."""
-    finder = _Finder(function, None if _can_be_copied(function) else {})
+def merges_of(function: ir.Function, spared: Collection[str] = ()) -> list[Merge]:
+    """Of its loads, and of its stores as they are before the loads have moved.
+
+    Blocks with these labels are left alone.
+    """
+    finder = _Finder(function, None if _can_be_copied(function) else {}, spared)
     return [*finder.merges(ir.Load), *finder.merges(ir.Store)]
 
 
-def with_adjacent_merged(function: ir.Function, roots: Roots) -> ir.Function:
+def with_adjacent_merged(
+    function: ir.Function, roots: Roots, spared: Collection[str] = ()
+) -> ir.Function:
     """In a copy of its code that runs if the roots are aligned. The loads move first."""
     merged = function
     for kind, write in ((ir.Load, _merge_loads), (ir.Store, _merge_stores)):
         own = {_same_local(function, merged, root): None for root in roots}
         editor = ir.Editor(merged)
-        for merge in _Finder(merged, own).merges(kind):
+        for merge in _Finder(merged, own, spared).merges(kind):
             write(editor, merge)
         merged = editor.finished()
     return with_fallback(merged, function, roots) if roots and merged is not function else merged
@@ -80,13 +88,13 @@ def _can_be_copied(function: ir.Function) -> bool:
 
 
 class _Finder:
-    def __init__(self, function: ir.Function, roots: Roots | None) -> None:
+    def __init__(self, function: ir.Function, roots: Roots | None, spared: Collection[str]) -> None:
         """Only these roots may be taken as aligned; or with None, any."""
-        self._function, self._roots = function, roots
+        self._function, self._roots, self._spared = function, roots, spared
         self._alignments = Alignments(function)
 
     def merges(self, kind: type[ir.MemoryAccess]) -> Iterator[Merge]:
-        for block in self._function.dominance_order:
+        for block in (b for b in self._function.dominance_order if b.label not in self._spared):
             if any(isinstance(node, kind) and fields.is_narrow(node) for node in block.nodes):
                 places = self._places(block)
                 found = _loads(block, places) if kind is ir.Load else _stores(block, places)

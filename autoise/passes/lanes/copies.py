@@ -33,6 +33,8 @@ class Copier:
             self.set_state(phi, self._streams.first(phi))
         for node in shape.results:
             flow.set(node, ir.Undefined(node.type))
+        for stand_in in self._streams.steady.values():
+            flow.add(stand_in)
 
     @property
     def index(self) -> ir.Operand:
@@ -63,6 +65,8 @@ class Copier:
     def copy(self, node: ir.Node, values: Values, later: int = 0) -> ir.Operand:
         """Of a node that is no phi. The bound is known to hold, unless it is the last test."""
         bound = self.shape.bound
+        if node in self._streams.steady:
+            return self._streams.steady[node]
         if bound and node is bound.test and not self.shape.last_test:
             return ir.Integer(ir.I1, bound.stays_if)
         if node.type == ir.POINTER and (linear := self._streams.linear(node)):
@@ -139,14 +143,17 @@ class Copier:
         return None
 
     def _add_edge(self, like: ir.Block, label: str) -> None:
-        """To a block after the loop, whose phis take from here what they take from `like`."""
-        for phi in self.shape.function.labelled[label].nodes:
-            if isinstance(phi, ir.Phi):
-                phi.args.append(phi.args[phi.labels.index(like.label)])
-                phi.labels, phi.spelling = (*phi.labels, self.flow.block.label), ""
+        add_edge(self.shape.function.labelled[label], like.label, self.flow.block.label)
 
     def _is_inside(self, label: str) -> bool:
         return self.shape.function.labelled[label] in self.shape.loop.blocks
+
+
+def add_edge(block: ir.Block, like: str, source: str) -> None:
+    """Its phis take from `source` what they take from `like`."""
+    for phi in (node for node in block.nodes if isinstance(node, ir.Phi)):
+        phi.args.append(phi.args[phi.labels.index(like)])
+        phi.labels, phi.spelling = (*phi.labels, source), ""
 
 
 def keep_rolled(latch: ir.Node, header: str) -> None:

@@ -15,6 +15,11 @@ def is_narrow(access: ir.MemoryAccess) -> bool:
     return is_plain and min(access_size(access), access.alignment) < 4
 
 
+def pieces(access: ir.MemoryAccess) -> int:
+    """How many accesses the back end makes of it."""
+    return -(-access_size(access) // access.alignment)
+
+
 def field(word: ir.Operand, byte: int, type_: ir.Type) -> ir.Operand:
     return cast(op("lshr", word, 8 * byte) if byte else word, type_)
 

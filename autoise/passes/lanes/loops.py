@@ -12,6 +12,7 @@ from autoise.ir import build
 from autoise.ir.build import op
 from autoise.passes.lanes.copies import Copier, keep_rolled
 from autoise.passes.lanes.plan import Group, Plan
+from autoise.passes.lanes.reloads import stay_steady
 from autoise.passes.lanes.shape import Shape
 from autoise.passes.lanes.steps import StepWriter, can_skip, packed_invariants
 from autoise.passes.lanes.words import Alignment, WordStream
@@ -60,6 +61,8 @@ class _Writer:
             self._trips = self._flow.add(op("freeze", trips) if shape.departures else trips)
             self._require(bound.valid())
             self._require_left(lanes)
+            if is_steady := stay_steady(shape.streams, shape.nodes, self._trips):
+                self._require(is_steady)
 
     def repeat(self, step: Callable[[], None], spare: int) -> None:
         """A main loop of several steps, and then the steps that are left, by halves."""

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.ir.build import op
 from autoise.passes import streams
-from autoise.passes.lanes.fields import is_narrow
+from autoise.passes.lanes.fields import is_narrow, pieces
 from autoise.passes.lanes.shape import Shape
+from autoise.passes.lanes.speculation import is_harmless
 from autoise.passes.streams import Linear, access_size
-from autoise.passes.words.tables import table_read
 
 Variables = Mapping[str, ir.Variable]
 
@@ -106,13 +106,14 @@ class Plan:
     @property
     def saved(self) -> float:
         """Accesses in each iteration."""
-        return sum(len(group.places) - group.step / 4 for group in self.groups)
+        return sum(sum(map(pieces, group.places)) - group.step / 4 for group in self.groups)
 
     @cached_property
     def body(self) -> list[ir.Node]:
-        """Of the path, without the header's phis and the optimiser's assumptions."""
+        """Of the path, without the header's phis, steady values and the optimiser's assumptions."""
         nodes = [node for block in self.shape.path for node in block.nodes]
-        return [node for node in nodes[len(self.shape.loop.phis) :] if node.op != "assume"]
+        nodes = nodes[len(self.shape.loop.phis) :]
+        return [n for n in nodes if n.op != "assume" and n not in self.shape.streams.steady]
 
     @cached_property
     def hazards(self) -> list[Hazard]:
@@ -196,10 +197,13 @@ def plan_of(shape: Shape, variables: Variables) -> Plan | None:
         plan = replace(plan, groups=[g for g in plan.groups if g.bytes[-1] < g.step])
     while plan.groups and (unsafe := _unsafe(plan)):
         plan = replace(plan, groups=[g for g in plan.groups if unsafe.isdisjoint(g.places)])
-    if not plan.groups or plan.lanes == 1 or len(plan.hazards) > _MAX_TESTS:
+    if not plan.groups or len(plan.hazards) > _MAX_TESTS:
         return None
-    others = (node for node in plan.body if node not in plan.group_of)
-    is_sure = not shape.departures or all(_is_harmless(node, variables) for node in others)
+    others = [node for node in plan.body if node not in plan.group_of]
+    # With one lane, merging within the block can take the accesses that are no streams too.
+    if plan.lanes == 1 and any(isinstance(n, ir.MemoryAccess) and is_narrow(n) for n in others):
+        return None
+    is_sure = not shape.departures or all(is_harmless(node, variables) for node in others)
     return plan if is_sure and (shape.bound or shape.departures) else None
 
 
@@ -242,7 +246,7 @@ def _group(addresses: Mapping[ir.MemoryAccess, Linear]) -> Iterator[Group]:
     gaps = (after - before for before, after in pairwise([*group.bytes, group.step]))
     is_close = max(gaps) <= 4 and max(group.bytes[-1], group.step) <= _MAX_SPAN
     is_whole = not group.stores or group.bytes == [*range(group.step)]
-    if fits_words and is_close and is_whole and any(size < 4 for size, _ in sizes):
+    if fits_words and is_close and is_whole:
         yield group
 
 
@@ -250,14 +254,3 @@ def _has_plain_effects(node: ir.Node) -> bool:
     if isinstance(node, ir.MemoryAccess):
         return not node.is_volatile and bool(access_size(node))
     return node.effects is ir.PURE or isinstance(node, ir.Arithmetic | ir.Branch)
-
-
-def _is_harmless(node: ir.Node, variables: Variables) -> bool:
-    """Whether it may be done for an iteration that the original never gets to."""
-    if read := table_read(node, variables):
-        reaches = [streams.largest(index) * stride for index, stride in read.terms]
-        end = read.offset + sum(reaches) + node.type.width // 8
-        return min(read.offset, *reaches) >= 0 and end <= read.variable.size
-    if node.op in ir.DIVISIONS:
-        return 0 < (ir.constant_of(node.args[1]) or 0) < 1 << node.type.width - 1
-    return node.effects is ir.PURE or isinstance(node, ir.Branch)

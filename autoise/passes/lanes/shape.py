@@ -1,13 +1,14 @@
 """The loops whose iterations can be copied, and what their weights say of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import networkx as nx
 
 from autoise import ir
 from autoise.ir.loops import Loop, LoopNest
+from autoise.passes.lanes.reloads import stay_steady, steady_values
 from autoise.passes.streams import Bound, Streams
 
 MAX_SIZE = 120
@@ -23,10 +24,12 @@ class Shape:
     loop: Loop
     entry: ir.Block
     """The block before it."""
+    hoists: bool = False
+    """Whether its reloaded values are taken as steady, which must then be tested."""
 
     @cached_property
     def streams(self) -> Streams:
-        return Streams(self.loop)
+        return Streams(self.loop, steady_values(self.loop, self.blocks) if self.hoists else {})
 
     @cached_property
     def blocks(self) -> list[ir.Block]:
@@ -116,6 +119,12 @@ class Shape:
         detours = sum(self._edge_weight(b, to) for b, to in edges if to not in self.path)
         return total / (total / self.trips + detours)
 
+    def with_reloads_hoisted(self) -> "Shape":
+        """If it has any, and they can be tested."""
+        other = replace(self, hoists=True)
+        is_counted = other.streams.steady and other.last_test
+        return other if is_counted and stay_steady(other.streams, other.nodes, 1) else self
+
     def _edge_weight(self, source: ir.Block, target: ir.Block) -> int:
         flow = self.function.control_flow
         if flow.in_degree(target) == 1:
@@ -142,6 +151,12 @@ def shapes_of(function: ir.Function) -> Iterator[Shape]:
             and nx.is_directed_acyclic_graph(flow.subgraph(loop.blocks - {loop.header}))
         ):
             yield shape
+
+
+def shape_at(function: ir.Function, header: str) -> Shape | None:
+    """In a copy of the function, which nothing else shares."""
+    shapes = shapes_of(ir.Editor(function).copied())
+    return next((shape for shape in shapes if shape.loop.header.label == header), None)
 
 
 def _can_be_copied(node: ir.Node) -> bool:

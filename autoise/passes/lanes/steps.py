@@ -1,8 +1,7 @@
 """Writes a step: several iterations along a loop's path, with whole words for its accesses."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from functools import reduce
+from collections.abc import Collection
 
 from autoise import ir
 from autoise.ir import build
@@ -11,6 +10,7 @@ from autoise.passes.lanes.copies import Copier, Values
 from autoise.passes.lanes.fields import field, opaque, packed
 from autoise.passes.lanes.plan import Group, Plan
 from autoise.passes.lanes.reductions import reductions_of
+from autoise.passes.lanes.speculation import any_of, avoids, drop_promises
 from autoise.passes.lanes.words import WordStream
 from autoise.passes.streams import access_size
 
@@ -114,7 +114,7 @@ class StepWriter:
 
     def _iteration(self, lane: int, state: Values, is_probe: bool) -> Values:
         copier, plan, path = self._copier, self._plan, self._plan.shape.path
-        values = self._invariants | state | copier.counters(lane)
+        values = {**plan.shape.streams.steady} | self._invariants | state | copier.counters(lane)
         links = {link for reduction in self._reductions for link in reduction.links}
         for node in (node for node in plan.body if node not in links):
             at = path.index(node.block)
@@ -124,10 +124,13 @@ class StepWriter:
             elif isinstance(node, ir.Branch):
                 if node in plan.shape.departures:
                     onward = path[(at + 1) % len(path)].label
-                    self._pending.append((lane, _leaves(node, onward, values)))
+                    chooser = values.get(node.args[0], node.args[0])
+                    self._pending.append((lane, avoids(node, onward, chooser)))
             elif node not in plan.group_of:
                 made = copier.copy(node, values, lane)
-                values[node] = self._flow.add(_unflagged(made) if plan.shape.departures else made)
+                if plan.shape.departures and isinstance(made, ir.Node) and made.block is ir.NOWHERE:
+                    drop_promises(made)
+                values[node] = self._flow.add(made)
             elif isinstance(node, ir.Load):
                 values[node] = self._load(node, lane, is_probe)
         return values
@@ -158,12 +161,14 @@ class StepWriter:
         pending, self._pending = self._pending, []
         if not pending:
             return
-        by_lane = {lane: _any(test for own, test in pending if own == lane) for lane, _ in pending}
+        by_lane = {
+            lane: any_of(test for own, test in pending if own == lane) for lane, _ in pending
+        }
         first: ir.Operand = min(by_lane)
         if among is None and len(by_lane) == 1:
             (leaves,) = by_lane.values()
         elif among is None and not can_skip(self._plan):
-            leaves = op("ne", opaque(cast(_any(by_lane.values()), ir.I32)), 0)
+            leaves = op("ne", opaque(cast(any_of(by_lane.values()), ir.I32)), 0)
         else:
             first = lanes
             for lane, test in reversed(by_lane.items()):
@@ -183,29 +188,3 @@ def _position(group: Group, access: ir.MemoryAccess, lane: int) -> tuple[int, in
     """The number of its word in the step, and its lowest byte in that."""
     number, place = divmod(group.places[access] + lane * group.step, 4)
     return number, place if group.edge.stride > 0 else 4 - place - access_size(access)
-
-
-def _leaves(branch: ir.Node, onward: str, values: Values) -> ir.Operand:
-    """Whether it goes anywhere else. In a lane that the original never gets to, any answer does."""
-    value = op("freeze", values.get(branch.args[0], branch.args[0]))
-    if branch.op == "if":
-        return op("xor", value, 1) if branch.labels[0] == onward else value
-    default, cases = branch.labels[0], zip(branch.args[1:], branch.labels[1:], strict=True)
-    unlike = [op("eq", value, case) for case, to in cases if (to == onward) != (default == onward)]
-    differs = _any(unlike)
-    return differs if default == onward else op("xor", differs, 1)
-
-
-def _any(tests: Iterable[ir.Operand]) -> ir.Operand:
-    first, *others = [*tests] or [ir.Integer(ir.I1, 0)]
-    return reduce(lambda a, b: op("or", a, b), others, first)
-
-
-def _unflagged(value: ir.Operand) -> ir.Operand:
-    """Without the promises that hold only in the iterations of the original."""
-    if not isinstance(value, ir.Node) or value.block is not ir.NOWHERE:
-        return value
-    is_integer = all(ir.type_of(v).kind == "integer" for v in (value, *value.args))
-    if isinstance(value, ir.Arithmetic) and is_integer:
-        return value.copy(spelling="", is_disjoint=False)
-    return value.copy(spelling="") if isinstance(value, ir.Cast | ir.Load) else value
