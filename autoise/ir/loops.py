@@ -25,6 +25,13 @@ class Loop:
     def phis(self) -> list[ir.Node]:
         return [node for node in self.header.nodes if isinstance(node, ir.Phi)]
 
+    @property
+    def may_be_unrolled(self) -> bool:
+        """A block on its back edge may have left the hint behind, so every branch is asked."""
+        ends = (block.terminator for block in self.blocks)
+        branches = (end for end in ends if isinstance(end, ir.Branch))
+        return not any(branch.is_kept_rolled or branch.unrolling == "never" for branch in branches)
+
 
 class LoopNest:
     """All the loops of one function, in the order of their headers."""

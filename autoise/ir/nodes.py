@@ -271,6 +271,8 @@ class Branch(Node):
     loop: str = ""
     """If it closes a loop that has an `unrolling` hint, the label of the loop's header."""
     unrolling: Literal["", "never", "in part", "whole"] = ""
+    is_kept_rolled: bool = False
+    """Whether it came with a hint against unrolling its loop, such as the user's pragma."""
     has_even_odds: bool = False
     _EFFECTS = EVERY_EFFECT
 

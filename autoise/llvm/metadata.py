@@ -38,6 +38,13 @@ class MetadataTable:
             f"!DILexicalBlockFile({scope}){fields[4]})"
         )
 
+    def forbids_unrolling(self, attachments: str) -> bool:
+        """Whether those of a branch say so of its loop."""
+        loop = re.search(r"!llvm\.loop !(\d+)", attachments)
+        record = self._records.get(loop[1], "") if loop else ""
+        hints = (self._records.get(number, "") for number in re.findall(r"!(\d+)", record))
+        return any('"llvm.loop.unroll.disable"' in hint for hint in (record, *hints))
+
     def _location(self, record: str) -> ir.Location:
         fields = _LOCATION.search(self._records.get(record, ""))
         if not fields or (fields[1] == "0" and not fields[2]):

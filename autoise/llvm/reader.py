@@ -117,6 +117,8 @@ def _blocks(
             shape = _shape_of(tuple(parts[::2]), bool(name), layout)
             node = named[name] = shape.node.copy()
             node.location = metadata.location(record) if record else None
+            if isinstance(node, ir.Branch):
+                node.is_kept_rolled = metadata.forbids_unrolling(line)
             blocks[-1][1].append(node)
             pending.append((node, shape, parts[1::2]))
     for node, shape, names in pending:

@@ -36,7 +36,7 @@ def with_lanes(
 ) -> ir.Module:
     """At these sites, or at all that are worth it.
 
-    A loop's main loop does at most `max_unrolling` steps at a time, and is marked to stay rolled.
+    A main loop does at most `max_unrolling` steps at a time. With 1, it is marked to stay rolled.
     `trial` is an earlier result, weighed. Alignments that it never met are left to the original.
     """
     sites = [site for site in (sites_of(module) if sites is None else sites) if site.has_lanes]

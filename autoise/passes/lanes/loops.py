@@ -101,7 +101,9 @@ class _Writer:
         latch: ir.Node = build.jump(header)
         if iterations is not None:
             latch = build.branch(op("ne", copier.index, end), header, after)
-        keep_rolled(latch, header)
+        # With instructions in place, a second pass may find room to unroll a fixed loop whole.
+        if count == 1 or not self._shape.has_fixed_trips:
+            keep_rolled(latch, header)
         flow.add(latch)
         if iterations is not None:
             # So that the loop need not keep a counter beside its pointers.

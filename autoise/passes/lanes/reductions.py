@@ -43,9 +43,10 @@ class Reduction(NamedTuple):
         if self.op == "add" and self.phi.type == ir.I64 and (narrow := _in_words(terms)):
             terms = narrow
         (outer, total), *others = terms
+        location = next(iter(self.links)).location
         for own, term in others:
-            total = op(self.op if own == outer else "sub", total, term)
-        return op(outer, start, total)
+            total = op(self.op if own == outer else "sub", total, term).copy(location=location)
+        return op(outer, start, total).copy(location=location)
 
 
 def reductions_of(shape: Shape) -> Iterator[Reduction]:

@@ -144,7 +144,8 @@ def shapes_of(function: ir.Function) -> Iterator[Shape]:
             continue
         shape = Shape(function, loop, entries[0])
         if (
-            len(shape.nodes) <= MAX_SIZE
+            loop.may_be_unrolled
+            and len(shape.nodes) <= MAX_SIZE
             and all(map(_can_be_copied, (*shape.nodes, shape.entry.terminator)))
             and all(len(phi.args) == 2 for phi in loop.phis)
             and all(node.type.kind != "other" for node in (*loop.phis, *shape.results))

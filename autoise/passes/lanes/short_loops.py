@@ -29,8 +29,9 @@ def _marked(function: ir.Function) -> ir.Function:
 
 
 def _fixed_trips(loop: Loop) -> int:
-    """0 unless its latch counts them."""
+    """0 unless its latch counts them, and it may be unrolled."""
     is_plain = len(loop.latches) == 1 and all(len(phi.args) == 2 for phi in loop.phis)
+    is_plain &= loop.may_be_unrolled
     bound = Streams(loop).bound(loop.latches[0].terminator) if is_plain else None
     if not bound or (distance := bound.limit - bound.counter).terms:
         return 0

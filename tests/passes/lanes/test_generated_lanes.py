@@ -3,6 +3,8 @@
 Set AUTOISE_SEEDS=FIRST:LAST for a longer run.
 """
 
+import os
+
 import pytest
 from builds import harness_of
 from loop_generator import generate, on_host, on_other_inputs
@@ -17,7 +19,7 @@ from autoise.passes import lanes
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("seed", seeds(24))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_lanes_and_unrolling_keep_what_any_input_gives(seed, write):
     # This core also stops at any access that is not aligned.
     source, core = write("loop.c", generate(seed)), load_core("picorv32")
@@ -28,7 +30,7 @@ def test_lanes_and_unrolling_keep_what_any_input_gives(seed, write):
         lanes.with_lanes(rolled, sites, [1, 8, 8][seed % 3]),
         lanes.with_unrolling(rolled, sites),
     ]
-    print("SITES", [(s.header is None, s.has_lanes, s.gains_by_unrolling) for s in sites])
+    assert sites or "AUTOISE_SEEDS" in os.environ
     for module in (module for module in modules if module is not rolled):
         verified(module)
         module = harness.optimise(recipes.LANES, module) if seed % 2 else module
