@@ -94,6 +94,8 @@ LANES = Recipe("lanes", AS_WRITTEN.flags, seconds=20)
 # The same if it has only unrolled the loops.
 PROFILED = Recipe("profiled", AS_WRITTEN.flags, seconds=20)
 
+BY_PROFILE = (LANES, PROFILED)
+
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(
     "branch-free", ("-O3", *_unrolled(whole=8000, in_part=0), *_selects(1000, 1000))

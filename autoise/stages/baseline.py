@@ -8,7 +8,7 @@ from itertools import chain
 from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.llvm import clang, recipes
-from autoise.llvm.recipes import Recipe
+from autoise.llvm.recipes import BY_PROFILE, Recipe
 from autoise.llvm.writer import write
 from autoise.model.prices import Prices
 from autoise.model.result import Profile
@@ -90,7 +90,7 @@ class Compiled:
         if build.size <= _SMALL or build.recipe in (recipes.REFERENCE, recipes.LANES):
             return True
         margin = _CONTENDER if build.size <= _LARGE else 0.98
-        smaller = [b for b in self.builds if b.size < build.size and not _is_by_profile(b)]
+        smaller = [b for b in self.builds if b.size < build.size and b.recipe not in BY_PROFILE]
         return all(build.cycles_without_misses <= margin * other.cycles for other in smaller)
 
 
@@ -166,7 +166,7 @@ def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) ->
             f"the smallest takes {min(build.execution.code_size for build in builds)}"
         )
     best = ranked[0]
-    usual = [build for build in ranked if not _is_by_profile(build)]
+    usual = [build for build in ranked if build.recipe not in BY_PROFILE]
     rival = next((build for build in usual if build.recipe != usual[0].recipe), None)
     others = [*usual[:1], *([rival] if rival and rival.size <= _SMALL else [])]
     close = (build for build in others if build.cycles <= _CONTENDER * best.cycles)
@@ -175,10 +175,6 @@ def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) ->
 
 def _alike(harness: Harness, recipe: Recipe, module: ir.Module) -> list[Build]:
     return [*filter(harness.behaves_alike, [harness.build(recipe, module)])]
-
-
-def _is_by_profile(build: Build) -> bool:
-    return build.recipe in (recipes.LANES, recipes.PROFILED)
 
 
 def _other_recipes(harness: Harness) -> list[Recipe]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.check import accounting, equivalence
 from autoise.check.circuits import check_circuit
+from autoise.llvm.recipes import BY_PROFILE
 from autoise.llvm.transforms import with_edge_blocks
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.passes.counted_loops import may_have_counted_loops
@@ -24,7 +25,9 @@ from autoise.stages.proposers import Proposal, Proposer
 # A smaller measured gain is within what scheduling alone changes.
 _MIN_GAIN = 1.005
 # Code that holds loops is compiled with all others rolled too, until its second pass.
-_GAIN_OF_A_SECOND_PASS = 2
+_GAIN_OF_A_SECOND_PASS = 2.0
+# Between code that was arranged by its profile, as for lanes, and code that was not.
+_LEAD_THAT_MAY_BE_LOST = 1.4
 _MAX_CHOICES_OF_LOOPS = 4
 
 
@@ -93,10 +96,7 @@ class Contest:
                 yield code, refined
 
     def enter(self, entry: Entry) -> None:
-        def rank(entry: Entry) -> tuple[bool, tuple[float, int], bool]:
-            cost = self._harness.cost_model.cost(entry.build)
-            return not self._harness.fits(entry.build), cost, not entry.proposal.is_refined
-
+        rank = self._rank
         self.leader = min(self.leader or entry, entry, key=rank)
         self._too_large += [] if self._harness.fits(entry.build) else [entry.build]
         self._held_back += [entry] * bool(entry.proposal.select().lost_to_default_budget)
@@ -161,15 +161,25 @@ class Contest:
                 self.enter(Entry(code, proposal, code.build))
 
     def _finalists(self) -> list[Entry]:
-        """The leader; and the best that holds loops, if a second pass may put it ahead."""
+        """The leader; and the best of each kind of code, if a second pass may put it ahead."""
         if not (leader := self.leader):
             return []
-        finalists, rival = [leader], self._best_with_loops
-        if rival and rival is not leader and self.baseline.had_second_pass:
-            finalists += [rival] * (
-                rival.build.cycles < _GAIN_OF_A_SECOND_PASS * leader.build.cycles
-            )
+        rivals = [(self._best_with_loops, _GAIN_OF_A_SECOND_PASS)]
+        for is_by_profile in (False, True):
+            entries = self._best_of_recipe.values()
+            alike = (e for e in entries if (e.build.recipe in BY_PROFILE) == is_by_profile)
+            rivals.append((min(alike, key=self._rank, default=None), _LEAD_THAT_MAY_BE_LOST))
+        close = (
+            rival
+            for rival, margin in rivals * self.baseline.had_second_pass
+            if rival and rival.build.cycles < margin * leader.build.cycles
+        )
+        finalists = {entry.build: entry for entry in (leader, *close)}.values()
         return [entry for entry in finalists if entry.build is not entry.code.build]
+
+    def _rank(self, entry: Entry) -> tuple[bool, tuple[float, int], bool]:
+        cost = self._harness.cost_model.cost(entry.build)
+        return not self._harness.fits(entry.build), cost, not entry.proposal.is_refined
 
     def _loops_may_help(self, proposer: Proposer) -> bool:
         """Where LLVM has unrolled a loop, the search has seen it already, but not as a circuit."""

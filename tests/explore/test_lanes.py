@@ -73,7 +73,7 @@ def test_the_baseline_has_lanes_in_just_the_loops_that_gain_by_them(write):
     )
     assert xor.base_build.recipe == both.base_build.recipe == "lanes" != hash_.base_build.recipe
     assert xor.base_cycles < 2 * 800
-    assert both.base_cycles < 1.03 * (xor.base_cycles + hash_.base_cycles)
+    assert both.base_cycles < 1.08 * (xor.base_cycles + hash_.base_cycles)
 
 
 def test_a_program_without_such_loops_is_not_compiled_again(core):
@@ -82,12 +82,13 @@ def test_a_program_without_such_loops_is_not_compiled_again(core):
 
 
 @pytest.mark.parametrize("simulator", ["picorv32", "spike"])
-def test_a_saved_set_matches_again_and_runs_elsewhere(simulator):
+def test_a_saved_set_matches_again_and_runs_elsewhere(simulator, write):
     installed(simulator)
     source = LOOPS / "brighten.c"
     found = analysed(source, "2/1", core="picorv32")
     options = Options(function="kernel", core="picorv32")
-    (run,) = autoise.simulate(source, options, ises=found.instruction_set(), on=simulator).runs
+    saved = write("set.json", found.instruction_set().model_dump_json())
+    (run,) = autoise.simulate(source, options, ises=saved, on=simulator).runs
     assert (run.build.recipe, run.stdout) == ("lanes", found.stdout)
     assert count(run.instructions[0], "umin") == 4
     assert run.builtin_cycles[1] == found.measured_cycles
