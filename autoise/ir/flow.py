@@ -1,5 +1,6 @@
 """Adds control flow to a function. Values pass between blocks as variables, which become phis."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from itertools import count
@@ -32,7 +33,7 @@ class FlowBuilder:
         self.block = NOWHERE
 
     def label(self, name: str) -> str:
-        label = f"{self._prefix}.{name}{next(self._numbers)}"
+        label = joined_label(self._prefix, f"{name}{next(self._numbers)}")
         return self.label(name) if label in self._function.labelled else label
 
     def start(self, label: str) -> None:
@@ -130,6 +131,11 @@ class FlowBuilder:
                     same[phi] = values.pop() if values else Undefined(phi.type)
             if len(same) == before:
                 return same
+
+
+def joined_label(*parts: str) -> str:
+    """A part may be a label that needs quotes, which the whole must not."""
+    return re.sub(r"[^\w.-]", lambda c: f"_{ord(c[0]):x}", ".".join(parts), flags=re.ASCII)
 
 
 def _reachable(function: Function) -> list[Block]:

@@ -7,7 +7,7 @@ from itertools import chain
 
 from autoise import ir
 from autoise.errors import AutoiseError
-from autoise.llvm import clang, recipes
+from autoise.llvm import recipes
 from autoise.llvm.recipes import BY_PROFILE, Recipe
 from autoise.llvm.writer import write
 from autoise.model.prices import Prices
@@ -23,7 +23,7 @@ from autoise.stages.lanes import LaneCode
 from autoise.stages.lowered import LoweredCode
 
 # Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.
-_SMALL, _LARGE, _TOO_LARGE = 2000, 8000, 30_000
+_SMALL, _LARGE = 2000, 8000
 # How much slower than the fastest a build may be, if retuning or searching it is to be worthwhile.
 _CONTENDER = 1.3
 
@@ -96,7 +96,7 @@ class Compiled:
 
 def compile_all(harness: Harness) -> Compiled:
     wanted = _other_recipes(harness)
-    optimised = zip(wanted, parallel_map(partial(_optimised, harness), wanted), strict=True)
+    optimised = zip(wanted, parallel_map(harness.optimised_within_limits, wanted), strict=True)
     modules = {recipe: module for recipe, module in optimised if module}
     unlike: dict[str, tuple[Recipe, ir.Module]] = {}
     for recipe, module in modules.items():
@@ -186,19 +186,3 @@ def _other_recipes(harness: Harness) -> list[Recipe]:
     }
     others = [*recipes.USUAL, *filter(wanted.get, wanted)]
     return [recipe for recipe in others if not harness.like or recipe.name in harness.like.recipes]
-
-
-def _optimised(harness: Harness, recipe: Recipe) -> ir.Module | None:
-    try:
-        module = harness.optimise(recipe)
-    except clang.TooMuchWork:
-        cause = "LLVM does not finish it"
-    else:
-        if module.size <= max(_TOO_LARGE, 2 * harness.reference.size):
-            return module
-        cause = f"it makes {module.size:,} IR instructions"
-    harness.warn(
-        f"the recipe '{recipe.name}' is left out, with and without new instructions, "
-        f"because {cause}"
-    )
-    return None

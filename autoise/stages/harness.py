@@ -46,6 +46,7 @@ Source = Callable[[tuple[str, ...]], ir.Module]
 # grows faster still.
 MAX_SIZE_TO_FLATTEN = 8000
 _MAX_SIZE_AFTER_FLATTENING = 20_000
+_TOO_LARGE = 30_000
 # A run this short is over sooner than optimised code for it could be generated.
 _BRIEF_RUN = 5_000_000
 _KEPT_BY_SECOND_PASS = 0.75
@@ -117,6 +118,24 @@ class Harness:
         recipe = replace(recipe, flags=recipe.flags + recipes.NO_UNSWITCHING)
         with_selects = clang.optimise(module, recipe, self.core, self.program.place)
         return with_selects if secrets.has_unwritten(with_selects, secrets.CHOICES) else optimised
+
+    def optimised_within_limits(
+        self, recipe: Recipe, module: ir.Module | None = None
+    ) -> ir.Module | None:
+        """Otherwise it warns that the recipe is left out."""
+        try:
+            module = self.optimise(recipe, module)
+        except clang.TooMuchWork:
+            cause = "LLVM does not finish it"
+        else:
+            if module.size <= max(_TOO_LARGE, 2 * self.reference.size):
+                return module
+            cause = f"it makes {module.size:,} IR instructions"
+        self.warn(
+            f"the recipe '{recipe.name}' is left out, with and without new instructions, "
+            f"because {cause}"
+        )
+        return None
 
     def build(
         self,

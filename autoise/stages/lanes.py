@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from autoise import ir
-from autoise.llvm import clang, recipes
+from autoise.errors import AutoiseError
+from autoise.llvm import recipes
 from autoise.llvm.transforms import with_aligned_arrays, with_edge_blocks
 from autoise.parallel import parallel_map
 from autoise.passes import lanes
-from autoise.passes.lanes import Site
+from autoise.passes.lanes import LaneSite
 from autoise.passes.lanes.loops import MAX_UNROLLING
 from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
@@ -34,17 +35,14 @@ class LaneCode:
         reference = harness.weigh(harness.reference.module)
         if not lanes.may_have_sites(reference) and not _measures_strings(reference):
             return None
-        try:
-            module = harness.optimise(recipes.BEFORE_LANES)
-            if (marked := lanes.with_short_loops_marked(module)) is not module:
-                module = harness.optimise(recipes.BEFORE_LANES, marked)
-        except clang.TooMuchWork:
-            return None
+        module = harness.optimised_within_limits(recipes.BEFORE_LANES)
+        if module and (marked := lanes.with_short_loops_marked(module)) is not module:
+            module = harness.optimised_within_limits(recipes.BEFORE_LANES, marked)
         # An array's alignment must not depend on the build, or the weights would not hold for all.
-        return harness.weigh(with_edge_blocks(with_aligned_arrays(module)))
+        return self._weighed(with_edge_blocks(with_aligned_arrays(module))) if module else None
 
     @cached_property
-    def sites(self) -> list[Site]:
+    def sites(self) -> list[LaneSite]:
         return lanes.sites_of(self.rolled) if self.rolled else []
 
     @cached_property
@@ -53,7 +51,7 @@ class LaneCode:
         sites = [site for site in self.sites if site.has_lanes]
         if not self.rolled or all(site.header is None for site in sites):
             return None
-        return self._harness.weigh(lanes.with_lanes(self.rolled, sites))
+        return self._weighed(lanes.with_lanes(self.rolled, sites))
 
     def builds(self) -> list[Build]:
         """With lanes wherever they fit, and with none."""
@@ -61,8 +59,8 @@ class LaneCode:
         choices = [laned] * bool(laned) + [[]] * any(site.gains_by_unrolling for site in self.sites)
         return [*filter(None, parallel_map(self.with_lanes_at, choices))]
 
-    def with_lanes_at(self, chosen: Collection[Site]) -> Build | None:
-        """None if it does not behave like the reference, or if LLVM does not finish it."""
+    def with_lanes_at(self, chosen: Collection[LaneSite]) -> Build | None:
+        """None if it does not behave like the reference, or is beyond the limits."""
         assert self.rolled, "the sites are its own"
         harness, recipe = self._harness, recipes.LANES if chosen else recipes.PROFILED
         if harness.like and recipe.name not in harness.like.recipes:
@@ -71,11 +69,9 @@ class LaneCode:
             self.rolled, chosen, MAX_UNROLLING, self._trial if chosen else None
         )
         module = lanes.with_unrolling(module, [site for site in self.sites if site not in chosen])
-        try:
-            build = harness.build(recipe, harness.optimise(recipe, module))
-        except clang.TooMuchWork:
-            return None
-        return build if harness.behaves_alike(build) else None
+        optimised = harness.optimised_within_limits(recipe, module)
+        build = harness.build(recipe, optimised) if optimised else None
+        return build if build and harness.behaves_alike(build) else None
 
     def mixed(self, builds: Collection[Build]) -> Build | None:
         """With lanes only at the sites where the best of these builds is quicker with them."""
@@ -97,6 +93,16 @@ class LaneCode:
             laned.cycles, scalar.cycles
         )
         return self.with_lanes_at(kept) if is_worth_it else None
+
+    def _weighed(self, module: ir.Module) -> ir.Module | None:
+        try:
+            return self._harness.weigh(module)
+        except AutoiseError:
+            self._harness.warn(
+                "the recipes 'lanes' and 'profiled' may be left out, because a build for them "
+                "stops; the program may rely on undefined behaviour"
+            )
+            return None
 
 
 def _measures_strings(weighed: ir.Module) -> bool:

@@ -10,13 +10,13 @@ from collections.abc import Collection, Iterator
 from autoise import ir
 from autoise.passes.lanes import loops
 from autoise.passes.lanes.adjacent import merges_of, with_adjacent_merged
-from autoise.passes.lanes.alignment import FALLBACK
+from autoise.passes.lanes.alignment import fallback_label
 from autoise.passes.lanes.shape import shape_at
 from autoise.passes.lanes.short_loops import with_short_loops_marked
-from autoise.passes.lanes.sites import Site, best_plan, laned_blocks, may_have_sites, sites_of
+from autoise.passes.lanes.sites import LaneSite, best_plan, laned_blocks, may_have_sites, sites_of
 
 __all__ = [
-    "Site",
+    "LaneSite",
     "may_have_sites",
     "sites_of",
     "with_lanes",
@@ -30,7 +30,7 @@ _WORTH_A_ROOT = 0.02
 
 def with_lanes(
     module: ir.Module,
-    sites: Collection[Site] | None = None,
+    sites: Collection[LaneSite] | None = None,
     max_unrolling: int = 1,
     trial: ir.Module | None = None,
 ) -> ir.Module:
@@ -50,7 +50,7 @@ def with_lanes(
     return module
 
 
-def with_unrolling(module: ir.Module, sites: Collection[Site]) -> ir.Module:
+def with_unrolling(module: ir.Module, sites: Collection[LaneSite]) -> ir.Module:
     """These loops as lanes would arrange them, but with their accesses as they are."""
     for name, header in [*_headers(module, [site for site in sites if site.gains_by_unrolling])]:
         if shape := shape_at(module.functions[name], header):
@@ -67,8 +67,8 @@ def _merged(function: ir.Function, spared: Collection[str]) -> ir.Function:
     return with_adjacent_merged(function, roots, spared)
 
 
-def _headers(module: ir.Module, sites: Collection[Site]) -> Iterator[tuple[str, str]]:
+def _headers(module: ir.Module, sites: Collection[LaneSite]) -> Iterator[tuple[str, str]]:
     for site in sites:
-        for label in (site.header, FALLBACK + site.header) if site.header else ():
+        for label in (site.header, fallback_label(site.header)) if site.header else ():
             if label in module.functions[site.function].labelled:
                 yield site.function, label

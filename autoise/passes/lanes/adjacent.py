@@ -104,6 +104,12 @@ class _Finder:
         plain = (n for n in block.nodes if isinstance(n, ir.MemoryAccess) and not n.is_volatile)
         addresses = {node: self._alignments.sums.of(node.pointer) for node in plain}
         stated = {at.base: -at.offset for node, at in addresses.items() if node.alignment >= 4}
+        # What an access states of its pointer need not hold before a call that may not return.
+        stated = (
+            {}
+            if any(isinstance(node, ir.Call | ir.Opaque) for node in block.nodes[:-1])
+            else stated
+        )
         places: dict[ir.Node, _Place] = {}
         for node, at in addresses.items():
             roots = {} if at.base in stated else self._alignments.roots_of(at)

@@ -5,13 +5,12 @@ from collections.abc import Collection
 from autoise import ir
 from autoise.ir import build
 from autoise.ir.build import cast, op
+from autoise.ir.flow import joined_label
 from autoise.passes.streams import Linear, Sums
 
 Roots = dict[ir.Operand, None]
 """Parameters and variables, as an ordered set."""
 
-FALLBACK = "unaligned."
-"""Starts the labels of the copy that runs if they are not."""
 _MAX_STEPS = 400
 
 
@@ -68,9 +67,9 @@ def with_fallback(aligned: ir.Function, original: ir.Function, roots: Roots) -> 
     locals_, twins, own = (_locals_of(function) for function in (aligned, fallback, original))
     shared: dict[ir.Operand, ir.Operand] = dict(zip([*twins, *own], locals_ * 2, strict=True))
     for block in fallback.blocks:
-        block.label = FALLBACK + block.label
+        block.label = fallback_label(block.label)
         for node in block.nodes:
-            node.labels = tuple(FALLBACK + label for label in node.labels)
+            node.labels = tuple(map(fallback_label, node.labels))
             node.args = [shared.get(arg, arg) for arg in node.args]
     for function, taken in ((aligned, locals_), (fallback, twins)):
         function.blocks[0].fill([node for node in function.blocks[0].nodes if node not in taken])
@@ -82,6 +81,10 @@ def with_fallback(aligned: ir.Function, original: ir.Function, roots: Roots) -> 
     test.location = _a_decision(original)
     entry = ir.Block("alignment", [*locals_, test], original.blocks[0].weight)
     return ir.completed(aligned.with_blocks([entry, *aligned.blocks, *fallback.blocks]))
+
+
+def fallback_label(label: str) -> str:
+    return joined_label("unaligned", label)
 
 
 def _are_aligned(roots: Collection[ir.Operand]) -> ir.Operand:

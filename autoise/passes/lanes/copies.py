@@ -3,7 +3,7 @@
 from autoise import ir
 from autoise.ir.build import op
 from autoise.ir.flow import FlowBuilder
-from autoise.passes.lanes.shape import Shape
+from autoise.passes.lanes.shape import LoopShape
 from autoise.passes.streams import Linear
 
 Values = dict[ir.Operand, ir.Operand]
@@ -18,7 +18,7 @@ class Copier:
     It counts the iterations that are done, and all the loop's counters follow from that number.
     """
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: LoopShape) -> None:
         self.shape, self._streams = shape, shape.streams
         header = shape.loop.header
         decision = shape.last_test or next(iter(shape.departures), header.terminator)

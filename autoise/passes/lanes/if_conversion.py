@@ -5,12 +5,13 @@ from itertools import pairwise
 
 from autoise import ir
 from autoise.ir import build
-from autoise.passes.lanes.shape import Shape
+from autoise.ir.flow import joined_label
+from autoise.passes.lanes.shape import LoopShape
 from autoise.passes.lanes.speculation import any_of, avoids, drop_promises, is_harmless, negated
 from autoise.passes.streams import all_of
 
 
-def if_converted(shape: Shape, variables: Mapping[str, ir.Variable]) -> ir.Function:
+def if_converted(shape: LoopShape, variables: Mapping[str, ir.Variable]) -> ir.Function:
     """Between each two blocks that every iteration passes. Nothing else may share the function."""
     function, spine = shape.function, [shape.loop.latches[0]]
     while spine[0] is not shape.loop.header:
@@ -60,7 +61,8 @@ def _flatten(
             taken[block.label, label] = all_of([*runs, *goes])
     inside = {block.label for block in (*region, join)}
     exits = [(source, to) for source, to in taken if to not in inside]
-    added = [ir.Block(f"flat.{fork.label}.{n}", [], join.weight) for n in range(len(exits) + 1)]
+    labels = (joined_label("flat", fork.label, str(n)) for n in range(len(exits) + 1))
+    added = [ir.Block(label, [], join.weight) for label in labels]
     fork.fill([*nodes, build.jump(added[0].label)])
     for (source, to), (block, onward) in zip(exits, pairwise(added), strict=True):
         block.fill([build.branch(taken[source, to], to, onward.label).copy(location=location)])

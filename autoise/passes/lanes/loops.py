@@ -10,10 +10,11 @@ from collections.abc import Callable, Collection, Sequence
 from autoise import ir
 from autoise.ir import build
 from autoise.ir.build import op
+from autoise.ir.flow import joined_label
 from autoise.passes.lanes.copies import Copier, keep_rolled
-from autoise.passes.lanes.plan import Group, Plan
+from autoise.passes.lanes.plan import LanePlan, StreamGroup
 from autoise.passes.lanes.reloads import stay_steady
-from autoise.passes.lanes.shape import Shape
+from autoise.passes.lanes.shape import LoopShape
 from autoise.passes.lanes.steps import StepWriter, can_skip, packed_invariants
 from autoise.passes.lanes.words import Alignment, WordStream
 from autoise.passes.streams import access_size, all_of
@@ -27,19 +28,19 @@ _MAX_PHASES_TOLD_APART = 2
 _ROUNDS_WORTH_A_ROLLED_REMAINDER = 4
 
 
-def unrolled(shape: Shape) -> ir.Function:
+def unrolled(shape: LoopShape) -> ir.Function:
     """Its iterations as they are, with one test of the bound for several of them."""
     writer = _Writer(shape, 1, MAX_UNROLLING)
     writer.repeat(writer.copier.iteration, spare=0)
     return writer.finished()
 
 
-def laned(plan: Plan, max_unrolling: int, unused: Collection[str]) -> ir.Function:
+def laned(plan: LanePlan, max_unrolling: int, unused: Collection[str]) -> ir.Function:
     """The original loop stands in for a head or a version whose label is `unused`."""
     return _LaneWriter(plan, max_unrolling, unused).written()
 
 
-def has_long_runs(shape: Shape) -> bool:
+def has_long_runs(shape: LoopShape) -> bool:
     """Whether it hardly matters how the iterations are done that unrolling leaves over."""
     return shape.trips >= _ROUNDS_WORTH_A_ROLLED_REMAINDER * MAX_UNROLLING
 
@@ -47,7 +48,7 @@ def has_long_runs(shape: Shape) -> bool:
 class _Writer:
     """Repeats a step of some iterations for as long as the bound is sure to hold."""
 
-    def __init__(self, shape: Shape, lanes: int, max_unrolling: int) -> None:
+    def __init__(self, shape: LoopShape, lanes: int, max_unrolling: int) -> None:
         self.copier = copier = Copier(shape)
         self._shape, self._flow, self._lanes = shape, copier.flow, lanes
         self._steps = (shape.run if lanes > 1 else shape.trips) / lanes
@@ -134,7 +135,7 @@ class _Writer:
 
 
 class _LaneWriter(_Writer):
-    def __init__(self, plan: Plan, max_unrolling: int, unused: Collection[str]) -> None:
+    def __init__(self, plan: LanePlan, max_unrolling: int, unused: Collection[str]) -> None:
         super().__init__(plan.shape, plan.lanes, max_unrolling)
         self._plan, self._unused = plan, unused
         tests = [plan.test(hazard, self._trips) for hazard in plan.hazards]
@@ -176,7 +177,7 @@ class _LaneWriter(_Writer):
 
     def _begins(self, part: str) -> bool:
         """Unless it is unused. Its label is the same in each run of the pass."""
-        label = f"lanes.{self._shape.loop.header.label}.part.{part}"
+        label = joined_label("lanes", self._shape.loop.header.label, "part", part)
         self._flow.jump(self.copier.original if label in self._unused else label)
         if label not in self._unused:
             self._flow.start(label)
@@ -193,13 +194,13 @@ class _LaneWriter(_Writer):
             and all(access_size(n) == g.step == g.alignment for g in loads for n in g.places)
         )
 
-    def _can_reach_alignment(self, group: Group) -> bool:
+    def _can_reach_alignment(self, group: StreamGroup) -> bool:
         return group.step % 2 == 1 or (group.step % 4 == 2 and group.alignment >= 2)
 
-    def _wants_head(self, anchor: Group) -> bool:
+    def _wants_head(self, anchor: StreamGroup) -> bool:
         return self._steps >= _STEPS_WORTH_A_HEAD and self._can_reach_alignment(anchor)
 
-    def _peeled_head(self, anchor: Group) -> None:
+    def _peeled_head(self, anchor: StreamGroup) -> None:
         flow, copier, after = self._flow, self.copier, self._flow.label("aligned")
         counts = {1: {1: 1, 2: 2}, 2: {2: 1}, 3: {1: 1, 2: 2}, 0: {}}[anchor.step % 4]
         flow.leave_if(self._are_aligned([anchor]), after)
@@ -212,25 +213,25 @@ class _LaneWriter(_Writer):
             flow.jump(after)
         flow.start(after)
 
-    def _probed_head(self, group: Group) -> None:
+    def _probed_head(self, group: StreamGroup) -> None:
         """A search needs no single iterations to get aligned: it tests its first word's lanes."""
         self._require_left(2 * self._lanes)
         self._require_even([group])
         count = self._step_writer({group.phase: "unknown"})[0].probe(reads_on=False)
         self.copier.move_to(op("add", self.copier.index, count))
 
-    def _are_aligned(self, groups: Sequence[Group], unit: int = 4) -> ir.Operand:
+    def _are_aligned(self, groups: Sequence[StreamGroup], unit: int = 4) -> ir.Operand:
         bits = self.copier.at(groups[0].edge, ir.I32)
         for group in groups[1:]:
             bits = op("or", bits, self.copier.at(group.edge, ir.I32))
         return op("eq", op("and", bits, unit - 1), 0)
 
-    def _require_even(self, groups: Sequence[Group]) -> None:
+    def _require_even(self, groups: Sequence[StreamGroup]) -> None:
         """C promises it of half words, but a core that forgives an odd address may be given one."""
         if of_halves := [group for group in groups if group.alignment > 1]:
             self._require(self._are_aligned(of_halves, 2))
 
-    def _versions(self, open_: Sequence[Group], alignments: dict[object, Alignment]) -> None:
+    def _versions(self, open_: Sequence[StreamGroup], alignments: dict[object, Alignment]) -> None:
         """Tests the groups whose alignment is open, and writes the loop for each outcome."""
         if not open_:
             return self._version(alignments)

@@ -12,7 +12,7 @@ from autoise import ir
 from autoise.ir.build import op
 from autoise.passes import streams
 from autoise.passes.lanes.fields import is_narrow, pieces
-from autoise.passes.lanes.shape import Shape
+from autoise.passes.lanes.shape import LoopShape
 from autoise.passes.lanes.speculation import is_harmless
 from autoise.passes.streams import Linear, access_size
 
@@ -24,7 +24,7 @@ _MAX_TESTS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class StreamGroup:
     """Loads, or stores, that move together and touch every word on their way.
 
     A byte's place is its distance from the `edge`, in the direction in which they move.
@@ -88,11 +88,11 @@ class Hazard(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class LanePlan:
     """A step does `lanes` iterations. It loads its words early, and stores its words last."""
 
-    shape: Shape
-    groups: Sequence[Group]
+    shape: LoopShape
+    groups: Sequence[StreamGroup]
     variables: Variables
 
     @cached_property
@@ -100,7 +100,7 @@ class Plan:
         return max(4 // math.gcd(group.step, 4) for group in self.groups)
 
     @cached_property
-    def group_of(self) -> dict[ir.Node, Group]:
+    def group_of(self) -> dict[ir.Node, StreamGroup]:
         return {node: group for group in self.groups for node in group.places}
 
     @property
@@ -187,9 +187,9 @@ class Plan:
         return streams.extent_of(group.edge - span * (group.edge.stride < 0), span, trips)
 
 
-def plan_of(shape: Shape, variables: Variables) -> Plan | None:
+def plan_of(shape: LoopShape, variables: Variables) -> LanePlan | None:
     """None if the loop has nothing to merge, or nothing that is safe to."""
-    plan = Plan(shape, [*_groups(shape)], variables)
+    plan = LanePlan(shape, [*_groups(shape)], variables)
     if not all(map(_has_plain_effects, plan.body)):
         return None
     if shape.departures:
@@ -207,7 +207,7 @@ def plan_of(shape: Shape, variables: Variables) -> Plan | None:
     return plan if is_sure and (shape.bound or shape.departures) else None
 
 
-def _unsafe(plan: Plan) -> set[ir.Node]:
+def _unsafe(plan: LanePlan) -> set[ir.Node]:
     """The accesses of a hazard that cannot be ruled out."""
     for hazard in plan.hazards:
         if plan.test(hazard, 1 if plan.shape.bound else None) in (None, ir.Integer(ir.I1, 0)):
@@ -215,7 +215,7 @@ def _unsafe(plan: Plan) -> set[ir.Node]:
     return set()
 
 
-def _groups(shape: Shape) -> Iterator[Group]:
+def _groups(shape: LoopShape) -> Iterator[StreamGroup]:
     alike = defaultdict[object, dict[ir.MemoryAccess, Linear]](dict)
     for node in (node for block in shape.path for node in block.nodes):
         if isinstance(node, ir.MemoryAccess) and is_narrow(node):
@@ -232,15 +232,19 @@ def _groups(shape: Shape) -> Iterator[Group]:
         yield from _group(near)
 
 
-def _group(addresses: Mapping[ir.MemoryAccess, Linear]) -> Iterator[Group]:
+def _group(addresses: Mapping[ir.MemoryAccess, Linear]) -> Iterator[StreamGroup]:
     """If these make one."""
     lowest = next(iter(addresses.values()))
     if lowest.stride > 0:
-        group = Group(lowest, {node: at.offset - lowest.offset for node, at in addresses.items()})
+        group = StreamGroup(
+            lowest, {node: at.offset - lowest.offset for node, at in addresses.items()}
+        )
     else:
         ends = {node: at.offset + access_size(node) for node, at in addresses.items()}
         top = max(ends.values())
-        group = Group(replace(lowest, offset=top), {node: top - at for node, at in ends.items()})
+        group = StreamGroup(
+            replace(lowest, offset=top), {node: top - at for node, at in ends.items()}
+        )
     sizes = [(access_size(node), at) for node, at in group.places.items()]
     fits_words = all(at % size == 0 == group.step % size for size, at in sizes)
     gaps = (after - before for before, after in pairwise([*group.bytes, group.step]))

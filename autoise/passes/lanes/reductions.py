@@ -7,7 +7,7 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.ir.build import cast, constant, op
 from autoise.passes.lanes.copies import Values
-from autoise.passes.lanes.shape import Shape
+from autoise.passes.lanes.shape import LoopShape
 
 _ASSOCIATIVE = ("add", "and", "or", "xor", "umin", "umax", "smin", "smax")
 # Each has its extremes where its operands have theirs.
@@ -49,7 +49,7 @@ class Reduction(NamedTuple):
         return op(outer, start, total).copy(location=location)
 
 
-def reductions_of(shape: Shape) -> Iterator[Reduction]:
+def reductions_of(shape: LoopShape) -> Iterator[Reduction]:
     users, on_path = shape.function.users, set(shape.path)
     for phi in (phi for phi in shape.state if phi.type.fits_words):
         last, value, links = shape.streams.next(phi), phi, dict[ir.Node, ir.Operand]()

@@ -6,12 +6,12 @@ search would have to carry that byte from word to word.
 
 from autoise import ir
 from autoise.ir import build
-from autoise.ir.flow import FlowBuilder
+from autoise.ir.flow import FlowBuilder, joined_label
 from autoise.passes.lanes.copies import add_edge
-from autoise.passes.lanes.shape import Shape
+from autoise.passes.lanes.shape import LoopShape
 
 
-def carried_load(shape: Shape) -> ir.Node | None:
+def carried_load(shape: LoopShape) -> ir.Node | None:
     """The first one of a stream that a phi hands on, if there is a test before it."""
     handed_on = (shape.streams.next(phi) for phi in shape.state)
     loads = (n for n in handed_on if isinstance(n, ir.Load) and n.block in shape.path)
@@ -22,13 +22,13 @@ def carried_load(shape: Shape) -> ir.Node | None:
     return first if is_tested and not shape.has_detours else None
 
 
-def rotated(shape: Shape, load: ir.Node) -> tuple[ir.Function, str]:
+def rotated(shape: LoopShape, load: ir.Node) -> tuple[ir.Function, str]:
     """With its new header. What comes before the load is copied ahead of the loop.
 
     Nothing else may share the function.
     """
     header, block, path = shape.loop.header, load.block, shape.path
-    before, start = path[: path.index(block) + 1], f"rotated.{header.label}"
+    before, start = path[: path.index(block) + 1], joined_label("rotated", header.label)
     # The load's address stays with it, so that it is still a function of a counter.
     fixed = (n for n in block.nodes[: load.position] if n.effects != ir.PURE or ir.is_heading(n))
     cut = max((node.position + 1 for node in fixed), default=0)

@@ -17,7 +17,7 @@ _TRIPS_WITHOUT_WEIGHTS = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class LoopShape:
     """An innermost loop with one way in and one latch."""
 
     function: ir.Function
@@ -67,9 +67,7 @@ class Shape:
         before = [*self.function.control_flow.predecessors(block)]
         if len(block.nodes) == len(before) == len(block.terminator.labels) == 1:
             block = before[0]
-        bound = self.streams.bound(block.terminator)
-        is_all = bound and self.bound and bound.test is self.bound.test is block.terminator.args[0]
-        return block.terminator if is_all else None
+        return block.terminator if self._asks_only_the_bound(block.terminator) else None
 
     @cached_property
     def path(self) -> list[ir.Block]:
@@ -83,9 +81,8 @@ class Shape:
     @cached_property
     def departures(self) -> list[ir.Node]:
         """The branches that may leave the path for another reason than the bound."""
-        sure = self.last_test, self.bound and self.bound.test
         branches = (block.terminator for block in self.path if block.terminator.args)
-        return [b for b in branches if b is not sure[0] and b.args[0] is not sure[1]]
+        return [branch for branch in branches if not self._asks_only_the_bound(branch)]
 
     @property
     def leaves_early(self) -> bool:
@@ -119,11 +116,18 @@ class Shape:
         detours = sum(self._edge_weight(b, to) for b, to in edges if to not in self.path)
         return total / (total / self.trips + detours)
 
-    def with_reloads_hoisted(self) -> "Shape":
+    def with_reloads_hoisted(self) -> "LoopShape":
         """If it has any, and they can be tested."""
         other = replace(self, hoists=True)
         is_counted = other.streams.steady and other.last_test
         return other if is_counted and stay_steady(other.streams, other.nodes, 1) else self
+
+    def _asks_only_the_bound(self, branch: ir.Node) -> bool:
+        """No other branch may ask the same, since a step takes the answer for granted."""
+        if not self.bound or not self.streams.bound(branch):
+            return False
+        asking = [block for block in self.blocks if block.terminator.condition is self.bound.test]
+        return asking == [branch.block]
 
     def _edge_weight(self, source: ir.Block, target: ir.Block) -> int:
         flow = self.function.control_flow
@@ -133,7 +137,7 @@ class Shape:
         return min(target.weight, source.weight - sum(to.weight for to in others))
 
 
-def shapes_of(function: ir.Function) -> Iterator[Shape]:
+def shapes_of(function: ir.Function) -> Iterator[LoopShape]:
     is_plain = len(function.dominance_order) == len(function.blocks)
     if function.is_optnone or function.has_label_values or not is_plain:
         return
@@ -142,7 +146,7 @@ def shapes_of(function: ir.Function) -> Iterator[Shape]:
         entries = [block for block in flow.predecessors(loop.header) if block not in loop.blocks]
         if loop.children or len(entries) != 1 or len(loop.latches) != 1:
             continue
-        shape = Shape(function, loop, entries[0])
+        shape = LoopShape(function, loop, entries[0])
         if (
             loop.may_be_unrolled
             and len(shape.nodes) <= MAX_SIZE
@@ -154,7 +158,7 @@ def shapes_of(function: ir.Function) -> Iterator[Shape]:
             yield shape
 
 
-def shape_at(function: ir.Function, header: str) -> Shape | None:
+def shape_at(function: ir.Function, header: str) -> LoopShape | None:
     """In a copy of the function, which nothing else shares."""
     shapes = shapes_of(ir.Editor(function).copied())
     return next((shape for shape in shapes if shape.loop.header.label == header), None)

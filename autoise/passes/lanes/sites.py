@@ -9,9 +9,9 @@ from autoise.passes.lanes import loops
 from autoise.passes.lanes.adjacent import merges_of
 from autoise.passes.lanes.fields import is_narrow, pieces
 from autoise.passes.lanes.if_conversion import if_converted
-from autoise.passes.lanes.plan import Plan, Variables, plan_of
+from autoise.passes.lanes.plan import LanePlan, Variables, plan_of
 from autoise.passes.lanes.rotation import carried_load, rotated
-from autoise.passes.lanes.shape import Shape, shape_at, shapes_of
+from autoise.passes.lanes.shape import LoopShape, shape_at, shapes_of
 
 # Shares of all the IR instructions that run. The copies of a loop count together.
 _HOT_LOOP = 0.03
@@ -23,7 +23,7 @@ _LEAST_TRIPS = 4
 _RUN_THAT_KEEPS_ITS_BRANCHES = 48
 
 
-class Site(NamedTuple):
+class LaneSite(NamedTuple):
     """A loop, or the accesses that can be merged within the blocks of a function."""
 
     function: str
@@ -46,7 +46,7 @@ def may_have_sites(module: ir.Module) -> bool:
     return narrow > _SAVED_ACCESSES * total or sum(s.work for s in searches) > _HOT_LOOP * total
 
 
-def sites_of(module: ir.Module) -> list[Site]:
+def sites_of(module: ir.Module) -> list[LaneSite]:
     """If the module has no weights, all that are possible."""
     total = _work(module)
     functions = [
@@ -62,22 +62,24 @@ def sites_of(module: ir.Module) -> list[Site]:
         merges = merges_of(function, laned_blocks(function, sites))
         if merges and sum(merge.saved for merge in merges) >= _SAVED_ACCESSES * total:
             blocks = {merge.block for merge in merges}
-            sites.append(Site(function.name, None, _labels(blocks), _lines(blocks), True, False))
+            sites.append(
+                LaneSite(function.name, None, _labels(blocks), _lines(blocks), True, False)
+            )
     return sites
 
 
-def laned_blocks(function: ir.Function, sites: Iterable[Site]) -> set[str]:
+def laned_blocks(function: ir.Function, sites: Iterable[LaneSite]) -> set[str]:
     own = (site for site in sites if site.function == function.name)
     return {label for site in own if site.header and site.has_lanes for label in site.blocks}
 
 
-def best_plan(function: ir.Function, header: str, variables: Variables) -> Plan | None:
+def best_plan(function: ir.Function, header: str, variables: Variables) -> LanePlan | None:
     """For that loop, in a reshaped copy of the function. None if it would not pay."""
     if not (shape := shape_at(function, header)):
         return None
     least = _SAVED_IN_A_LOOP * sum(len(block.nodes) for block in shape.path)
 
-    def paying(shape: Shape | None) -> Plan | None:
+    def paying(shape: LoopShape | None) -> LanePlan | None:
         plan = plan_of(shape.with_reloads_hoisted(), variables) if shape else None
         pays = plan and plan.saved >= least and plan.shape.run >= _LEAST_STEPS * plan.lanes
         return plan if pays else None
@@ -92,17 +94,17 @@ def best_plan(function: ir.Function, header: str, variables: Variables) -> Plan 
     return plan
 
 
-def _loop_site(shape: Shape, variables: Variables) -> Iterator[Site]:
+def _loop_site(shape: LoopShape, variables: Variables) -> Iterator[LaneSite]:
     function, header = shape.function, shape.loop.header.label
     plan = best_plan(function, header, variables) if shape.trips >= _LEAST_TRIPS else None
     is_short = not loops.has_long_runs(shape) and not shape.has_fixed_trips
     unrolls = _ends_by_data(shape) or bool(plan and (is_short or plan.shape.hoists))
     if plan or unrolls:
         blocks = shape.blocks
-        yield Site(function.name, header, _labels(blocks), _lines(blocks), bool(plan), unrolls)
+        yield LaneSite(function.name, header, _labels(blocks), _lines(blocks), bool(plan), unrolls)
 
 
-def _ends_by_data(shape: Shape) -> bool:
+def _ends_by_data(shape: LoopShape) -> bool:
     """And seldom within a few iterations. LLVM leaves such a loop rolled."""
     has_call = any(isinstance(node, ir.Call) for block in shape.path for node in block.nodes)
     return shape.leaves_early and shape.trips >= _LEAST_TRIPS and not has_call

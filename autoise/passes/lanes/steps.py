@@ -8,19 +8,19 @@ from autoise.ir import build
 from autoise.ir.build import cast, op
 from autoise.passes.lanes.copies import Copier, Values
 from autoise.passes.lanes.fields import field, opaque, packed
-from autoise.passes.lanes.plan import Group, Plan
+from autoise.passes.lanes.plan import LanePlan, StreamGroup
 from autoise.passes.lanes.reductions import reductions_of
 from autoise.passes.lanes.speculation import any_of, avoids, drop_promises
 from autoise.passes.lanes.words import WordStream
 from autoise.passes.streams import access_size
 
 
-def can_skip(plan: Plan) -> bool:
+def can_skip(plan: LanePlan) -> bool:
     """Whether an iteration that stays on the path does nothing but count, as in a search."""
     return not plan.shape.state and not any(isinstance(node, ir.Store) for node in plan.body)
 
 
-def packed_invariants(copier: Copier, plan: Plan) -> Values:
+def packed_invariants(copier: Copier, plan: LanePlan) -> Values:
     """The narrow values from before the loop, as fields of words.
 
     An instruction can then take several through one port, and is priced for their real widths.
@@ -54,7 +54,7 @@ class StepWriter:
     def __init__(
         self,
         copier: Copier,
-        plan: Plan,
+        plan: LanePlan,
         streams: Collection[WordStream],
         invariants: Values,
         departure: str,
@@ -143,7 +143,7 @@ class StepWriter:
             stream.load(number, is_probe, load.location)
         return self._flow.add(field(stream.words[number], byte, load.type))
 
-    def _store(self, group: Group, iterations: list[Values]) -> None:
+    def _store(self, group: StreamGroup, iterations: list[Values]) -> None:
         words = defaultdict[int, dict[int, ir.Operand]](dict)
         for lane, values in enumerate(iterations):
             for store in group.places:
@@ -184,7 +184,7 @@ class StepWriter:
         flow.start(onward)
 
 
-def _position(group: Group, access: ir.MemoryAccess, lane: int) -> tuple[int, int]:
+def _position(group: StreamGroup, access: ir.MemoryAccess, lane: int) -> tuple[int, int]:
     """The number of its word in the step, and its lowest byte in that."""
     number, place = divmod(group.places[access] + lane * group.step, 4)
     return number, place if group.edge.stride > 0 else 4 - place - access_size(access)

@@ -7,7 +7,7 @@ from autoise.ir import build
 from autoise.ir.build import op
 from autoise.passes.lanes.copies import Copier
 from autoise.passes.lanes.fields import opaque
-from autoise.passes.lanes.plan import Group, Plan
+from autoise.passes.lanes.plan import LanePlan, StreamGroup
 from autoise.passes.streams import Linear
 
 Alignment = Literal["aligned", "misaligned", "unknown"]
@@ -20,7 +20,9 @@ class WordStream:
     before. So no word is read that lies wholly beyond it, even if the shift turns out to be 0.
     """
 
-    def __init__(self, copier: Copier, plan: Plan, group: Group, alignment: Alignment) -> None:
+    def __init__(
+        self, copier: Copier, plan: LanePlan, group: StreamGroup, alignment: Alignment
+    ) -> None:
         """Its alignment must stay the same from here on, so the index moves only by steps."""
         self._copier, self._flow, self.group = copier, copier.flow, group
         self._alignment, self.is_shifted = alignment, alignment != "aligned"

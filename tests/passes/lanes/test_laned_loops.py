@@ -219,6 +219,38 @@ def test_a_reloaded_value_is_hoisted_unless_a_store_reaches_it():
     assert len(compared(function, other, B, A, 12).reads) == 4
 
 
+def test_a_branch_that_shares_the_last_test_is_still_taken():
+    function = function_of(f"""function @f(%a:ptr, %b:ptr, %n:i32) -> i32
+start: weight=1
+  branch jump -> loop
+loop: weight=40
+  %i:i32 = phi 0, %j -> start, latch
+  %sum:i32 = phi 0, %total -> start, latch
+  {load("x", "a")}%total:i32 = add %sum, %x_wide
+  %j:i32 = add %i, 1
+  %more:i1 = slt %j, %n
+  branch if %more -> latch, last
+last: weight=1
+  store %x, %b
+  branch jump -> latch
+latch: weight=40
+  branch if %more -> loop, done
+done: weight=1
+  return %total""")
+    other = laned(function)
+    for n in LENGTHS:
+        run = compared(function, other, A, B, n)
+    assert word_share(run.reads) > 0.75
+
+
+def test_a_label_may_need_quotes():
+    function = dot(8)
+    function.labelled["loop"].label = quoted = '"a b"'
+    for node in function.nodes:
+        node.labels = tuple(quoted if label == "loop" else label for label in node.labels)
+    assert len(laned(function.with_blocks(function.blocks)).blocks) > len(function.blocks)
+
+
 def test_the_main_loop_is_one_rolled_block():
     other = laned(dot(8))
     mains = [loop for loop in LoopNest(other).loops if loop.header.label != "loop"]
