@@ -1,6 +1,6 @@
 """The ways in which a program is compiled. Each is tried with and without new instructions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autoise.targets.back_end import llvm_flags
 
@@ -16,6 +16,8 @@ class Recipe:
     """For its C front end."""
     seconds: int = 300
     """Of the processor's time for a small program. No sound run of the optimiser comes near it."""
+    follows: tuple["Recipe", ...] = ()
+    """Those that the program has been through before."""
 
 
 def _selects(one_arm: int, two_arms: int) -> tuple[str, ...]:
@@ -89,10 +91,10 @@ ROLLED = Recipe(
 BEFORE_LANES = Recipe("before-lanes", (*ROLLED.flags, *_KEEP_LOOPS), seconds=20)
 
 # What follows that pass. Its sums must keep their order, which puts the lanes of a word together.
-LANES = Recipe("lanes", AS_WRITTEN.flags, seconds=20)
+LANES = Recipe("lanes", AS_WRITTEN.flags, seconds=20, follows=(BEFORE_LANES,))
 
 # The same if it has only unrolled the loops.
-PROFILED = Recipe("profiled", AS_WRITTEN.flags, seconds=20)
+PROFILED = replace(LANES, name="profiled")
 
 BY_PROFILE = (LANES, PROFILED)
 

@@ -88,7 +88,11 @@ class WorkKeeper:
 
     def restore(self, build: Build) -> bool:
         """If a build without new instructions has lost work, changes the source and says so."""
-        passes = [build.recipe, *([recipes.FLAT] if build.is_reoptimised else [])]
+        passes = [
+            *build.recipe.follows,
+            build.recipe,
+            *([recipes.FLAT] if build.is_reoptimised else []),
+        ]
         with suppress(clang.TooMuchWork):
             if self._restore(passes):
                 self._change_source()

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from autoise import ir
+from autoise.ir.loops import LoopNest
 from autoise.passes.lanes import loops
 from autoise.passes.lanes.adjacent import merges_of
 from autoise.passes.lanes.fields import is_narrow, pieces
@@ -107,7 +108,13 @@ def _loop_site(shape: LoopShape, variables: Variables) -> Iterator[LaneSite]:
 def _ends_by_data(shape: LoopShape) -> bool:
     """And seldom within a few iterations. LLVM leaves such a loop rolled."""
     has_call = any(isinstance(node, ir.Call) for block in shape.path for node in block.nodes)
-    return shape.leaves_early and shape.trips >= _LEAST_TRIPS and not has_call
+    if not shape.leaves_early or shape.trips < _LEAST_TRIPS or has_call:
+        return False
+    # A counter that is no word has no bound of ours, but LLVM counts it.
+    nest = LoopNest(shape.function)
+    first, *others = (branch.condition for branch in nest.exit_tests(shape.loop))
+    is_odd = first in nest.bookkeeping and first and ir.type_of(first.args[0]).width != 32
+    return bool(others) or not is_odd
 
 
 def _is_gather(access: ir.MemoryAccess) -> bool:
