@@ -1,5 +1,6 @@
 """A program under each recipe: its fastest build without new instructions, and its lowered code."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -26,6 +27,7 @@ from autoise.stages.lowered import LoweredCode
 _SMALL, _LARGE = 2000, 8000
 # How much slower than the fastest a build may be, if retuning or searching it is to be worthwhile.
 _CONTENDER = 1.3
+_FLOOR_OF_LANES = 0.95
 
 
 class NoBuildFits(AutoiseError):
@@ -139,7 +141,7 @@ def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode])
     retuned = parallel_map(lambda build: harness.retuned(build, second_pass), contenders)
     builds = [*contenders, *(build for group in retuned for build in group if harness.fits(build))]
     # Recipes often differ only in what the search does not see.
-    searched = (code for code in lowered if compiled.is_searched(code.original))
+    searched = _without_idle_lanes([c for c in lowered if compiled.is_searched(c.original)])
     distinct = {(tuple(code.graph.dataflow.nodes), code.build.cycles): code for code in searched}
     baseline = Baseline(
         fastest=min(builds, key=CYCLES.cost),
@@ -152,6 +154,13 @@ def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode])
     )
     suspects = [*(code.original for code in baseline.searched), baseline.fastest]
     return None if any(map(harness.restore_lost_work, suspects)) else baseline
+
+
+def _without_idle_lanes(codes: list[LoweredCode]) -> list[LoweredCode]:
+    """Large code with lanes must leave instructions more to gain than other code does."""
+    others = [code for code in codes if code.original.recipe != recipes.LANES]
+    most = _FLOOR_OF_LANES * min((code.floor for code in others), default=math.inf)
+    return [c for c in codes if c in others or c.original.size <= _SMALL or c.floor < most]
 
 
 def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) -> list[Build]:

@@ -1,7 +1,7 @@
 """Finds where lanes or unrolling are worth trying, by a module's weights."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from autoise import ir
@@ -17,6 +17,7 @@ from autoise.passes.lanes.shape import LoopShape, shape_at, shapes_of
 # Shares of all the IR instructions that run. The copies of a loop count together.
 _HOT_LOOP = 0.03
 _SAVED_ACCESSES = 0.015
+_WORTH_UNROLLING = 0.08
 # The share of a loop's own instructions.
 _SAVED_IN_A_LOOP = 0.02
 _LEAST_STEPS = 1.75
@@ -58,14 +59,23 @@ def sites_of(module: ir.Module) -> list[LaneSite]:
     for shape in shapes:
         work[_lines(shape.blocks)] += shape.work
     hot = (shape for shape in shapes if work[_lines(shape.blocks)] >= _HOT_LOOP * total)
-    sites = [site for shape in hot for site in _loop_site(shape, module.variables)]
+    plans = {shape: _plan_if_worth_a_look(shape, module.variables) for shape in hot}
+    saved = sum(plan.saved * shape.loop.header.weight for shape, plan in plans.items() if plan)
+    if saved < _SAVED_ACCESSES * total:
+        plans = dict.fromkeys(plans)
+    unrolled = {shape for shape, plan in plans.items() if _gains_by_unrolling(shape, plan)}
+    if sum(shape.work for shape in unrolled) < _WORTH_UNROLLING * total:
+        unrolled = set()
+    sites = [
+        _site(shape.function, shape.loop.header.label, shape.blocks, bool(plan), shape in unrolled)
+        for shape, plan in plans.items()
+        if plan or shape in unrolled
+    ]
     for function in functions:
         merges = merges_of(function, laned_blocks(function, sites))
         if merges and sum(merge.saved for merge in merges) >= _SAVED_ACCESSES * total:
             blocks = {merge.block for merge in merges}
-            sites.append(
-                LaneSite(function.name, None, _labels(blocks), _lines(blocks), True, False)
-            )
+            sites.append(_site(function, None, blocks, has_lanes=True, unrolls=False))
     return sites
 
 
@@ -95,14 +105,30 @@ def best_plan(function: ir.Function, header: str, variables: Variables) -> LaneP
     return plan
 
 
-def _loop_site(shape: LoopShape, variables: Variables) -> Iterator[LaneSite]:
-    function, header = shape.function, shape.loop.header.label
-    plan = best_plan(function, header, variables) if shape.trips >= _LEAST_TRIPS else None
+def _plan_if_worth_a_look(shape: LoopShape, variables: Variables) -> LanePlan | None:
+    """Planning copies the whole function."""
+    accesses = (node for node in shape.nodes if isinstance(node, ir.MemoryAccess))
+    streams = shape.with_reloads_hoisted().streams
+    has_stream = any(is_narrow(node) and streams.linear(node.pointer) for node in accesses)
+    if not has_stream or shape.trips < _LEAST_TRIPS:
+        return None
+    return best_plan(shape.function, shape.loop.header.label, variables)
+
+
+def _gains_by_unrolling(shape: LoopShape, plan: LanePlan | None) -> bool:
     is_short = not loops.has_long_runs(shape) and not shape.has_fixed_trips
-    unrolls = _ends_by_data(shape) or bool(plan and (is_short or plan.shape.hoists))
-    if plan or unrolls:
-        blocks = shape.blocks
-        yield LaneSite(function.name, header, _labels(blocks), _lines(blocks), bool(plan), unrolls)
+    return _ends_by_data(shape) or bool(plan and (is_short or plan.shape.hoists))
+
+
+def _site(
+    function: ir.Function,
+    header: str | None,
+    blocks: Collection[ir.Block],
+    has_lanes: bool,
+    unrolls: bool,
+) -> LaneSite:
+    labels = frozenset(block.label for block in blocks)
+    return LaneSite(function.name, header, labels, _lines(blocks), has_lanes, unrolls)
 
 
 def _ends_by_data(shape: LoopShape) -> bool:
@@ -126,10 +152,6 @@ def _is_gather(access: ir.MemoryAccess) -> bool:
 def _work(module: ir.Module) -> int:
     ran = (function for function in module.functions.values() if function.has_run)
     return sum(block.weight * len(block.nodes) for function in ran for block in function.blocks)
-
-
-def _labels(blocks: Iterable[ir.Block]) -> frozenset[str]:
-    return frozenset(block.label for block in blocks)
 
 
 def _lines(blocks: Collection[ir.Block]) -> frozenset[tuple[str, int]]:
