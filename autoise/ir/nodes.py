@@ -266,11 +266,13 @@ class Phi(Node):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Branch(Node):
-    """A `jump`, an `if`, or a `switch`, whose first label is the default."""
+    """A `jump`, an `if`, or a `switch`, whose first label is the default and then one a case."""
 
     loop: str = ""
     """If it closes a loop that has an `unrolling` hint, the label of the loop's header."""
-    unrolling: Literal["", "never", "in part"] = ""
+    unrolling: Literal["", "never", "in part", "whole"] = ""
+    is_kept_rolled: bool = False
+    """Whether it came with a hint against unrolling its loop, such as the user's pragma."""
     has_even_odds: bool = False
     _EFFECTS = EVERY_EFFECT
 

@@ -1,13 +1,15 @@
 """A program under each recipe: its fastest build without new instructions, and its lowered code."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 
 from autoise import ir
 from autoise.errors import AutoiseError
-from autoise.llvm import clang, recipes
-from autoise.llvm.recipes import Recipe
+from autoise.llvm import recipes
+from autoise.llvm.recipes import BY_PROFILE, Recipe
 from autoise.llvm.writer import write
 from autoise.model.prices import Prices
 from autoise.model.result import Profile
@@ -18,12 +20,14 @@ from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
 from autoise.stages.costs import CYCLES, CostModel
 from autoise.stages.harness import MAX_SIZE_TO_FLATTEN, Harness
+from autoise.stages.lanes import LaneCode
 from autoise.stages.lowered import LoweredCode
 
 # Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.
-_SMALL, _LARGE, _TOO_LARGE = 2000, 8000, 30_000
+_SMALL, _LARGE = 2000, 8000
 # How much slower than the fastest a build may be, if retuning or searching it is to be worthwhile.
 _CONTENDER = 1.3
+_FLOOR_OF_LANES = 0.95
 
 
 class NoBuildFits(AutoiseError):
@@ -42,6 +46,7 @@ class Baseline:
     had_second_pass: bool
     """If not, a rewritten program gets none, or its gain would pass for the instructions'."""
     function: str | None
+    lane_code: LaneCode
 
     @property
     def floor(self) -> float:
@@ -66,6 +71,7 @@ class Compiled:
     recipes: tuple[str, ...]
     """All that were tried."""
     cost_model: CostModel
+    lane_code: LaneCode
 
     @property
     def promising(self) -> list[Build]:
@@ -80,26 +86,32 @@ class Compiled:
     def _is_quick(self, build: Build) -> bool:
         """Larger code takes longer to search and rebuild, so it must be faster.
 
-        It may be so only once new instructions have made it fit the cache.
+        It may be so only once new instructions have made it fit the cache. Lanes are seldom faster
+        until they have instructions.
         """
-        if build.size <= _SMALL or build.recipe == recipes.REFERENCE:
+        if build.size <= _SMALL or build.recipe in (recipes.REFERENCE, recipes.LANES):
             return True
         margin = _CONTENDER if build.size <= _LARGE else 0.98
-        smaller = [other for other in self.builds if other.size < build.size]
+        smaller = [b for b in self.builds if b.size < build.size and b.recipe not in BY_PROFILE]
         return all(build.cycles_without_misses <= margin * other.cycles for other in smaller)
 
 
 def compile_all(harness: Harness) -> Compiled:
     wanted = _other_recipes(harness)
-    optimised = zip(wanted, parallel_map(partial(_optimised, harness), wanted), strict=True)
+    optimised = zip(wanted, parallel_map(harness.optimised_within_limits, wanted), strict=True)
     modules = {recipe: module for recipe, module in optimised if module}
     unlike: dict[str, tuple[Recipe, ir.Module]] = {}
     for recipe, module in modules.items():
         unlike.setdefault(write(module), (recipe, module))
-    others = parallel_map(lambda pair: harness.build(*pair), unlike.values())
-    names = tuple(recipe.name for recipe in (recipes.REFERENCE, *modules))
-    builds = [harness.reference, *filter(harness.behaves_alike, others)]
-    return Compiled(builds, names, harness.cost_model)
+    lane_code = LaneCode(harness)
+    jobs: list[Callable[[], list[Build]]] = [lane_code.builds]
+    jobs += [partial(_alike, harness, *pair) for pair in unlike.values()]
+    by_profile, *others = parallel_map(lambda job: job(), jobs)
+    builds = [harness.reference, *chain(*others), *by_profile]
+    if mixed := lane_code.mixed(builds):
+        builds.append(mixed)
+    tried = (recipes.REFERENCE, *modules, *(build.recipe for build in by_profile))
+    return Compiled(builds, tuple(recipe.name for recipe in tried), harness.cost_model, lane_code)
 
 
 def lower(harness: Harness, original: Build, weighed: ir.Module) -> LoweredCode:
@@ -129,7 +141,7 @@ def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode])
     retuned = parallel_map(lambda build: harness.retuned(build, second_pass), contenders)
     builds = [*contenders, *(build for group in retuned for build in group if harness.fits(build))]
     # Recipes often differ only in what the search does not see.
-    searched = (code for code in lowered if compiled.is_searched(code.original))
+    searched = _without_idle_lanes([c for c in lowered if compiled.is_searched(c.original)])
     distinct = {(tuple(code.graph.dataflow.nodes), code.build.cycles): code for code in searched}
     baseline = Baseline(
         fastest=min(builds, key=CYCLES.cost),
@@ -138,13 +150,24 @@ def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode])
         recipes=compiled.recipes,
         had_second_pass=any(build.is_reoptimised for build in retuned[0]),
         function=harness.program.function,
+        lane_code=compiled.lane_code,
     )
     suspects = [*(code.original for code in baseline.searched), baseline.fastest]
     return None if any(map(harness.restore_lost_work, suspects)) else baseline
 
 
+def _without_idle_lanes(codes: list[LoweredCode]) -> list[LoweredCode]:
+    """Large code with lanes must leave instructions more to gain than other code does."""
+    others = [code for code in codes if code.original.recipe != recipes.LANES]
+    most = _FLOOR_OF_LANES * min((code.floor for code in others), default=math.inf)
+    return [c for c in codes if c in others or c.original.size <= _SMALL or c.floor < most]
+
+
 def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) -> list[Build]:
-    """The best build; and the best of another recipe, if it is close and quick to compile."""
+    """The best build; and, if they are close, those of the two best recipes that need no profile.
+
+    The second of those must also be quick to compile.
+    """
     ranked = sorted(filter(harness.fits, builds), key=cost_model.cost)
     if not ranked:
         raise NoBuildFits(
@@ -152,10 +175,15 @@ def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) ->
             f"the smallest takes {min(build.execution.code_size for build in builds)}"
         )
     best = ranked[0]
-    rival = next((build for build in ranked if build.recipe != best.recipe), None)
-    if rival and rival.cycles <= _CONTENDER * best.cycles and rival.size <= _SMALL:
-        return [best, rival]
-    return [best]
+    usual = [build for build in ranked if build.recipe not in BY_PROFILE]
+    rival = next((build for build in usual if build.recipe != usual[0].recipe), None)
+    others = [*usual[:1], *([rival] if rival and rival.size <= _SMALL else [])]
+    close = (build for build in others if build.cycles <= _CONTENDER * best.cycles)
+    return [*dict.fromkeys([best, *close])]
+
+
+def _alike(harness: Harness, recipe: Recipe, module: ir.Module) -> list[Build]:
+    return [*filter(harness.behaves_alike, [harness.build(recipe, module)])]
 
 
 def _other_recipes(harness: Harness) -> list[Recipe]:
@@ -167,19 +195,3 @@ def _other_recipes(harness: Harness) -> list[Recipe]:
     }
     others = [*recipes.USUAL, *filter(wanted.get, wanted)]
     return [recipe for recipe in others if not harness.like or recipe.name in harness.like.recipes]
-
-
-def _optimised(harness: Harness, recipe: Recipe) -> ir.Module | None:
-    try:
-        module = harness.optimise(recipe)
-    except clang.TooMuchWork:
-        cause = "LLVM does not finish it"
-    else:
-        if module.size <= max(_TOO_LARGE, 2 * harness.reference.size):
-            return module
-        cause = f"it makes {module.size:,} IR instructions"
-    harness.warn(
-        f"the recipe '{recipe.name}' is left out, with and without new instructions, "
-        f"because {cause}"
-    )
-    return None
