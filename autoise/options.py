@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 from autoise.errors import AutoiseError
+from autoise.model.memory import Kind
 from autoise.model.ports import Ports
 from autoise.model.result import Objective
 
@@ -41,6 +43,7 @@ class Options:
     area: Sequence[int | None] = ()
     """None is `none`. With no budget at all, it is the core's own area."""
     state: int = 0
+    allow: Sequence[Kind] = ()
     accelerate: Sequence[str] = ()
     minimize: Objective = "cycles"
     pareto: bool = False
@@ -61,7 +64,7 @@ class Options:
     """Told of each step as it starts, from any thread."""
 
     def __post_init__(self) -> None:
-        for name in ("include_dirs", "defines", "cflags", "argv", "ports", "accelerate"):
+        for name in ("include_dirs", "defines", "cflags", "argv", "ports", "allow", "accelerate"):
             if isinstance(getattr(self, name), str):
                 raise TypeError(f"{name} is a list of strings, not one string")
         for ports in self.ports:
@@ -71,6 +74,9 @@ class Options:
                 raise AutoiseError(str(error)) from None
         if self.minimize not in ("cycles", "energy", "size"):
             raise AutoiseError(f"--minimize is cycles, energy or size, not {self.minimize!r}")
+        for kind in self.allow:
+            if kind not in get_args(Kind):
+                raise AutoiseError(f"--allow is memory, loops or both, not {kind!r}")
         _within("--max-ises", self.max_ises, 0, MAX_ISES)
         _within("--state", self.state, 0, 10**6)
         _within("--max-latency", self.max_latency, 1, 10**6)

@@ -149,7 +149,18 @@ search = together(
     ),
     repeated("--accelerate", "FUNCTION", "Make this function a memory-mapped accelerator."),
     option("--state", "BITS", "Most bits of new state registers.  [default: 0]", type=int),
-    option("--max-latency", "CYCLES", "Most cycles for one instruction.", type=int),
+    option(
+        "--allow",
+        "memory,loops",
+        "Further kinds of instruction: those that load and store, and whole loops.",
+        type=Listed(Choice(["memory", "loops"])),
+    ),
+    option(
+        "--max-latency",
+        "CYCLES",
+        "Most cycles for one instruction.  [default: 64 for each issue of a loop]",
+        type=int,
+    ),
     option(
         "--effort", "FACTOR", "Scales the limits on search and solver.  [default: 1]", type=float
     ),

@@ -34,7 +34,8 @@ def settings_of(
 ) -> list[Limits]:
     budgets = options.area or [default_area]
     is_default = not options.area and default_area is not None
-    others = (options.max_latency, float(options.effort), options.state, is_default)
+    kinds = tuple(sorted(set(options.allow)))
+    others = (options.max_latency, float(options.effort), options.state, is_default, kinds)
     limits = (
         Limits(Ports.parse(ports), options.max_ises, budget, *others)
         for ports in options.ports or default_ports

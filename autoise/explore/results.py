@@ -94,6 +94,8 @@ def make_run(
             datapath=instruction.datapath,
             state_reads=instruction.state_reads,
             state_writes=instruction.state_writes,
+            accesses=instruction.accesses,
+            repetition=instruction.repetition,
             shares_multiplier=instruction.shares_multiplier,
             circuit=instruction.circuit,
             **described(instruction, instructions),

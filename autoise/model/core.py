@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
 from autoise.model.instruction import FunctionNumbers
+from autoise.model.memory import Kind
 from autoise.model.ports import Ports
 from autoise.model.record import Record
 
@@ -150,6 +151,8 @@ class Core(Record):
     """Whether the core has just 2/1, and so issues a wider instruction word by word."""
     lends_multiplier: StrictBool = False
     """Whether a new instruction may use the core's multiplier, and add into its tree."""
+    hosts: tuple[Kind, ...] = ()
+    """The further kinds of instruction that it can have. `memory` shares its one memory port."""
     traps_misaligned: StrictBool = False
     """Whether a load or store traps unless its address is a multiple of its size."""
     traps_fence_i: StrictBool = False
@@ -177,6 +180,7 @@ class Core(Record):
         unscheduled = {
             "`instruction_cache`": self.instruction_cache,
             "`data_cache`": self.data_cache,
+            "`hosts`": self.hosts,
             "`fixed_ports`": self.fixed_ports,
             "`trap_custom_stall`": self.cycles.trap_custom_stall,
             "`store_load_stall`": self.cycles.store_load_stall,

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from autoise.errors import suggestion
 from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.model.memory import MAX_ACCESSES, Access, AccessPorts, Repetition
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
 
@@ -15,6 +16,9 @@ Word = Annotated[int, Field(ge=0, le=WORD_MASK)]
 FunctionNumbers = tuple[Annotated[int, Field(ge=0, lt=4096)], ...]
 
 MAX_STATE_REGISTERS = 8
+"""Of `--state`."""
+MAX_LOOP_REGISTERS = 16
+"""Further state, which instructions bring for their pointers, counters and live values."""
 MAX_WORDS = 512
 """Into or out of an accelerator."""
 ACCELERATOR_OUTPUTS = 4 * MAX_WORDS
@@ -122,7 +126,7 @@ class Circuit(Record):
 class StateRegister(NamedTuple):
     """A new register inside the processor. A write keeps the low `bits` of the word."""
 
-    number: Annotated[int, Field(ge=0, lt=MAX_STATE_REGISTERS)]
+    number: Annotated[int, Field(ge=0, lt=MAX_STATE_REGISTERS + MAX_LOOP_REGISTERS)]
     bits: Annotated[int, Field(ge=1, le=32)] = 32
 
     @property
@@ -131,18 +135,23 @@ class StateRegister(NamedTuple):
 
 
 class Instruction(Record):
-    """A datapath with its cost, and the operands of it that are state registers."""
+    """A datapath with its cost, and what each of its ports is bound to.
+
+    Its inputs are general registers, then state, then what its loads give. Its outputs are general
+    registers, then state, then each access's address, condition and any value to store.
+    """
 
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
     latency: Annotated[int, Field(ge=1, le=1_000_000)]
-    """Modelled, in cycles."""
+    """Modelled, in cycles. Of a loop, the most that one issue takes."""
     area: Annotated[int, Field(ge=0, le=10**15)]
     """Modelled, in gate equivalents: its logic, without what it shares or its registers."""
     datapath: Datapath
     state_reads: tuple[StateRegister, ...] = ()
-    """These feed the datapath's last inputs."""
     state_writes: tuple[StateRegister, ...] = ()
-    """These take its last outputs."""
+    accesses: Annotated[tuple[Access, ...], Field(max_length=MAX_ACCESSES)] = ()
+    """In the program's order. One may depend on the loads before it, and on no other."""
+    repetition: Repetition | None = None
     shares_multiplier: bool = False
     """Whether its products take turns on the one multiplier of the set, or of the core."""
     circuit: Circuit | None = None
@@ -176,6 +185,49 @@ class Instruction(Record):
             raise ValueError(f"{self.name} writes one state register twice")
         return self
 
+    @model_validator(mode="after")
+    def _accesses_are_in_order(self) -> Self:
+        path, waiting = self.datapath, self.loads
+        for number, (access, *ports) in enumerate(self.access_ports):
+            steps = [path.outputs[port] for port in ports[: 2 + access.stores]]
+            read = {arg for step in path.cone({}, steps).steps for arg in step.args}
+            if any(f"x{index}" in read for index in range(path.inputs - waiting, path.inputs)):
+                raise ValueError(f"access {number} of {self.name} depends on a later load")
+            waiting -= not access.stores
+        return self
+
+    @model_validator(mode="after")
+    def _can_repeat(self) -> Self:
+        if self.repetition and (self.ports.outputs != 1 or self.depth < 1):
+            raise ValueError(f"the loop {self.name} needs one result, and time for its iterations")
+        pairs = self.repetition.disjoint if self.repetition else ()
+        if any(number not in range(len(self.accesses)) for pair in pairs for number in pair):
+            raise ValueError(f"{self.name} calls an access disjoint that it does not have")
+        return self
+
+    @property
+    def depth(self) -> int:
+        """The cycles of one iteration. Each further one adds the loop's interval."""
+        loop = self.repetition
+        return self.latency - (loop.interval * (loop.iterations - 1) if loop else 0)
+
+    @property
+    def loads(self) -> int:
+        return sum(not access.stores for access in self.accesses)
+
+    @property
+    def access_ports(self) -> list[AccessPorts]:
+        loaded, output = (
+            self.datapath.inputs - self.loads,
+            self.ports.outputs + len(self.state_writes),
+        )
+        found = []
+        for access in self.accesses:
+            data = output + 2 if access.stores else loaded
+            found.append(AccessPorts(access, output, output + 1, data))
+            loaded, output = loaded + (not access.stores), output + 2 + access.stores
+        return found
+
     @property
     def state(self) -> set[StateRegister]:
         return {*self.state_reads, *self.state_writes}
@@ -184,8 +236,11 @@ class Instruction(Record):
     def ports(self) -> Ports:
         """The general registers that it reads and writes."""
         return Ports(
-            self.datapath.inputs - len(self.state_reads),
-            len(self.datapath.outputs) - len(self.state_writes),
+            self.datapath.inputs - len(self.state_reads) - self.loads,
+            len(self.datapath.outputs)
+            - len(self.state_writes)
+            - 3 * len(self.accesses)
+            + self.loads,
         )
 
 
@@ -199,6 +254,8 @@ class Accelerator(Instruction):
     def _is_plain(self) -> Self:
         if (
             self.state
+            or self.accesses
+            or self.repetition
             or self.shares_multiplier
             or self.datapath.immediate_bits
             or not self.datapath.inputs
@@ -247,7 +304,8 @@ class InstructionSet(Record):
         for member in self.instructions:
             if not member.ports.fits(limit):
                 raise ValueError(f"{member.name} needs more ports than the set's {limit}")
-            if not Ports(member.datapath.inputs, len(member.datapath.outputs)).fits(MAX_PORTS):
+            operands = Ports(member.datapath.inputs, len(member.datapath.outputs))
+            if not (operands.fits(MAX_PORTS) or member.accesses or member.repetition):
                 raise ValueError(
                     f"{member.name} has more than {MAX_PORTS} operands, state included"
                 )

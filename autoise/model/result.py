@@ -19,6 +19,7 @@ from autoise.model.instruction import (
     InstructionSet,
     StateRegister,
 )
+from autoise.model.memory import Access, Repetition
 from autoise.model.record import Message, Record
 
 Objective = Literal["cycles", "energy", "size"]
@@ -77,6 +78,8 @@ class InstructionUse(Record):
     datapath: Datapath
     state_reads: tuple[StateRegister, ...] = ()
     state_writes: tuple[StateRegister, ...] = ()
+    accesses: tuple[Access, ...] = ()
+    repetition: Repetition | None = None
     shares_multiplier: bool = False
     circuit: Circuit | None = None
     synthesis: Synthesis | None = None

@@ -17,6 +17,7 @@ from autoise.model.bindings import in_registers
 from autoise.model.core import Host
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
 from autoise.model.instruction import Circuit, Datapath, Instruction, Step
+from autoise.model.memory import Kind
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.prices import Prices
 from autoise.model.schedule_model import ScheduleModel
@@ -61,6 +62,8 @@ class Limits:
     state_bits: int = 0
     is_area_default: bool = False
     """Whether `max_area` is the core's own area, because none was given."""
+    kinds: tuple[Kind, ...] = ()
+    """Those that are allowed besides instructions on registers."""
     installed: area.Needs | None = None
     """What is paid for already, by the instructions that these are to join."""
 
