@@ -174,6 +174,9 @@ class Outcome:
     def tallies(self) -> list[tuple[int, int, str, int, int]]:
         """Address, word, category, executions and cycles of each measured instruction."""
 
+    def work(self) -> list[tuple[int, int, int]]:
+        """Each extension's iterations, loads and stores; all 0 if it only computes, once."""
+
     def journal(self) -> list[Answer]:
         """The start, whose result is the stack pointer, and then each system call."""
 

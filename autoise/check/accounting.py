@@ -25,8 +25,12 @@ def explains(
 
 def replaced_cycles(execution: Execution, instructions: Sequence[Instruction]) -> float:
     """Modelled: what software would take for the new instructions that were executed."""
-    uses, prices = execution.uses(instructions), Prices.in_cycles(execution.setup.core)
-    return sum(n * _in_software(used, prices) for n, used in zip(uses, instructions, strict=True))
+    prices, total = Prices.in_cycles(execution.setup.core), 0.0
+    for work, instruction in zip(execution.work(instructions), instructions, strict=True):
+        closing = prices.cycles.branch if instruction.repetition else 0
+        total += work.iterations * (_in_software(instruction, prices) + closing)
+        total += work.loads * prices.cycles.load + work.stores * prices.cycles.store
+    return total
 
 
 def _in_software(instruction: Instruction, prices: Prices) -> float:
@@ -39,4 +43,5 @@ def _in_software(instruction: Instruction, prices: Prices) -> float:
             if isinstance(arg, int)
         )
         for op, args in instruction.datapath.steps
+        if op != "const" or not (instruction.accesses or instruction.repetition)
     )

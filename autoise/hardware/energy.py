@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from autoise import _native
 from autoise.model.core import Energy
 from autoise.model.instruction import Instruction
+from autoise.model.memory import Work
 
 
 def switched_gates(instruction: Instruction) -> int:
@@ -13,6 +14,12 @@ def switched_gates(instruction: Instruction) -> int:
     if instruction.circuit or instruction.shares_multiplier:
         return _native.price(instruction.datapath, math.inf)[1]
     return instruction.area
+
+
+def access_picojoules(model: Energy, work: Work) -> float:
+    """An instruction's access costs what the core's does, without the fetch and the addition."""
+    load, store = (max(whole - model.alu, 0) for whole in (model.load, model.store))
+    return work.loads * load + work.stores * store
 
 
 def picojoules(

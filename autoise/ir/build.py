@@ -94,8 +94,16 @@ def hidden(value: Operand) -> Assembly:
 
 
 def custom(
-    name: str, args: Sequence[Operand], outputs: int, immediate: int = 0, is_pinned: bool = False
+    name: str,
+    args: Sequence[Operand],
+    outputs: int,
+    immediate: int = 0,
+    is_pinned: bool = False,
+    *,
+    loads: bool = False,
+    stores: bool = False,
 ) -> tuple[Node, list[WordNode]]:
     """One execution of a new instruction, and its results."""
     node = Custom(words(outputs), [*args], name, immediate=immediate, is_pinned=is_pinned)
+    node.loads, node.stores = loads, stores
     return node, [node] if outputs == 1 else [Output(I32, [node], index=n) for n in range(outputs)]

@@ -253,6 +253,8 @@ class Assembly(Node):
     is_volatile: bool = False
     always_returns: bool = False
     touches_memory: bool = False
+    only_reads: bool = False
+    """Of the memory that it touches."""
     makes_call: bool = False
 
     @property
@@ -350,9 +352,14 @@ class Custom(WordNode):
     immediate: int = 0
     is_pinned: bool = False
     """Whether it keeps its place, as one that uses state must."""
+    loads: bool = False
+    stores: bool = False
 
     @property
     def effects(self) -> Effects:
+        if self.loads or self.stores:
+            state = Touch.WRITES if self.is_pinned else Touch.NONE
+            return Effects(Touch.WRITES if self.stores else Touch.READS, state)
         return _STATEFUL if self.is_pinned else PURE
 
 

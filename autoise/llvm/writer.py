@@ -182,6 +182,8 @@ def _assembly(node: ir.Assembly, typed: list[str]) -> str:
     memory = " memory(inaccessiblemem: readwrite)" if node.is_volatile else " memory(none)"
     if node.touches_memory:
         constraints, memory = [*constraints, "~{memory}"], ""
+        if node.only_reads:
+            memory = f" memory(read{', inaccessiblemem: readwrite' * node.is_volatile})"
         typed = (
             typed if results else [arg.replace("ptr ", "ptr captures(none) ", 1) for arg in typed]
         )

@@ -216,6 +216,10 @@ class Instruction(Record):
         return sum(not access.stores for access in self.accesses)
 
     @property
+    def stores(self) -> int:
+        return len(self.accesses) - self.loads
+
+    @property
     def access_ports(self) -> list[AccessPorts]:
         loaded, output = (
             self.datapath.inputs - self.loads,
@@ -227,6 +231,24 @@ class Instruction(Record):
             found.append(AccessPorts(access, output, output + 1, data))
             loaded, output = loaded + (not access.stores), output + 2 + access.stores
         return found
+
+    @property
+    def trailing_load(self) -> int | None:
+        """The result that is the last access's data, at most extended, if nothing else needs that.
+
+        The last cycle then only waits for memory, and a core may go on as it does after a load.
+        """
+        if self.repetition or self.latency < 2 or not self.accesses or self.accesses[-1].stores:
+            return None
+        path = self.datapath
+        loaded = {f"x{path.inputs - 1}"}
+        for index, (op, args) in enumerate(path.steps):
+            if not loaded.isdisjoint(args):
+                if op not in ("const", "shl", "ashr") or any(isinstance(a, str) for a in args[1:]):
+                    return None
+                loaded.add(f"t{index}")
+        late = [port for port, step in enumerate(path.outputs) if f"t{step}" in loaded]
+        return late[0] if len(late) == 1 and late[0] < self.ports.outputs else None
 
     @property
     def state(self) -> set[StateRegister]:

@@ -38,6 +38,14 @@ class AccessPorts(NamedTuple):
     """The number of the output that is stored, or of the input that is loaded."""
 
 
+class Work(NamedTuple):
+    """What an instruction did in a run. One that is no loop has an iteration for each use."""
+
+    iterations: int
+    loads: int = 0
+    stores: int = 0
+
+
 class Repetition(Record):
     """Makes the datapath one iteration of a loop, whose carried values are in state.
 

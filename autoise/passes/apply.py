@@ -74,7 +74,10 @@ class Rewriter:
     ) -> list[ir.WordNode]:
         """In the block of `beside`, and as near to `position` as its operands allow."""
         outputs, is_pinned = instruction.ports.outputs, bool(instruction.state)
-        custom, results = build.custom(instruction.name, inputs, outputs, immediate, is_pinned)
+        loads, stores = bool(instruction.loads), bool(instruction.stores)
+        custom, results = build.custom(
+            instruction.name, inputs, outputs, immediate, is_pinned, loads=loads, stores=stores
+        )
         for node in dict.fromkeys([custom, *results]):
             node.block, node.position, node.location = beside.block, position, beside.location
             self._added.append(node)

@@ -43,6 +43,8 @@ class OperandPassing:
         words = ir.Assembly(
             node.type, [*node.args], code=code, is_volatile=is_volatile, always_returns=True
         )
+        words.touches_memory = node.loads or node.stores
+        words.only_reads = node.loads and not node.stores
         editor.replace(node, words)
         for output in outputs:
             editor.replace(output, ir.Extract(ir.I32, [words], index=output.index))

@@ -12,6 +12,7 @@ from autoise.errors import AutoiseError
 from autoise.ir import MEASURED
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
+from autoise.model.memory import Work
 from autoise.model.program import Program
 from autoise.simulator.bindings import attached, executions
 
@@ -81,6 +82,12 @@ class Execution:
     @cached_property
     def _uses(self) -> Counter[str]:
         return executions(self.setup, self.tallies)
+
+    def work(self, instructions: Sequence[Instruction]) -> list[Work]:
+        """What each did while measuring."""
+        counted = zip(self.setup.extensions, self.outcome.work(), strict=True)
+        done = {member.name: Work(*work) for (member, _), work in counted if any(work)}
+        return [done.get(member.name, Work(self._uses[member.name])) for member in instructions]
 
     @property
     def executed_words(self) -> list[tuple[int, int]]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from autoise import ir
 from autoise.hardware.area import area_parts
-from autoise.hardware.energy import picojoules, switched_gates
+from autoise.hardware.energy import access_picojoules, picojoules, switched_gates
 from autoise.llvm.clang import BackEndJob
 from autoise.llvm.recipes import Recipe
 from autoise.model.instruction import Instruction
@@ -52,6 +52,8 @@ class Build:
         execution, model = self.execution, self.execution.setup.core.energy
         if not model:
             return None
-        logic = zip(execution.uses(self.instructions), self.instructions, strict=True)
-        gates = sum(count * switched_gates(instruction) for count, instruction in logic)
-        return picojoules(model, cycles or self.cycles, execution.mix, self.area, gates)
+        work = execution.work(self.instructions)
+        logic = zip(work, self.instructions, strict=True)
+        gates = sum(done.iterations * switched_gates(instruction) for done, instruction in logic)
+        issued = picojoules(model, cycles or self.cycles, execution.mix, self.area, gates)
+        return issued + sum(access_picojoules(model, done) for done in work)

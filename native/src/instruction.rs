@@ -70,10 +70,46 @@ impl Evaluator {
         Evaluator { values, first_step, steps, outputs: instruction.outputs.clone(), tables }
     }
 
-    pub fn run(&mut self, inputs: impl IntoIterator<Item = u32>, immediate: u32) {
+    /// The first inputs, as many as are given.
+    #[inline]
+    pub fn set_inputs(&mut self, inputs: impl IntoIterator<Item = u32>, immediate: u32) {
         let slots = self.values[..self.first_step - 1].iter_mut();
         slots.zip(inputs).for_each(|(slot, value)| *slot = value);
         self.values[self.first_step - 1] = immediate;
+    }
+
+    pub fn set_input(&mut self, index: usize, value: u32) {
+        self.values[index] = value;
+    }
+
+    /// The steps that need none of the last `late` inputs, then those that each of them completes.
+    pub fn stages(&self, late: usize) -> Vec<Vec<u32>> {
+        let (mut stages, mut stage_of) = (vec![Vec::new(); late + 1], vec![0; self.values.len()]);
+        for stage in 1..=late {
+            stage_of[self.first_step + stage - late - 2] = stage;
+        }
+        for (index, (_, slots)) in self.steps.iter().enumerate() {
+            let stage = slots.iter().map(|&slot| stage_of[slot as usize]).fold(0, usize::max);
+            stage_of[self.first_step + index] = stage;
+            stages[stage].push(index as u32);
+        }
+        stages
+    }
+
+    pub fn run_steps(&mut self, indices: &[u32]) {
+        for &index in indices {
+            let (op, slots) = &self.steps[index as usize];
+            let operands = slots.map(|slot| self.values[slot as usize]);
+            self.values[self.first_step + index as usize] = op.apply(operands, &self.tables);
+        }
+    }
+
+    pub fn output(&self, index: usize) -> u32 {
+        self.values[self.first_step + self.outputs[index] as usize]
+    }
+
+    pub fn run(&mut self, inputs: impl IntoIterator<Item = u32>, immediate: u32) {
+        self.set_inputs(inputs, immediate);
         for (index, (op, slots)) in self.steps.iter().enumerate() {
             let operands = slots.map(|slot| self.values[slot as usize]);
             self.values[self.first_step + index] = op.apply(operands, &self.tables);

@@ -6,6 +6,7 @@ from sample_datapaths import WIDE_MULTIPLY, datapath, priced
 
 from autoise import ir
 from autoise.ir.text import read_module
+from autoise.llvm.writer import write
 from autoise.model.instruction import Accelerator
 from autoise.passes.legalize import legalize
 
@@ -56,3 +57,15 @@ def test_an_accelerator_is_written_and_read_over_the_bus(core):
         %r:i32 = load %high alignment=4 is_volatile=true
         return %r""",
     )
+
+
+@pytest.mark.parametrize(
+    ("fields", "touch", "attribute"),
+    [("loads=true", ir.Touch.READS, " memory(read)"), ("stores=true", ir.Touch.WRITES, "")],
+)
+def test_an_execution_with_accesses_touches_memory(fields, touch, attribute, core):
+    module = read_module(ONE_RESULT.replace("%a, %b", f"%a, %b {fields}"))
+    assert module.functions["f"].nodes[2].effects.memory is touch
+    line = next(x for x in write(legalize(module, [priced(SUM)], core)).split("\n") if "asm" in x)
+    assert "~{memory}" in line
+    assert line.endswith(f"willreturn{attribute}")

@@ -3,7 +3,9 @@ use pyo3::prelude::*;
 
 use super::instruction::PyDatapath;
 use crate::simulator::effects::{self, Build, Object, Signature};
-use crate::simulator::{self, Accelerator, Answer, Extension, Fault, Setup, Stop, Timing};
+use crate::simulator::{
+    self, Accelerator, Access, Answer, Extension, Fault, Repetition, Sequencer, Setup, Stop, Timing,
+};
 
 #[pyclass(frozen)]
 pub struct Program(simulator::Program);
@@ -68,21 +70,33 @@ struct PyCore {
 impl PySetup {
     fn native(self) -> Setup {
         let extensions = self.extensions.into_iter().map(|(instruction, functions)| {
-            let PyInstruction { datapath, latency, state_reads, state_writes } = instruction;
+            let PyInstruction { datapath, ports, state_reads, state_writes, .. } = instruction;
+            let accesses = instruction.access_ports.into_iter().map(
+                |((stores, bytes), address, condition, data)| Access {
+                    stores,
+                    bytes,
+                    address,
+                    condition,
+                    data,
+                },
+            );
+            let evaluator = datapath.evaluator();
             Extension {
-                evaluator: datapath.evaluator(),
-                inputs: datapath.inputs - state_reads.len(),
-                outputs: datapath.outputs.len() - state_writes.len(),
+                sequencer: Sequencer::new(accesses.collect(), instruction.repetition, &evaluator),
+                evaluator,
+                inputs: ports.inputs,
+                outputs: ports.outputs,
                 state_reads: state_reads.iter().map(|state| state.number).collect(),
                 state_writes: state_writes.iter().map(|state| (state.number, state.mask)).collect(),
                 immediate_bits: datapath.immediate_bits,
-                latency,
+                latency: instruction.depth,
+                trailing_load: instruction.trailing_load,
                 functions,
             }
         });
         let accelerators = self.accelerators.into_iter().map(|unit| {
             let (evaluator, inputs) = (unit.datapath.evaluator(), vec![0; unit.datapath.inputs]);
-            Accelerator { evaluator, inputs, latency: unit.latency }
+            Accelerator { evaluator, inputs, latency: unit.depth }
         });
         Setup {
             accelerators: accelerators.collect(),
@@ -103,9 +117,19 @@ impl PySetup {
 #[derive(FromPyObject)]
 struct PyInstruction {
     datapath: PyDatapath,
-    latency: u32,
+    depth: u32,
+    ports: PyPorts,
+    access_ports: Vec<((bool, u32), usize, usize, usize)>,
+    repetition: Option<Repetition>,
+    trailing_load: Option<usize>,
     state_reads: Vec<PyStateRegister>,
     state_writes: Vec<PyStateRegister>,
+}
+
+#[derive(FromPyObject)]
+struct PyPorts {
+    inputs: usize,
+    outputs: usize,
 }
 
 #[derive(FromPyObject)]
@@ -181,6 +205,10 @@ impl Outcome {
             .iter()
             .map(|t| (t.address, t.word, t.category, t.executions, t.cycles))
             .collect()
+    }
+
+    fn work(&self) -> Vec<(u64, u64, u64)> {
+        self.0.work.iter().map(|work| (work.iterations, work.loads, work.stores)).collect()
     }
 
     fn journal(&self) -> &[Answer] {

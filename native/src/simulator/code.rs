@@ -2,18 +2,23 @@
 
 use super::Setup;
 use super::isa::Isa;
+use super::sequencer::Sequencer;
 use crate::instruction::Evaluator;
 
 /// A new instruction, as a run of words that `autoise/targets/encoding.py` describes.
 pub struct Extension {
     pub evaluator: Evaluator,
-    /// General registers. The datapath's further inputs and outputs are state.
+    /// General registers. The datapath's further inputs and outputs are state, then accesses.
     pub inputs: usize,
     pub outputs: usize,
     pub state_reads: Vec<u8>,
     /// Each with the mask of its bits.
     pub state_writes: Vec<(u8, u32)>,
+    /// Of one iteration, if it repeats.
     pub latency: u32,
+    pub sequencer: Option<Sequencer>,
+    /// The result that its last cycle does nothing but wait for, as it comes from memory.
+    pub trailing_load: Option<usize>,
     /// Each word's function number. The immediate is added to the first.
     pub functions: Vec<u32>,
     pub immediate_bits: u32,
@@ -36,7 +41,7 @@ pub enum Kind {
     Clz, Ctz, Cpop, SextB, SextH, ZextH, OrcB, Rev8,
     Lb, Lh, Lw, Lbu, Lhu, Sb, Sh, Sw,
     Beq, Bne, Blt, Bge, Bltu, Bgeu, Jal, Jalr,
-    Atomic, FenceI, SystemCall, Trap, Custom, Illegal,
+    Atomic, FenceI, SystemCall, Trap, Custom, Sequenced, Illegal,
 
     Nor, Clo, Movz, Movn, CheckedAdd, CheckedSub, TrapIf, TrapIfImmediate,
     Mult, Multu, Madd, Maddu, Msub, Msubu, DivRem, DivRemu, HeldMul, FromHiLo, ToHiLo,
@@ -46,6 +51,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether it is a new instruction. One that accesses memory or repeats is `Sequenced`.
+    pub fn is_custom(self) -> bool {
+        matches!(self, Kind::Custom | Kind::Sequenced)
+    }
+
     pub fn has_delay_slot(self) -> bool {
         use Kind::*;
         matches!(self, DelayedBeq | DelayedBne | DelayedBlt | DelayedBge | DelayedJal | DelayedJalr)
@@ -69,7 +79,8 @@ pub struct Decoded {
     /// Zero where the instruction has no such operand.
     pub rs1: u8,
     pub rs2: u8,
-    /// For branches and `jal` the target's address; for `Custom` an index into `Code::customs`;
+    /// For branches and `jal` the target's address; for a new instruction an index into
+    /// `Code::customs`;
     /// for `Atomic` and `Illegal` the whole word.
     pub immediate: u32,
 }
@@ -105,8 +116,10 @@ impl Code {
         let mut instructions: Vec<Decoded> = (0..words.len())
             .map(|index| match custom(isa, &words[index..], extensions) {
                 Some(found) => {
+                    let is_plain = extensions[found.extension].sequencer.is_none();
+                    let kind = if is_plain { Kind::Custom } else { Kind::Sequenced };
                     customs.push(found);
-                    Decoded { kind: Kind::Custom, immediate: customs.len() as u32 - 1, ..NOP }
+                    Decoded { kind, immediate: customs.len() as u32 - 1, ..NOP }
                 }
                 None => (isa.decode)(words[index], address + 4 * index as u32),
             })
@@ -116,7 +129,7 @@ impl Code {
             // A delay slot holds one word, and what a branch would do there is unpredictable.
             let misfits = |slot: &Decoded| {
                 slot.kind.has_delay_slot()
-                    || slot.kind == Kind::Custom && customs[slot.immediate as usize].words > 1
+                    || slot.kind.is_custom() && customs[slot.immediate as usize].words > 1
             };
             let kind = instructions[index].kind;
             let is_lacking = match kind {
@@ -144,7 +157,7 @@ impl Code {
     }
 
     pub fn custom(&self, instruction: &Decoded) -> Option<&Custom> {
-        (instruction.kind == Kind::Custom).then(|| &self.customs[instruction.immediate as usize])
+        instruction.kind.is_custom().then(|| &self.customs[instruction.immediate as usize])
     }
 }
 

@@ -6,12 +6,13 @@
 use std::mem::take;
 
 use super::accelerator::Bus;
-use super::code::{Code, Decoded, Extension, HI, Kind, LO, NOP};
+use super::code::{Code, Custom, Decoded, Extension, HI, Kind, LO, NOP};
 use super::footprint::Footprint;
 use super::linux::Process;
 use super::memory::Memory;
 use super::meter::{Meter, Transfer};
 use super::multiplier::Job;
+use super::sequencer::{Issued, Touch, Work};
 use super::{Fault, Program, Setup, Stop, interruption};
 
 /// A hardware thread: the architectural state of a running program.
@@ -27,6 +28,10 @@ pub struct Hart<'a> {
     /// The current run's addresses, and the operands that time its multiplier's jobs, if the meter
     /// wants to know.
     noted: Vec<u32>,
+    /// The current run's new instructions that access memory or repeat.
+    issued: Vec<Issued>,
+    /// Their accesses, if the meter wants to know.
+    touches: Option<Vec<Touch>>,
     /// One for each word, if the meter schedules.
     pub footprints: Vec<Footprint>,
 }
@@ -344,6 +349,13 @@ fn handler(kind: Kind) -> Handler {
             let words = hart.custom(this.decoded.immediate as usize);
             proceed(hart, &rest[words - 1..])
         },
+        Sequenced => |hart, this, rest| {
+            let custom = &hart.code.customs[this.decoded.immediate as usize];
+            match hart.sequenced(custom, hart.code.words.len() - 1 - rest.len()) {
+                Ok(()) => proceed(hart, &rest[custom.words - 1..]),
+                Err(fault) => hart.halt(fault.into(), &rest[custom.words - 1..]),
+            }
+        },
         Trap => |hart, _, rest| hart.halt(Fault::Trap.into(), rest),
         Illegal => |hart, this, rest| {
             hart.halt(Fault::IllegalInstruction(this.decoded.immediate).into(), rest)
@@ -388,6 +400,8 @@ impl<'a> Hart<'a> {
             code,
             stop: None,
             noted: Vec::new(),
+            issued: Vec::new(),
+            touches: None,
             footprints: Vec::new(),
         }
     }
@@ -402,6 +416,7 @@ impl<'a> Hart<'a> {
         } else {
             handler
         };
+        self.touches = follows_history.then(Vec::new);
         let threaded = self.thread(handler);
         let (ra, sp) = (self.code.isa.link as usize, self.code.isa.stack as usize);
         let mut target = entry;
@@ -414,8 +429,13 @@ impl<'a> Hart<'a> {
             let last = threaded.len() - 1 - end.following;
             meter.ran(first, last);
             if follows_history {
-                meter.follow(self.code, first, last, &self.noted);
+                let touches = self.touches.get_or_insert_default();
+                meter.follow(self.code, first..=last, &self.noted, &self.issued, touches);
                 self.noted.clear();
+                touches.clear();
+            }
+            while let Some(issued) = self.issued.pop() {
+                meter.sequenced(&issued);
             }
             while let Some(which) = self.bus.started.pop() {
                 meter.accelerated(first, which, self.bus.accelerators[which].latency);
@@ -453,7 +473,11 @@ impl<'a> Hart<'a> {
         loop {
             let first = self.code.index(target).or_else(|| self.resume(target).ok())?;
             let end = proceed(self, &threaded[first..]);
-            let left = allowance.checked_sub((threaded.len() - end.following - first) as u64)?;
+            let mut words = (threaded.len() - end.following - first) as u64;
+            while let Some(issued) = self.issued.pop() {
+                words += issued.work.iterations - 1;
+            }
+            let left = allowance.checked_sub(words)?;
             if (left ^ *allowance) >> 14 != 0 {
                 crate::stopping::check();
                 self.bus.started.clear();
@@ -561,6 +585,22 @@ impl<'a> Hart<'a> {
             self.registers[destination as usize] = value & mask;
         }
         custom.words
+    }
+
+    /// An instruction that accesses memory or repeats, whose first word is at `index`.
+    #[inline(never)]
+    fn sequenced(&mut self, custom: &Custom, index: usize) -> Result<(), Fault> {
+        let Hart { registers, memory, touches, .. } = self;
+        let Extension { evaluator, sequencer, outputs, .. } =
+            &mut self.extensions[custom.extension];
+        let sequencer = sequencer.as_mut().expect("it was decoded as one that has a sequencer");
+        let mut work = Work::default();
+        let touches = touches.as_mut();
+        let ended =
+            sequencer.run(evaluator, custom, *outputs, registers, memory, &mut work, touches);
+        let further_cycles = (work.iterations - 1) * u64::from(sequencer.interval());
+        self.issued.push(Issued { extension: custom.extension, word: index, work, further_cycles });
+        ended
     }
 
     /// Returns where to go, if not to the next instruction.

@@ -7,12 +7,13 @@
 //! several at once has its counts retimed by `bundles`.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::bundles::Bundles;
 use super::code::Code;
 use super::footprint::Footprint;
 use super::pipeline::Pipeline;
+use super::sequencer::{Issued, Touch, Work};
 use super::timing::{Category, Price};
 use super::{Fault, Setup};
 use crate::issue::Issue;
@@ -58,11 +59,13 @@ pub struct Meter {
     prices: Vec<Price>,
     pipeline: Option<Pipeline>,
     issue: Option<Issue>,
-    /// For each word, the cycles that it waited in the pipeline; indexed like `ends`.
+    /// For each word, the cycles that it waited in the pipeline or went on repeating; indexed like `ends`.
     waits: Vec<[u64; 2]>,
     /// The cycles spent waiting, by whether measuring, the run's first word and the accelerator.
     accelerating: BTreeMap<(bool, usize, usize), u64>,
-    /// Words of code that may still run.
+    /// For each extension, while measuring.
+    pub work: Vec<Work>,
+    /// Words of code that may still run. Each further iteration of a loop instruction is one.
     allowance: u64,
     /// The allowance at which it next looks whether to go on.
     next_look: u64,
@@ -89,6 +92,7 @@ impl Meter {
             issue,
             waits: vec![[0; 2]; code.instructions.len()],
             accelerating: BTreeMap::new(),
+            work: vec![Work::default(); setup.extensions.len()],
             allowance: setup.instruction_limit,
             next_look: setup.instruction_limit,
             function: setup.measured,
@@ -116,6 +120,15 @@ impl Meter {
         *self.accelerating.entry((self.measuring, first, which)).or_default() += u64::from(latency);
     }
 
+    #[inline(never)]
+    pub fn sequenced(&mut self, issued: &Issued) {
+        self.waits[issued.word][usize::from(self.measuring)] += issued.further_cycles;
+        self.allowance = self.allowance.saturating_sub(issued.work.iterations - 1);
+        if self.measuring {
+            self.work[issued.extension] += issued.work;
+        }
+    }
+
     /// Whether it must be told of each run's loads and stores, through `follow`.
     pub fn follows_history(&self) -> bool {
         self.pipeline.is_some()
@@ -127,15 +140,30 @@ impl Meter {
     }
 
     /// `noted` has the run's addresses and the operands of its multiplier's jobs, in their order.
-    pub fn follow(&mut self, code: &Code, first: usize, last: usize, noted: &[u32]) {
+    /// `touches` are the accesses of those `issued`.
+    pub fn follow(
+        &mut self,
+        code: &Code,
+        run: RangeInclusive<usize>,
+        noted: &[u32],
+        mut issued: &[Issued],
+        mut touches: &[Touch],
+    ) {
         let Some(pipeline) = &mut self.pipeline else { return };
-        let (mut index, mut noted) = (first, noted.iter().copied());
+        let ((mut index, last), mut noted) = (run.into_inner(), noted.iter().copied());
         while index <= last {
             let price = &self.prices[index];
             let is_access = matches!(price.category, Category::Load | Category::Store);
             let note = if is_access || price.job.is_some() { noted.next().unwrap_or(0) } else { 0 };
             self.waits[index][usize::from(self.measuring)] +=
                 pipeline.issue(price, code.address_of(index), note, index == last);
+            if price.is_sequenced
+                && let Some(one) = issued.split_off_first()
+            {
+                let own = touches.split_off(..(one.work.loads + one.work.stores) as usize);
+                self.waits[index][usize::from(self.measuring)] +=
+                    pipeline.hold(price, one.further_cycles, own.unwrap_or_default());
+            }
             index += price.words;
         }
     }
@@ -179,10 +207,10 @@ impl Meter {
                 let price = &self.prices[index];
                 next_instruction = index + price.words;
                 let stalls = match (&self.pipeline, self.prices.get(next_instruction)) {
-                    (None, Some(next)) if next.reads & price.writes != 0 => {
+                    (None, Some(next)) if next.reads & price.late != 0 => {
                         executions * u64::from(price.use_stall)
                     }
-                    _ => self.waits[index][usize::from(measured)],
+                    _ => 0,
                 };
                 let issuing = (executions - ends.ended) * u64::from(price.cycles)
                     + ends.ended * u64::from(price.if_taken);
@@ -191,7 +219,7 @@ impl Meter {
                     word: code.words[index],
                     category: price.category.into(),
                     executions,
-                    cycles: issuing + stalls,
+                    cycles: issuing + stalls + self.waits[index][usize::from(measured)],
                 });
             }
             executions -= ends.ended;

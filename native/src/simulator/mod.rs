@@ -19,6 +19,7 @@ mod meter;
 mod multiplier;
 mod pipeline;
 mod program;
+mod sequencer;
 mod timing;
 mod trace;
 
@@ -27,6 +28,7 @@ pub use code::Extension;
 pub use linux::Answer;
 pub use meter::Tally;
 pub use program::{Program, Symbol};
+pub use sequencer::{Access, Repetition, Sequencer, Work};
 pub use timing::Timing;
 
 use std::fmt;
@@ -47,6 +49,8 @@ pub enum Fault {
         address: u32,
         bytes: u8,
     },
+    /// Two accesses of a loop instruction met, which it was promised would not.
+    Overlap(u32),
     StackOverflow,
     /// A null pointer was used after a request for memory had been refused.
     HeapOverflow,
@@ -69,6 +73,9 @@ impl fmt::Display for Fault {
             Fault::Write(address) => write!(out, "invalid write at address {address:#x}"),
             Fault::Misaligned { address, bytes } => {
                 write!(out, "the core traps on a misaligned {bytes}-byte access, at {address:#x}")
+            }
+            Fault::Overlap(address) => {
+                write!(out, "accesses that a loop instruction reorders overlap, at {address:#x}")
             }
             Fault::StackOverflow => {
                 write!(out, "stack overflow; the stack holds {} MiB", STACK.len() >> 20)
@@ -160,6 +167,8 @@ pub struct Outcome {
     pub total_retired: u64,
     /// Each instruction that ran while measuring.
     pub tallies: Vec<Tally>,
+    /// For each extension, what it did while measuring, if it accesses memory or repeats.
+    pub work: Vec<Work>,
     /// What the program asked of the system in vain.
     pub refusals: Vec<String>,
     pub ran_signal_handler: bool,
@@ -209,6 +218,7 @@ pub fn run(program: &Program, mut setup: Setup) -> Outcome {
         total_cycles: tallies.iter().chain(&others).map(|tally| tally.cycles).sum(),
         total_retired: tallies.iter().chain(&others).map(|tally| tally.executions).sum(),
         tallies,
+        work: meter.work,
         refusals: hart.process.refusals,
         ran_signal_handler: hart.process.signals.has_delivered,
         journal: hart.process.journal,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::accelerator;
 use super::cache::Cache;
 use super::multiplier::Job;
+use super::sequencer::Touch;
 use super::timing::{Category, Price, Timing};
 
 /// A load this many cycles or fewer after a store to its bytes must wait for the store.
@@ -63,10 +64,7 @@ impl Pipeline {
         let bytes = note..note.saturating_add(price.bytes);
         match price.category {
             Category::Load => start += u64::from(self.load_stall(bytes, start)),
-            Category::Store => {
-                self.stores.rotate_right(1);
-                self.stores[0] = (bytes, start);
-            }
+            Category::Store => self.store(bytes, start),
             _ => {}
         }
         if let Some(job) = price.job {
@@ -91,11 +89,38 @@ impl Pipeline {
         }
         self.pending &= !price.writes;
         if price.use_stall > 0 {
-            self.pending |= price.writes;
+            self.pending |= price.late;
             let ready = self.now + u64::from(price.use_stall);
-            members(price.writes).for_each(|register| self.ready[register] = ready);
+            members(price.late).for_each(|register| self.ready[register] = ready);
         }
         waited
+    }
+
+    /// Follows `issue` for an instruction that accesses memory or repeats, and so may take
+    /// `further_cycles`. Returns how long its loads froze it.
+    pub fn hold(&mut self, price: &Price, further_cycles: u64, touches: &[Touch]) -> u64 {
+        let (start, mut frozen) = (self.now - u64::from(price.cycles), 0);
+        for touch in touches {
+            let bytes = touch.address..touch.address + touch.bytes;
+            let time = start + frozen + u64::from(touch.cycle);
+            if touch.stores {
+                self.store(bytes, time);
+            } else {
+                frozen += u64::from(self.load_stall(bytes, time));
+            }
+        }
+        self.now += further_cycles + frozen;
+        members(price.late).for_each(|register| self.ready[register] += further_cycles + frozen);
+        if !touches.is_empty() {
+            self.past_traps = self.now + u64::from(self.timing.cycles.trap_custom_stall);
+        }
+        frozen
+    }
+
+    #[inline]
+    fn store(&mut self, bytes: Range<u32>, start: u64) {
+        self.stores.rotate_right(1);
+        self.stores[0] = (bytes, start);
     }
 
     fn load_stall(&mut self, loaded: Range<u32>, start: u64) -> u32 {
@@ -103,7 +128,7 @@ impl Pipeline {
             return 0;
         }
         let collides = |(stored, time): &(Range<u32>, u64)| {
-            start - time <= STORE_IN_FLIGHT
+            start.saturating_sub(*time) <= STORE_IN_FLIGHT
                 && stored.start < loaded.end
                 && loaded.start < stored.end
         };

@@ -70,6 +70,10 @@ pub struct Price {
     pub if_taken: u32,
     /// How long the next instruction would wait for its result.
     pub use_stall: u32,
+    /// The registers that it would wait for so.
+    pub late: u64,
+    /// Whether it sets a sequencer going.
+    pub is_sequenced: bool,
     /// How many it loads or stores.
     pub bytes: u32,
     pub job: Option<Job>,
@@ -102,26 +106,41 @@ impl Timing {
                 if_taken: cycles,
                 use_stall: self.cycles.custom_use_stall,
                 bytes: 0,
+                late: set_of(writes),
+                is_sequenced: false,
                 job: None,
                 reads: set_of(reads),
                 writes: set_of(writes),
             };
             let reads = &custom.sources[..extension.inputs];
             let writes = &custom.destinations[..extension.outputs];
-            let computing = self.cycles.custom + extension.latency - 1;
+            let computing = |reads: &[u8], writes: &[u8], words| {
+                let mut price =
+                    word(reads, writes, self.cycles.custom + extension.latency - 1, words);
+                price.is_sequenced = extension.sequencer.is_some();
+                // A core that goes on while its own load's data arrives does the same for this one.
+                let loaded = extension.trailing_load.and_then(|result| writes.get(result..=result));
+                if let Some(loaded) = loaded.filter(|_| self.cycles.load_use_stall > 0) {
+                    price.late = if price.use_stall > 0 { price.late } else { set_of(loaded) };
+                    price.use_stall = price.use_stall.max(self.cycles.load_use_stall);
+                    price.cycles -= 1;
+                    price.if_taken -= 1;
+                }
+                price
+            };
             if !self.fixed_ports {
-                prices[index] = word(reads, writes, computing, custom.words);
+                prices[index] = computing(reads, writes, custom.words);
                 continue;
             }
             let last_reading = extension.reading_words() - 1;
             for place in 0..custom.words {
                 let output = place.checked_sub(last_reading);
-                prices[index + place] = word(
-                    reads.chunks(2).nth(place).unwrap_or_default(),
-                    output.and_then(|at| writes.get(at..=at)).unwrap_or_default(),
-                    if output == Some(0) { computing } else { self.cycles.custom },
-                    1,
-                );
+                let reads = reads.chunks(2).nth(place).unwrap_or_default();
+                let writes = output.and_then(|at| writes.get(at..=at)).unwrap_or_default();
+                prices[index + place] = match output {
+                    Some(0) => computing(reads, writes, 1),
+                    _ => word(reads, writes, self.cycles.custom, 1),
+                };
             }
         }
         for (index, instruction) in code.instructions.iter().enumerate() {
@@ -184,6 +203,8 @@ impl Timing {
                 Lh | Lhu | Sh => 2,
                 _ => 4,
             },
+            late: set_of(&[instruction.rd]),
+            is_sequenced: false,
             job: Job::of(instruction.kind),
             reads: set_of(&[instruction.rs1, instruction.rs2]),
             writes: set_of(&[instruction.rd]),
