@@ -9,7 +9,7 @@ from studies import options_for
 import autoise
 from autoise.explore.synthesis import set_area
 from autoise.hardware.area import area_parts, inside_the_core
-from autoise.hardware.netlist import stage_delay
+from autoise.hardware.arrangement import stage_delay
 from autoise.hardware.synthesis import Synthesiser
 from autoise.inputs.cores import load_core
 from autoise.parallel import parallel_map

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autoise.exporters.formats import verilog
 from autoise.hardware.area import inside_the_core
-from autoise.hardware.netlist import stage_delay
+from autoise.hardware.arrangement import stage_delay
 from autoise.hardware.synthesis import Synthesiser
 from autoise.model.bindings import members_of
 from autoise.model.core import Core

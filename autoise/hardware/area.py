@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from autoise import _native
-from autoise.hardware.netlist import multiplier_netlist, netlist_of, saved_by_synthesis
-from autoise.ir.operations import OPERATIONS
+from autoise.hardware.arrangement import netlist_of, saved_by_synthesis
+from autoise.hardware.netlist import FLIP_FLOP, HOLDING, LEG, multiplier_netlist
 from autoise.model.bindings import in_registers, on_the_bus
 from autoise.model.core import Host
 from autoise.model.instruction import Datapath, Instruction, Step, state_registers
@@ -20,12 +20,11 @@ from autoise.model.result import AreaParts
 from autoise.targets.encoding import word_count
 
 # In gate equivalents, in the flow of `yosys.py` with the OSU 0.18 µm library.
-FLIP_FLOP = 4
-_HOLDING = OPERATIONS["select"].area / 32
-_LEG = _HOLDING / 2
 _DECODED_WORD, _HANDSHAKE, _COUNTER_BIT = 14, 40, 22
 # On a file of 31 registers of flip-flops.
 _READ_PORT, _WRITE_PORT = 2350, 2500
+# The unit's byte lanes; and the register and the multiplexer that take its request to the bus.
+_BYTE_LANES, _MEMORY_PORT = 240, 700
 
 _MAX_MULTIPLIER_WORDS, _MAX_COUNTER_BITS = 4, 20
 _LOW, _HIGH = Step("mul", ("x0", "x1")), Step("mulhu", ("x0", "x1"))
@@ -78,6 +77,11 @@ def overheads(host: Host, installed: Needs | None = None) -> Overheads:
     return Overheads(host.cycle_delay, tuple(charges), tuple(decoding))
 
 
+def has_multiplier_of(words: int, host: Host) -> bool:
+    """Whether the shared multiplier can be so wide."""
+    return 0 < words < len(_multipliers(host))
+
+
 def bound(instructions: Sequence[Instruction], host: Host) -> int:
     """The set's area if synthesis merged nothing."""
     return _parts(instructions, host).total()
@@ -97,7 +101,7 @@ def inside_the_core(instructions: Sequence[Instruction], host: Host) -> int:
 
 def input_register_area(words: int) -> int:
     """An accelerator's, each with a multiplexer that holds its value. Its `area` includes them."""
-    return round(32 * words * (FLIP_FLOP + _HOLDING))
+    return round(32 * words * (FLIP_FLOP + HOLDING))
 
 
 def _parts(instructions: Sequence[Instruction], host: Host) -> _Parts:
@@ -107,6 +111,12 @@ def _parts(instructions: Sequence[Instruction], host: Host) -> _Parts:
     for register in state_registers(instructions):
         # Each writer's result has paid for the multiplexer that holds it. A reset is half a leg.
         parts += _saved_register(register.bits, legs=2.5)
+    if any(member.accesses for member in instructions):
+        parts += _Parts(control=_BYTE_LANES, ports=_MEMORY_PORT)
+        if words := Needs.of(instructions, host).multiplier_words * (not host.lends_multiplier):
+            # While the memory waits, so must a product that is under way.
+            bits = multiplier_netlist(words, host.cycle_delay)[0].register_area / FLIP_FLOP
+            parts += _Parts(registers=round(HOLDING * bits))
     return parts
 
 
@@ -128,7 +138,7 @@ def _own(instruction: Instruction, cycle_delay: float) -> _Parts:
 
 def _saved_register(bits: int, legs: float) -> _Parts:
     """With the two words that save and restore it, and so many legs on its input and output."""
-    return _Parts(registers=FLIP_FLOP * bits, control=round(legs * _LEG * bits) + 2 * _DECODED_WORD)
+    return _Parts(registers=FLIP_FLOP * bits, control=round(legs * LEG * bits) + 2 * _DECODED_WORD)
 
 
 @cache
@@ -147,6 +157,7 @@ def _shared(host: Host) -> tuple[list[_Parts], ...]:
     return reading, writing, _multipliers(host), counting
 
 
+@cache
 def _multipliers(host: Host) -> list[_Parts]:
     """Of each width that takes no more cycles than two words do. The core's own part is free."""
     levels, (_, cycles) = [_Parts()], multiplier_netlist(2, host.cycle_delay)
@@ -158,6 +169,6 @@ def _multipliers(host: Host) -> list[_Parts]:
         if host.lends_multiplier:
             steps = (_LOW, _HIGH)[:words]
             plain = Datapath(inputs=2, steps=steps, outputs=tuple(range(len(steps))))
-            area -= _native.price(plain, host.cycle_delay)[1] - 32 * _HOLDING * len(steps)
+            area -= _native.price(plain, host.cycle_delay)[1] - 32 * HOLDING * len(steps)
         levels.append(_Parts(datapaths=round(area), registers=round(logic.register_area)))
     return levels

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from autoise import _native
+from autoise.errors import AutoiseError
 from autoise.hardware import area
-from autoise.hardware.netlist import modelled_delay, netlist_of
+from autoise.hardware.accesses import schedules
+from autoise.hardware.arrangement import netlist_of
+from autoise.hardware.netlist import modelled_delay
 from autoise.model.bindings import on_the_bus
 from autoise.model.core import Host
 from autoise.model.instruction import Instruction
@@ -18,15 +21,18 @@ def built(instruction: Instruction, host: Host, shares_multiplier: bool) -> Inst
     if not shares_multiplier:
         return made
     words = netlist_of(made, host.cycle_delay).multiplier_words
-    widths = area.overheads(host).charges[area.Needs._fields.index("multiplier_words")]
-    return made if 0 < words < len(widths) else built(instruction, host, shares_multiplier=False)
+    return (
+        made
+        if area.has_multiplier_of(words, host)
+        else built(instruction, host, shares_multiplier=False)
+    )
 
 
 def smallest_of_the_fastest(instructions: Sequence[Instruction], host: Host) -> list[Instruction]:
     """No slower than they are. The multiplier is shared by all that can, or by those that must."""
 
     def rebuilt(member: Instruction, shares_multiplier: bool) -> Instruction:
-        if member.circuit or on_the_bus([member]):
+        if member.circuit or member.is_sequenced or on_the_bus([member]):
             return member
         other = built(member, host, shares_multiplier)
         is_new = other.shares_multiplier != member.shares_multiplier
@@ -38,6 +44,8 @@ def smallest_of_the_fastest(instructions: Sequence[Instruction], host: Host) -> 
 
 def for_another_core(instruction: Instruction, host: Host) -> Instruction:
     """A circuit stays if it meets the clock. The area of logic that stays is not modelled again."""
+    if instruction.is_sequenced:
+        return _scheduled_again(instruction, host)
     circuit = instruction.circuit
     if circuit and modelled_delay(circuit.logic) <= host.cycle_delay:
         return instruction
@@ -46,3 +54,14 @@ def for_another_core(instruction: Instruction, host: Host) -> Instruction:
         return instruction.model_copy(update={"latency": made.latency})
     registers = area.input_register_area(made.datapath.inputs) if on_the_bus([made]) else 0
     return made.model_copy(update={"area": made.area + registers})
+
+
+def _scheduled_again(instruction: Instruction, host: Host) -> Instruction:
+    """It reorders no more than it did, and a loop keeps the core no longer than it did."""
+    loop = instruction.repetition
+    if loop and not loop.reach:
+        changes = {"repetition": loop.model_copy(update={"disjoint": ()})}
+        instruction = instruction.model_copy(update=changes)
+    if not (points := schedules(instruction, host, loop and instruction.latency)):
+        raise AutoiseError(f"{instruction.name} cannot be built at a clock of {host.cycle_delay}")
+    return min(points, key=lambda point: point.shares_multiplier != instruction.shares_multiplier)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from autoise.hardware.netlist import NetlistNode, netlist
+from autoise.hardware.netlist import netlist
 from autoise.hardware.primitives import Operand
 from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Circuit
@@ -21,17 +21,13 @@ def logic_area(circuit: Circuit) -> int:
     nodes = {f"t{index}": node for index, node in enumerate(logic.nodes)}
     until, after = defaultdict[Operand, float](float), defaultdict[Operand, float](float)
     for name, node in nodes.items():
-        until[name] = max((until[operand] for operand in _operands(node)), default=0) + node.delay
+        until[name] = max((until[operand] for operand in node.operands), default=0) + node.delay
     area = OPERATIONS["select"].area * (len(logic.outputs) - len(circuit.registers))
     for name, node in reversed(nodes.items()):
-        for operand in _operands(node):
+        for operand in node.operands:
             after[operand] = max(after[operand], after[name] + node.delay)
         is_critical = until[name] + after[name] > _CRITICAL * logic.delay
         area += node.area * (
             _ON_THE_PATH if is_critical and node.op not in _MERGING else _OFF_THE_PATH
         )
     return round(area)
-
-
-def _operands(node: NetlistNode) -> list[Operand]:
-    return [*node.args, *(factor.operand for term in node.terms for factor in term.factors)]

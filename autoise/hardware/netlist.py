@@ -1,21 +1,19 @@
 """A datapath as the model arranges it in hardware, and that arrangement's figures."""
 
 import math
-from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from autoise import _native
 from autoise.hardware.primitives import Operand
-from autoise.ir.operations import OPERATIONS
-from autoise.model.instruction import Datapath, Instruction
+from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.model.instruction import Datapath
 from autoise.model.record import Record
 
-# Fitted to synthesis: logic well off a set's longest path gets smaller gates, and the legs of one
-# multiplexer merge.
-_CRITICAL = 0.9
-_AREA_WITH_SLACK = 0.75
-_FURTHER_LEG = 0.5
+# In gate equivalents: a bit's flip-flop, the multiplexer that holds it, and a further leg of that.
+FLIP_FLOP = 4
+HOLDING = OPERATIONS["select"].area / 32
+LEG = HOLDING / 2
 
 
 class Factor(NamedTuple):
@@ -50,6 +48,18 @@ class NetlistNode(Record):
     stage: int
     cuts: tuple[int, ...]
     """Of a sum that spans stages: the levels of its tree before each rank of registers."""
+    cut_bits: int = 0
+    """How many flip-flops those ranks have."""
+    tail: float = 0
+    """The delay after the last of them."""
+    live: int = WORD_MASK
+    """The bits of its value that can be 1 and are needed."""
+    signed_bits: int = 32
+    """Its value is the sign extension of this many low bits."""
+
+    @property
+    def operands(self) -> list[Operand]:
+        return [*self.args, *(factor.operand for term in self.terms for factor in term.factors)]
 
 
 class Netlist(Record):
@@ -70,12 +80,6 @@ def netlist(
     return Netlist.model_validate(_native.netlist(datapath, latency, clock, shares_multiplier))
 
 
-def netlist_of(instruction: Instruction, clock: float) -> Netlist:
-    if instruction.circuit:
-        return netlist(instruction.circuit.logic)
-    return netlist(instruction.datapath, instruction.latency, clock, instruction.shares_multiplier)
-
-
 def multiplier_netlist(words: int, clock: float) -> tuple[Netlist, int]:
     """With its latency. Its inputs are two factors, a carry, and then the words of an addend."""
     logic, latency = _native.multiplier(words, clock)
@@ -85,62 +89,3 @@ def multiplier_netlist(words: int, clock: float) -> tuple[Netlist, int]:
 def modelled_delay(datapath: Datapath) -> float:
     """The longest path without registers, in delays of a 32-bit adder."""
     return netlist(datapath).delay
-
-
-def stage_delay(instruction: Instruction, clock: float) -> float:
-    """The longest path between registers in its own logic."""
-    ready: dict[Operand, tuple[int, float]] = {}
-    for index, node in enumerate(netlist_of(instruction, clock).nodes):
-        operands = (*node.args, *(factor.operand for term in node.terms for factor in term.factors))
-        times = (ready.get(operand, (0, 0)) for operand in operands)
-        start = max((time for stage, time in times if stage == node.stage), default=0)
-        own = 0 if node.op == "product" else min(node.delay, clock) if node.cuts else node.delay
-        ready[f"t{index}"] = node.stage, start + own
-    return max((time for _, time in ready.values()), default=0)
-
-
-def saved_by_synthesis(instructions: Sequence[Instruction], clock: float) -> int:
-    """How much less area their logic takes together than alone."""
-    if not instructions:
-        return 0
-    netlists = [netlist_of(instruction, clock) for instruction in instructions]
-    slowest = max(logic.delay for logic in netlists)
-    numbers: dict[Hashable, int] = {}
-    shared: dict[int, float] = {}
-    saved = 0.0
-    for instruction, logic in zip(instructions, netlists, strict=True):
-        size = _AREA_WITH_SLACK if logic.delay < _CRITICAL * slowest else 1
-        for number, area in _numbered_logic(instruction, logic, numbers).items():
-            shared[number] = max(shared.get(number, 0), size * area)
-            saved += area
-    saved -= sum(shared.values())
-    results = [len(instruction.datapath.outputs) for instruction in instructions]
-    saved += (sum(results) - max(results)) * (1 - _FURTHER_LEG) * OPERATIONS["select"].area
-    separate = [instruction.area for instruction in instructions]
-    return min(round(saved), sum(separate) - min(separate))
-
-
-def _numbered_logic(
-    instruction: Instruction, logic: Netlist, numbers: dict[Hashable, int]
-) -> dict[int, float]:
-    """The area of each node, by a number that it has in common with all that compute the same."""
-    datapath = instruction.circuit.logic if instruction.circuit else instruction.datapath
-    wires: dict[Operand, Operand] = {"imm": f"imm{datapath.immediate_bits}"}
-    for index, register in enumerate(instruction.state_reads, instruction.ports.inputs):
-        wires[f"x{index}"] = f"state{register.number}"
-    for index in range(instruction.datapath.inputs, datapath.inputs):
-        wires[f"x{index}"] = f"{instruction.name}.{index}"
-    areas = {}
-    for index, node in enumerate(logic.nodes):
-        args: list[Hashable] = [wires.get(arg, arg) for arg in node.args]
-        if node.op == "lookup":
-            args[1] = datapath.tables[int(node.args[1])]
-        elif node.op in OPERATIONS and OPERATIONS[node.op].commutes:
-            args.sort(key=str)
-        terms = [
-            (tuple((wires.get(operand, operand), *form) for operand, *form in factors), *place)
-            for factors, *place in node.terms
-        ]
-        number = numbers.setdefault((node.op, *args, *terms), len(numbers))
-        wires[f"t{index}"], areas[number] = f"logic{number}", node.area
-    return areas

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from autoise.errors import AutoiseError
 from autoise.hardware import yosys
-from autoise.hardware.area import FLIP_FLOP
 from autoise.hardware.liberty import read_liberty
+from autoise.hardware.netlist import FLIP_FLOP
 from autoise.hardware.verilog import instruction_module
 from autoise.model.instruction import Instruction
 

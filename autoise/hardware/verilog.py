@@ -6,14 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from autoise.hardware import trees
-from autoise.hardware.netlist import (
-    Factor,
-    Netlist,
-    NetlistNode,
-    Summand,
-    multiplier_netlist,
-    netlist_of,
-)
+from autoise.hardware.arrangement import netlist_of
+from autoise.hardware.netlist import Factor, Netlist, NetlistNode, Summand, multiplier_netlist
 from autoise.hardware.primitives import EXPRESSIONS, Operand, Primitive, primitives_of
 from autoise.hardware.verilog_functions import called_functions, word
 from autoise.ir.operations import OPPOSITE_COMPARISON

@@ -165,7 +165,7 @@ class Instruction(Record):
         ports = (logic.inputs - count - 1, len(logic.outputs) - count, logic.immediate_bits)
         if ports != (own.inputs, len(own.outputs), own.immediate_bits):
             raise ValueError(f"the circuit of {self.name} does not have the ports of its datapath")
-        if self.shares_multiplier or self.latency < 2:
+        if self.shares_multiplier or self.is_sequenced or self.latency < 2:
             raise ValueError(
                 f"{self.name} has a circuit, so it takes several cycles and shares nothing"
             )
@@ -210,6 +210,34 @@ class Instruction(Record):
         """The cycles of one iteration. Each further one adds the loop's interval."""
         loop = self.repetition
         return self.latency - (loop.interval * (loop.iterations - 1) if loop else 0)
+
+    @property
+    def is_sequenced(self) -> bool:
+        """Whether it accesses memory or repeats, and so has a schedule and control of its own."""
+        return bool(self.accesses or self.repetition)
+
+    @property
+    def late_result(self) -> int | None:
+        """The number of the result that is just its last load, extended, if nothing else reads it.
+
+        Its last cycle then only waits for that word. A pipelined core goes on a cycle earlier, and
+        has the load-use stall, as after a load of its own. A co-processor port waits.
+        """
+        if self.repetition or not self.accesses or self.accesses[-1].stores:
+            return None
+        path, bits = self.datapath, 8 * self.accesses[-1].size
+        loaded, moved = f"x{path.inputs - 1}", 32 - bits
+        cones = (path.cone({}, [output]).steps for output in path.outputs)
+        readers = [(n, c) for n, c in enumerate(cones) if any(loaded in step.args for step in c)]
+        extensions = (
+            (Step("const", (loaded,)),),
+            (Step("and", (loaded, 2**bits - 1)),),
+            (Step("shl", (loaded, moved)), Step("ashr", ("t0", moved))),
+        )
+        match readers:
+            case [(number, steps)] if number < self.ports.outputs and steps in extensions:
+                return number
+        return None
 
     @property
     def loads(self) -> int:

@@ -13,7 +13,7 @@ from operator import or_
 from typing import NamedTuple
 
 from autoise import _native, ir
-from autoise.hardware.area import FLIP_FLOP
+from autoise.hardware.netlist import FLIP_FLOP
 from autoise.ir import Word, build
 from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.instruction import Circuit, Datapath

@@ -11,8 +11,9 @@ from weakref import WeakKeyDictionary
 
 from autoise import _native
 from autoise.hardware import area
+from autoise.hardware.arrangement import netlist_of
 from autoise.hardware.building import built
-from autoise.hardware.netlist import netlist_of
+from autoise.hardware.netlist import FLIP_FLOP
 from autoise.model.bindings import in_registers
 from autoise.model.core import Host
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
@@ -200,7 +201,7 @@ def _own_area(instruction: Instruction, host: Host) -> int:
     """With its registers, but without the ports and the control that a set shares."""
     held = sum(map(int.bit_count, instruction.circuit.registers)) if instruction.circuit else 0
     pipelined = netlist_of(instruction, host.cycle_delay).register_area
-    return instruction.area + area.FLIP_FLOP * held + round(pipelined)
+    return instruction.area + FLIP_FLOP * held + round(pipelined)
 
 
 def _without_overheads(prices: Prices) -> area.Overheads:

@@ -15,7 +15,7 @@ from autoise.designs.folding.curve import computes_its_datapath, curve
 from autoise.designs.folding.logic import Logic, as_datapath
 from autoise.exporters.formats import verilog
 from autoise.hardware.area import bound
-from autoise.hardware.netlist import stage_delay
+from autoise.hardware.arrangement import stage_delay
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.model.bindings import BUS

@@ -5,7 +5,8 @@ from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.exporters.vectors import bus_vectors, word_vectors
-from autoise.hardware.netlist import multiplier_netlist, netlist_of
+from autoise.hardware.arrangement import netlist_of
+from autoise.hardware.netlist import multiplier_netlist
 from autoise.hardware.verilog import (
     cycle_bits,
     instruction_module,

@@ -31,6 +31,13 @@ pub struct NetlistNode {
     ready: f64,
 }
 
+impl NetlistNode {
+    /// Its value is the sign extension of this many low bits.
+    pub fn signed_bits(&self) -> u32 {
+        self.range.signed_bits
+    }
+}
+
 impl Logic {
     pub fn fold_operands<T>(&self, start: T, mut fold: impl FnMut(T, Operand) -> T) -> T {
         match self {

@@ -23,6 +23,10 @@ pub struct Slot {
     pub last: u32,
     /// Of a sum: how many levels of its tree come before each rank of registers.
     pub cuts: Vec<u32>,
+    /// The bits in those ranks.
+    pub cut_bits: u32,
+    /// The delay after the last of them.
+    pub tail: f64,
 }
 
 impl Netlist {
@@ -69,10 +73,7 @@ impl Netlist {
         let mut inside = 0;
         for (node, slot) in self.nodes.iter().zip(slots) {
             node.logic.fold_operands((), |(), operand| read(operand, slot.first));
-            if let Logic::Sum(sum) = &node.logic {
-                inside +=
-                    slot.cuts.iter().map(|&levels| costs::bits_after(sum, levels)).sum::<u32>();
-            }
+            inside += slot.cut_bits;
         }
         self.outputs.iter().for_each(|&output| read(output, latency - 1));
         let most = if self.multiplier_cycles.is_some() { 1 } else { u32::MAX };
@@ -114,8 +115,9 @@ impl Netlist {
                     let cycles = self.multiplier_cycles.expect("a product has a multiplier");
                     (f64::from(cycle + cycles), cycles - 1)
                 }
-                (_, Some((cuts, rest))) => {
-                    slot.cuts = cuts;
+                (Logic::Sum(sum), Some((cuts, rest))) => {
+                    slot.cut_bits = cuts.iter().map(|&levels| costs::bits_after(sum, levels)).sum();
+                    (slot.cuts, slot.tail) = (cuts, rest);
                     (begin + slot.cuts.len() as f64 + rest / period, slot.cuts.len() as u32)
                 }
                 // Only retiming can place the registers of one that is longer than a cycle.

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 
 use super::instruction::{PyDatapath, PyOperand};
 use super::on_deep_stack;
-use crate::datapath::{Cost, Factor, Logic, Netlist, NetlistNode, Slot, Summand};
+use crate::datapath::{Factor, Logic, Netlist, NetlistNode, Slot, Summand};
 use crate::instruction::Operand;
 use crate::search::{Overheads, Pricing};
 
@@ -28,6 +28,10 @@ struct PyNetlistNode {
     first_stage: u32,
     stage: u32,
     cuts: Vec<u32>,
+    cut_bits: u32,
+    tail: f64,
+    live: u32,
+    signed_bits: u32,
 }
 
 /// Its factors, each an operand with its width and signedness; its shift; whether it subtracts.
@@ -39,10 +43,21 @@ fn python_term(term: &Summand) -> PySummand {
 }
 
 fn python_node((node, slot): (&NetlistNode, Slot)) -> PyNetlistNode {
-    let (Cost { area, delay }, Slot { first: first_stage, last: stage, cuts }) = (node.cost, slot);
-    let (args, terms) = Default::default();
-    let base =
-        PyNetlistNode { op: "sum", args, terms, bits: 32, area, delay, first_stage, stage, cuts };
+    let base = PyNetlistNode {
+        op: "sum",
+        args: Vec::new(),
+        terms: Vec::new(),
+        bits: 32,
+        area: node.cost.area,
+        delay: node.cost.delay,
+        first_stage: slot.first,
+        stage: slot.last,
+        cuts: slot.cuts,
+        cut_bits: slot.cut_bits,
+        tail: slot.tail,
+        live: node.live,
+        signed_bits: node.signed_bits(),
+    };
     match &node.logic {
         Logic::Operator(step) => {
             let args = step.used().iter().map(|&operand| operand.into()).collect();
