@@ -134,7 +134,7 @@ def _best_runs(limits: Limits, found: dict[Limits, Measurement]) -> list[Run]:
     best = min([own, *allowed], key=lambda measurement: measurement.cost)
     # Whether a search ran to its end does not depend on which set then measured fastest.
     kept: tuple[str, ...] = ("ports", "area_budget", "optimal", "gap", "cut_short")
-    kept += ("has_default_budget", "default_budget_binds")
+    kept += ("has_default_budget", "default_budget_binds", "kinds")
     return [
         run.model_copy(update={key: getattr(own.runs[0], key) for key in kept}) for run in best.runs
     ]

@@ -74,7 +74,9 @@ def make_run(
     instructions = list({member.name: member for member in (*given, *build.instructions)}.values())
     before, after = external.counts if external else (_counts(base), _counts(build))
     uses = build.execution.uses(instructions)
-    modelled = _modelled_savings(instructions, uses, selection, base.cycles - build.cycles)
+    work = build.execution.work(instructions)
+    iterations = [done.iterations for done in work]
+    modelled = _modelled_savings(instructions, iterations, selection, base.cycles - build.cycles)
     shares = [max(cost, 1) * bool(count) for cost, count in zip(modelled, uses, strict=True)]
     saved = _apportion(before.cycles - after.cycles, shares)
     listed = tuple(
@@ -87,6 +89,9 @@ def make_run(
             latency=instruction.latency,
             area=instruction.area,
             uses=uses[index],
+            iterations=iterations[index] if instruction.repetition else None,
+            loads=work[index].loads,
+            stores=work[index].stores,
             cycles_saved=saved[index],
             c=c_of(instruction),
             contains=contained_in(instruction),
@@ -132,6 +137,7 @@ def make_run(
         stdout_size=len(printed),
         stdout_sha256=hashlib.sha256(printed).hexdigest(),
         exit_code=outcome.exit_code,
+        kinds=tuple(sorted(set(limits.kinds).union(*(member.kinds for member in instructions)))),
         optimal=selection.optimal,
         gap=selection.gap,
         cut_short=selection.cut_short,

@@ -10,10 +10,11 @@ from autoise.exporters.unit import DecodedWord, FunctionalUnit
 from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_of
 from autoise.markup import markdown
-from autoise.markup.text import one_line
+from autoise.markup.text import count_of, one_line
 from autoise.model.bindings import members_of
 from autoise.model.core import Host
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet, accelerator_address
+from autoise.model.memory import loads_and_stores
 from autoise.targets import riscv
 
 
@@ -27,6 +28,8 @@ def files(ises: InstructionSet) -> dict[str, str]:
         accelerator_address=accelerator_address,
         outputs_offset=ACCELERATOR_OUTPUTS,
         c_of=c_of,
+        count_of=count_of,
+        loads_and_stores=loads_and_stores,
         effect=_effect,
         table=_table,
         text=markdown.text,

@@ -1,12 +1,15 @@
 """An instruction as a C function."""
 
+import itertools
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from autoise.hardware.primitives import EXPRESSIONS, Operand, Primitive, primitives_of
 from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
-from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
+from autoise.model.instruction import Datapath, Instruction, state_registers
+from autoise.model.memory import AccessPorts
 from autoise.model.ports import Ports
 
 _MAX_EXPRESSION = 64
@@ -32,49 +35,68 @@ _TEMPLATES = EXPRESSIONS | {
 }
 
 
-def c_function(
-    name: str,
-    datapath: Datapath,
-    reads: Sequence[StateRegister] = (),
-    writes: Sequence[StateRegister] = (),
-    prefix: str = "",
-) -> str:
+class Surroundings(NamedTuple):
+    """How an instruction's C reaches its state and memory."""
+
+    state_prefix: str = ""
+    load: str = "*(const {type} *)(uintptr_t){address}"
+    store: str = "*({type} *)(uintptr_t){address} = {value}"
+    parameters: tuple[str, ...] = ()
+    """Before its own."""
+
+
+def c_function(name: str, datapath: Datapath) -> str:
     """Needs only `<stdint.h>`. A single result is returned; several go to `y0`, `y1` and so on."""
-    writer = _ExpressionWriter(datapath)
-    ports = Ports(datapath.inputs - len(reads), len(datapath.outputs) - len(writes))
-    results = [writer.expressions[f"t{output}"] for output in datapath.outputs]
-    lines = [_table(index, table) for index, table in enumerate(datapath.tables) if table]
-    # State is copied first, so that no result sees what another has written.
-    for index, register in enumerate(reads, ports.inputs):
-        lines.append(f"uint32_t x{index} = {prefix}state{register.number};")
-    lines += writer.statements
-    for register, result in zip(writes, results[ports.outputs :], strict=True):
-        if register.bits < 32:
-            result = f"{result if result.isidentifier() else f'({result})'} & {register.mask:#x}u"
-        lines.append(f"{prefix}state{register.number} = {result};")
-    if ports.outputs == 1:
-        lines.append(f"return {results[0]};")
-    else:
-        lines += [f"*y{index} = {results[index]};" for index in range(ports.outputs)]
-    body = textwrap.indent("\n".join(lines), "    ")
-    return f"static inline {c_signature(name, ports, datapath.immediate_bits > 0)}\n{{\n{body}\n}}"
+    return c_of(Instruction(name=name, latency=1, area=0, datapath=datapath))
 
 
 def c_of(instruction: Instruction) -> str:
     """Like `c_function`, but state is in the variables `state0`, `state1` and so on."""
     # C lets a static variable be declared again, so several of these can share a file.
-    state = (f"static uint32_t state{number};\n" for number, _ in state_registers([instruction]))
-    return "".join(state) + c_definition(instruction.name, instruction)
+    numbers = [f"state{number}" for number, _ in state_registers([instruction])]
+    declared = [", ".join(numbers)] if instruction.repetition and numbers else numbers
+    state = "".join(f"static uint32_t {names};\n" for names in declared)
+    return state + c_definition(instruction.name, instruction, Surroundings())
 
 
-def c_definition(name: str, instruction: Instruction, prefix: str = "") -> str:
-    """The function alone. The names of its state start with `prefix`."""
-    reads, writes = instruction.state_reads, instruction.state_writes
-    return c_function(name, instruction.datapath, reads, writes, prefix)
+def c_definition(name: str, instruction: Instruction, around: Surroundings) -> str:
+    """The function alone."""
+    datapath, ports, prefix = instruction.datapath, instruction.ports, around.state_prefix
+    writer = _ExpressionWriter(instruction, around)
+    steps = datapath.outputs[: ports.outputs + len(instruction.state_writes)]
+    results = [writer.expressions[f"t{step}"] for step in steps]
+    # State is copied first, so that no result sees what another has written.
+    lines = [
+        f"uint32_t x{index} = {prefix}state{register.number};"
+        for index, register in enumerate(instruction.state_reads, ports.inputs)
+    ]
+    lines += writer.statements
+    for register, result in zip(instruction.state_writes, results[ports.outputs :], strict=True):
+        if register.bits < 32:
+            result = f"{_bracketed(result)} & {register.mask:#x}u"
+        lines.append(f"{prefix}state{register.number} = {result};")
+    if loop := instruction.repetition:
+        lines = [
+            "uint32_t more = 1;",
+            f"for (uint32_t turn = 0; more && turn < {loop.iterations}; turn++) {{",
+            *(f"    {line}" for line in (*lines, f"more = {results[0]};")),
+            "}",
+            "return more;",
+        ]
+    elif ports.outputs == 1:
+        lines.append(f"return {results[0]};")
+    else:
+        lines += [f"*y{index} = {results[index]};" for index in range(ports.outputs)]
+    tables = [_table(index, table) for index, table in enumerate(datapath.tables) if table]
+    body = textwrap.indent("\n".join(tables + lines), "    ")
+    signature = c_signature(name, ports, datapath.immediate_bits > 0, around.parameters)
+    return f"static inline {signature}\n{{\n{body}\n}}"
 
 
-def c_signature(name: str, ports: Ports, has_immediate: bool = False) -> str:
-    parameters = [f"uint32_t x{index}" for index in range(ports.inputs)]
+def c_signature(
+    name: str, ports: Ports, has_immediate: bool = False, leading: Sequence[str] = ()
+) -> str:
+    parameters = [*leading, *(f"uint32_t x{index}" for index in range(ports.inputs))]
     parameters += ["uint32_t imm"] if has_immediate else []
     if ports.outputs > 1:
         parameters += [f"uint32_t *y{index}" for index in range(ports.outputs)]
@@ -111,24 +133,44 @@ def _signed(value: str, width: int) -> str:
 class _ExpressionWriter:
     """Writes each value inside its user, unless it has several or the line would grow too long."""
 
-    def __init__(self, datapath: Datapath) -> None:
+    def __init__(self, instruction: Instruction, around: Surroundings) -> None:
         self.statements: list[str] = []
         self.expressions: dict[Operand, str] = {}
-        self._datapath = datapath
-        self._primitives: dict[Operand, Primitive] = {
-            primitive.name: primitive
-            for index, step in enumerate(datapath.steps)
-            for primitive in primitives_of(f"t{index}", *step)
-        }
+        self._datapath = datapath = instruction.datapath
+        self._variables = itertools.count()
+        steps = [primitives_of(f"t{index}", *step) for index, step in enumerate(datapath.steps)]
+        self._primitives: dict[Operand, Primitive] = {p.name: p for own in steps for p in own}
         uses = Counter(arg for primitive in self._primitives.values() for arg in primitive.args)
-        uses.update(f"t{output}" for output in datapath.outputs)
-        for name, primitive in self._primitives.items():
-            self.expressions[name] = self._expression(primitive)
-            if uses[name] > 1:
-                self._give_variable(name)
+        unread = {
+            p.condition for p in instruction.access_ports if not instruction.is_conditional(p)
+        }
+        uses.update(f"t{step}" for port, step in enumerate(datapath.outputs) if port not in unread)
+        for item in instruction.in_order():
+            if isinstance(item, AccessPorts):
+                self.statements.append(self._access(item, item.condition not in unread, around))
+                continue
+            for primitive in steps[item]:
+                self.expressions[primitive.name] = self._expression(primitive)
+                if uses[primitive.name] > 1:
+                    self._give_variable(primitive.name)
+
+    def _access(self, ports: AccessPorts, is_conditional: bool, around: Surroundings) -> str:
+        def output(port: int) -> str:
+            return self.expressions[f"t{self._datapath.outputs[port]}"]
+
+        type_, address = f"uint{8 * ports.access.size}_t", _bracketed(output(ports.address))
+        if ports.access.stores:
+            value = output(ports.data)
+            value = value if ports.access.size == 4 else f"({type_}){_bracketed(value)}"
+            store = around.store.format(type=type_, address=address, value=value)
+            return f"if ({output(ports.condition)}) {store};" if is_conditional else f"{store};"
+        load = around.load.format(type=type_, address=address)
+        if is_conditional:
+            load = f"{_bracketed(output(ports.condition))} ? {load} : 0u"
+        return f"uint32_t x{ports.data} = {load};"
 
     def _declare(self, expression: str, width: int = 32) -> str:
-        variable = f"t{len(self.statements)}"
+        variable = f"t{next(self._variables)}"
         self.statements.append(f"{c_type(width)} {variable} = {expression};")
         return variable
 
@@ -189,6 +231,10 @@ class _ExpressionWriter:
         op = self._primitives[arg].op
         binds_tightly = op in ("zext", "sext", "trunc") or op == user in ("and", "or", "xor")
         return text if binds_tightly else f"({text})"
+
+
+def _bracketed(expression: str) -> str:
+    return expression if expression.isidentifier() else f"({expression})"
 
 
 def _table(index: int, entries: tuple[int, ...]) -> str:

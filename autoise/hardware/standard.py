@@ -9,7 +9,7 @@ from functools import cache, lru_cache, partial
 from autoise import _native
 from autoise.ir.operations import WORD_MASK
 from autoise.model.bindings import on_the_bus
-from autoise.model.instruction import Datapath, Instruction, as_inputs
+from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
 from autoise.model.ports import MAX_PORTS
 
 Behaviour = tuple[int, ...]
@@ -87,7 +87,22 @@ _CUTS_PER_STEP = 8
 @lru_cache(maxsize=256)
 def contained_in(instruction: Instruction) -> tuple[str, ...]:
     """None for an accelerator, which no standard instruction could stand in for."""
-    return () if on_the_bus([instruction]) else contained_instructions(instruction.datapath)
+    return () if on_the_bus([instruction]) else contained_instructions(_logic_of(instruction))
+
+
+def _logic_of(instruction: Instruction) -> Datapath:
+    """Without the signs that its loads extend, which a standard load does too."""
+    path = instruction.datapath
+    steps = list(path.steps)
+    for (stores, size), *_, data in instruction.access_ports:
+        shifted = Step("shl", (f"x{data}", spare := 32 - 8 * size))
+        extensions = {
+            Step("ashr", (f"t{at}", spare)) for at, own in enumerate(steps) if own == shifted
+        }
+        steps = [
+            Step("const", (f"x{data}",)) if s in extensions and not stores else s for s in steps
+        ]
+    return path.model_copy(update={"steps": tuple(steps)})
 
 
 def contained_instructions(datapath: Datapath) -> tuple[str, ...]:
@@ -97,7 +112,8 @@ def contained_instructions(datapath: Datapath) -> tuple[str, ...]:
     instruction's inputs. A result counts too if another input has been added or XORed into it.
     """
     found: set[str] = set()
-    for part in (datapath, *set(_parts(datapath))):
+    whole = [datapath] if datapath.inputs <= MAX_PORTS.inputs else []
+    for part in (*whole, *set(_parts(datapath))):
         inputs = _inputs()[: part.inputs]
         cases = list(zip(*inputs, strict=True))
         known = _behaviours(part.inputs)

@@ -1,13 +1,13 @@
 """Instructions as data. They hold no encoding; each target assigns one."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from autoise.errors import suggestion
 from autoise.ir.operations import OPERATIONS, WORD_MASK
-from autoise.model.memory import MAX_ACCESSES, Access, AccessPorts, Repetition
+from autoise.model.memory import MAX_ACCESSES, Access, AccessPorts, Kind, Repetition
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
 
@@ -259,6 +259,31 @@ class Instruction(Record):
             found.append(AccessPorts(access, output, output + 1, data))
             loaded, output = loaded + (not access.stores), output + 2 + access.stores
         return found
+
+    @property
+    def kinds(self) -> set[Kind]:
+        """What a core must host to have it."""
+        has: dict[Kind, object] = {"memory": self.accesses, "loops": self.repetition}
+        return {kind for kind, part in has.items() if part}
+
+    def in_order(self) -> Iterator[int | AccessPorts]:
+        """The numbers of its steps, and its accesses, each after all that it needs."""
+        path = self.datapath
+        stage_of: dict[int | str, int] = {
+            f"x{path.inputs - self.loads + load}": load + 1 for load in range(self.loads)
+        }
+        stages: list[list[int]] = [[] for _ in range(self.loads + 1)]
+        for index, step in enumerate(path.steps):
+            stage_of[f"t{index}"] = max(stage_of.get(arg, 0) for arg in step.args)
+            stages[stage_of[f"t{index}"]].append(index)
+        yield from stages.pop(0)
+        for ports in self.access_ports:
+            yield ports
+            yield from () if ports.access.stores else stages.pop(0)
+
+    def is_conditional(self, ports: AccessPorts) -> bool:
+        op, args = self.datapath.steps[self.datapath.outputs[ports.condition]]
+        return op != "const" or isinstance(args[0], str) or not args[0]
 
     @property
     def trailing_load(self) -> int | None:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from autoise.markup.text import count_of
 from autoise.model.record import Record
 
 Kind = Literal["memory", "loops"]
@@ -61,3 +62,9 @@ class Repetition(Record):
     """Pairs of accesses, by their numbers. The second may overtake the first of an earlier
     iteration, so the program must know that within `reach` iterations they then share no byte."""
     reach: Annotated[int, Field(ge=0)] = 0
+
+
+def loads_and_stores(loads: int, stores: int) -> str:
+    """In words, such as `2 loads and 1 store`."""
+    counts = {"load": loads, "store": stores}
+    return " and ".join(count_of(count, noun) for noun, count in counts.items() if count)

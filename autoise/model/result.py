@@ -16,10 +16,11 @@ from autoise.model.instruction import (
     Circuit,
     Datapath,
     FunctionNumbers,
+    Instruction,
     InstructionSet,
     StateRegister,
 )
-from autoise.model.memory import Access, Repetition
+from autoise.model.memory import Access, Kind, Repetition
 from autoise.model.record import Message, Record
 
 Objective = Literal["cycles", "energy", "size"]
@@ -68,6 +69,11 @@ class InstructionUse(Record):
     """Modelled, in gate equivalents."""
     uses: int
     """Measured executions."""
+    iterations: int | None = None
+    """Measured, over all the executions of a loop."""
+    loads: int = 0
+    """Measured accesses that happened, as are `stores`."""
+    stores: int = 0
     cycles_saved: int
     """Its share of the measured saving, in proportion to its modelled saving."""
     c: str
@@ -88,6 +94,10 @@ class InstructionUse(Record):
     words: tuple[str, ...] = ()
     """What those are."""
 
+    @property
+    def instruction(self) -> Instruction:
+        return binding_at(self.address).instruction(dict(self))
+
 
 class HotSpot(Record):
     """A function or a source line, and the cycles spent in it."""
@@ -106,7 +116,8 @@ class Profile(Record):
     library_cycles: int
     """Those inside the C library, which is not searched."""
     ceiling: float
-    """Modelled: the speedup if all arithmetic took no time. It is never below a measured one."""
+    """Modelled: the speedup if all arithmetic took no time. It is never below one that instructions
+    on registers were measured to give."""
 
     @property
     def cycles(self) -> int:
@@ -170,7 +181,10 @@ class Run(Record):
     stdout_sha256: str | None = None
     """Of all that it printed."""
     exit_code: int
+    kinds: tuple[Kind, ...] = ()
+    """Those of instruction that were allowed or given, besides instructions on registers."""
     optimal: bool
+    """Among instructions on registers and those of `kinds`."""
     gap: float | None
     cut_short: tuple[str, ...]
     """The blocks in which not every candidate was enumerated."""
@@ -222,7 +236,7 @@ class Run(Record):
         return None if self.has_default_budget else self.area_budget
 
     def instruction_set(self) -> InstructionSet:
-        members = [binding_at(use.address).instruction(dict(use)) for use in self.instructions]
+        members = [use.instruction for use in self.instructions]
         return InstructionSet(
             isa=self.isa,
             core=self.core,
@@ -241,6 +255,7 @@ def ceiling_of(runs: Sequence[Run]) -> float:
         math.ceil(100 * run.base_cycles / run.measured_cycles) / 100
         for run in runs
         if all(binding_at(use.address) is REGISTERS for use in run.instructions)
+        and not any(use.instruction.kinds for use in run.instructions)
     ]
     return max(1.0, *gains, *(run.profile.ceiling for run in runs))
 

@@ -167,7 +167,8 @@ def _pareto(fronts: pareto.Fronts, sample: Run) -> str:
 
 
 def _mix(run: Run) -> str:
-    before, after = run.base_build.mix, run.build.mix
+    held = zip(("load in new", "store in new"), measures.accesses_by_instructions(run), strict=True)
+    before, after = run.base_build.mix, run.build.mix | dict(held)
     kinds = [kind for kind in {**before, **after} if before.get(kind) or after.get(kind)]
     with _axes(mix_name(run), _WIDTH, 0.75 + 0.42 * len(kinds)) as axes:
         for mix, offset, label, fill, edge in (

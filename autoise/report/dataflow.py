@@ -55,19 +55,40 @@ def draw(use: InstructionUse) -> Drawing:
 
 def _nodes(use: InstructionUse) -> tuple[dict[str, str], dict[str, list[str]]]:
     """Each node's label, and the nodes that it reads. Names are those of the instruction's C."""
-    path = use.datapath
+    path, instruction = use.datapath, use.instruction
     labels, operands = {}, {}
     for index, step in enumerate(path.steps):
         labels[f"t{index}"] = _step_label(step)
         operands[f"t{index}"] = [arg for arg in step.args if isinstance(arg, str)]
+    for number, ports in enumerate(instruction.access_ports):
+        (stores, size), read = ports.access, [ports.address]
+        read += [ports.data] * stores + [ports.condition] * instruction.is_conditional(ports)
+        node = f"store{number}" if stores else f"x{ports.data}"
+        labels[node] = (
+            f"{'store' if stores else 'load'}{8 * size}{' if' * instruction.is_conditional(ports)}"
+        )
+        operands[node] = [f"t{path.outputs[port]}" for port in read]
     state = {f"x{at}": f"state{reg.number}" for at, reg in enumerate(use.state_reads, use.inputs)}
     for source in itertools.chain(*operands.values()):
         labels.setdefault(source, state.get(source, source))
     results = ["result"] if use.outputs == 1 else [f"y{index}" for index in range(use.outputs)]
+    results = ["go on"] if use.repetition else results
     results += [f"state{reg.number}" for reg in use.state_writes]
-    for index, (label, output) in enumerate(zip(results, path.outputs, strict=True)):
+    for index, (label, output) in enumerate(zip(results, path.outputs, strict=False)):
         labels[f"y{index}"], operands[f"y{index}"] = label, [f"t{output}"]
+    if instruction.kinds:
+        _drop_copies(path, labels, operands)
     return labels, operands
+
+
+def _drop_copies(path: Datapath, labels: dict[str, str], operands: dict[str, list[str]]) -> None:
+    """A step that only hands a value to a port is drawn as a wire."""
+    for name in (f"t{index}" for index, step in enumerate(path.steps) if step.op == "const"):
+        if operands[name] or not any(name in sources for sources in operands.values()):
+            copied = operands.pop(name)
+            del labels[name]
+            for sources in operands.values():
+                sources[:] = [copied[0] if source == name else source for source in sources]
 
 
 def _step_label(step: Step) -> str:
@@ -106,6 +127,12 @@ def _in_stages(use: InstructionUse) -> Drawing:
     path = use.datapath
     noun = "word" if use.address is not None else "value"
     inputs, outputs = count_of(path.inputs, noun), count_of(len(path.outputs), noun)
+    if loads := use.instruction.loads:
+        inputs = f"{count_of(path.inputs - loads, noun)} and {count_of(loads, 'load')}"
+    if use.accesses:
+        stores = use.instruction.stores
+        outputs = count_of(use.outputs + len(use.state_writes), noun)
+        outputs += f" and {count_of(stores, 'store')}" if stores else ""
     texts = [[f"{inputs} in"], *_stages(path), [f"{outputs} out"]]
     width = max(map(_width, texts))
     boxes: list[_Box] = []

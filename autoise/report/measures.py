@@ -60,6 +60,12 @@ def is_unused(run: Run) -> bool:
     return bool(run.instructions) and not any(use.uses for use in run.instructions)
 
 
+def accesses_by_instructions(run: Run) -> tuple[int, int]:
+    """The measured loads and stores of its new instructions."""
+    uses = run.instructions
+    return sum(use.loads for use in uses), sum(use.stores for use in uses)
+
+
 def best_run(runs: Sequence[Run]) -> Run:
     return min(runs, key=lambda run: (cost_after(run), run.area))
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 from autoise.markup.text import and_list, count_of, spelt_count
+from autoise.model.memory import loads_and_stores
 from autoise.model.result import BuildDetails, HotSpot, InstructionUse, Result, Run, ceiling_of
 from autoise.report import measures
 from autoise.report.measures import budget_of, cost_after, cost_before, gain, measure_of, setting
@@ -267,16 +268,25 @@ def about(use: InstructionUse) -> list[str]:
     else:
         words = count_of(use.inputs, "word")
         kind = f"accelerator at {use.address:#x}, {words} in, {use.outputs:,} out"
-    loop = "a loop of " if use.circuit else ""
+    cycles = count_of(use.latency, "cycle")
+    if use.repetition:
+        cycles = (
+            f"an iteration every {count_of(use.repetition.interval, 'cycle')}, up to {cycles} a use"
+        )
+    elif use.circuit:
+        cycles = f"a loop of {cycles}"
+    accesses = loads_and_stores(use.instruction.loads, use.instruction.stores)
     effect = "saves" if use.cycles_saved > 0 else "loses"
     saving = f"{effect} about {count_of(abs(use.cycles_saved), 'cycle')}"
     return [
         kind,
         *([f"{use.state_bits} bits of state"] if use.state_bits else []),
         count_of(use.operations, "operation"),
-        f"{loop}{count_of(use.latency, 'cycle')} and {use.area:,} GE, modelled",
+        *([accesses + " an iteration" * bool(use.repetition)] if accesses else []),
+        f"{cycles} and {use.area:,} GE, modelled",
         *([f"{use.synthesis.area:,} GE synthesised"] if use.synthesis else []),
         count_of(use.uses, "use"),
+        *([count_of(use.iterations, "iteration")] if use.iterations else []),
         *([saving] if use.cycles_saved else []),
         *([f"contains {and_list(use.contains)}"] if use.contains else []),
         *([f"from {source_lines(use.lines)}"] if use.lines else []),
@@ -291,7 +301,9 @@ def capitalised(text: str) -> str:
 def executed(run: Run) -> str:
     before = sum(run.base_build.mix.values()) or run.base_retired
     after = sum(run.build.mix.values()) or run.measured_retired
-    return f"{before:,} instructions are executed in software, and {after:,} afterwards."
+    text = f"{before:,} instructions are executed in software, and {after:,} afterwards."
+    accesses = loads_and_stores(*measures.accesses_by_instructions(run))
+    return f"{text} The new ones make {accesses}." if accesses else text
 
 
 def why_little_helps(run: Run) -> str:
@@ -306,7 +318,12 @@ def why_little_helps(run: Run) -> str:
         return f"{library:.0%} of its time is in {where}, which is not searched."
     if overhead > 0.5:
         share = f"{overhead:.0%} of its time"
-        return f"Loads, stores and branches take {share}, and no instruction may hold those."
+        held = (
+            "too few of those fit the instructions allowed"
+            if run.kinds
+            else "no instruction may hold those"
+        )
+        return f"Loads, stores and branches take {share}, and {held}."
     return "Too little of its arithmetic fits the instructions allowed."
 
 
@@ -317,6 +334,8 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
     profile, ceiling = run.profile, math.ceil(round(10 * ceiling_of([run]), 6)) / 10
     mix = (f"{name} {cycles / profile.cycles:.0%}" for name, cycles in profile.categories.items())
     scope = "; this bounds new instructions only, not accelerators" if _has_accelerator(run) else ""
+    if run.kinds:
+        scope = "; this bounds only instructions that work on registers"
     return [
         *([f"Generated inputs: {'; '.join(run.generated_inputs)}"] if run.generated_inputs else []),
         *([f"Kept from being optimised away: {'; '.join(run.opaque)}"] if run.opaque else []),
@@ -358,9 +377,12 @@ def _state_of(run: Run) -> list[str]:
     state = sorted({reg for use in run.instructions for reg in use.state_reads + use.state_writes})
     if not state:
         return []
-    registers = and_list([f"state{register.number} ({register.bits} bits)" for register in state])
+    brought = {reg for use in run.instructions if use.repetition for reg in use.instruction.state}
+    parts = [f"state{reg.number} ({reg.bits} bits)" for reg in state if reg not in brought]
+    if brought:
+        parts.append(f"{count_of(len(brought), 'register')} for the values that loops carry")
     return [
-        f"State: {registers}. A context switch must save and restore these "
+        f"State: {and_list(parts)}. A context switch must save and restore these "
         f"{sum(register.bits for register in state)} bits, with autoise_save and "
         "autoise_restore of the exported header; no value stays in them across a call."
     ]

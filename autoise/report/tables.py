@@ -31,6 +31,7 @@ def runs_table(result: Result) -> pd.DataFrame:
             "code_size": run.build.code_size,
             "objective": run.objective,
             "energy_source": result.energy_source,
+            "kinds": " ".join(kinds_of(run)),
         }
         | {f"area_in_{part}": area for part, area in run.area_parts or ()}
         for run in result.runs
@@ -76,13 +77,24 @@ def instructions_table(result: Result) -> pd.DataFrame:
     columns = ["variant", "ports", "area_budget", "name", "inputs", "outputs", "operations"]
     columns += ["latency", "area", "uses", "cycles_saved", "state_bits", "contains", "lines"]
     uses = [(run, use) for run in result.runs for use in run.instructions]
-    rows = [{**dict(run), **dict(use), "c": saved_c(use)} for run, use in uses]
-    table = pd.DataFrame(rows, columns=[*columns, "c", "address"])
+    rows = [
+        {
+            **dict(run),
+            **dict(use),
+            "c": saved_c(use),
+            "interval": use.repetition and use.repetition.interval,
+        }
+        for run, use in uses
+    ]
+    columns += ["c", "address", "loads", "stores", "iterations", "interval"]
+    table = pd.DataFrame(rows, columns=columns)
     table[["contains", "lines"]] = table[["contains", "lines"]].map(" ".join)
     if result.synthesiser:
         figures = pd.DataFrame(dict(use.synthesis or ()) for _, use in uses)
         table = table.join(figures.add_prefix("synthesis_"))
-    return table.astype({"area_budget": "Int64", "address": "Int64"})
+    return table.astype(
+        dict.fromkeys(("area_budget", "address", "iterations", "interval"), "Int64")
+    )
 
 
 def overview(result: Result) -> pd.DataFrame:
@@ -182,13 +194,20 @@ def search_status(run: Run) -> str:
     if measures.is_unused(run):
         return "not used"
     if run.optimal:
-        return "optimal"
+        return f"optimal ({', '.join(kinds_of(run))})"
     return "not proven" if run.gap is None else f"gap {max(run.gap, 0.001):.1%}"
+
+
+def kinds_of(run: Run) -> tuple[str, ...]:
+    """Those of instruction that its search covered."""
+    return ("registers", *run.kinds)
 
 
 def instructions_of(run: Run) -> pd.DataFrame:
     """One row for each of a run's instructions, formatted to be read."""
     has_state = any(use.state_bits for use in run.instructions)
+    has_accesses = any(use.accesses for use in run.instructions)
+    has_loops = any(use.repetition for use in run.instructions)
     rows = []
     for use in run.instructions:
         kind, unit = ("", "") if use.address is None else (" (accelerator)", " words")
@@ -199,9 +218,14 @@ def instructions_of(run: Run) -> pd.DataFrame:
             "operations": f"{use.operations:,}",
             "uses": f"{use.uses:,}",
             "cycles saved": f"{use.cycles_saved:,}",
-            "latency": str(use.latency),
+            "latency": f"{'up to ' * bool(use.repetition)}{use.latency}",
             "area (GE)": f"{use.area:,}",
         }
+        if has_accesses:
+            row["loads/stores"] = f"{use.instruction.loads}/{use.instruction.stores}"
+        if has_loops:
+            row["interval"] = str(use.repetition.interval) if use.repetition else ""
+            row["iterations"] = f"{use.iterations or 0:,}" if use.repetition else ""
         if real := use.synthesis:
             row["synthesised (GE)"] = f"{real.area:,}"
             row["delay, model / synthesis"] = f"{real.modelled_delay:.2f} / {real.delay:.2f}"

@@ -23,9 +23,12 @@ from export_tools import (
     printed,
     save,
 )
+from sample_accesses import ALL_HOLD, SAMPLES, USES
 from sample_sets import instruction, set_of
 
-from autoise.exporters.formats import coredsl
+from autoise.exporters.formats import coredsl, header
+from autoise.exporters.unit import FunctionalUnit
+from autoise.hardware.c_source import c_signature
 
 # As much of ETISS as M2-ISA-R's output uses. Each definition turns a word into C, which ETISS
 # would then compile and run.
@@ -35,8 +38,9 @@ ETISS_TYPES = "#pragma once\n#include <stdint.h>\n" + "".join(
     for bits in (8, 16, 32, 64)
 )
 ETISS_CPU = """
-typedef struct { uint64_t instructionPointer, nextPc; } ETISS_CPU;
-typedef struct ETISS_System ETISS_System;
+typedef struct { uint64_t instructionPointer, nextPc; int exception, return_pending; } ETISS_CPU;
+typedef int Transfer(void *, ETISS_CPU *, uint64_t, uint8_t *, uint32_t);
+typedef struct { Transfer *dread, *dwrite; void *handle; } ETISS_System;
 """
 ETISS_TRANSLATOR = """
 #include <cstdint>
@@ -51,13 +55,13 @@ struct BitArrayRange {
     uint32_t read(BitArray word) { return word >> low & ((2u << (high - low)) - 1); }
 };
 struct CodePart {
-    enum { INITIALREQUIRED };
+    enum { INITIALREQUIRED, APPENDEDRETURNINGREQUIRED };
     std::string text;
     std::string &code() { return text; }
     CodePart &getAffectedRegisters() { return *this; }
     void add(const char *, int) {}
 };
-struct CodeSet { CodePart part; CodePart &append(int) { return part; } };
+struct CodeSet { CodePart parts[2]; CodePart &append(int kind) { return parts[kind]; } };
 namespace instr {
 struct Instruction {};
 struct InstructionContext { int current_address_; };
@@ -83,7 +87,7 @@ int main() {
             etiss::CodeSet code;
             if ((word & definition->mask) == definition->match)
                 definition->translate(word, code, context);
-            std::cout << code.part.text;
+            std::cout << code.parts[0].text;
         }
     }
 }
@@ -102,6 +106,20 @@ def etiss_code(ises, folder):
     return folder / "gen_output" / "top" / "RV32Autoise"
 
 
+def build_with_words(lines, generated, write, folder):
+    """C in which each line that is a number becomes the code that ETISS has for that word."""
+    write("etiss/jit/CPU.h", ETISS_TYPES + ETISS_CPU)
+    write("etiss/jit/System.h", "")
+    write("etiss/jit/ReturnCode.h", "")
+    (generated / "RV32AutoiseArch.h").write_text(ETISS_TRANSLATOR)
+    flags, functions = ("-I", folder, "-I", generated), folder / "functions.o"
+    host_gcc(*flags, "-c", generated / "RV32AutoiseFuncs.c", "-o", functions)
+    definitions = generated / "RV32Autoise_XAutoiseInstr.cpp"
+    check(tool("g++"), *flags, definitions, functions, "-o", folder / "translate")
+    program = check(folder / "translate", stdin="\n".join(lines)).stdout
+    host_gcc(*flags, write("program.c", program), functions, "-o", folder / "program")
+
+
 def test_the_etiss_code_from_coredsl_executes_every_word_and_keeps_a_context(
     write, tmp_path, monkeypatch
 ):
@@ -110,14 +128,6 @@ def test_the_etiss_code_from_coredsl_executes_every_word_and_keeps_a_context(
     assert definitions.read_text().count("static InstructionDefinition") == sum(
         map(len, ENCODED)
     ) + 2 * len(REGISTERS)
-
-    write("etiss/jit/CPU.h", ETISS_TYPES + ETISS_CPU)
-    write("etiss/jit/System.h", "")
-    write("etiss/jit/ReturnCode.h", "")
-    (generated / "RV32AutoiseArch.h").write_text(ETISS_TRANSLATOR)
-    flags, functions = ("-I", tmp_path, "-I", generated), tmp_path / "functions.o"
-    host_gcc(*flags, "-c", generated / "RV32AutoiseFuncs.c", "-o", functions)
-    check(tool("g++"), *flags, definitions, functions, "-o", tmp_path / "translate")
 
     saves, uses, restores = (
         [str(machine_code(*word)) for word in words] for words in handler_words()
@@ -140,11 +150,54 @@ def test_the_etiss_code_from_coredsl_executes_every_word_and_keeps_a_context(
         lines += [f"core.X[{16 + index}] = {value}u;" for index, value in enumerate(call.inputs)]
         lines += [f"{machine_code(*word)}\nhandler();" for word in words_of(call)]
         lines += [f"*out++ = core.X[{16 + index}];" for index in range(len(call.outputs))]
-    program = check(tmp_path / "translate", stdin="\n".join([*lines, "}", PRINTING_MAIN])).stdout
-    host_gcc(*flags, write("program.c", program), functions, "-o", tmp_path / "program")
+    build_with_words([*lines, "}", PRINTING_MAIN], generated, write, tmp_path)
     assert printed(tmp_path / "program") == EXPECTED
     monkeypatch.setenv("FORGETS", "1")
     assert printed(tmp_path / "program") != EXPECTED
+
+
+ON_HOST_MEMORY = """
+#include <stdio.h>
+#include <string.h>
+#include "autoise.h"
+#include "RV32AutoiseFuncs.h"
+static int load(void *_, ETISS_CPU *cpu, uint64_t at, uint8_t *data, uint32_t size)
+    { memcpy(data, AUTOISE_POINTER(at), size); return 0; }
+static int store(void *_, ETISS_CPU *cpu, uint64_t at, uint8_t *data, uint32_t size)
+    { memcpy(AUTOISE_POINTER(at), data, size); return 0; }
+static RV32Autoise core; static ETISS_CPU *cpu = &core.cpu;
+static ETISS_System memory = {load, store}, *system = &memory; void **plugin_pointers;
+"""
+
+
+def in_place_of_intrinsic(name, ports, words):
+    """Its inputs are in the registers from x16 up, and so are its outputs."""
+    immediates = range(2 ** words[0].immediate_bits)
+    yield f"{c_signature(f'etiss_{name}', ports, len(immediates) > 1)} {{"
+    yield from (f"core.X[{16 + index}] = x{index};" for index in range(ports.inputs))
+    for word in words:
+        rs1, rs2, *_ = [16 + index for index in word.inputs] + [0, 0]
+        rd = 0 if word.output is None else 16 + word.output
+        for value in immediates if word.immediate_bits else [0]:
+            code = word.bits(value) | rs2 << 20 | rs1 << 15 | rd << 7
+            yield f"if ({f'imm == {value}' if word.immediate_bits else 1}) {{\n{code}\n}}"
+    results = [f"*y{index} = core.X[{16 + index}];" for index in range(ports.outputs)]
+    yield from ["return core.X[16];"] if ports.outputs == 1 else results
+    yield f"}}\n#undef {name}\n#define {name} etiss_{name}"
+
+
+@pytest.mark.slow
+def test_the_etiss_code_loads_stores_and_repeats(write, tmp_path):
+    ises, lines = set_of(*SAMPLES), [ON_HOST_MEMORY]
+    unit = FunctionalUnit(ises)
+    for sequence in unit.sequences:
+        lines += in_place_of_intrinsic(sequence.name, sequence.instruction.ports, sequence.words)
+    for access, word in zip(unit.accesses, unit.context_words, strict=True):
+        lines += in_place_of_intrinsic(access.c_name, access.ports, [word])
+    lines += [USES, 'int main(void) { uint32_t n; run(&n); printf("%u", n); }']
+    save(header.files(ises), tmp_path)
+    build_with_words(lines, etiss_code(ises, tmp_path), write, tmp_path)
+    assert printed(tmp_path / "program") == [ALL_HOLD]
 
 
 @pytest.mark.parametrize("op", [None, "clz", "ctz", "bitreverse"])

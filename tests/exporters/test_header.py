@@ -13,6 +13,7 @@ from export_tools import (
     riscv_gcc,
     save,
 )
+from sample_accesses import ALL_HOLD, SAMPLES, USES
 from sample_sets import WORD, instruction, set_of
 
 from autoise.exporters.formats import header
@@ -151,6 +152,18 @@ def test_an_instruction_keeps_a_name_that_the_context_would_have(write, tmp_path
         autoise_save__(kept); autoise_save(1); autoise_context(2); autoise_restore_(kept);
     }"""
     compiler(*STRICT, "-fsyntax-only", write("use.c", INCLUDE + source))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_fallback_loads_stores_and_repeats(write, tmp_path, language):
+    save(header.files(set_of(*SAMPLES)), tmp_path)
+    main = '#include <stdio.h>\nint main(void) { uint32_t n; run(&n); printf("%u", n); }\n'
+    source = write("use.c", USES + main)
+    host_gcc(*LANGUAGES[language], *STRICT, "-O2", source, "-o", tmp_path / "program")
+    assert printed(tmp_path / "program") == [ALL_HOLD]
+    riscv_gcc(
+        *LANGUAGES[language], *STRICT, "-DAUTOISE_PORTABLE", "-fsyntax-only", write("b.c", USES)
+    )
 
 
 def test_an_empty_header_compiles(write, tmp_path):

@@ -19,6 +19,7 @@ from export_tools import (
     printed,
     riscv_gcc,
 )
+from sample_accesses import SAMPLES
 from sample_sets import IMMEDIATES, instruction, set_of
 
 from autoise.exporters import page
@@ -41,6 +42,17 @@ def test_the_c_on_the_page_computes_with_state(sample_page, write, tmp_path):
     source = write("page.c", "#include <stdint.h>\n" + functions + c_calls(CALLS) + PRINTING_MAIN)
     host_gcc("-std=c99", "-pedantic-errors", source, "-o", tmp_path / "program")
     assert printed(tmp_path / "program") == EXPECTED
+
+
+def test_the_page_tells_of_accesses_and_loops(write):
+    text = page.files(set_of(*SAMPLES))["instructions.md"]
+    assert "It makes 2 loads." in text
+    assert "Each iteration makes 1 load and 1 store." in text
+    assert "3 cycles, and each further one 2, up to 8 iterations" in text
+    assert "Access 0 must share no byte with access 1 of the 2 iterations before." in text
+    functions = "".join(re.findall(r"^```c\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    source = write("page.c", "#include <stdint.h>\n" + functions)
+    riscv_gcc("-std=c99", "-pedantic-errors", "-fsyntax-only", source)
 
 
 def test_the_encodings_on_the_page_are_the_compiler_s(sample_page, write, tmp_path):

@@ -23,6 +23,7 @@ from export_tools import (
     riscv_gcc,
     save,
 )
+from sample_accesses import ALL_HOLD, SAMPLES, USES
 from sample_sets import set_of
 
 from autoise.errors import AutoiseError
@@ -62,8 +63,12 @@ def installed_spike():
 
 @pytest.fixture(scope="module")
 def on_spike(installed_spike, tmp_path_factory):
-    """Builds the sample's extension with its Makefile. Runs a `run(uint32_t *results)` on it."""
-    folder = save(spike.files(SAMPLE), tmp_path_factory.mktemp("spike"))
+    return runner_for(SAMPLE, installed_spike, tmp_path_factory.mktemp("spike"))
+
+
+def runner_for(ises, installed_spike, folder):
+    """Builds the set's extension with its Makefile. Runs a `run(uint32_t *results)` on it."""
+    save(spike.files(ises), folder)
     check(tool("make"), "CXXFLAGS=-O0", cwd=folder)
     start, program, results = (folder / name for name in ("start.s", "program", "results"))
     start.write_text(BARE_METAL)
@@ -155,3 +160,14 @@ def test_the_intrinsics_run_on_spike(on_spike, write, tmp_path, compiler, langua
     assert results == EXPECTED
     assert "autoise.INT" in log
     assert "autoise.restore.state7" in log
+
+
+@pytest.mark.slow
+def test_intrinsics_load_store_and_repeat_on_spike(installed_spike, write, tmp_path):
+    ises, built = set_of(*SAMPLES), tmp_path / "use.o"
+    run = runner_for(ises, installed_spike, save(header.files(ises), tmp_path))
+    for compiler in (riscv_gcc, riscv_clang):
+        compiler(*STRICT, "-O2", "-mcmodel=medany", "-c", write("use.c", USES), "-o", built)
+        results, log = run(built, "-l")
+        assert results[0] == ALL_HOLD
+        assert log.count("autoise.copy") == 3

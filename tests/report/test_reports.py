@@ -11,15 +11,17 @@ from environment import ROOT, tool
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 from rich.console import Console
+from sample_accesses import COPY, INDEXED, SAMPLES
 from sample_programs import KERNEL, MAIN, MIX
 
 import autoise
 from autoise.explore.listing import listed_lines
-from autoise.hardware.c_source import c_function
+from autoise.hardware.c_source import c_function, c_of
+from autoise.hardware.standard import contained_in
 from autoise.ir import SourceLine
 from autoise.markup import latex
 from autoise.model.instruction import Datapath, Step
-from autoise.model.result import ListedLine
+from autoise.model.result import ListedLine, ceiling_of
 from autoise.report import dataflow, pareto, sentences, terminal
 
 OLD = autoise.load_result(ROOT / "tests" / "samples" / "result-1.json")
@@ -431,3 +433,32 @@ def test_the_page_opens_cleanly_in_a_browser(browser, folder, width, request):
             assert MARKUP in page.inner_text(part)
         assert all(name in page.inner_text("#runs") for name in NAMES[:3])
     page.close()
+
+
+def use_of(member):
+    fields = {**dict(member), **member.ports._asdict(), "c": c_of(member), "uses": 10}
+    fields |= {"loads": 10 * member.loads, "stores": 10 * member.stores}
+    return ROTATE.model_copy(update=fields | {"iterations": member.repetition and 70})
+
+
+def test_reports_show_accesses_and_loops(tmp_path):
+    uses, kinds = tuple(map(use_of, SAMPLES)), ("loops", "memory")
+    result = result_of(run_of("a", 9000, 100, 900, "3/2", instructions=uses, kinds=kinds, optimal=True))
+    files = saved(result, tmp_path)
+    for text in (*prose(files), printed(result, width=160)):
+        assert "optimal (registers, loops, memory)" in text
+        assert "3 registers for the values that loops carry" in text
+    assert "The new ones make 60 loads and 30 stores." in files["report.html"]
+    assert "an iteration every 2 cycles, up to 17 cycles a use" in files["report.html"]
+    row = rows(files["instructions.csv"])[SAMPLES.index(COPY)]
+    assert [row[key] for key in ("loads", "iterations", "interval")] == ["10", "70", "2"]
+    assert rows(files["runs.csv"])[0]["kinds"] == "registers loops memory"
+    labels = svg_texts(dataflow.draw(use_of(COPY)).svg)
+    assert {"load8", "store8", "go on", "state23"} <= set(labels)
+    assert not any(label.startswith("const") for label in labels)
+    assert "store16 if" in svg_texts(dataflow.draw(uses[3]).svg)
+    assert ceiling_of(result.runs) == OLD_RUN.profile.ceiling < 90
+
+
+def test_a_load_that_extends_its_sign_contains_no_extension():
+    assert contained_in(INDEXED) == ("sh1add",)

@@ -54,6 +54,7 @@ def custom_cycles(outcome):
 
 
 GATHERING = word("gather", "zero", "a1", "a2") + word("gather", "a0", "a3", place=1)
+STORING = word("store_if", "zero", "a1", "a2", immediate=3)
 ADVANCING = word("advancing", "a0", "a1") + word("advancing", "a1", place=1)
 
 
@@ -64,7 +65,7 @@ ADVANCING = word("advancing", "a0", "a1") + word("advancing", "a1", place=1)
         (f"la a1, words\n{ADVANCING * 3}", 30),
         (f"la a1, words\nla a2, index\nli a3, 1\n{GATHERING}", 31),
         (
-            f"la a1, halves\nli a2, 5\n{word('store_if', 'zero', 'a1', 'a2', immediate=3)}lh a0, (a1)",
+            f"la a1, halves\nli a2, 5\n{STORING}lh a0, (a1)",
             8,
         ),
         (f"la a1, words\n{word('bump_if', 'a0', 'a1', 'a1') * 2}", 11),

@@ -100,3 +100,40 @@ SHIFT_OUT = made(
     repetition=Repetition(interval=1, iterations=5),
 )
 SAMPLES = (INDEXED, ADVANCING, GATHER, STORE_IF, BUMP_IF, COPY, SHIFT_OUT)
+
+# Each sample against the plain C for it. `run` gives the first check that fails, or ALL_HOLD.
+USES = """
+#include "autoise.h"
+#define CHECK(holds) if (number++, !(holds)) { *out = number; return; }
+static int16_t halves[4] = {7, -2, 300, 0};
+static const char text[] = "twenty characters...";
+void run(uint32_t *out) {
+    uint32_t words[4] = {10, 20, 30, 40}, number = 0, value, next, issues = 1;
+    uint8_t index = 1, copied[24];
+    halves[2] = -300;
+    CHECK(autoise_indexed(AUTOISE_ADDRESS(halves), 2) == (uint32_t)-300)
+    autoise_advancing(AUTOISE_ADDRESS(words + 1), &value, &next);
+    CHECK(value == 20 && AUTOISE_POINTER(next) == words + 2)
+    index = 3;
+    CHECK(autoise_gather(AUTOISE_ADDRESS(words), AUTOISE_ADDRESS(&index), 1) == 41)
+    autoise_store_if(AUTOISE_ADDRESS(halves), 0x10005, 3);
+    autoise_store_if(1, 0, 2);
+    CHECK(halves[0] == 8 && halves[1] == -2)
+    CHECK(autoise_bump_if(AUTOISE_ADDRESS(words), 1) == 10 && words[0] == 11)
+    CHECK(autoise_bump_if(1, 0) == 0)
+    copied[21] = 9;
+    AUTOISE_restore_state8(AUTOISE_ADDRESS(text));
+    AUTOISE_restore_state23(AUTOISE_ADDRESS(copied));
+    AUTOISE_restore_state9(60);
+    while (autoise_copy(0x120)) issues++;
+    CHECK(issues == 3 && AUTOISE_save_state9() == (60 + 21) % 64)
+    CHECK(AUTOISE_save_state23() == AUTOISE_ADDRESS(copied + 21))
+    for (int at = 0; at < 21; at++) CHECK(copied[at] == (text[at] ^ 0x20))
+    CHECK(copied[21] == 9)
+    AUTOISE_restore_state8(0xfff);
+    AUTOISE_restore_state9(0);
+    CHECK(autoise_shift_out(2) == 3 && autoise_shift_out(2) == 0 && AUTOISE_save_state9() == 6)
+    *out = 1000;
+}
+"""
+ALL_HOLD = 1000

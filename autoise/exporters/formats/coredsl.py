@@ -7,6 +7,7 @@ from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.hardware.c_source import c_template, c_type
 from autoise.hardware.primitives import Primitive, primitives_of
 from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.memory import AccessPorts
 from autoise.targets.context import UnitRegister
 
 # Of the registers and functions, which share a name space with the user's core.
@@ -43,23 +44,56 @@ def _assembly(word: DecodedWord) -> str:
 
 
 def _behavior(word: DecodedWord) -> Iterator[str]:
-    values = [_name(location) for location in word.reads]
-    if word.computes:
-        datapath = word.instruction.datapath
-        # Each operand is first made a whole word, because a result's width follows its operands'.
-        for index, value in enumerate(values):
-            yield f"{_WORD} {f'x{index}' if index < datapath.inputs else 'immediate'} = {value};"
-        for index, step in enumerate(datapath.steps):
-            for primitive in primitives_of(f"t{index}", *step):
-                yield from _statements(primitive, word.instruction)
-        values = [f"t{output}" for output in datapath.outputs]
-    for location, value in zip(word.writes, values, strict=True):
-        if location == "rd":
-            yield f"if (rd != 0) X[rd] = {value};"
-        elif isinstance(location, UnitRegister) and location.bits < 32:
-            yield f"{_name(location)} = (unsigned<{location.bits}>){value};"
+    if not word.computes:
+        yield from map(_assignment, word.writes, map(_name, word.reads))
+        return
+    instruction = word.instruction
+    datapath, loop = instruction.datapath, instruction.repetition
+    operands = datapath.inputs - instruction.loads
+    # Each operand is first made a whole word, because a result's width follows its operands'.
+    lines = [
+        f"{_WORD} {f'x{index}' if index < operands else 'immediate'} = {_name(location)};"
+        for index, location in enumerate(word.reads)
+    ]
+    for item in instruction.in_order():
+        if isinstance(item, AccessPorts):
+            lines += _access(item, instruction)
         else:
-            yield f"{_name(location)} = {value};"
+            for primitive in primitives_of(f"t{item}", *datapath.steps[item]):
+                lines += _statements(primitive, instruction)
+    values = [f"t{output}" for output in datapath.outputs]
+    if not loop:
+        yield from (*lines, *map(_assignment, word.writes, values))
+        return
+    lines += [*map(_assignment, word.writes[1:], values[1:]), f"more = {values[0]};"]
+    # Unless the condition reads a register, M2-ISA-R runs the loop while it translates.
+    yield from (f"{_WORD} more = X[0] | 1;", f"{_WORD} turn = 0;")
+    yield f"while (more != 0 && turn < {loop.iterations}) {{"
+    yield from (f"    {line}" for line in (*lines, f"turn = ({_WORD})(turn + 1);"))
+    yield from ("}", _assignment("rd", "more"))
+
+
+def _assignment(location: Location, value: str) -> str:
+    if location == "rd":
+        return f"if (rd != 0) X[rd] = {value};"
+    if isinstance(location, UnitRegister) and location.bits < 32:
+        return f"{_name(location)} = (unsigned<{location.bits}>){value};"
+    return f"{_name(location)} = {value};"
+
+
+def _access(ports: AccessPorts, instruction: Instruction) -> Iterator[str]:
+    def output(port: int) -> str:
+        return f"t{instruction.datapath.outputs[port]}"
+
+    (stores, size), first = ports.access, output(ports.address)
+    place = f"MEM[{first} + {size - 1}:{first}]" if size > 1 else f"MEM[{first}]"
+    if stores:
+        statement = f"{place} = (unsigned<{8 * size}>){output(ports.data)};"
+    else:
+        yield f"{_WORD} x{ports.data} = 0;"
+        statement = f"x{ports.data} = (unsigned<{8 * size}>){place};"
+    is_conditional = instruction.is_conditional(ports)
+    yield f"if ({output(ports.condition)} != 0) {{ {statement} }}" if is_conditional else statement
 
 
 def _name(location: Location) -> str:

@@ -1,15 +1,21 @@
 """C intrinsics for stock GCC and Clang, with a fallback for other machines."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit
-from autoise.hardware.c_source import c_definition, c_signature
+from autoise.hardware.c_source import Surroundings, c_definition, c_signature
 from autoise.model.instruction import InstructionSet
 from autoise.model.ports import Ports
 
 COPIES_PROGRAM = True
 
 _OPERANDS_PER_LINE = 3
+_PORTABLE = Surroundings(
+    state_prefix="AUTOISE_",
+    load="*(const AUTOISE_{type} *)AUTOISE_POINTER({address})",
+    store="*(AUTOISE_{type} *)AUTOISE_POINTER({address}) = {value}",
+)
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
@@ -17,7 +23,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
         "autoise.h",
         names=context_names(ises),
         c_signature=c_signature,
-        c_definition=c_definition,
+        c_definition=partial(c_definition, around=_PORTABLE),
         asm=_asm_statement,
     )
     return {"autoise.h": text}
@@ -46,7 +52,9 @@ def _asm_statement(
     if words[0].immediate_bits:
         inputs += [f'"i"({field})' for field in words[0].function_fields(immediate).values()]
     code = '\\n\\t"\n    "'.join(_insn(word, ports) for word in words)
-    return f'__asm__ __volatile__(\n    "{code}"\n{_operands(outputs)}\n{_operands(inputs)}\n);'
+    lists = [outputs, inputs, *([['"memory"']] if words[0].instruction.accesses else [])]
+    operands = "\n".join(map(_operands, lists))
+    return f'__asm__ __volatile__(\n    "{code}"\n{operands}\n);'
 
 
 def _operands(operands: list[str]) -> str:

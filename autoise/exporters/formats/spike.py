@@ -1,33 +1,47 @@
 """An extension for Spike, the RISC-V reference simulator."""
 
+from functools import partial
+
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
-from autoise.hardware.c_source import c_function
+from autoise.hardware.c_source import Surroundings, c_definition
 from autoise.model.instruction import InstructionSet
-from autoise.targets.context import UnitRegister
+from autoise.targets.context import UnitRegister, state_of
 
 SOURCE = "autoise_extension.cc"
+
+_IN_SPIKE = Surroundings(
+    state_prefix="registers_of(hart).",
+    load="hart->get_mmu()->load<{type}>({address})",
+    store="hart->get_mmu()->store<{type}>({address}, {value})",
+    parameters=("[[maybe_unused]] processor_t *hart",),
+)
 
 
 def files(ises: InstructionSet) -> dict[str, str]:
     unit = FunctionalUnit(ises)
-    source = unit.render(SOURCE, c_function=c_function, statements=_statements)
+    definition = partial(c_definition, around=_IN_SPIKE)
+    source = unit.render(SOURCE, c_definition=definition, statements=_statements)
     return {SOURCE: source, "Makefile": unit.render("spike.mk")}
 
 
 def _statements(word: DecodedWord, function: str) -> list[str]:
     """The body of the function that executes a word."""
     lines = []
-    if any(isinstance(location, UnitRegister) for location in word.reads + word.writes):
+    # An instruction's function reads and writes its state itself.
+    state = state_of([word.instruction]) if word.computes else []
+    reads, writes = ([at for at in side if at not in state] for side in (word.reads, word.writes))
+    if any(isinstance(location, UnitRegister) for location in reads + writes):
         lines.append("Registers &registers = registers_of(hart);")
-    values = [_read(location, word) for location in word.reads]
-    if word.computes and len(word.writes) == 1:
-        values = [f"{function}({', '.join(values)})"]
+    values = [_read(location, word) for location in reads]
+    if word.computes and len(writes) == 1:
+        values = [f"{function}({', '.join(['hart', *values])})"]
     elif word.computes:
-        results = [f"y{index}" for index in range(len(word.writes))]
-        arguments = values + [f"&{result}" for result in results]
-        lines += [f"uint32_t {', '.join(results)};", f"{function}({', '.join(arguments)});"]
+        results = [f"y{index}" for index in range(len(writes))]
+        arguments = ["hart", *values, *(f"&{result}" for result in results)]
+        lines += [f"uint32_t {', '.join(results)};"] if results else []
+        lines.append(f"{function}({', '.join(arguments)});")
         values = results
-    return [*lines, *map(_write, word.writes, values)]
+    return [*lines, *map(_write, writes, values)]
 
 
 def _read(location: Location, word: DecodedWord) -> str:
