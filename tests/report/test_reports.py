@@ -443,7 +443,9 @@ def use_of(member):
 
 def test_reports_show_accesses_and_loops(tmp_path):
     uses, kinds = tuple(map(use_of, SAMPLES)), ("loops", "memory")
-    result = result_of(run_of("a", 9000, 100, 900, "3/2", instructions=uses, kinds=kinds, optimal=True))
+    result = result_of(
+        run_of("a", 9000, 100, 900, "3/2", instructions=uses, kinds=kinds, optimal=True)
+    )
     files = saved(result, tmp_path)
     for text in (*prose(files), printed(result, width=160)):
         assert "optimal (registers, loops, memory)" in text
