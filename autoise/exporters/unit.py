@@ -114,6 +114,8 @@ class FunctionalUnit:
         own_words = [word for sequence in self.sequences for word in sequence.words]
         self.words = own_words + self.context_words
         self.fits_cfu, self.context_fits_cfu = _fit_cfu(own_words), _fit_cfu(self.context_words)
+        self.has_memory_port = any(member.accesses for member in instructions)
+        self.has_cfu = self.fits_cfu and not self.has_memory_port
         self.meets_picorv32 = any(word.function in PICORV32_INTERRUPTS for word in self.words)
 
     @property

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autoise import _native
+from autoise.exporters.cases import MemoryWord, defined_case, operands
 from autoise.exporters.unit import FunctionalUnit, WordSequence
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, Accelerator, Datapath
 from autoise.targets.context import UnitRegister, state
 
 _ROUNDS = 48
 _ACCELERATOR_ROUNDS = 12
-_CORNERS = (0, 1, 2, 31, 32, 0xFF, 2**31 - 1, 2**31, 2**32 - 2, 2**32 - 1)
+_SEQUENCED_EVERY = 3
 
 _Context = dict[UnitRegister, int]
 
@@ -27,6 +28,9 @@ class WordVector(NamedTuple):
     rd: int = 0
     """Zero if the word writes no register."""
     cycles: int = 1
+    """Without those in which the memory waits."""
+    memory: tuple[MemoryWord, ...] | None = None
+    """All that it touches, if it is a word that accesses memory."""
 
 
 class BusVector(NamedTuple):
@@ -41,7 +45,7 @@ class BusVector(NamedTuple):
 def bus_vectors(accelerator: Accelerator) -> Iterator[BusVector]:
     source, datapath = random.Random(0), accelerator.datapath
     for number in range(_ACCELERATOR_ROUNDS):
-        inputs = _operands(datapath.inputs, source, share_of_corners=number % 3 / 2)
+        inputs = operands(datapath.inputs, source, share_of_corners=number % 3 / 2)
         for word, data in enumerate(inputs):
             yield BusVector(True, word, data, 1 + accelerator.latency * (word + 1 == len(inputs)))
         for word, data in enumerate(_results(datapath, inputs), ACCELERATOR_OUTPUTS // 4):
@@ -51,19 +55,25 @@ def bus_vectors(accelerator: Accelerator) -> Iterator[BusVector]:
 def word_vectors(unit: FunctionalUnit) -> list[WordVector]:
     """Every instruction once in each round. The results hold in this order, from reset."""
     source, held = random.Random(0), defaultdict[UnitRegister, int](int)
-    # Both wrappers take the same words.
-    can_switch = unit.context and (unit.context_fits_cfu or not unit.fits_cfu)
+    can_switch = _can_switch(unit)
     vectors: list[WordVector] = []
     for number in range(_ROUNDS):
         # Staging registers have no reset, and the first round gives each a value.
         interrupted = source.choice(unit.sequences) if can_switch and number % 4 == 1 else None
         for sequence in source.sample(unit.sequences, len(unit.sequences)):
+            if sequence.instruction.is_sequenced and number % _SEQUENCED_EVERY:
+                continue
             gap = source.randrange(len(sequence.words)) if sequence is interrupted else None
-            for place, vector in enumerate(_execute(sequence, held, source, number % 3 / 2)):
+            for place, vector in enumerate(_execute(unit, sequence, held, source, number % 3 / 2)):
                 vectors.append(vector)
                 if place == gap:
                     vectors += _interrupt(unit, held, source)
     return vectors
+
+
+def _can_switch(unit: FunctionalUnit) -> bool:
+    """Both wrappers take the same words."""
+    return bool(unit.context) and (unit.context_fits_cfu or not unit.has_cfu)
 
 
 def _interrupt(unit: FunctionalUnit, held: _Context, source: random.Random) -> Iterator[WordVector]:
@@ -72,7 +82,7 @@ def _interrupt(unit: FunctionalUnit, held: _Context, source: random.Random) -> I
     own = {register: source.getrandbits(32) for register, *_ in unit.context}
     kept = {register: value % 2**register.bits for register, value in own.items()}
     yield from _switch(unit, held, own)
-    yield from _execute(sequence, kept, source, share_of_corners=0)
+    yield from _execute(unit, sequence, kept, source, share_of_corners=0)
     yield from _switch(unit, kept, held)
 
 
@@ -82,27 +92,61 @@ def _switch(unit: FunctionalUnit, old: _Context, new: _Context) -> Iterator[Word
         yield WordVector(restore.mnemonic, restore.bits(), rs1=new[register])
 
 
-def _operands(count: int, source: random.Random, share_of_corners: float) -> list[int]:
-    return [
-        source.choice(_CORNERS) if source.random() < share_of_corners else source.getrandbits(32)
-        for _ in range(count)
-    ]
-
-
 def _results(datapath: Datapath, inputs: list[int], immediate: int = 0) -> list[int]:
     (steps,) = _native.evaluate(datapath, [inputs], immediate)
     return [steps[output] for output in datapath.outputs]
 
 
 def _execute(
-    sequence: WordSequence, held: _Context, source: random.Random, share_of_corners: float
+    unit: FunctionalUnit,
+    sequence: WordSequence,
+    held: _Context,
+    source: random.Random,
+    share_of_corners: float,
 ) -> Iterator[WordVector]:
     """After each word, `held` is what the unit's registers then hold."""
     instruction = sequence.instruction
-    inputs = _operands(instruction.ports.inputs, source, share_of_corners)
+    if instruction.is_sequenced:
+        yield from _execute_sequenced(unit, sequence, held, source)
+        return
+    inputs = operands(instruction.ports.inputs, source, share_of_corners)
     immediate = source.getrandbits(instruction.datapath.immediate_bits)
     kept = [held[state(register)] for register in instruction.state_reads]
     results = _results(instruction.datapath, inputs + kept, immediate)
+    yield from _words(sequence, held, inputs, immediate, results, instruction.latency)
+
+
+def _execute_sequenced(
+    unit: FunctionalUnit, sequence: WordSequence, held: _Context, source: random.Random
+) -> Iterator[WordVector]:
+    """Sets its state first, so that its addresses are aligned, and reads that back afterwards."""
+    instruction = sequence.instruction
+    moves = {register: words for register, *words in unit.context if _can_switch(unit)}
+    fixed = {} if moves else {kept.number: held[state(kept)] for kept in instruction.state_reads}
+    if not (case := defined_case(instruction, source, fixed)):
+        return
+    for kept in instruction.state_reads if moves else ():
+        (_, restore), held[state(kept)] = moves[state(kept)], case.state[kept.number]
+        yield WordVector(restore.mnemonic, restore.bits(), rs1=case.state[kept.number])
+    outcome = case.outcome
+    results = outcome.results + [outcome.state[kept.number] for kept in instruction.state_writes]
+    vectors = _words(sequence, held, case.operands, case.immediate, results, outcome.cycles)
+    for word, vector in zip(sequence.words, vectors, strict=True):
+        accesses = word.computes and instruction.accesses
+        yield vector._replace(memory=case.memory) if accesses else vector
+    for kept in instruction.state_writes if moves else ():
+        save, _ = moves[state(kept)]
+        yield WordVector(save.mnemonic, save.bits(), rd=held[state(kept)])
+
+
+def _words(
+    sequence: WordSequence,
+    held: _Context,
+    inputs: list[int],
+    immediate: int,
+    results: list[int],
+    cycles: int,
+) -> Iterator[WordVector]:
     for word in sequence.words:
         rs1, rs2, *_ = *(inputs[index] for index in word.inputs), 0, 0
         field = immediate if word.immediate_bits else 0
@@ -111,5 +155,6 @@ def _execute(
             if isinstance(location, UnitRegister):
                 held[location] = value % 2**location.bits
         rd = 0 if word.output is None else results[word.output]
-        cycles = instruction.latency if word.computes else 1
-        yield WordVector(word.mnemonic, word.bits(field), rs1, rs2, rd, cycles)
+        yield WordVector(
+            word.mnemonic, word.bits(field), rs1, rs2, rd, cycles if word.computes else 1
+        )

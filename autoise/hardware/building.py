@@ -62,6 +62,6 @@ def _scheduled_again(instruction: Instruction, host: Host) -> Instruction:
     if loop and not loop.reach:
         changes = {"repetition": loop.model_copy(update={"disjoint": ()})}
         instruction = instruction.model_copy(update=changes)
-    if not (points := schedules(instruction, host, loop and instruction.latency)):
+    if not (points := schedules(instruction, host, instruction.latency if loop else None)):
         raise AutoiseError(f"{instruction.name} cannot be built at a clock of {host.cycle_delay}")
     return min(points, key=lambda point: point.shares_multiplier != instruction.shares_multiplier)

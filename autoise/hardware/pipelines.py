@@ -39,7 +39,7 @@ class Pipeline(NamedTuple):
     """With its control and multiplexers, and without its flip-flops."""
 
     def overtaken(self, first: int, second: int) -> int:
-        """How many earlier iterations have yet to make one access when an iteration makes another."""
+        """How many iterations have yet to make the first access when a later makes the second."""
         return max(0, (self.requests[first] - self.requests[second] - 1) // self.interval)
 
 

@@ -8,7 +8,7 @@ from autoise.errors import AutoiseError
 from autoise.hardware import yosys
 from autoise.hardware.liberty import read_liberty
 from autoise.hardware.netlist import FLIP_FLOP
-from autoise.hardware.verilog import instruction_module
+from autoise.hardware.verilog_pipelines import module_of, registers_written
 from autoise.model.instruction import Instruction
 
 _ADDER = """
@@ -47,8 +47,8 @@ class Synthesiser:
 
     def instruction(self, instruction: Instruction, clock: float = math.inf) -> Synthesised:
         """Its own logic as it is exported, without registers. The delay is its slowest stage's."""
-        cells = self._cells(instruction_module("top", instruction, clock))
-        area = cells.area + len(instruction.datapath.outputs) * self._leg.area
+        cells = self._cells(module_of("top", instruction, clock))
+        area = cells.area + registers_written(instruction) * self._leg.area
         return Synthesised(self._gates(area), cells.picoseconds / self._adder.picoseconds)
 
     def whole(self, verilog: str, top: str) -> Synthesised:

@@ -24,38 +24,44 @@ def instruction_module(name: str, instruction: Instruction, clock: float) -> str
     on `cycle`. Registers are on `clk`, and have no reset.
     """
     datapath, circuit, latency = instruction.datapath, instruction.circuit, instruction.latency
-    logic, inputs = netlist_of(instruction, clock), _words("x", datapath.inputs)
+    logic, inputs = netlist_of(instruction, clock), word_ports("x", datapath.inputs)
     inputs |= {"imm": datapath.immediate_bits, "cycle": cycle_bits(instruction)}
     inputs["multiplied"] = 32 * logic.multiplier_words
-    outputs = _words("y", len(datapath.outputs))
+    outputs = word_ports("y", len(datapath.outputs))
     outputs["to_multiply"] = multiplier_operand_bits(logic.multiplier_words)
-    writer = _ModuleWriter(inputs, 1 if circuit else latency, instruction.shares_multiplier)
+    writer = ModuleWriter(inputs, 1 if circuit else latency, instruction.shares_multiplier)
     if circuit:
         writer.write_circuit(logic, datapath.inputs, circuit.registers)
     else:
         writer.write(logic)
     tables = circuit.logic.tables if circuit else datapath.tables
-    return _module(name, inputs, outputs, writer, latency, tables)
+    return module_text(name, inputs, outputs, writer, latency > 1, tables)
 
 
-def multiplier_module(name: str, words: int, clock: float) -> str:
-    """Gives `x0 * x1 + x2 + {.., x4, x3}`, in a pipeline. With one word it has no `x2`."""
-    (logic, latency), inputs = multiplier_netlist(words, clock), _words("x", 3 + words)
+def multiplier_module(name: str, words: int, clock: float, can_wait: bool = False) -> str:
+    """Gives `x0 * x1 + x2 + {.., x4, x3}`, in a pipeline. With one word it has no `x2`.
+
+    If it can wait, its registers change only with `advance`.
+    """
+    (logic, latency), inputs = multiplier_netlist(words, clock), word_ports("x", 3 + words)
     whole, *parts = logic.nodes
     if words > 1:
         inputs |= {"x0": FACTOR_BITS, "x1": FACTOR_BITS}
         factors = (Factor("x0", FACTOR_BITS, True), Factor("x1", FACTOR_BITS, True))
         terms = (Summand(factors, 0, False), *whole.terms[1:])
         whole = whole.model_copy(update={"terms": terms})
-    writer = _ModuleWriter(inputs, latency, is_held=False)
+    inputs["advance"] = int(can_wait and latency > 1)
+    writer = ModuleWriter(inputs, latency, is_held=False)
     writer.write(logic.model_copy(update={"nodes": (whole, *parts)}))
-    return _module(name, inputs, _words("y", words), writer, latency, ())
+    return module_text(name, inputs, word_ports("y", words), writer, latency > 1, ())
 
 
 def cycle_bits(instruction: Instruction) -> int:
     """Of its input `cycle`, which only a sequential module has."""
     if instruction.circuit:
         return (instruction.circuit.head_start + instruction.latency - 1).bit_length()
+    if instruction.is_sequenced:
+        return (instruction.latency - 1).bit_length() or 1
     return (instruction.latency - 1).bit_length() if instruction.shares_multiplier else 0
 
 
@@ -64,22 +70,22 @@ def multiplier_operand_bits(words: int) -> int:
     return words and 2 * FACTOR_BITS + 32 + 32 * words
 
 
-def _words(letter: str, count: int) -> dict[str, int]:
+def word_ports(letter: str, count: int) -> dict[str, int]:
     return {f"{letter}{index}": 32 for index in range(count)}
 
 
-def _module(
+def module_text(
     name: str,
     inputs: dict[str, int],
     outputs: dict[str, int],
-    writer: "_ModuleWriter",
-    latency: int,
+    writer: "ModuleWriter",
+    has_clock: bool,
     tables: Sequence[Sequence[int]],
 ) -> str:
-    ports = ["input wire clk"] if latency > 1 else []
+    ports = ["input wire clk"] if has_clock else []
     for direction, wires in (("input", inputs), ("output", outputs)):
         ports += [f"{direction} wire [{bits - 1}:0] {wire}" for wire, bits in wires.items() if bits]
-    body = writer.text(has_clock=latency > 1)
+    body = writer.text(has_clock)
     contents = "\n\n".join([*called_functions(body, tables), body])
     header = textwrap.indent(",\n".join(ports), "    ")
     return f"module {name} (\n{header}\n);\n{textwrap.indent(contents, '    ')}\nendmodule\n"
@@ -92,7 +98,7 @@ def resized(wire: str, bits: int, width: int) -> str:
     return wire if bits == width else f"{{{width - bits}'d0, {wire}}}"
 
 
-class _ModuleWriter:
+class ModuleWriter:
     """A module's body: each stage's wires, and the registers that carry values between stages."""
 
     def __init__(self, inputs: dict[str, int], latency: int, is_held: bool) -> None:
@@ -113,12 +119,7 @@ class _ModuleWriter:
     def write(self, logic: Netlist) -> None:
         self._write_nodes(logic)
         self._assign(logic.outputs)
-        if self._passes:
-            *earlier, (_, last) = sorted(self._passes.items())
-            choices = "".join(
-                f"{self._is_cycle(cycle)} ? {operands} : " for cycle, operands in earlier
-            )
-            self._ending.append(_wrapped(f"assign to_multiply = {choices}{last};"))
+        self._assign_passes()
 
     def write_circuit(self, logic: Netlist, inputs: int, registers: Sequence[int]) -> None:
         """The cycle's number and the registers are the further inputs of its logic."""
@@ -141,15 +142,14 @@ class _ModuleWriter:
             lines = [f"// Cycle {stage}"] if len(self._wires) > 1 else []
             if registers:
                 lines += [f"reg [{self._width_of[name] - 1}:0] {name};" for name in registers]
-                # After its cycle, a product's wires carry the next one.
-                enable = f"if ({self._is_cycle(stage - 1)}) " if len(self._passes) > 1 else ""
+                enable = f"if ({when}) " if (when := self._enable(stage - 1)) else ""
                 lines.append(f"always @(posedge clk) {enable}begin")
                 lines += [f"    {name} <= {source};" for name, source in registers.items()]
                 lines.append("end")
             stages.append("\n".join(lines + wires))
         is_clocked = any(self._registers) or any("posedge" in line for line in self._ending)
         unread = [*self._unread, *["clk"] * (has_clock and not is_clocked)]
-        unused = [_wrapped(f"wire unused = &{{1'b0, {', '.join(unread)}}};")] if unread else []
+        unused = [wrapped(f"wire unused = &{{1'b0, {', '.join(unread)}}};")] if unread else []
         return "\n\n".join([*stages, "\n".join(self._ending + unused)])
 
     def _write_nodes(self, logic: Netlist) -> None:
@@ -179,12 +179,26 @@ class _ModuleWriter:
         values = (self._read(result, len(self._wires) - 1) for result in results)
         self._ending += [f"assign y{index} = {value};" for index, value in enumerate(values)]
 
+    def _assign_passes(self) -> None:
+        if self._passes:
+            *earlier, (_, last) = sorted(self._passes.items())
+            choices = "".join(
+                f"{self._is_cycle(cycle)} ? {operands} : " for cycle, operands in earlier
+            )
+            self._ending.append(wrapped(f"assign to_multiply = {choices}{last};"))
+
+    def _enable(self, stage: int) -> str:
+        """Of the registers after a stage. After its cycle, a product's wires carry the next one."""
+        if "advance" in self._width_of:
+            return self._read("advance", 0, 1)
+        return self._is_cycle(stage) if len(self._passes) > 1 else ""
+
     def _is_cycle(self, cycle: int) -> str:
         bits = self._width_of["cycle"]
         return f"{self._read('cycle', 0, bits)} == {bits}'d{cycle}"
 
     def _define(self, name: str, stage: int, expression: str, bits: int = 32) -> None:
-        self._wires[stage].append(_wrapped(f"wire [{bits - 1}:0] {name} = {expression};"))
+        self._wires[stage].append(wrapped(f"wire [{bits - 1}:0] {name} = {expression};"))
         self._stage_of[name], self._width_of[name] = stage, bits
         self._unread[name] = None
 
@@ -192,8 +206,15 @@ class _ModuleWriter:
         """The low bits of a value as it is in `stage`, after the registers that carry it there."""
         if isinstance(operand, int):
             return word(operand) if bits == 32 else f"{bits}'d{operand % 2**bits}"
-        name = current = "immediate" if operand == "imm" else operand
-        ranks = range(self._stage_of[name] + 1, stage + 1)
+        name = "immediate" if operand == "imm" else operand
+        current = self._carried(name, stage)
+        if bits >= self._width_of[name]:
+            self._unread.pop(current, None)
+        return resized(current, self._width_of[name], bits)
+
+    def _carried(self, name: str, stage: int) -> str:
+        """The wire or register that has a value in `stage`."""
+        current, ranks = name, range(self._stage_of[name] + 1, stage + 1)
         for rank in ranks[: name not in self._held] if self._is_held else ranks:
             self._unread.pop(current, None)
             register = f"{name}_c{rank}"
@@ -201,9 +222,7 @@ class _ModuleWriter:
                 self._registers[rank][register] = current
                 self._width_of[register], self._unread[register] = self._width_of[name], None
             current = register
-        if bits >= self._width_of[name]:
-            self._unread.pop(current, None)
-        return resized(current, self._width_of[name], bits)
+        return current
 
     def _pass(self, node: NetlistNode, words: int) -> str:
         """A product's factors and addends, as the shared multiplier takes them."""
@@ -297,7 +316,7 @@ class _ModuleWriter:
         return f"{write(longer, term.shift)} * {write(shorter, 0)}"
 
 
-def _wrapped(statement: str) -> str:
+def wrapped(statement: str) -> str:
     return textwrap.fill(statement, 96, subsequent_indent="    ", break_on_hyphens=False)
 
 

@@ -3,23 +3,15 @@
 import random
 
 import pytest
-from export_tools import QUICK_BUILD, check, save, verilator
+from export_tools import passes_its_testbench
 from sample_datapaths import MULTIPLY_ADD_ADD, THREE_WORD_ACCUMULATE, datapath, random_arithmetic
 from sample_sets import set_of
 
-from autoise.exporters.formats import verilog
 from autoise.hardware.building import built
 from autoise.model.core import Host
 from autoise.model.instruction import Accelerator, Circuit, Instruction
 
 MULTIPLY_ADD = datapath(3, ("mul", "x0", "x1"), ("add", "t0", "x2"))
-
-
-def passes_its_testbench(ises, folder):
-    save(verilog.files(ises), folder)
-    assert not verilator(folder, "--lint-only", "-Wall", "--timing").stderr
-    verilator(folder, "--binary", "--top-module", "ise_testbench", *QUICK_BUILD)
-    return check(folder / "obj_dir/Vise_testbench").stdout.startswith("PASS")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from environment import tool, unavailable
 
+from autoise.exporters.formats import verilog
 from autoise.llvm import zig
 
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
@@ -63,6 +64,13 @@ QUICK_BUILD = ("-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0")
 def verilator(folder, *flags):
     files = sorted(path.name for path in folder.glob("*.v"))
     return check(tool("verilator"), *flags, *files, cwd=folder)
+
+
+def passes_its_testbench(ises, folder):
+    save(verilog.files(ises), folder)
+    assert not verilator(folder, "--lint-only", "-Wall", "--timing").stderr
+    verilator(folder, "--binary", "--top-module", "ise_testbench", *QUICK_BUILD)
+    return check(folder / "obj_dir/Vise_testbench").stdout.startswith("PASS")
 
 
 def right_and_wrong_testbench(file, result):

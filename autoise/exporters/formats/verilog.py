@@ -9,11 +9,11 @@ from autoise.hardware.arrangement import netlist_of
 from autoise.hardware.netlist import multiplier_netlist
 from autoise.hardware.verilog import (
     cycle_bits,
-    instruction_module,
     multiplier_module,
     multiplier_operand_bits,
     resized,
 )
+from autoise.hardware.verilog_pipelines import REQUEST_BITS, module_of, registers_written
 from autoise.inputs.cores import clock_of
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet, accelerator_address
 from autoise.targets.context import UnitRegister
@@ -26,12 +26,15 @@ def files(ises: InstructionSet) -> dict[str, str]:
     texts = {f"{name}.v": text for name, text in datapath_modules(ises).items()}
     words = unit.multiplier_words
     if words:
-        texts["ise_multiplier.v"] = multiplier_module("ise_multiplier", words, unit.clock)
+        multiplier = multiplier_module("ise_multiplier", words, unit.clock, unit.has_memory_port)
+        texts["ise_multiplier.v"] = multiplier
+    is_clocked = bool(words) and multiplier_netlist(words, unit.clock)[1] > 1
     # On a core that lends its own, the multiplier is outside the unit.
     sharing = {
         "operand_bits": multiplier_operand_bits(words),
         "is_outside": bool(words) and ises.borrows_multiplier,
-        "is_clocked": bool(words) and multiplier_netlist(words, unit.clock)[1] > 1,
+        "is_clocked": is_clocked,
+        "waits": is_clocked and unit.has_memory_port,
         "words_of": lambda member: netlist_of(member, unit.clock).multiplier_words,
     }
     texts["ise_unit.v"] = unit.render(
@@ -39,10 +42,14 @@ def files(ises: InstructionSet) -> dict[str, str]:
         connections=partial(_connections, unit),
         assignments=_assignments,
         pattern=_pattern,
+        registers_written=registers_written,
+        request_bits=REQUEST_BITS,
         multiplier=sharing,
     )
     texts["ise_pcpi.v"] = unit.render("ise_pcpi.v", multiplier=sharing)
-    if unit.fits_cfu:
+    if unit.has_memory_port:
+        texts["ise_arbiter.v"] = unit.render("ise_arbiter.v")
+    if unit.has_cfu:
         texts["Cfu.v"] = unit.render("Cfu.v", multiplier=sharing)
     buses = {}
     for number, accelerator in enumerate(ises.accelerators):
@@ -65,14 +72,15 @@ def files(ises: InstructionSet) -> dict[str, str]:
 def datapath_modules(ises: InstructionSet) -> dict[str, str]:
     """The module of each instruction and accelerator, by its name."""
     members = {f"autoise_{new.name}": new for new in (*ises.instructions, *ises.accelerators)}
-    return {name: instruction_module(name, new, clock_of(ises)) for name, new in members.items()}
+    return {name: module_of(name, new, clock_of(ises)) for name, new in members.items()}
 
 
 def _connections(unit: FunctionalUnit, word: DecodedWord, number: int) -> list[str]:
     """Of the datapath that `word` starts."""
-    datapath = word.instruction.datapath
-    ports = [".clk(clk)"] if word.instruction.latency > 1 else []
-    ports += [f".x{index}({_read(word.reads[index], word)})" for index in range(datapath.inputs)]
+    instruction, datapath = word.instruction, word.instruction.datapath
+    ports = [".clk(clk)"] if instruction.latency > 1 or instruction.is_sequenced else []
+    inputs = range(datapath.inputs - instruction.loads)
+    ports += [f".x{index}({_read(word.reads[index], word)})" for index in inputs]
     if bits := datapath.immediate_bits:
         ports.append(f".imm({_read(word.reads[-1], word, bits)})")
     if bits := cycle_bits(word.instruction):
@@ -80,7 +88,18 @@ def _connections(unit: FunctionalUnit, word: DecodedWord, number: int) -> list[s
     if words := netlist_of(word.instruction, unit.clock).multiplier_words:
         ports.append(f".multiplied(multiplied[{32 * words - 1}:0])")
         ports.append(f".to_multiply(to_multiply{number})")
-    return ports + [f".y{index}(y{number}_{index})" for index in range(len(datapath.outputs))]
+    if instruction.is_sequenced:
+        ports += [f".active(valid && !reset && {_is_word(word)})", f".ends(ends{number})"]
+        ports += [f".writes(writes{number})"] * bool(instruction.state_writes)
+    if instruction.accesses:
+        ports += [".advance(mem_ready)", f".request(request{number})"]
+        ports += [".loaded(loaded)"] * bool(instruction.loads)
+    return ports + [f".y{n}(y{number}_{n})" for n in range(registers_written(instruction))]
+
+
+def _is_word(word: DecodedWord) -> str:
+    low = word.immediate_bits
+    return f"func[11:{low}] == {12 - low}'d{word.function >> low}"
 
 
 def _assignments(word: DecodedWord, number: int | None = None) -> dict[str, str]:

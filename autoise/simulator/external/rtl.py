@@ -65,6 +65,11 @@ class VexRiscv(RtlCore):
     _file = "VexRiscv_FullCfu.v"
 
     def __init__(self, core: Core, ises: InstructionSet) -> None:
+        if accessing := [member.name for member in ises.instructions if member.accesses]:
+            raise AutoiseError(
+                f"VexRiscv's CFU port has no way to memory, which {accessing[0]} needs; "
+                "use --on picorv32, or search without --allow"
+            )
         if not FunctionalUnit(ises).fits_cfu:
             if FunctionalUnit(ises.model_copy(update={"reserved": ()})).fits_cfu:
                 raise AutoiseError(
@@ -90,3 +95,5 @@ class PicoRV32(RtlCore):
         super().__init__(core, ises)
         addresses = bus_addresses(ises.accelerators)
         self._sources["accelerators.v"] = render("simulator/accelerators.v", addresses=addresses)
+        if FunctionalUnit(ises).has_memory_port:
+            self._sources["picorv32.v"] = "`define MEMORY_PORT\n" + self._sources["picorv32.v"]
