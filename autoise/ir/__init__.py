@@ -53,6 +53,7 @@ from autoise.ir.values import (
     I16,
     I32,
     I64,
+    NULL,
     POINTER,
     UNKNOWN,
     VOID,

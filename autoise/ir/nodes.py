@@ -274,6 +274,8 @@ class Branch(Node):
     """If it closes a loop that has an `unrolling` hint, the label of the loop's header."""
     unrolling: Literal["", "never", "in part"] = ""
     has_even_odds: bool = False
+    is_likely: bool = False
+    """Of an `if`: that it nearly always goes to its first label."""
     _EFFECTS = EVERY_EFFECT
 
 

@@ -84,6 +84,9 @@ class Verbatim:
     spelling: str
 
 
+NULL = Verbatim(POINTER, "null")
+
+
 class SourceLine(NamedTuple):
     """A line of a user's file."""
 

@@ -85,6 +85,24 @@ ROLLED = Recipe(
     seconds=20,
 )
 
+# For loop instructions; the other recipes then follow. In the second, a loop of a few constant
+# iterations is unrolled, so that the one around it can be taken.
+FOR_WHOLE_LOOPS = (
+    Recipe("loops-rolled", (*ROLLED.flags, *_KEEP_LOOPS), seconds=20),
+    Recipe(
+        "short-loops-unrolled",
+        (
+            "-O3",
+            *llvm_flags("-unroll-threshold=600", "-unroll-full-max-count=8"),
+            *llvm_flags("-unroll-runtime=false", "-unroll-allow-partial=false"),
+            *llvm_flags("-unroll-allow-peeling=false", "-inline-threshold=1000"),
+            *_SELECTS,
+            *_KEEP_LOOPS,
+        ),
+        seconds=20,
+    ),
+)
+
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(
     "branch-free", ("-O3", *_unrolled(whole=8000, in_part=0), *_selects(1000, 1000))

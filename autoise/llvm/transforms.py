@@ -11,6 +11,11 @@ def in_ssa_form(module: ir.Module) -> ir.Module:
     return read(after_pass(write(module), "sroa"))
 
 
+def with_closed_loops(module: ir.Module) -> ir.Module:
+    """Each loop gets one way in and one way round, and its values leave it only through phis."""
+    return read(after_pass(after_pass(write(module), "loop_simplify"), "lcssa"))
+
+
 def with_edge_blocks(module: ir.Module) -> ir.Module:
     """With an empty block on each critical edge, which leads from a branch to a join."""
     return read(after_pass(write(module), "break_critical_edges"))

@@ -106,8 +106,9 @@ class _Writer:
             fresh = self._metadata.next_number + len(self._loops)
             number = self._loops.setdefault((function.name, branch.loop, branch.unrolling), fresh)
             text = re.sub(r", !llvm\.loop !\d+", "", text) + f", !llvm.loop !{number}"
-        if branch.has_even_odds and "!prof" not in text:
-            text += ', !prof !{!"branch_weights", i32 1, i32 1}'
+        if (branch.has_even_odds or branch.is_likely) and "!prof" not in text:
+            odds = 2000 if branch.is_likely else 1
+            text += f', !prof !{{!"branch_weights", i32 {odds}, i32 1}}'
         return text
 
 

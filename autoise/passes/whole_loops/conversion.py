@@ -1,0 +1,139 @@
+"""A loop as an instruction that does one of its iterations at a time, and the code around that."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from autoise import ir
+from autoise.ir import build
+from autoise.ir.build import cast, op
+from autoise.passes.whole_loops.bodies import LoweredBody, Slot
+from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
+from autoise.passes.whole_loops.predication import Predicated, Surroundings, as_integer, words_of
+from autoise.passes.whole_loops.progressions import Progression
+from autoise.passes.whole_loops.sums import AtLeast, Sum
+
+Result = Callable[[Mapping[Slot, ir.Operand]], ir.Operand]
+"""Gives the code for a value after the loop, from the words that are moved out."""
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A loop, and all that is needed to put an instruction in its place."""
+
+    loop: InnerLoop
+    body: LoweredBody
+    moved_out: Sequence[Slot]
+    results: Mapping[ir.Node, Result]
+    way_out: Slot | None = None
+    """If the loop leaves to several blocks, this has the number of the one to go to."""
+    tests: Sequence[AtLeast] = ()
+    """Those that it needs however it is scheduled."""
+
+
+class Results:
+    """Collects the registers that hold the values which the code after a loop reads."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
+        self.moved_out: dict[Slot, None] = {}
+        self.held: dict[ir.Operand, list[Slot]] = {}
+        """The registers that end up with a value of the loop's last iteration."""
+
+    def of(self, value: ir.Operand, latest: Callable[[], ir.Operand]) -> Result:
+        """`latest` is asked for the value within the instruction, if nothing has it yet."""
+        progressions = self._around.progressions
+        if not self._around.loop.holds(value):
+            return lambda _: value
+        if (progression := progressions.of(value)) and (result := self._recounted(progression)):
+            return lambda words: cast(result(words), ir.type_of(value))
+        if value not in self.held:
+            self.held[value] = self.slots_for(latest())
+        return self.read(self.held[value], ir.type_of(value))
+
+    def slots_for(self, value: ir.Operand) -> list[Slot]:
+        return [self._around.body.slot(following=word) for word in words_of(value)]
+
+    def read(self, slots: Sequence[Slot], type_: ir.Type) -> Result:
+        self.moved_out |= dict.fromkeys(slots)
+        return lambda words: cast(build.joined(as_integer(type_), [words[s] for s in slots]), type_)
+
+    def _recounted(self, value: Progression) -> Result | None:
+        """From the count of iterations, or from a register that the loop needs anyway."""
+        count = self._around.progressions.count
+        if count and count.is_exact and (not count.tests or self.relies_on_count):
+            return lambda _: value.at(count.last).code()
+        for held, slot in self._around.counters.values():
+            step, own = value.step.constant, held.step.constant
+            if value.step == held.step or (step and own and step % own == 0):
+                self.moved_out[slot] = None
+                # It may start from poison, if the loop never comes to the access that it is for.
+                slot.start = start = op("freeze", held.first.code())
+                factor = step // own if step and own else 1
+                before = value.first - (Sum.of(start) + held.step) * factor
+                return partial(_scaled, slot, factor, before)
+        return None
+
+    relies_on_count = False
+
+
+def _scaled(slot: Slot, factor: int, base: Sum, words: Mapping[Slot, ir.Operand]) -> ir.Operand:
+    return (base + Sum.of(words[slot]) * factor).code()
+
+
+def converted(around: Surroundings, operand_count: int) -> Converted | None:
+    loop, progressions, results = around.loop, around.progressions, Results(around)
+    addresses = {
+        access: (around.counted(touched.address), touched)
+        for access, touched in around.footprints.items()
+        if touched.address
+    }
+    given = _exit_on_a_pointer(around)
+    counters = {phi: own for phi in loop.phis if (own := progressions.of(phi))}
+    streams = dict(around.counters)
+    given |= {phi: around.counted(own) for phi, own in counters.items()}
+    around.counters = streams
+    carried = {phi: around.carried(phi) for phi in loop.phis if phi not in counters}
+    iteration = Predicated(around, given | {phi: v for phi, (_, v) in carried.items()}, addresses)
+    for phi, (slots, _) in carried.items():
+        for slot, word in zip(slots, words_of(iteration.value(loop.next(phi))), strict=True):
+            slot.next = word
+        results.held[loop.next(phi)] = slots
+
+    def result(phi: ir.Node) -> Result:
+        edges = [edge for edge in loop.exits if edge.target == phi.block.label]
+        values = [incoming(phi, edge.source) for edge in edges]
+        if len(set(values)) == 1:
+            return results.of(values[0], partial(iteration.value, values[0]))
+        ways = [(*edge, iteration.value(value)) for edge, value in zip(edges, values, strict=True)]
+        return results.read(results.slots_for(iteration.chosen(ways)), phi.type)
+
+    found, targets, way_out = {phi: result(phi) for phi in loop.results}, targets_of(loop), None
+    if targets[1:]:
+        numbered = [(*edge, targets.index(edge.target)) for edge in loop.exits]
+        (way_out,) = results.slots_for(iteration.chosen(numbered))
+        results.moved_out[way_out] = None
+    moved_out, goes_on = list(results.moved_out), iteration.takes(loop.latch, loop.header.label)
+    body = around.body.lowered(goes_on, moved_out, operand_count, around.variables)
+    return Converted(loop, body, moved_out, found, way_out) if body else None
+
+
+def targets_of(loop: InnerLoop) -> list[str]:
+    return list(dict.fromkeys(edge.target for edge in loop.exits))
+
+
+def _exit_on_a_pointer(around: Surroundings) -> dict[ir.Node, ir.Operand]:
+    """The comparison that counts the loop, as one of a pointer, which saves the counter.
+
+    With a step above 1 a pointer comes round sooner than a counter, so the count must be exact.
+    """
+    count = around.progressions.count
+    for access, touched in around.footprints.items() if count and not count.tests else ():
+        step = touched.address and touched.address.step.constant
+        if count and touched.address and step and around.loop.is_certain(access):
+            if count.is_exact or abs(step) == 1:
+                held, slot = around.counter(touched.address)
+                end = around.body.slot(held.at(count.last).code()).word
+                test = op("ne" if count.stays_if else "eq", slot.word, end)
+                return {count.comparison: around.body.define(test)}
+    return {}

@@ -1,0 +1,215 @@
+"""If-conversion: a loop's branches become selects, and conditions of its accesses."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+
+from autoise import ir
+from autoise.ir import build
+from autoise.ir.build import cast, op
+from autoise.passes.carries import overflow_results
+from autoise.passes.whole_loops.bodies import ALWAYS, Body, Slot
+from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming, size_of
+from autoise.passes.whole_loops.overlap import Footprint, footprint
+from autoise.passes.whole_loops.progressions import Progression, Progressions
+from autoise.passes.whole_loops.sums import Sum
+from autoise.passes.words.tables import MAX_TABLE_ENTRIES, TableRead, table_read
+
+
+class Surroundings:
+    """What the copies of a loop's code in one instruction share: the body and its invariants."""
+
+    def __init__(
+        self, loop: InnerLoop, variables: Mapping[str, ir.Variable], holds_tables: bool
+    ) -> None:
+        self.loop, self.variables, self.body = loop, variables, Body()
+        self.progressions = Progressions(loop)
+        self.tables = held_tables(loop, variables) if holds_tables else {}
+        accesses = (access for access in loop.accesses if access not in self.tables)
+        self.footprints = {a: footprint(a, self.progressions, variables) for a in accesses}
+        self.counters: dict[tuple[Sum, Sum], tuple[Progression, Slot]] = {}
+        """The registers that hold progressions, by what those that can share one have in common."""
+        self._invariants: dict[object, ir.Operand] = {}
+
+    def counted(self, progression: Progression) -> ir.Operand:
+        """Its value, from a register that takes a step in each iteration of the instruction."""
+        first, step = progression
+        if not step.terms:
+            return self.word(first)
+        held, slot = self.counter(progression)
+        return self.body.define(op("add", slot.word, (first - held.first).offset))
+
+    def counter(self, progression: Progression) -> tuple[Progression, Slot]:
+        first, step = progression
+        if (first.variable, step) not in self.counters:
+            slot = self.body.slot(first.code())
+            slot.next = op("add", slot.word, self.word(step))
+            self.counters[first.variable, step] = progression, slot
+        return self.counters[first.variable, step]
+
+    def word(self, invariant: Sum) -> ir.Operand:
+        if invariant.constant is not None:
+            return invariant.code()
+        if invariant not in self._invariants:
+            self._invariants[invariant] = self.body.slot(invariant.code()).word
+        return self._invariants[invariant]
+
+    def invariant(self, value: ir.Operand) -> ir.Operand:
+        """A value from before the loop. One that was extended is so again, to keep logic narrow."""
+        type_ = as_integer(ir.type_of(value))
+        if ir.constant_of(value) is not None:
+            return value
+        if value == ir.NULL or isinstance(value, ir.Undefined):
+            return build.constant(type_, 0)
+        if value not in self._invariants:
+            narrow = value.args[0] if getattr(value, "op", "") in ("zext", "sext") else value  # type: ignore[union-attr]
+            width = ir.type_of(narrow).width
+            parts = words_of(cast(value, type_))[: 1 + (width > 32)]
+            words = [self.body.slot(part).word for part in parts]
+            whole = build.joined(ir.integer(width), words) if width in (64, *range(33)) else None
+            is_signed = getattr(value, "op", "") == "sext"
+            self._invariants[value] = self.body.define(
+                cast(whole, type_, is_signed) if whole else build.joined(type_, words)
+            )
+        return self._invariants[value]
+
+    def carried(self, phi: ir.Node) -> tuple[list[Slot], ir.Operand]:
+        """Registers for a phi of the header, and its value from them."""
+        type_ = as_integer(phi.type)
+        slots = [self.body.slot(part) for part in words_of(cast(self.loop.first(phi), type_))]
+        return slots, self.body.define(build.joined(type_, [slot.word for slot in slots]))
+
+
+class Predicated:
+    """One iteration of the loop, which has an effect only if it is `active`.
+
+    `given` has the values of the header's phis, and of any other node that is not to be computed.
+    """
+
+    def __init__(
+        self,
+        around: Surroundings,
+        given: Mapping[ir.Node, ir.Operand],
+        addresses: Mapping[ir.MemoryAccess, tuple[ir.Operand, Footprint]],
+        active: ir.Operand = ALWAYS,
+    ) -> None:
+        self._around, self._loop, self._define = around, around.loop, around.body.define
+        self._values: dict[ir.Operand, ir.Operand] = {**given}  # type: ignore[dict-item]
+        self._addresses, self._active = addresses, active
+        self._reached: dict[ir.Block, ir.Operand] = {}
+        for block in self._loop.blocks:
+            self._reached[block] = self._define(self._predicate(block))
+            for node in block.nodes[:-1]:
+                if node not in given and (value := self._convert(node)) is not None:
+                    self._values[node] = self._define(value)
+
+    def value(self, operand: ir.Operand) -> ir.Operand:
+        """Pointers and floating-point numbers are integers here."""
+        return self._values[operand] if self._loop.holds(operand) else self._around.invariant(operand)
+
+    def takes(self, source: ir.Block, label: str) -> ir.Operand:
+        """Whether the iteration goes along this edge."""
+        branch = source.terminator
+        if set(branch.labels) == {label}:
+            return self._reached[source]
+        tested = self.value(branch.args[0])
+        if branch.op == "if":
+            test = tested if branch.labels[0] == label else op("xor", tested, 1)
+        else:
+            is_default = branch.labels[0] == label
+            cases = zip(branch.args[1:], branch.labels[1:], strict=True)
+            hits = [op("eq", tested, case) for case, to in cases if (to == label) != is_default]
+            test = op("xor", _any(hits), 1) if is_default else _any(hits)
+        return self._define(op("and", self._reached[source], test))
+
+    def chosen(self, ways: Sequence[tuple[ir.Block, str, ir.Operand]]) -> ir.Operand:
+        """The value that belongs to the one of these edges that is taken."""
+        *others, (_, _, value) = ways
+        for source, label, own in others:
+            if own != ways[-1][2]:
+                value = self._define(op("select", self.takes(source, label), own, value))
+        return value
+
+    def _predicate(self, block: ir.Block) -> ir.Operand:
+        """Where two arms have joined again, it does not depend on the test that split them."""
+        if block is self._loop.header:
+            return ALWAYS
+        function = self._loop.function
+        flow, pending = function.control_flow, [function.dominators[block]]
+        for earlier in pending:
+            pending += [b for b in flow[earlier] if b is not block and b not in pending]
+            if earlier is self._loop.latch or earlier not in self._loop.blocks:
+                return _any(self.takes(source, block.label) for source in flow.predecessors(block))
+        return self._reached[pending[0]]
+
+    def _convert(self, node: ir.Node) -> ir.Operand | None:
+        type_ = as_integer(node.type)
+        match node:
+            case ir.MemoryAccess():
+                read = self._around.tables.get(node)
+                return self._looked_up(node, read) if read else self._accessed(node)
+            case ir.Phi():
+                sources = self._loop.function.control_flow.predecessors(node.block)
+                label = node.block.label
+                return self.chosen([(b, label, self.value(incoming(node, b))) for b in sources])
+            case ir.Address():
+                total = self.value(node.args[0])
+                for index, stride in zip(node.args[1:], node.strides, strict=True):
+                    total = op("add", total, op("mul", cast(self.value(index), ir.I32, True), stride))
+                return op("add", total, node.offset)
+            case ir.Cast():
+                return cast(self.value(node.args[0]), type_, node.op == "sext")
+            case ir.Extract(args=[ir.Intrinsic() as call]):
+                results = overflow_results(call.copy(args=[*map(self.value, call.args)]))
+                return results[node.index] if results else None
+            case ir.Arithmetic(op="freeze"):
+                return self.value(node.args[0])
+            case ir.Arithmetic():
+                return ir.Arithmetic(type_, [*map(self.value, node.args)], node.op)
+        return None
+
+    def _looked_up(self, load: ir.MemoryAccess, read: TableRead) -> ir.Operand:
+        indices = [op("or", self.value(index), 0) for index, _ in read.terms]
+        strides = tuple(stride for _, stride in read.terms)
+        table = ir.GlobalAddress(read.variable.name, read.offset)
+        return build.load(load.type, ir.Address(ir.POINTER, [table, *indices], strides=strides))
+
+    def _accessed(self, access: ir.MemoryAccess) -> ir.Operand | None:
+        body, size = self._around.body, size_of(access)
+        address, touched = self._addresses.get(access) or (
+            self.value(access.pointer),
+            self._around.footprints[access],
+        )
+        condition = op("and", self._reached[access.block], self._active)
+        places = [op("add", address, offset) for offset in range(0, size, 4)]
+        if isinstance(access, ir.Load):
+            parts = [body.load(touched, min(size, 4), place, condition) for place in places]
+            return build.joined(as_integer(access.type), parts)
+        data = self.value(access.args[0])
+        for place, part in zip(places, words_of(data) if size > 4 else [data], strict=True):
+            body.store(touched, place, condition, part)
+        return None
+
+
+def held_tables(
+    loop: InnerLoop, variables: Mapping[str, ir.Variable]
+) -> dict[ir.MemoryAccess, TableRead]:
+    """The loads from constants that are small enough to be inside an instruction."""
+    reads = ((access, table_read(access, variables)) for access in loop.accesses)
+    return {
+        access: read
+        for access, read in reads
+        if read and read.variable.contents and read.variable.size <= MAX_TABLE_ENTRIES * read.stride
+    }
+
+
+def as_integer(type_: ir.Type) -> ir.Type:
+    return ir.integer(type_.width)
+
+
+def words_of(integer: ir.Operand) -> list[ir.Operand]:
+    high = [build.high_word(integer)] if ir.type_of(integer) == ir.I64 else []
+    return [cast(integer, ir.I32), *high]
+
+
+def _any(conditions: Iterable[ir.Operand]) -> ir.Operand:
+    return reduce(lambda a, b: op("or", a, b), conditions, ir.Integer(ir.I1, 0))

@@ -1,0 +1,181 @@
+"""The values that rise or fall by a fixed step in each iteration, and the count that they give."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import NamedTuple
+
+from autoise import ir
+from autoise.ir.build import op
+from autoise.passes.whole_loops.inner_loops import InnerLoop
+from autoise.passes.whole_loops.sums import AtLeast, Sum, undecided
+
+_WORDS = (ir.I32, ir.POINTER)
+_MAX_TERMS = 12
+_OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+
+
+class Progression(NamedTuple):
+    """A value that is `first + k * step` in iteration k."""
+
+    first: Sum
+    step: Sum
+
+    def at(self, iteration: Sum | int) -> Sum:
+        return self.first + self.step * iteration
+
+
+class TripCount(NamedTuple):
+    """What a comparison of a progression says about the end of its loop."""
+
+    last: Sum
+    """The number of the iteration in which the comparison first leaves the loop."""
+    tests: list[AtLeast]
+    """`last` holds only if these pass."""
+    comparison: ir.Node
+    stays_if: bool
+    is_exact: bool
+    """Whether nothing else leaves the loop, and the last iteration runs to the latch."""
+
+
+class Progressions:
+    """Of one loop. `hoisted` has a value from before the loop for some of its nodes."""
+
+    def __init__(
+        self, loop: InnerLoop, hoisted: Mapping[ir.Node, ir.Node] = MappingProxyType({})
+    ) -> None:
+        self.loop, self._hoisted = loop, hoisted
+        self.is_supposed = any(isinstance(node, ir.Load) for node in hoisted)
+        """Whether the loop may yet turn out to do otherwise, so that nothing follows from its
+        being free of undefined behaviour."""
+        self._sums: dict[ir.Operand, Sum | None] = {}
+        """In terms of the header's phis and of invariants."""
+        for node in loop.nodes:
+            own = self._sum_in_loop(node) if node.type in _WORDS else None
+            self._sums[node] = own if own and len(own.terms) <= _MAX_TERMS else None
+        self._counters: dict[ir.Operand, Progression] = {}
+        for phi in (phi for phi in loop.phis if phi.type in _WORDS):
+            if following := self._sum(loop.next(phi)):
+                step = following - Sum.of(phi)
+                if not any(loop.holds(value) for product in step.terms for value in product):
+                    self._counters[phi] = Progression(self._invariant(loop.first(phi)), step)
+
+    def of(self, value: ir.Operand) -> Progression | None:
+        if ir.type_of(value) not in _WORDS or not (own := self._sum(value)):
+            return None
+        first = step = Sum()
+        for product, factor in own.terms.items():
+            phis = [value for value in product if self.loop.holds(value)]
+            rest = Sum([(tuple(value for value in product if value not in phis), factor)])
+            if len(phis) > 1 or (phis and phis[0] not in self._counters):
+                return None
+            counter = self._counters[phis[0]] if phis else Progression(Sum.of(1), Sum())
+            first, step = first + counter.first * rest, step + counter.step * rest
+        return Progression(first, step)
+
+    @cached_property
+    def count(self) -> TripCount | None:
+        loop = self.loop
+        for source, target in loop.exits:
+            branch = source.terminator
+            if branch.op == "if" and loop.nest.dominates(source, loop.latch):
+                parts = list(_conjuncts(branch.args[0], branch.labels[0] != target))
+                is_exact = len(parts) == len(loop.exits) == 1 and source is loop.latch
+                for comparison, stays_if in parts:
+                    if count := self._count(comparison, stays_if, is_exact):
+                        return count
+        return None
+
+    def _count(self, comparison: ir.Node, stays_if: bool, is_exact: bool) -> TripCount | None:
+        if comparison.op not in ir.COMPARISONS or not self.loop.holds(comparison):
+            return None
+        counter, limit = map(self.of, comparison.args)
+        relation = comparison.op[-2:] if stays_if else _OPPOSITE[comparison.op[-2:]]
+        if counter and limit and counter.step.constant == 0:
+            counter, limit, relation = limit, counter, _MIRRORED[relation]
+        if not counter or not limit or limit.step.terms or not (step := counter.step.constant):
+            return None
+        # With this bias a signed order is an unsigned one, and a complement reverses either.
+        start, end = (side.first + 2**31 * comparison.op.startswith("s") for side in (counter, limit))
+        if step < 0:
+            start, end, step, relation = start * -1 - 1, end * -1 - 1, -step, _MIRRORED[relation]
+        if relation == "ne":
+            distance, tests = end - start, []
+            # A pointer that never met its bound would run through all of memory.
+            if step > 1 and (self.is_supposed or not (is_exact and self._moves_a_pointer)):
+                tests = [AtLeast(Sum(), _divided("urem", distance, step))]
+        elif relation in ("lt", "le"):
+            overshoot = step - (relation == "lt")
+            distance = end - start + overshoot
+            tests = [AtLeast(end, start), AtLeast(Sum.of(-1 - overshoot), end)]
+        else:
+            return None
+        if (left := undecided(tests)) is None:
+            return None
+        return TripCount(_divided("udiv", distance, step), left, comparison, stays_if, is_exact)
+
+    @property
+    def _moves_a_pointer(self) -> bool:
+        certain = filter(self.loop.is_certain, self.loop.accesses)
+        return any(at and at.step.constant for at in (self.of(node.pointer) for node in certain))
+
+    def _sum(self, value: ir.Operand) -> Sum | None:
+        return self._sums.get(value) if self.loop.holds(value) else self._invariant(value)
+
+    def _invariant(self, value: ir.Operand) -> Sum:
+        """Only constants are taken out of it, so that nothing is computed twice."""
+        match value:
+            case ir.Address(args=[base], offset=offset):
+                return self._invariant(base) + offset
+            case ir.Arithmetic(args=[base, int(offset)]) if value.op == "add" or value.is_disjoint:
+                return self._invariant(base) + offset
+        return Sum.of(value)
+
+    def _sum_in_loop(self, node: ir.Node) -> Sum | None:
+        if node in self._hoisted:
+            return self._invariant(self._hoisted[node])
+        if node in self.loop.phis:
+            return Sum.of(node)
+        found = (self._sum(arg) if ir.type_of(arg) in _WORDS else None for arg in node.args)
+        args = [arg for arg in found if arg]
+        if len(args) < len(node.args):
+            return None
+        match node:
+            case ir.Address():
+                scaled = map(Sum.__mul__, args[1:], node.strides)
+                return sum(scaled, args[0] + node.offset)
+            case ir.Cast() | ir.Phi() if len(set(args)) == 1:
+                return args[0]
+            case ir.Arithmetic() if node.op == "add" or node.is_disjoint:
+                return args[0] + args[1]
+            case ir.Arithmetic(op="sub"):
+                return args[0] - args[1]
+            case ir.Arithmetic(op="mul"):
+                return args[0] * args[1]
+            case ir.Arithmetic(op="shl", args=[_, int(amount)]) if amount < 32:
+                return args[0] * (1 << amount)
+            case ir.Arithmetic(op="xor") if args[1].constant == -1:
+                return args[1] - args[0]
+        return None
+
+
+def _conjuncts(condition: ir.Operand, stays_if: bool) -> Iterator[tuple[ir.Node, bool]]:
+    """The parts of a branch's condition, each with the value that it must have for the loop."""
+    match condition, stays_if:
+        case (
+            (ir.Arithmetic(op="and", args=[a, b]), True)
+            | (ir.Arithmetic(op="or", args=[a, b]), False)
+            | (ir.Arithmetic(op="select", args=[a, b, ir.Integer(value=0)]), True)
+            | (ir.Arithmetic(op="select", args=[a, ir.Integer(value=1), b]), False)
+        ) if isinstance(a, ir.Node) and isinstance(b, ir.Node):
+            yield from _conjuncts(a, stays_if)
+            yield from _conjuncts(b, stays_if)
+        case ir.Node() as whole, _:
+            yield whole, stays_if
+
+
+def _divided(how: str, value: Sum, divisor: int) -> Sum:
+    if value.constant is not None:
+        return Sum.of(divmod(value.constant % 2**32, divisor)[how == "urem"])
+    return value if (how, divisor) == ("udiv", 1) else Sum.of(op(how, value.code(), divisor))
