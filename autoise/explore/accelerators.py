@@ -113,9 +113,14 @@ def requested(harnesses: Sequence[Harness]) -> list[list[Design | None]]:
     The first such program decides what the accelerator computes.
     """
     options, found = harnesses[0].options, []
+    stems = [
+        "ise",
+        *["acc", "state_move"] * bool(options.state),
+        *["loop"] * ("loops" in options.allow),
+    ]
     for name in dict.fromkeys(options.accelerate):
         first, *others = [h for h in harnesses if _has_function(h, name)] or harnesses[:1]
-        if re.fullmatch(r"(ise|acc|state_move)\d+" if options.state else r"ise\d+", name):
+        if re.fullmatch(rf"({'|'.join(stems)})\d+", name):
             raise AutoiseError(
                 f"{first.program.place}: '{name}' cannot be an accelerator: new instructions get "
                 "names of that form; rename the function"

@@ -1,23 +1,26 @@
 """Decides what goes through the pipeline for each point of a workload."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from threading import Lock
 
 from autoise import pipeline
 from autoise.explore import accelerators, given
 from autoise.explore.results import make_run, summary_of
 from autoise.explore.unused import best_explained
+from autoise.explore.whole_loops import LoopPlan, LoopPlanner, with_saved_loops
 from autoise.explore.workloads import Measurement, Workload
 from autoise.model.dataflow import Selection
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction, InstructionSet, loops_among
 from autoise.parallel import parallel_map
 from autoise.search.select import Limits
 from autoise.simulator import external
 from autoise.stages import proposers
+from autoise.stages.baseline import NoBuildFits
 from autoise.stages.builds import Build
-from autoise.stages.contest import Verdict, code_with_edge_blocks
+from autoise.stages.contest import MIN_GAIN, Verdict, code_with_edge_blocks
 from autoise.stages.costs import SearchSpace
 from autoise.stages.harness import Harness
 from autoise.stages.lost_work import work_keeper
@@ -56,21 +59,24 @@ class Explorer:
         self._baselines = [pipeline.run(harness).baseline for harness in harnesses]
         self._progress, self._cost_model = harnesses[0].options.progress, harnesses[0].cost_model
         self._designer = accelerators.Designer(harnesses, workload.shares)
+        self._planners = cache(
+            lambda fitting: LoopPlanner(self._designer.programs_with(fitting), workload.shares)
+        )
         self._lock = Lock()
 
     def measure(self, limits: Limits) -> Measurement:
         fitting, too_large = self._designer.within(limits.max_area)
         if self._workload.is_searched:
-            left = limits.beside(fitting, self._workload.core.host)
-            listed, verdicts = self._searched(fitting, left)
+            listed, verdicts = self._searched(fitting, limits)
         else:
             with self._lock:
                 listed, verdicts = self._given
         harnesses, listed = self._harnesses, (*listed, *fitting)
         runs = []
         for harness, base, verdict in zip(harnesses, self._baselines, verdicts, strict=True):
-            external = self._external(base.fastest, verdict)
-            runs.append(make_run(harness, base, limits, verdict, listed, external))
+            software = base.joined_by(verdict.controls, self._cost_model)
+            external = self._external(software.fastest, verdict)
+            runs.append(make_run(harness, software, limits, verdict, listed, external))
         return Measurement(
             runs=tuple(runs),
             summaries=tuple(map(summary_of, harnesses, self._baselines)),
@@ -82,7 +88,8 @@ class Explorer:
     def _cost(self, verdicts: Sequence[Verdict]) -> tuple[float, float]:
         cost, cycles, shares = 0.0, 0.0, self._workload.shares
         for share, baseline, verdict in zip(shares, self._baselines, verdicts, strict=True):
-            before, after = map(self._cost_model.cost, (baseline.best, verdict.build))
+            software = baseline.joined_by(verdict.controls, self._cost_model).best
+            before, after = map(self._cost_model.cost, (software, verdict.build))
             cost += share * after[0] / (before[0] or 1)
             cycles += share * after[1] / (before[1] or 1)
         return cost, cycles
@@ -91,8 +98,37 @@ class Explorer:
         self, fitting: tuple[Instruction, ...], limits: Limits
     ) -> tuple[Sequence[Instruction], list[Verdict]]:
         """Beside these accelerators. Returns also the instructions that all runs list."""
-        harnesses, listed = self._designer.programs_with(fitting), tuple[Instruction, ...]()
+        harnesses, host = self._designer.programs_with(fitting), self._workload.core.host
         self._progress(f"Searching {self._workload.name} at {limits.ports}")
+        left = limits.beside(fitting, host)
+        listed, verdicts = self._proposed(harnesses, left)
+        # Any proof was about cycles, and about instructions alone.
+        is_proven = self._cost_model.keeps_proofs and not fitting
+        if "loops" in limits.kinds and left.max_instructions:
+            self._progress(f"Trying the loops of {self._workload.name} at {limits.ports}")
+            with self._lock:
+                planner = self._planners(fitting)
+            if plan := planner.searched(left, verdicts):
+                with suppress(NoBuildFits):
+                    rest = limits.beside((*plan.instructions, *fitting), host)
+                    others, theirs = self._proposed(plan.harnesses, rest)
+                    if judged := self._if_better(plan, theirs, verdicts):
+                        listed, verdicts = (*plan.instructions, *others), judged
+            is_proven &= not planner.offered
+        return listed, [verdict if is_proven else verdict.unproven() for verdict in verdicts]
+
+    def _if_better(
+        self, plan: LoopPlan, verdicts: Sequence[Verdict], without: Sequence[Verdict]
+    ) -> list[Verdict] | None:
+        """Loop instructions must gain more than their preparation does in software."""
+        bar = self._cost(without)[0] / MIN_GAIN
+        judged = plan.judged(verdicts) if self._cost(verdicts)[0] < bar else None
+        return judged if judged and self._cost(judged)[0] < bar else None
+
+    def _proposed(
+        self, harnesses: Sequence[Harness], limits: Limits
+    ) -> tuple[Sequence[Instruction], list[Verdict]]:
+        listed = tuple[Instruction, ...]()
         if len(harnesses) == 1:
             verdicts = [given.best_proposed(harnesses[0], self._proposers(limits))]
         else:
@@ -105,9 +141,7 @@ class Explorer:
             best = min(tried, key=lambda selection: self._cost(tried[selection]))
             status = best.unproven() if limits.state_bits else best
             listed, verdicts = best.instructions, [v.with_status_of(status) for v in tried[best]]
-        # Any proof was about cycles, and about instructions alone.
-        is_proven = self._cost_model.keeps_proofs and not fitting
-        return listed, [verdict if is_proven else verdict.unproven() for verdict in verdicts]
+        return listed, verdicts
 
     def _proposers(self, limits: Limits) -> list[Proposer]:
         ways = [proposers.searching(limits, self._cost_model)]
@@ -171,4 +205,12 @@ def _with_saved(harness: Harness, saved: InstructionSet) -> Verdict:
     start = accelerators.accelerated(harness, [*filter(None, served)], mapped)
     pipeline.run(start)
     by_intrinsics = given.by_intrinsics(start, issued)
-    return by_intrinsics or best_explained(start, issued, lambda h: [given.by_matching(h, issued)])
+    if by_intrinsics:
+        return by_intrinsics
+    loops, others = loops_among(issued), [member for member in issued if not member.repetition]
+
+    def matched(harness: Harness) -> Verdict:
+        return given.by_matching(harness, others)
+
+    best = best_explained(start, others, lambda h: [with_saved_loops(h, loops, matched)])
+    return best if all(best.build.execution.uses(loops)) else best.unproven()

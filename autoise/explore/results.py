@@ -231,7 +231,7 @@ def _details(build: Build, counts: Counts) -> BuildDetails:
     energy = build.energy(counts.cycles)
     tuning, flags = build.job.scheduler.tuning, build.job.scheduler.flags
     return BuildDetails(
-        recipe=build.recipe.name,
+        recipe=" + ".join(own.name for own in (build.first_recipe, build.recipe) if own),
         flags=(*build.recipe.source_flags, *build.recipe.flags),
         second_pass=build.is_reoptimised,
         scheduler=" ".join(flag for flag in (tuning, *flags) if flag != "-mllvm"),

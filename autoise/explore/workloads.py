@@ -36,6 +36,7 @@ class Workload:
         kept = Options(
             args=dict(options.args),
             state=options.state,
+            allow=tuple(sorted(set(options.allow))),
             accelerate=tuple(options.accelerate),
             minimize=options.minimize,
             max_code_size=options.max_code_size,

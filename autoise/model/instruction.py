@@ -349,6 +349,10 @@ def accelerator_address(number: int) -> int:
     return 0x80000000 + 2 * ACCELERATOR_OUTPUTS * number
 
 
+def loops_among(instructions: Iterable[Instruction]) -> list[Instruction]:
+    return [member for member in instructions if member.repetition]
+
+
 def state_registers(instructions: Iterable[Instruction]) -> list[StateRegister]:
     """Those that any of the instructions touches, in order."""
     return sorted({register for member in instructions for register in member.state})

@@ -1,7 +1,7 @@
 """A program under each recipe: its fastest build without new instructions, and its lowered code."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from autoise import ir
@@ -42,6 +42,13 @@ class Baseline:
     had_second_pass: bool
     """If not, a rewritten program gets none, or its gain would pass for the instructions'."""
     function: str | None
+
+    def joined_by(self, builds: Sequence[Build], cost_model: CostModel) -> "Baseline":
+        """Itself, unless one of these further builds without new instructions is better."""
+        fastest = min([self.fastest, *builds], key=CYCLES.cost)
+        best = min([self.best, *builds], key=cost_model.cost)
+        is_new = (fastest, best) != (self.fastest, self.best)
+        return replace(self, fastest=fastest, best=best) if is_new else self
 
     @property
     def floor(self) -> float:

@@ -29,6 +29,8 @@ class Build:
     """Those that `apply` has put into it."""
     wrapped: Sequence[Instruction] = ()
     """Those that its source already executes."""
+    first_recipe: Recipe | None = None
+    """That which its source had been through already."""
     is_reoptimised: bool = False
 
     @property

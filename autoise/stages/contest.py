@@ -22,7 +22,7 @@ from autoise.stages.lowered import LoweredCode
 from autoise.stages.proposers import Proposal, Proposer
 
 # A smaller measured gain is within what scheduling alone changes.
-_MIN_GAIN = 1.005
+MIN_GAIN = 1.005
 # Code that holds loops is compiled with all others rolled too, until its second pass.
 _GAIN_OF_A_SECOND_PASS = 2
 _MAX_CHOICES_OF_LOOPS = 4
@@ -46,6 +46,8 @@ class Verdict:
     lines: Mapping[str, set[ir.SourceLine]] = field(default_factory=dict)
     """Whose work each instruction does, by its name."""
     entry: Entry | None = None
+    controls: Sequence[Build] = ()
+    """Without new instructions, but with all else that it got and the baseline did not."""
 
     def with_status_of(self, other: Selection) -> "Verdict":
         """Whether a search ran to its end does not depend on which set then measured fastest."""
@@ -114,7 +116,7 @@ class Contest:
             if self._is_explained(entry.code, build)
         }
         best = harness.best(list(entries))
-        if not self._proposer or not best or cost(best)[0] * _MIN_GAIN > cost(baseline.best)[0]:
+        if not self._proposer or not best or cost(best)[0] * MIN_GAIN > cost(baseline.best)[0]:
             return unchanged
         code, proposal, _ = winner = entries[best]
         status = status if winner is self.leader else status.unproven()

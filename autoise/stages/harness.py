@@ -71,6 +71,9 @@ class Harness:
         """As the recipes get it."""
         self.wrapped: Sequence[Instruction] = ()
         """The instructions that `source` executes."""
+        self.first_recipe: Recipe | None = None
+        """That which `source` has been through already."""
+        self.difference: Callable[[Execution], str | None] = self._difference
         self.restore_lost_work: Callable[[Build], bool] = lambda _: False
         """Changes `source`, and says so, if a build has lost work."""
         self.baseline: Baseline | None = None
@@ -97,14 +100,32 @@ class Harness:
 
     def with_designs(self, designs: Sequence[Design], wrapped: Sequence[Instruction]) -> "Harness":
         """For the program in which these functions execute their instructions, from `wrapped`."""
-        other = copy.copy(self)
-        other.source = cache(lambda flags: with_wrappers(self.source(flags), self.program, designs))
-        other.wrapped = (*wrapped, *self.wrapped)
-        other.like, other.baseline, other.lock = self.baseline, None, Lock()
+        source = cache(lambda flags: with_wrappers(self.source(flags), self.program, designs))
+        other = self.with_source(source, wrapped)
+        self.verify(other.reference)
+        return other
+
+    def with_source(
+        self, source: Source, wrapped: Sequence[Instruction], made_by: Recipe | None = None
+    ) -> "Harness":
+        """For a program that should behave alike. The caller verifies its reference build."""
+        other = self.beside(wrapped)
+        other.source = source
+        if made_by:
+            # Only the C source can be compiled with its undefined bytes filled.
+            other.first_recipe, other.difference = made_by, self.difference
+        else:
+            other.difference = other._difference
+        other.like, other.baseline, other.lock = self.like or self.baseline, None, Lock()
         other.loop_code = LoopCode(other)
         other.restore_lost_work = lambda _: False
         other.reference = other.build(recipes.REFERENCE, other.optimise(recipes.REFERENCE))
-        self.verify(other.reference)
+        return other
+
+    def beside(self, instructions: Sequence[Instruction]) -> "Harness":
+        """The same program on a core that also has these, which take their encodings."""
+        other = copy.copy(self)
+        other.wrapped = (*instructions, *self.wrapped)
         return other
 
     def optimise(self, recipe: Recipe, module: ir.Module | None = None) -> ir.Module:
@@ -127,7 +148,9 @@ class Harness:
     ) -> Build:
         legal = legalize(module, (*applied, *self.wrapped), self.core)
         job, execution = self._run(for_the_back_end(legal, self.core), applied, limit=limit)
-        return Build(recipe, module, module.size, job, execution, applied, self.wrapped)
+        return Build(
+            recipe, module, module.size, job, execution, applied, self.wrapped, self.first_recipe
+        )
 
     def weigh(self, module: ir.Module) -> ir.Module:
         """An optimised module, with each block's executions while measuring."""
@@ -175,7 +198,7 @@ class Harness:
 
     def behaves_alike(self, build: Build) -> bool:
         """Whether a build without new instructions behaves like the reference. Warns if not."""
-        if difference := self._difference(build.execution):
+        if difference := self.difference(build.execution):
             self.warn(
                 f"a build with the recipe '{build.recipe.name}' is left out because {difference}; "
                 "the program may rely on undefined behaviour"
@@ -183,7 +206,7 @@ class Harness:
         return not difference
 
     def verify(self, build: Build) -> None:
-        if difference := self._difference(build.execution):
+        if difference := self.difference(build.execution):
             raise VerificationError(
                 f"{self.program.place}: the rewritten program does not behave like the "
                 f"original: {difference}. Either the program relies on undefined behaviour or "

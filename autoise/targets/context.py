@@ -3,7 +3,14 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from autoise.model.instruction import Datapath, Instruction, StateRegister, Step, state_registers
+from autoise.model.instruction import (
+    Datapath,
+    Instruction,
+    StateRegister,
+    Step,
+    loops_among,
+    state_registers,
+)
 from autoise.model.ports import Ports
 from autoise.targets.encoding import MachineWord, free_functions
 
@@ -36,6 +43,17 @@ class ContextAccess(NamedTuple):
     def c_name(self) -> str:
         """In the header, where a name that starts `autoise_` could be an instruction's."""
         return f"AUTOISE_{self.instruction.name}"
+
+
+class MoveNames(NamedTuple):
+    """The `c_name`s of the two words of one register."""
+
+    save: str
+    restore: str
+
+
+def move_names(register: StateRegister) -> MoveNames:
+    return MoveNames(*(f"AUTOISE_{verb}_{state(register).name}" for verb in MoveNames._fields))
 
 
 def state(register: StateRegister) -> UnitRegister:
@@ -76,11 +94,14 @@ def accesses(
     """Each register's save and then its restore, on function numbers that the set leaves free."""
     functions = free_functions(instructions, reserved)
     kept = {state(register): (register,) for register in state_registers(instructions)}
-    found = []
-    for register in (*kept, *staging_of(instructions)):
+    registers, found = [*kept, *staging_of(instructions)], []
+    # Those of loops take the numbers that `encode` has kept for them.
+    in_turn = dict.fromkeys([*state_of(loops_among(instructions)), *registers])
+    numbers = {register: (next(functions), next(functions)) for register in in_turn}
+    for register in registers:
         held = kept.get(register, ())
-        save = MachineWord(function=next(functions), inputs=range(0), output=0)
-        restore = MachineWord(function=next(functions), inputs=range(1), output=None)
+        save = MachineWord(function=numbers[register][0], inputs=range(0), output=0)
+        restore = MachineWord(function=numbers[register][1], inputs=range(1), output=None)
         found += [
             ContextAccess(register, save, _copy(f"save_{register.name}", len(held), reads=held)),
             ContextAccess(register, restore, _copy(f"restore_{register.name}", 1, writes=held)),

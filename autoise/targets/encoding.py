@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from autoise.model.instruction import Instruction
+from autoise.model.instruction import Instruction, loops_among, state_registers
 from autoise.model.ports import Ports
 
 
@@ -40,8 +40,20 @@ def encode(
 ) -> list[tuple[MachineWord, ...]]:
     """Each instruction's words, clear of the `reserved` function numbers.
 
-    No register is written before all are read.
+    No register is written before all are read. Loops are put into a program before the search for
+    the rest, so their numbers, and those that move their registers, do not depend on the rest.
     """
+    loops = loops_among(instructions)
+    first = _numbered(loops, reserved)
+    moves = itertools.islice(_left_free(first, reserved), 2 * len(state_registers(loops)))
+    taken = {*reserved, *moves, *(n for words in first for word in words for n in word.functions)}
+    others = _numbered([member for member in instructions if not member.repetition], taken)
+    return [(first if member.repetition else others).pop(0) for member in instructions]
+
+
+def _numbered(
+    instructions: Sequence[Instruction], reserved: Collection[int]
+) -> list[tuple[MachineWord, ...]]:
     firsts, taken = {}, set(reserved)
     # The widest immediates come first, so that each range is aligned and none is wasted.
     widths = [instruction.datapath.immediate_bits for instruction in instructions]
@@ -72,7 +84,13 @@ def encode(
 
 def free_functions(instructions: Sequence[Instruction], reserved: Collection[int]) -> Iterator[int]:
     """The function numbers that neither the instructions nor the program use, lowest first."""
-    words = itertools.chain.from_iterable(encode(instructions, reserved))
+    return _left_free(encode(instructions, reserved), reserved)
+
+
+def _left_free(
+    encoded: Sequence[Sequence[MachineWord]], reserved: Collection[int]
+) -> Iterator[int]:
+    words = itertools.chain.from_iterable(encoded)
     taken = set(reserved).union(*(word.functions for word in words))
     return (function for function in itertools.count() if function not in taken)
 

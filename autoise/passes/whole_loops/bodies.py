@@ -62,7 +62,9 @@ class Body:
 
     def define(self, value: ir.Operand) -> ir.Operand:
         """Computes it here, so that expressions that read it stay shallow."""
-        if isinstance(value, ir.Node):
+        if isinstance(value, ir.Node) and value not in self._nodes:
+            for operand in value.operands:
+                self.define(operand)
             self._nodes[value] = None
         return value
 
@@ -103,7 +105,10 @@ class Body:
         ]
         written = [slot for slot in self._slots if slot.next is not None]
         splits, words = self._words([goes_on, *ports, *(s.next or 0 for s in written)], variables)
-        fixed, nexts = words[: 1 + len(ports)], dict(zip(written, words[1 + len(ports) :], strict=True))
+        fixed, nexts = (
+            words[: 1 + len(ports)],
+            dict(zip(written, words[1 + len(ports) :], strict=True)),
+        )
         loaded = [splits.get(own.data) for own in self._accesses if not own.footprint.stores]
         _sort_operands(words, loaded)
         slots = {splits[slot.word]: slot for slot in self._slots if slot.word in splits}

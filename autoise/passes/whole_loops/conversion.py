@@ -29,13 +29,15 @@ class Converted:
     """If the loop leaves to several blocks, this has the number of the one to go to."""
     tests: Sequence[AtLeast] = ()
     """Those that it needs however it is scheduled."""
+    earlier_tests: Sequence[AtLeast] = ()
+    """Those that the program has passed to come to this version of the loop."""
 
 
 class Results:
     """Collects the registers that hold the values which the code after a loop reads."""
 
-    def __init__(self, around: Surroundings) -> None:
-        self._around = around
+    def __init__(self, around: Surroundings, tests_the_count: bool = False) -> None:
+        self._around, self._tests_the_count = around, tests_the_count
         self.moved_out: dict[Slot, None] = {}
         self.held: dict[ir.Operand, list[Slot]] = {}
         """The registers that end up with a value of the loop's last iteration."""
@@ -61,20 +63,18 @@ class Results:
     def _recounted(self, value: Progression) -> Result | None:
         """From the count of iterations, or from a register that the loop needs anyway."""
         count = self._around.progressions.count
-        if count and count.is_exact and (not count.tests or self.relies_on_count):
-            return lambda _: value.at(count.last).code()
+        if count and count.is_exact and (not count.tests or self._tests_the_count):
+            return lambda _: op("add", value.at(count.last).code(), 0)
         for held, slot in self._around.counters.values():
             step, own = value.step.constant, held.step.constant
             if value.step == held.step or (step and own and step % own == 0):
-                self.moved_out[slot] = None
                 # It may start from poison, if the loop never comes to the access that it is for.
-                slot.start = start = op("freeze", held.first.code())
+                if slot not in self.moved_out:
+                    slot.start, self.moved_out[slot] = op("freeze", held.first.code()), None
                 factor = step // own if step and own else 1
-                before = value.first - (Sum.of(start) + held.step) * factor
+                before = value.first - (Sum.of(slot.start or 0) + held.step) * factor
                 return partial(_scaled, slot, factor, before)
         return None
-
-    relies_on_count = False
 
 
 def _scaled(slot: Slot, factor: int, base: Sum, words: Mapping[Slot, ir.Operand]) -> ir.Operand:
@@ -90,9 +90,7 @@ def converted(around: Surroundings, operand_count: int) -> Converted | None:
     }
     given = _exit_on_a_pointer(around)
     counters = {phi: own for phi in loop.phis if (own := progressions.of(phi))}
-    streams = dict(around.counters)
     given |= {phi: around.counted(own) for phi, own in counters.items()}
-    around.counters = streams
     carried = {phi: around.carried(phi) for phi in loop.phis if phi not in counters}
     iteration = Predicated(around, given | {phi: v for phi, (_, v) in carried.items()}, addresses)
     for phi, (slots, _) in carried.items():
@@ -128,12 +126,13 @@ def _exit_on_a_pointer(around: Surroundings) -> dict[ir.Node, ir.Operand]:
     With a step above 1 a pointer comes round sooner than a counter, so the count must be exact.
     """
     count = around.progressions.count
-    for access, touched in around.footprints.items() if count and not count.tests else ():
-        step = touched.address and touched.address.step.constant
-        if count and touched.address and step and around.loop.is_certain(access):
-            if count.is_exact or abs(step) == 1:
-                held, slot = around.counter(touched.address)
-                end = around.body.slot(held.at(count.last).code()).word
-                test = op("ne" if count.stays_if else "eq", slot.word, end)
-                return {count.comparison: around.body.define(test)}
+    if not count or count.tests:
+        return {}
+    certain = (own.address for at, own in around.footprints.items() if around.loop.is_certain(at))
+    for address in filter(None, certain):
+        if (step := address.step.constant) and (count.is_exact or abs(step) == 1):
+            held, slot = around.counter(address)
+            end = around.body.slot(held.at(count.last).code()).word
+            test = op("ne" if count.stays_if else "eq", slot.word, end)
+            return {count.comparison: around.body.define(test)}
     return {}

@@ -95,7 +95,9 @@ def inner_loops(function: ir.Function) -> Iterator[InnerLoop]:
         return
     nest = LoopNest(function)
     for loop in nest.loops:
-        entries = [b for b in function.control_flow.predecessors(loop.header) if b not in loop.blocks]
+        entries = [
+            b for b in function.control_flow.predecessors(loop.header) if b not in loop.blocks
+        ]
         if len(entries) == len(loop.latches) == 1 and entries[0].terminator.op == "jump":
             inner = InnerLoop(nest, entries[0], nest.blocks_of(loop), loop.latches[0])
             if can_be_held(nest, loop) and inner.exits and _is_closed(inner):

@@ -1,6 +1,7 @@
 """The ways to make an instruction of a loop, and the code that sets one up and issues it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from autoise.passes.whole_loops.detours import Detour, label_beside, with_detour
 from autoise.passes.whole_loops.inner_loops import InnerLoop, inner_loop
 from autoise.passes.whole_loops.overlap import separation
 from autoise.passes.whole_loops.predication import Surroundings, held_tables
-from autoise.passes.whole_loops.reuse import with_reuse
+from autoise.passes.whole_loops.reuse import Reusing, with_reuse
 from autoise.passes.whole_loops.sums import AtLeast
 from autoise.passes.whole_loops.unrolled import LANE_COUNTS, unrolled
 from autoise.targets.context import move_names
@@ -43,12 +44,12 @@ class LoopSite(NamedTuple):
 def conversions(
     loop: InnerLoop, variables: Variables, operands: int
 ) -> Iterator[tuple[Way, Converted]]:
-    for reuses, own in ((False, loop), (True, with_reuse(loop, variables))):
-        tables = (False, True) if own and held_tables(own, variables) else (False,)
+    for own, tests in filter(None, [Reusing(loop), with_reuse(loop, variables)]):
+        tables = (False, True) if held_tables(own, variables) else (False,)
         for holds_tables, lanes in product(tables, (0, *LANE_COUNTS)):
-            way = Way(reuses, holds_tables, lanes, operands)
-            if own and (made := _converted(own, way, variables)):
-                yield way, made
+            way = Way(own is not loop, holds_tables, lanes, operands)
+            if made := _converted(own, way, variables):
+                yield way, replace(made, earlier_tests=tests)
 
 
 def separable_pairs(made: Converted, reach: int) -> dict[tuple[int, int], list[AtLeast]]:
@@ -103,15 +104,17 @@ def _prepared(
     function = module.functions[name]
     labels = {site: site.label for site in sites if site.function == name}
     for site in (site for site in labels if site.way.reuses):
-        loop = with_reuse(inner_loop(function, site.label), module.variables)
-        assert loop, "the site is one of its conversions"
-        function, labels[site] = loop.function, loop.header.label
+        made = with_reuse(inner_loop(function, site.label), module.variables)
+        assert made, "the site is one of its conversions"
+        function, labels[site] = made.loop.function, made.loop.header.label
     return function, labels
 
 
 def _converted(loop: InnerLoop, way: Way, variables: Variables) -> Converted | None:
     around = Surroundings(loop, variables, way.holds_tables)
-    return unrolled(around, way.lanes, way.operands) if way.lanes else converted(around, way.operands)
+    return (
+        unrolled(around, way.lanes, way.operands) if way.lanes else converted(around, way.operands)
+    )
 
 
 def _detour(made: Converted, instruction: Instruction) -> Detour:

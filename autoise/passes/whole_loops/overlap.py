@@ -93,7 +93,9 @@ def merged(tests: Iterable[AtLeast]) -> list[AtLeast]:
     ]
 
 
-def _extent(access: ir.MemoryAccess, at: Progression, progressions: Progressions) -> ByteRange | None:
+def _extent(
+    access: ir.MemoryAccess, at: Progression, progressions: Progressions
+) -> ByteRange | None:
     step, size = at.step.constant, size_of(access)
     if step == 0:
         return ByteRange(at.first, Sum.of(size))
@@ -117,7 +119,8 @@ def _table(access: ir.MemoryAccess, progressions: Progressions) -> ByteRange | N
     while isinstance(pointer, ir.Address) and not progressions.of(pointer):
         for index, stride in zip(pointer.args[1:], pointer.strides, strict=True):
             length += _largest(index) * stride
-        pointer, offset = pointer.args[0], offset + pointer.offset
+        offset += pointer.offset
+        pointer = pointer.args[0]
     base = progressions.of(pointer)
     if not base or base.step.terms or length >= 1 << 20:
         return None

@@ -104,7 +104,9 @@ class Predicated:
 
     def value(self, operand: ir.Operand) -> ir.Operand:
         """Pointers and floating-point numbers are integers here."""
-        return self._values[operand] if self._loop.holds(operand) else self._around.invariant(operand)
+        return (
+            self._values[operand] if self._loop.holds(operand) else self._around.invariant(operand)
+        )
 
     def takes(self, source: ir.Block, label: str) -> ir.Operand:
         """Whether the iteration goes along this edge."""
@@ -154,7 +156,9 @@ class Predicated:
             case ir.Address():
                 total = self.value(node.args[0])
                 for index, stride in zip(node.args[1:], node.strides, strict=True):
-                    total = op("add", total, op("mul", cast(self.value(index), ir.I32, True), stride))
+                    total = op(
+                        "add", total, op("mul", cast(self.value(index), ir.I32, True), stride)
+                    )
                 return op("add", total, node.offset)
             case ir.Cast():
                 return cast(self.value(node.args[0]), type_, node.op == "sext")
@@ -212,4 +216,5 @@ def words_of(integer: ir.Operand) -> list[ir.Operand]:
 
 
 def _any(conditions: Iterable[ir.Operand]) -> ir.Operand:
-    return reduce(lambda a, b: op("or", a, b), conditions, ir.Integer(ir.I1, 0))
+    never: ir.Operand = ir.Integer(ir.I1, 0)
+    return reduce(lambda a, b: op("or", a, b), conditions, never)

@@ -97,7 +97,9 @@ class Progressions:
         if not counter or not limit or limit.step.terms or not (step := counter.step.constant):
             return None
         # With this bias a signed order is an unsigned one, and a complement reverses either.
-        start, end = (side.first + 2**31 * comparison.op.startswith("s") for side in (counter, limit))
+        start, end = (
+            side.first + 2**31 * comparison.op.startswith("s") for side in (counter, limit)
+        )
         if step < 0:
             start, end, step, relation = start * -1 - 1, end * -1 - 1, -step, _MIRRORED[relation]
         if relation == "ne":

@@ -3,7 +3,7 @@
 LLVM cannot do this where a store might change what is loaded, so here a test rules that out.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from autoise import ir
@@ -24,14 +24,22 @@ class _Source(NamedTuple):
     distance: int
 
 
-def with_reuse(loop: InnerLoop, variables: Mapping[str, ir.Variable]) -> InnerLoop | None:
-    """The loop that takes its place, in a new function; or None if no access can be saved."""
+class Reusing(NamedTuple):
+    """A loop in a new function, and the tests that lead to it."""
+
+    loop: InnerLoop
+    tests: Sequence[AtLeast] = ()
+
+
+def with_reuse(loop: InnerLoop, variables: Mapping[str, ir.Variable]) -> Reusing | None:
+    """None if no access can be saved."""
     loads = [node for node in loop.accesses if isinstance(node, ir.Load) and loop.is_certain(node)]
     while (plan := _Plan(loop, variables, loads)).changing:
         loads = [load for load in loads if load not in plan.changing]
     if not (plan.sources or plan.sunk or any(load in plan.hoisted for load in loads)):
         return None
-    return inner_loop(with_detours(loop.function, [_detour(plan)]), label_beside(loop, "reusing"))
+    function = with_detours(loop.function, [_detour(plan)])
+    return Reusing(inner_loop(function, label_beside(loop, "reusing")), plan.tests)
 
 
 class _Plan:
@@ -142,7 +150,10 @@ def _detour(plan: _Plan) -> Detour:
         return values.get(value, value)
 
     for copy in copies.values():
-        copy.args, copy.labels = [*map(new, copy.args)], tuple(labels.get(x, x) for x in copy.labels)
+        copy.args, copy.labels = (
+            [*map(new, copy.args)],
+            tuple(labels.get(x, x) for x in copy.labels),
+        )
     ahead = []
     for load, (source, _) in plan.sources.items():
         address, phis = plan.progressions.of(load.pointer), delays[load]
@@ -166,8 +177,12 @@ def _detour(plan: _Plan) -> Detour:
         (source_block, target), label = loop.exits[0], label_beside(loop, "storing")
         edges = [labels[source_block.label]] * source_block.terminator.labels.count(target)
         leaving = {phi: phi_of(phi.type, arriving) for phi, arriving in results.items()}
-        stored = [phi_of(type_of_data(s), [(new(s.args[0]), at) for at in edges]) for s in plan.sunk]
-        stores = [_plain(s, [phi, _fixed(plan, s)]) for s, phi in zip(plan.sunk, stored, strict=True)]
+        stored = [
+            phi_of(type_of_data(s), [(new(s.args[0]), at) for at in edges]) for s in plan.sunk
+        ]
+        stores = [
+            _plain(s, [phi, _fixed(plan, s)]) for s, phi in zip(plan.sunk, stored, strict=True)
+        ]
         blocks.append(ir.Block(label, [*leaving.values(), *stored, *stores, build.jump(target)]))
         results = {phi: [(value, label)] for phi, value in leaving.items()}
     return Detour(loop, plan.tests, blocks, results, list(plan.hoisted.values()))

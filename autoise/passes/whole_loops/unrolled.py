@@ -6,6 +6,7 @@ in a register. The instruction's first iteration has no active lane, and only fi
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from autoise import ir
@@ -42,8 +43,7 @@ def unrolled(around: Surroundings, lanes: int, operand_count: int) -> Converted 
     count, loop = around.progressions.count, around.loop
     if not count or not count.is_exact or not (streams := list(_streams(around, lanes))):
         return None
-    grid, results = _Grid(around, lanes, count.last + 1), Results(around)
-    results.relies_on_count = True
+    grid, results = _Grid(around, lanes, count.last + 1), Results(around, tests_the_count=True)
     elements = [grid.elements(stream) for stream in streams]
     counters = {phi: own for phi in loop.phis if (own := around.progressions.of(phi))}
     carried = {phi: around.carried(phi) for phi in loop.phis if phi not in counters}
@@ -68,12 +68,14 @@ def unrolled(around: Surroundings, lanes: int, operand_count: int) -> Converted 
                 latest = op("select", active, iteration.value(loop.next(phi)), value)
                 values[phi] = around.body.define(latest)
     for phi, (slots, _) in carried.items():
-        latest = op("add", values[phi], totals[phi]) if phi in sums else values[phi]
-        for slot, word in zip(slots, words_of(latest), strict=True):
+        final = op("add", values[phi], totals[phi]) if phi in sums else values[phi]
+        for slot, word in zip(slots, words_of(final), strict=True):
             slot.next = word
         results.held[loop.next(phi)] = slots
 
-    found = {p: results.of(value, lambda: 0) for p, value in zip(loop.results, leaving, strict=True)}
+    found = {
+        p: results.of(value, lambda: 0) for p, value in zip(loop.results, leaving, strict=True)
+    }
     moved_out = list(results.moved_out)
     body = around.body.lowered(grid.active[lanes], moved_out, operand_count, around.variables)
     tests = [*count.tests, *(test for stream in streams for test in stream.tests)]
@@ -168,18 +170,23 @@ def _streams(around: Surroundings, lanes: int) -> Iterator[_Stream]:
     for access, touched in around.footprints.items():
         step = touched.address and touched.address.step.constant
         is_narrow_load = not touched.stores and touched.size < 4 and around.loop.is_certain(access)
-        if touched.address and step and is_narrow_load and step * lanes % 4 == step % touched.size == 0:
+        if (
+            touched.address
+            and step
+            and is_narrow_load
+            and step * lanes % 4 == step % touched.size == 0
+        ):
             first = touched.address.first
             groups.setdefault((first.variable, step, touched.size), {})[access] = first.offset
     for (base, step, size), offsets in groups.items():
         edge = min(offsets.values()) if step > 0 else max(offsets.values()) + size - 1
         depths = {a: at - edge if step > 0 else edge - at - size + 1 for a, at in offsets.items()}
         starts = [*sorted(depths.values()), abs(step)]
-        gaps = [after - before - size for before, after in zip(starts, starts[1:], strict=False)]
+        gaps = [after - before - size for before, after in pairwise(starts)]
         is_dense = gaps[-1] >= 0 and max(gaps) < 4 and not any(at % size for at in starts)
-        if is_dense and abs(step) < 4 * len(depths):
-            if (tests := _unchanged(around, depths, lanes)) is not None:
-                yield _Stream(base + edge, step, size, depths, tests)
+        tests = _unchanged(around, depths, lanes)
+        if is_dense and abs(step) < 4 * len(depths) and tests is not None:
+            yield _Stream(base + edge, step, size, depths, tests)
 
 
 def _unchanged(

@@ -1,0 +1,107 @@
+"""Tests the code that takes a loop's place, its tests and moves included, against that loop.
+
+Both start just before the loop, with the same made-up values and memory. The pointers are close
+together, so arrays overlap and have any alignment. They must leave by the same exit with the same
+values, having stored the same bytes, and the new code may touch no word that the loop does not.
+"""
+
+import random
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from autoise import ir
+from autoise.check.host import CORNERS
+from autoise.check.interpreter import ByteMemory, Interpreter, Stopped
+from autoise.errors import VerificationError
+from autoise.model.instruction import Instruction
+from autoise.passes.whole_loops.inner_loops import InnerLoop
+
+_CASES, _ITERATIONS = 150, 48
+# In nodes that the loop runs: for all of its cases, and for one that needs many iterations.
+_STEPS, _LONG_CASE = 15_000, 100_000
+_VARIABLE_SPACE = 1 << 22
+
+
+def check_loop(
+    loop: InnerLoop,
+    rewritten: ir.Function,
+    instructions: Sequence[Instruction],
+    variables: Mapping[str, ir.Variable],
+    place: str,
+) -> int:
+    """Returns the number of cases in which the loop was defined and came to its end."""
+    start, ends = loop.preheader.terminator, {edge.target for edge in loop.exits}
+    new_start = rewritten.labelled[loop.preheader.label].nodes[start.position]
+    compared = steps = 0
+    for number in range(_CASES + 2):
+        if (compared and number >= _CASES) or (compared and steps > _STEPS):
+            break
+        case = _Case(number, variables)
+        before, after = ByteMemory(case.byte), ByteMemory(case.byte)
+        original = Interpreter(loop.function, before, case.value)
+        limit = _ITERATIONS * len(loop.nodes) if number < _CASES else _LONG_CASE
+        try:
+            expected = original.run(start, ends, limit)
+        except Stopped:
+            continue
+        compared, steps = compared + 1, steps + original.steps
+        try:
+            new = Interpreter(rewritten, after, case.value, instructions)
+            is_same = new.run(new_start, ends, 100 * limit) == expected
+            difference = _difference(before, after) if is_same else "it ends with other values"
+        except Stopped as stop:
+            difference = str(stop)
+        if difference:
+            raise VerificationError(
+                f"{loop.latch.terminator.source_line or place}: a loop instruction differs from "
+                f"the IR that it replaces: {difference}; this is a fault in autoise"
+            )
+    return compared
+
+
+def _difference(before: ByteMemory, after: ByteMemory) -> str | None:
+    if before.stored != after.stored:
+        return "it stores other bytes"
+    return None if after.touched_words <= before.touched_words else "it touches other words"
+
+
+class _Case:
+    """Made-up values. A node is known by its place, which is the same in both functions."""
+
+    def __init__(self, number: int, variables: Mapping[str, ir.Variable]) -> None:
+        self._random, self._variables = random.Random(number), variables
+        # The last cases are those in which nothing is misaligned or out of bounds.
+        is_tame = number >= _CASES
+        self._alignment = 4 if is_tame else self._random.choice((1, 2, 4))
+        self._spread = self._random.choice((16, 64, 4096))
+        self._bits = 4 if is_tame else self._random.choice((0xFF, 0xFF, 0xFF, 0x0F, 3, 0xFC, 4))
+        self._wildness = 0 if is_tame else self._random.choice((0, 0, 0.3))
+        self._objects: list[ir.Variable | None] = [None]
+        self._made = cache(self._make)
+        self.byte = cache(self._byte)
+
+    def value(self, operand: ir.Operand) -> int:
+        key = (operand.block.label, operand.position) if isinstance(operand, ir.Node) else operand
+        name = operand.name if isinstance(operand, ir.GlobalAddress) else ""
+        return self._made(key, ir.type_of(operand), name, isinstance(operand, ir.Alloca))
+
+    def _make(self, _: object, type_: ir.Type, variable: str, is_local: bool) -> int:
+        source = self._random
+        if variable or is_local:
+            self._objects.append(self._variables.get(variable))
+            return (len(self._objects) - 1) * _VARIABLE_SPACE + _VARIABLE_SPACE // 2
+        if type_ == ir.POINTER:
+            return _VARIABLE_SPACE // 2 + source.randrange(0, self._spread, self._alignment)
+        if source.random() < self._wildness:
+            return source.choice([*CORNERS, source.getrandbits(type_.width)])
+        return source.randrange(source.choice((4, 12, 40)))
+
+    def _byte(self, address: int) -> int:
+        number, offset = divmod(address, _VARIABLE_SPACE)
+        variable = self._objects[number] if number < len(self._objects) else None
+        if not variable or not variable.contents:
+            return self._random.getrandbits(8) & self._bits
+        offset -= _VARIABLE_SPACE // 2
+        if offset not in range(variable.size + -variable.size % 4):
+            raise Stopped("it reads outside a constant")
+        return sum(byte or 0 for byte in variable.contents[offset : offset + 1])

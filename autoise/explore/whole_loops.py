@@ -1,0 +1,218 @@
+"""Decides which loops of a workload become instructions."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from threading import Lock
+from typing import NamedTuple
+
+from autoise import ir, pipeline
+from autoise.check import accounting
+from autoise.model.dataflow import COST_PER_CYCLE
+from autoise.model.instruction import Instruction
+from autoise.parallel import parallel_map
+from autoise.search.loop_choice import LoopChoice, ProgramLine, Rival, best_offers, choose
+from autoise.search.select import Limits
+from autoise.search.whole_loops import HotLoop, Offer
+from autoise.stages.baseline import NoBuildFits
+from autoise.stages.builds import Build
+from autoise.stages.contest import Verdict, best_of
+from autoise.stages.harness import Harness
+from autoise.stages.whole_loops import HeldLoops, LoopForm, loop_forms, renamed
+
+# A third would cost a port of the register file, and save just one move before each loop.
+_MAX_OPERANDS = 2
+
+Chooser = Callable[[list[list[Offer]]], LoopChoice]
+"""Is given the offers for each program."""
+
+
+class LoopPlan(NamedTuple):
+    """The programs of a workload on a core that has these loop instructions."""
+
+    instructions: Sequence[Instruction]
+    harnesses: Sequence[Harness]
+    held: Sequence[HeldLoops | None]
+    """None for a program that uses none of them."""
+
+    def judged(self, verdicts: Sequence[Verdict]) -> list[Verdict] | None:
+        """With the software that each must be compared with. None if one fails the accounting."""
+        judged = []
+        for held, verdict in zip(self.held, verdicts, strict=True):
+            if not held:
+                judged.append(verdict)
+                continue
+            held.check()
+            lines = {member.name: set[ir.SourceLine]() for member in self.instructions} | dict(
+                verdict.lines
+            )
+            for offer in held.offers:
+                lines[offer.site.instruction.name] |= offer.hot.lines
+            own, control = held.form.harness, held.form.control(held.offers)
+            software = [pipeline.run(own).baseline.fastest.execution]
+            if not accounting.explains(
+                verdict.build.execution, verdict.build.instructions, software
+            ):
+                own.warn(
+                    "a build with loop instructions is left out, because the optimiser has removed "
+                    "more of its work than they do"
+                )
+                return None
+            judged.append(replace(verdict, lines=lines, controls=_builds_of(control)).unproven())
+        return judged
+
+
+class LoopPlanner:
+    """For the programs of one workload, which have been through the pipeline."""
+
+    def __init__(self, harnesses: Sequence[Harness], shares: Sequence[float]) -> None:
+        self._harnesses, self._host, self._lock = harnesses, harnesses[0].core.host, Lock()
+        cycles = (pipeline.run(harness).baseline.fastest.cycles for harness in harnesses)
+        self._scales = [share / (own or 1) for share, own in zip(shares, cycles, strict=True)]
+        self.offered: set[Instruction] = set()
+        """Those that some loop could have used."""
+
+    def searched(self, limits: Limits, without: Sequence[Verdict]) -> LoopPlan | None:
+        """`without` is what the search gives each program where no loop is held."""
+        rivals, counts = list(self._rivals(without)), (min(limits.ports.inputs, _MAX_OPERANDS),)
+
+        def points(form: LoopForm) -> list[Instruction]:
+            return form.conversions(counts).instructions(self._host, limits.max_latency)
+
+        def chooser(offers: list[list[Offer]]) -> LoopChoice:
+            return _named(choose(offers, self._scales, rivals, limits, self._host))
+
+        return self._best(points, counts, chooser)
+
+    def matched(self, instructions: Sequence[Instruction]) -> LoopPlan | None:
+        def chooser(offers: list[list[Offer]]) -> LoopChoice:
+            return LoopChoice([*instructions], [*map(best_offers, offers)], 0)
+
+        counts = tuple(sorted({member.ports.inputs for member in instructions}))
+        return self._best(lambda _: instructions, counts, chooser)
+
+    @cached_property
+    def _forms(self) -> list[tuple[LoopForm | None, ...]]:
+        """For each recipe that gives other code, that of each program."""
+        return list(dict.fromkeys(zip(*parallel_map(loop_forms, self._harnesses), strict=True)))
+
+    def _best(
+        self,
+        points: Callable[[LoopForm], Sequence[Instruction]],
+        counts: tuple[int, ...],
+        chooser: Chooser,
+    ) -> LoopPlan | None:
+        """Of the choices for each recipe, the one whose first builds are the fastest."""
+        plans: list[tuple[float, LoopPlan]] = []
+        with self._lock:
+            for forms in self._forms:
+                pool = dict.fromkeys(
+                    point for form in filter(None, forms) for point in points(form)
+                )
+                offers = [
+                    [
+                        o
+                        for point in pool
+                        for o in form.conversions(counts).offers(point, form.prices)
+                    ]
+                    if form
+                    else []
+                    for form in forms
+                ]
+                self.offered.update(offer.site.instruction for own in offers for offer in own)
+                plans += filter(None, [self._tried(forms, offers, chooser)])
+        return min(plans, key=lambda pair: pair[0])[1] if plans else None
+
+    def _tried(
+        self, forms: Sequence[LoopForm | None], offers: list[list[Offer]], chooser: Chooser
+    ) -> tuple[float, LoopPlan] | None:
+        """With its share of the workload's time. It chooses again if a run shows it wrong."""
+        misaligned, failing = set[HotLoop](), set[HotLoop]()
+
+        def is_open(offer: Offer) -> bool:
+            return offer.hot not in misaligned and not (offer.has_tests and offer.hot in failing)
+
+        while any((choice := chooser([[*filter(is_open, own)] for own in offers])).offers):
+            held = [
+                form.holding(own, choice.instructions) if form and own else None
+                for form, own in zip(forms, choice.offers, strict=True)
+            ]
+            if found := {hot for own in filter(None, held) for hot in own.misaligned}:
+                misaligned |= found
+                continue
+            for own in filter(None, held):
+                own.form.harness.verify(own.harness.reference)
+            if found := {hot for own in filter(None, held) for hot in own.failing_tests()}:
+                failing |= found
+                continue
+            harnesses = [
+                own.harness if own else harness.beside(choice.instructions)
+                for own, harness in zip(held, self._harnesses, strict=True)
+            ]
+            timed = zip(self._scales, harnesses, strict=True)
+            share = sum(scale * harness.reference.cycles for scale, harness in timed)
+            return share - choice.rivals_save, LoopPlan(choice.instructions, harnesses, held)
+        return None
+
+    def _rivals(self, verdicts: Sequence[Verdict]) -> Iterator[Rival]:
+        savings: dict[Instruction, Counter[ProgramLine]] = {}
+        for program, verdict in enumerate(verdicts):
+            selection, graph = verdict.selection, verdict.entry and verdict.entry.proposal.graph
+            for number, instruction in enumerate(selection.instructions if graph else ()):
+                weights = Counter[ProgramLine]()
+                for site in selection.sites:
+                    if graph and site.instruction == number:
+                        node = graph.code[site.outputs[0]]
+                        weights[program, node.source_line] += node.block.weight
+                share = self._scales[program] * selection.savings[number] / COST_PER_CYCLE
+                # One that uses state has no site here, and only its lines are known.
+                weights = weights or Counter(
+                    (program, at) for at in verdict.lines.get(instruction.name, ())
+                )
+                own = savings.setdefault(instruction, Counter())
+                own.update({at: share * n / (weights.total() or 1) for at, n in weights.items()})
+        return (Rival(*pair) for pair in savings.items())
+
+
+def with_saved_loops(
+    harness: Harness, loops: Sequence[Instruction], matched: Callable[[Harness], Verdict]
+) -> Verdict:
+    """`matched` places a set's other instructions. It warns of each loop that is not used."""
+    best = matched(harness.beside(loops))
+    if not loops:
+        return best
+    planner = LoopPlanner([harness], [1])
+    if plan := planner.matched(loops):
+        with suppress(NoBuildFits):
+            best = best_of(harness, [best, *(plan.judged([matched(*plan.harnesses)]) or ())])
+    for loop, uses in zip(loops, best.build.execution.uses(loops), strict=True):
+        reason = "no loop that takes time in the measured run does the same"
+        if loop in planner.offered:
+            reason = f"it matches, but the program is {harness.cost_model.no_better} with it"
+        if not uses:
+            harness.warn(f"'{loop.name}' is not used: {reason}")
+    return best
+
+
+def _named(choice: LoopChoice) -> LoopChoice:
+    """The one that saves most comes first."""
+    saved = Counter[Instruction]()
+    for offer in (offer for own in choice.offers for offer in own):
+        saved[offer.site.instruction] += round(offer.saving)
+    named = {
+        old: old.model_copy(update={"name": f"loop{number}"})
+        for number, (old, _) in enumerate(saved.most_common())
+    }
+    offers = [[renamed(o, named[o.site.instruction]) for o in own] for own in choice.offers]
+    return choice._replace(instructions=list(named.values()), offers=offers)
+
+
+def _builds_of(control: Harness) -> tuple[Build, ...]:
+    """The fastest, and the best by the cost model."""
+    try:
+        baseline = pipeline.run(control).baseline
+    except NoBuildFits:
+        return ()
+    return baseline.fastest, baseline.best
