@@ -8,7 +8,7 @@ from autoise.formulas.coprocessor import Batch
 from autoise.formulas.scheduling import BatchProblem
 from autoise.hardware.area import Overheads
 from autoise.llvm.signature import Signature
-from autoise.model.dataflow import Dataflow
+from autoise.model.dataflow import Dataflow, Site as PlacedSite
 from autoise.model.instruction import Datapath
 from autoise.model.schedule_model import ScheduleModel
 from autoise.simulator.builtin import Setup
@@ -127,6 +127,14 @@ class Search:
 
         A circuit has its latency, and the areas of its logic and of its registers.
         """
+
+    def add_priced(
+        self,
+        datapath: Datapath,
+        point: tuple[int, int, Sequence[int]],
+        sites: Sequence[tuple[PlacedSite, Sequence[int], int]],
+    ) -> int:
+        """The same, with its latency, area and needs, and each site's sorted members and cost."""
 
     def shortlist(
         self, max_instructions: int, max_area: int | None, total_cost: int, max_sites: int

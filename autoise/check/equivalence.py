@@ -17,6 +17,7 @@ from collections.abc import Sequence
 
 from autoise import ir
 from autoise.check import host
+from autoise.check.accesses import check_accesses
 from autoise.errors import VerificationError
 from autoise.ir import build
 from autoise.ir.build import cast, op
@@ -39,8 +40,10 @@ def check(graph: Graph, selection: Selection, place: str) -> None:
     replacements, originals = graph.replacements(selection), []
     for lowered in graph.functions:
         original = lowered.before_state or lowered
-        if replacements[lowered.function] or original.known:
-            own = [site.renamed(lowered.stands_for) for site in replacements[lowered.function]]
+        sites = replacements[lowered.function]
+        check_accesses(lowered, [site for site in sites if site.accesses], place)
+        if sites or original.known:
+            own = [site.renamed(lowered.stands_for) for site in sites if not site.accesses]
             _Comparison(original, own).run(host.cases(2 * _PAIRS_OF_WORDS), place)
             originals.append(original)
     _check_rules(originals, place)
@@ -79,7 +82,7 @@ class _Comparison:
         self._wanted = function.wanted
         self._originals: dict[ir.Operand, ir.Operand] = {}
         self._original_words: dict[ir.Operand, list[ir.Operand]] = {}
-        self._ours: dict[ir.Word, ir.Operand] = {}
+        self._ours: dict[ir.Operand, ir.Operand] = {}
         self._inputs = itertools.cycle(range(0, 2 * _PAIRS_OF_WORDS, 2))
         self._compared: dict[tuple[ir.Operand, ir.Operand, int], ir.Node] = {}
         """The original's word, ours, and the bits that matter; and the node to blame."""
@@ -192,7 +195,7 @@ class _Comparison:
             order.add(number, *(word for word in replacement.inputs if isinstance(word, ir.Node)))
         for item in order.static_order():
             if isinstance(item, int):
-                instruction, immediate, inputs, outputs = replacements[item]
+                instruction, immediate, inputs, outputs, _ = replacements[item]
                 results = program.datapath(instruction.datapath, self._words(inputs), immediate)
                 ours.update(zip(outputs, results, strict=True))
             elif isinstance(item, ir.WordOp) and item not in providers:

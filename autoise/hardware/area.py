@@ -4,6 +4,7 @@ The selection works with `bound` and the same tables. What synthesis saves comes
 a set that was chosen within a budget is also reported within it.
 """
 
+import operator
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -40,6 +41,7 @@ class Needs(NamedTuple):
     outputs: int = 0
     multiplier_words: int = 0
     counter_bits: int = 0
+    memory_ports: int = 0
 
     @classmethod
     def of(cls, instructions: Sequence[Instruction], host: Host) -> "Needs":
@@ -49,6 +51,7 @@ class Needs(NamedTuple):
                 member.ports.outputs,
                 netlist_of(member, host.cycle_delay).multiplier_words,
                 (member.latency - 1).bit_length(),
+                int(bool(member.accesses)),
             )
             for member in in_registers(instructions)
         )
@@ -66,15 +69,27 @@ class Overheads(NamedTuple):
 @cache
 def overheads(host: Host, installed: Needs | None = None) -> Overheads:
     """For instructions that join a set which already has what is `installed`."""
-    charges = (
+    installed = installed or Needs()
+    *charges, (without_port, port) = (
         tuple(max(0, level.total() - levels[paid].total()) for level in levels)
-        for levels, paid in zip(_shared(host), installed or Needs(), strict=True)
+        for levels, paid in zip(_shared(host), installed, strict=True)
     )
+    # The two needs have a cost together, which the later of them must be ready to pay.
+    held = [_product_held(words, host) for words in range(len(_multipliers(host)))]
+    if installed.memory_ports:
+        more = (max(0, area - held[installed.multiplier_words]) for area in held)
+        charges[2] = tuple(map(operator.add, charges[2], more))
+    charges.append((without_port, port + (0 if installed.memory_ports else max(held))))
     decoding = (
         tuple(_DECODED_WORD * word_count(Ports(ins, outs)) for outs in range(MAX_PORTS.outputs + 1))
         for ins in range(MAX_PORTS.inputs + 1)
     )
     return Overheads(host.cycle_delay, tuple(charges), tuple(decoding))
+
+
+def own_area(instruction: Instruction, host: Host) -> int:
+    """With its registers and its decoding, but without what a set shares."""
+    return _own(instruction, host.cycle_delay).total()
 
 
 def has_multiplier_of(words: int, host: Host) -> bool:
@@ -112,12 +127,15 @@ def _parts(instructions: Sequence[Instruction], host: Host) -> _Parts:
         # Each writer's result has paid for the multiplexer that holds it. A reset is half a leg.
         parts += _saved_register(register.bits, legs=2.5)
     if any(member.accesses for member in instructions):
-        parts += _Parts(control=_BYTE_LANES, ports=_MEMORY_PORT)
-        if words := Needs.of(instructions, host).multiplier_words * (not host.lends_multiplier):
-            # While the memory waits, so must a product that is under way.
-            bits = multiplier_netlist(words, host.cycle_delay)[0].register_area / FLIP_FLOP
-            parts += _Parts(registers=round(HOLDING * bits))
+        parts["registers"] += _product_held(Needs.of(instructions, host).multiplier_words, host)
     return parts
+
+
+def _product_held(words: int, host: Host) -> int:
+    """While the memory waits, so must a product that is under way."""
+    if not words or host.lends_multiplier:
+        return 0
+    return round(HOLDING * multiplier_netlist(words, host.cycle_delay)[0].register_area / FLIP_FLOP)
 
 
 @lru_cache(maxsize=1024)
@@ -154,7 +172,8 @@ def _shared(host: Host) -> tuple[list[_Parts], ...]:
     for _ in range(2, MAX_PORTS.outputs + 1):
         writing.append(writing[-1] + pending + _Parts(ports=_WRITE_PORT * host.adds_ports))
     counting = [_Parts(control=_COUNTER_BIT * bits) for bits in range(_MAX_COUNTER_BITS + 1)]
-    return reading, writing, _multipliers(host), counting
+    accessing = [_Parts(), _Parts(control=_BYTE_LANES, ports=_MEMORY_PORT)]
+    return reading, writing, _multipliers(host), counting, accessing
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.loop import RolledLoop
+from autoise.model.memory import Access
 from autoise.model.schedule_model import ScheduleModel
 
 COST_PER_CYCLE = 20
@@ -23,7 +24,7 @@ class DataflowNode:
     """What the search knows of one node of the IR."""
 
     op: str | None
-    """None for what cannot join an instruction, such as a load."""
+    """None for what cannot join an instruction on registers, such as a load."""
     args: tuple[int | Constant, ...]
     """Earlier nodes, or constants. Memory order is among a load's or store's arguments."""
     block: int
@@ -31,8 +32,29 @@ class DataflowNode:
     """Of computing it in software, over the whole run."""
 
     @property
+    def is_kept(self) -> bool:
+        """Whether it stays whatever is chosen. An access has a cost, if one may be held."""
+        return self.op is None and not self.cost
+
+    @property
     def operands(self) -> list[int]:
         return [arg for arg in self.args if isinstance(arg, int)]
+
+
+class AccessNode(NamedTuple):
+    """A load or a store that an instruction may hold, at `base + subscript * stride + offset`."""
+
+    access: Access
+    turn: int
+    """A node that waits for all that it must follow. A site that holds it has this as an input."""
+    base: int
+    offset: int = 0
+    subscript: int | None = None
+    stride: int = 0
+    stored: int | Constant | None = None
+    is_signed: bool = False
+    base_share: float = 0
+    """Its share of an instruction that makes the base, which software does without."""
 
 
 class LoopPlace(NamedTuple):
@@ -66,6 +88,16 @@ class Dataflow:
     schedule_model: ScheduleModel | None = None
     """For a multi-issue core. Costs are then only a guide, and schedules decide."""
     loops: list[UnrolledLoop] = field(default_factory=list)
+    accesses: dict[int, AccessNode] = field(default_factory=dict)
+    """By their nodes, if instructions may hold them."""
+    turns: dict[int, int] = field(default_factory=dict)
+    """For each node that only keeps an order, the node that it holds back."""
+    pointer_steps: list[int] = field(default_factory=list)
+    """The nodes that add a constant to a pointer, which such an instruction may do too."""
+
+    def held_by(self, site: "Site", instruction: Instruction) -> list[int]:
+        """The node of each of its accesses. Their turns follow the site's register inputs."""
+        return [self.turns[turn] for turn in site.inputs[instruction.ports.inputs :]]
 
     def table(self, entries: tuple[int, ...]) -> Constant:
         """The argument by which a lookup names these entries."""
@@ -109,7 +141,10 @@ class Dataflow:
 
 @dataclass(frozen=True)
 class Site:
-    """One use of an instruction, which computes the nodes `outputs` from the nodes `inputs`."""
+    """One use of an instruction, which computes the nodes `outputs` from the nodes `inputs`.
+
+    The accesses that it holds are among its outputs, after its results.
+    """
 
     instruction: int
     inputs: tuple[int, ...]

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autoise import ir
 from autoise.ir import build
@@ -17,10 +17,14 @@ class Replacement(NamedTuple):
     instruction: Instruction
     immediate: int
     inputs: Sequence[ir.Word]
-    outputs: Sequence[ir.Word]
+    outputs: Sequence[ir.Operand]
+    """Words, loads or pointers."""
+    accesses: Sequence[ir.Node] = ()
+    """The loads and stores that it makes, in the instruction's order."""
 
-    def renamed(self, words: Mapping[ir.Word, ir.Word]) -> "Replacement":
-        inputs, outputs = ([words.get(w, w) for w in side] for side in (self.inputs, self.outputs))
+    def renamed(self, words: Mapping[Any, ir.Word]) -> "Replacement":
+        inputs = [words.get(word, word) for word in self.inputs]
+        outputs = [words.get(word, word) for word in self.outputs]
         return self._replace(inputs=inputs, outputs=outputs)
 
 
@@ -35,12 +39,23 @@ def _applied(function: ir.Function, replacements: Sequence[Replacement]) -> ir.F
     if not replacements:
         return function
     rewriter, results = Rewriter(function), dict[ir.Operand, ir.Operand]()
-    for instruction, immediate, inputs, outputs in replacements:
-        computed = (word for word in outputs if isinstance(word, ir.Node))
-        first = min(computed, key=lambda node: node.position)
-        made = rewriter.execute(instruction, immediate, inputs, first, _start_of(first))
-        results.update(zip(outputs, made, strict=True))
-    return rewriter.finished(lambda word, _: results.get(word, word))
+    words: dict[ir.Operand, ir.Operand] = {}
+    for instruction, immediate, inputs, outputs, accesses in replacements:
+        computed = [word for word in outputs if isinstance(word, ir.Node)]
+        first = accesses[-1] if accesses else min(computed, key=lambda node: node.position)
+        position = first.position if accesses else _start_of(first)
+        made = rewriter.execute(instruction, immediate, inputs, first, position, accesses)
+        for old, word in zip(computed, made, strict=True):
+            results[old] = word
+            if not isinstance(old, ir.WordNode):
+                words[old], results[old] = word, rewriter.add(ir.Join(old.type, [word]), word)
+
+    def read(value: ir.Operand, _: ir.Block) -> ir.Operand:
+        if isinstance(value, ir.Split) and value.args[0] in words:
+            return words[value.args[0]]
+        return results.get(value, value)
+
+    return rewriter.finished(read)
 
 
 def _start_of(word: ir.Node) -> int:
@@ -59,6 +74,9 @@ class Rewriter:
         self._added: list[ir.Node] = []
         self._follows: dict[ir.Node, list[ir.Node]] = defaultdict(list)
         self._latest: dict[ir.Block, ir.Node] = {}
+        self._placings: dict[tuple[ir.Node, ir.Block], ir.Node] = {}
+        self._held: dict[ir.Node, ir.Node] = {}
+        """The execution that makes each of these accesses now."""
         self.copies: dict[ir.Node, ir.Node] = {}
         """Once it is finished, those of the old and the new nodes that are still needed."""
         for block in function.blocks:
@@ -71,8 +89,12 @@ class Rewriter:
         inputs: Sequence[ir.Operand],
         beside: ir.Node,
         position: int,
+        accesses: Sequence[ir.Node] = (),
     ) -> list[ir.WordNode]:
-        """In the block of `beside`, and as near to `position` as its operands allow."""
+        """In the block of `beside`, and as near to `position` as its operands allow.
+
+        It takes the place of `accesses` in the order of memory.
+        """
         outputs, is_pinned = instruction.ports.outputs, bool(instruction.state)
         loads, stores = bool(instruction.loads), bool(instruction.stores)
         custom, results = build.custom(
@@ -81,9 +103,27 @@ class Rewriter:
         for node in dict.fromkeys([custom, *results]):
             node.block, node.position, node.location = beside.block, position, beside.location
             self._added.append(node)
+        custom.args = [self._placed(arg, custom) for arg in custom.args]
+        for access in accesses:
+            self._held[access] = custom
+            self._follows[custom] += self._follows.get(access, [])
         if is_pinned:
             self.touches_state(custom)
         return results
+
+    def add(self, node: ir.Node, beside: ir.Node) -> ir.Node:
+        node.block, node.position, node.location = beside.block, beside.position, beside.location
+        self._added.append(node)
+        return node
+
+    def _placed(self, value: ir.Operand, reader: ir.Node) -> ir.Operand:
+        """A node that is in no block is copied into the reader's, once."""
+        if not isinstance(value, ir.Node) or value.block is not ir.NOWHERE:
+            return value
+        if (value, reader.block) not in self._placings:
+            args = [self._placed(arg, reader) for arg in value.args]
+            self._placings[value, reader.block] = self.add(value.copy(args=args), reader)
+        return self._placings[value, reader.block]
 
     def touches_state(self, node: ir.Node) -> None:
         """Within a block, such nodes stay in the order in which they are named here."""
@@ -99,7 +139,7 @@ class Rewriter:
         """`read` says what code in a block now reads for an old operand; `home` may move a node."""
         function, args = self._function, dict[ir.Node, list[ir.Operand]]()
         everything = [*reversed(self._added), *function.nodes]
-        pending = list(filter(is_root, everything))
+        pending = [node for node in everything if is_root(node) and node not in self._held]
         while pending:
             if (node := pending.pop()) not in args:
                 readers = [home(node)] * len(node.args)
@@ -114,7 +154,17 @@ class Rewriter:
             members[home(node)].append(copies[node])
         for node, copy in copies.items():
             copy.args = [copies[arg] if isinstance(arg, ir.Node) else arg for arg in args[node]]
-        follows = {copies[n]: [copies[e] for e in earlier] for n, earlier in self._follows.items()}
+        # A load that is held stays too if something else still reads it.
+        follows = {
+            copies[node]: [
+                copies[other]
+                for before in earlier
+                for other in (before, self._held.get(before))
+                if other in copies and other is not node
+            ]
+            for node, earlier in self._follows.items()
+            if node in copies
+        }
 
         def reordered(block: ir.Block) -> ir.Block:
             last = copies[block.terminator]

@@ -13,7 +13,7 @@ Placed = Site | _native.Site
 def software_nodes(dataflow: Dataflow, sites: Iterable[Placed]) -> set[int]:
     """The nodes that are still needed and that no site writes."""
     providers = {output: site for site in sites for output in site.outputs}
-    pending = [index for index, node in enumerate(dataflow.nodes) if node.op is None]
+    pending = [index for index, node in enumerate(dataflow.nodes) if node.is_kept]
     needed = set(pending)
     while pending:
         index = pending.pop()

@@ -1,11 +1,14 @@
 """The weighed dataflow graph of lowered functions, and the way back from its nodes to the code."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from autoise import ir
 from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
 from autoise.model.dataflow import (
     COST_PER_CYCLE,
+    AccessNode,
     Constant,
     Dataflow,
     DataflowNode,
@@ -15,9 +18,11 @@ from autoise.model.dataflow import (
 )
 from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
+from autoise.passes.addresses import AddressParts, access_of, address_parts, step_of
 from autoise.passes.apply import Replacement
 from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
+from autoise.passes.words.bits import is_root
 from autoise.passes.words.datapaths import cone_of
 from autoise.search.overhead import closes_loop, node_cycles
 from autoise.search.pricing import reprice, schedule_model_of
@@ -35,8 +40,13 @@ class Graph:
     """What the search sees of one program, or of several."""
 
     def __init__(
-        self, functions: Sequence[LoweredFunction], prices: Prices, weigh: Weighing = by_executions
+        self,
+        functions: Sequence[LoweredFunction],
+        prices: Prices,
+        weigh: Weighing = by_executions,
+        holds_accesses: bool = False,
     ) -> None:
+        self.holds_accesses = holds_accesses
         self.functions, self.prices, self.weigh = functions, prices, weigh
         self.weights = {b: weigh(f.source, b) for f in functions for b in f.function.blocks}
         self.dataflow = dataflow = Dataflow()
@@ -48,7 +58,7 @@ class Graph:
         """Modelled: what loads, stores, branches and calls take, which no instruction removes."""
         plain = [lowered.function for lowered in functions]
         for function in plain:
-            _FunctionGraph(self, function).add()
+            (_GraphWithAccesses if holds_accesses else _FunctionGraph)(self, function).add()
         dataflow.loops = [loop for lowered in functions for loop in self._loops_of(lowered)]
         self.arithmetic_cycles = sum(node.cost for node in dataflow.nodes) / COST_PER_CYCLE
         """Modelled: what the nodes' operations add to that."""
@@ -58,14 +68,19 @@ class Graph:
             self.fixed_cycles, self.arithmetic_cycles = reprice(dataflow, model)
 
     def with_functions(self, functions: Sequence[LoweredFunction]) -> "Graph":
-        return Graph(functions, self.prices, self.weigh)
+        return Graph(functions, self.prices, self.weigh, self.holds_accesses)
+
+    @cached_property
+    def with_accesses(self) -> "Graph":
+        """The same code, for instructions that may also hold its loads and stores."""
+        return Graph(self.functions, self.prices, self.weigh, holds_accesses=True)
 
     def in_shape_of(self, instructions: Sequence[Instruction]) -> "Graph":
         """With the code rewritten wherever it has the normal form of one of them.
 
         A function with unrolled loops stays as it is, so that their nodes can be told from others.
         """
-        datapaths = [instruction.datapath for instruction in instructions]
+        datapaths = [instruction.datapath for instruction in instructions if not instruction.kinds]
         return self.with_functions(
             [f if f.loops else in_shape_of(f, datapaths) for f in self.functions]
         )
@@ -75,10 +90,16 @@ class Graph:
         found: dict[ir.Function, list[Replacement]] = {f.function: [] for f in self.functions}
         by_block = {block: found[function] for function in found for block in function.blocks}
         for site in selection.sites:
-            words = ([self.words[node] for node in side] for side in (site.inputs, site.outputs))
-            own = by_block[self.code[site.outputs[0]].block]
-            own.append(
-                Replacement(selection.instructions[site.instruction], site.immediate, *words)
+            instruction = selection.instructions[site.instruction]
+            inputs, outputs = instruction.ports
+            by_block[self.code[site.outputs[0]].block].append(
+                Replacement(
+                    instruction,
+                    site.immediate,
+                    [self.words[node] for node in site.inputs[:inputs]],
+                    [self.code[node] for node in site.outputs[:outputs]],
+                    [self.code[node] for node in self.dataflow.held_by(site, instruction)],
+                )
             )
         return found
 
@@ -113,27 +134,34 @@ class _FunctionGraph:
         self._prices, self._target = graph.prices, target_of(graph.prices)
         self._indices: dict[ir.Node, int] = {}
         self._constants: dict[tuple[ir.Block, int], int] = {}
+        self._looping = closes_loop(function)
 
     def add(self) -> None:
-        graph, looping = self._graph, closes_loop(self._function)
         for block in self._function.dominance_order:
-            weight, follows = graph.weights[block], ir.effect_order(block.nodes)
+            weight, follows = self._graph.weights[block], ir.effect_order(block.nodes)
             lines = (node.source_line for node in block.nodes if isinstance(node, ir.WordOp))
             self._start_block(str(next(filter(None, lines), self._function.name)), weight)
             for node in block.nodes:
-                if weight and isinstance(node, ir.WordOp):
-                    self._indices[node] = self._append(self._operation(node), node)
-                    continue
-                earlier = [] if isinstance(node, ir.Phi) else node.operands + follows.get(node, [])
-                waits = tuple(self._indices[other] for other in earlier)
-                self._indices[node] = self._append(DataflowNode(None, waits, self._block), node)
-                cycles = node_cycles(node, block in looping, self._prices.cycles)
-                graph.fixed_cycles += weight * cycles
+                self._add_node(node, follows.get(node, []))
         # Phis would close cycles, so one last node stands for their use of their arguments.
         phis = (node for node in self._function.nodes if isinstance(node, ir.Phi))
         self._start_block("", 0)
         carried = tuple(self._indices[operand] for phi in phis for operand in phi.operands)
         self._dataflow.nodes.append(DataflowNode(None, carried, self._block))
+
+    def _add_node(self, node: ir.Node, follows: Sequence[ir.Node]) -> None:
+        weight = self._graph.weights[node.block]
+        if weight and isinstance(node, ir.WordOp):
+            self._indices[node] = self._append(self._operation(node), node)
+            return
+        operands = [] if isinstance(node, ir.Phi) else node.operands
+        waits = (*(self._indices[operand] for operand in operands), *self._waits(follows))
+        self._indices[node] = self._append(DataflowNode(None, waits, self._block), node)
+        cycles = node_cycles(node, node.block in self._looping, self._prices.cycles)
+        self._graph.fixed_cycles += weight * cycles
+
+    def _waits(self, follows: Sequence[ir.Node]) -> list[int]:
+        return [self._indices[earlier] for earlier in follows]
 
     @property
     def _block(self) -> int:
@@ -192,3 +220,142 @@ class _FunctionGraph:
         if isinstance(user, ir.Join):
             return all(final.op in ("if", "select") for final in self._function.users[user])
         return user.op == "select" and user.args[0] is comparison
+
+
+class _GraphWithAccesses(_FunctionGraph):
+    """An access reads the words that its address is made of, and what only joins those is left out.
+
+    A word that the function lacks, such as a pointer's, is a node that `apply` adds if it is used.
+    """
+
+    def __init__(self, graph: Graph, function: ir.Function) -> None:
+        super().__init__(graph, function)
+        self._parts: dict[ir.Node, AddressParts] = {}
+        for block in function.blocks:
+            self._parts |= address_parts(function, block) if graph.weights[block] else {}
+        self._bases = {(node.block, parts.base) for node, parts in self._parts.items()}
+        self._needed = self._needed_nodes()
+        self._made: dict[tuple[ir.Block, ir.Operand], int] = {}
+
+    def _needed_nodes(self) -> set[ir.Node]:
+        needed: set[ir.Node] = set()
+        pending: list[ir.Operand | None] = [
+            node for node in self._function.nodes if is_root(node) or isinstance(node, ir.WordNode)
+        ]
+        while pending:
+            if isinstance(node := pending.pop(), ir.Node) and node not in needed:
+                needed.add(node)
+                if parts := self._parts.get(node):
+                    stored = node.args[:1] if isinstance(node, ir.Store) else []
+                    pending += map(_unjoined, (parts.base, parts.subscript or 0, *stored))
+                else:
+                    pending += node.operands
+        return needed
+
+    def _add_node(self, node: ir.Node, follows: Sequence[ir.Node]) -> None:
+        step = step_of(node)
+        if node not in self._needed:
+            return
+        if node in self._parts:
+            self._add_access(node, follows)
+        elif isinstance(node, ir.Split) and node.args[0] in self._parts:
+            self._indices[node] = self._indices[node.operands[0]]
+        elif step and (node.block, step[0]) in self._bases and not isinstance(step[0], ir.Join):
+            args = self._register(step[0], node), Constant(step[1] & WORD_MASK)
+            cost = self._dataflow.block_weights[-1] * self._prices.cycles.alu
+            self._indices[node] = self._append(DataflowNode(None, args, self._block, cost), node)
+            self._graph.words[self._indices[node]] = _word_of(node, node)
+            self._dataflow.pointer_steps.append(self._indices[node])
+        else:
+            super()._add_node(node, follows)
+
+    def _waits(self, follows: Sequence[ir.Node]) -> list[int]:
+        return [self._turn(follows)] if follows else []
+
+    def _turn(self, follows: Sequence[ir.Node]) -> int:
+        """For the node that comes next."""
+        nodes = self._dataflow.nodes
+        nodes.append(DataflowNode(None, tuple(super()._waits(follows)), self._block))
+        self._dataflow.turns[len(nodes) - 1] = len(nodes)
+        return len(nodes) - 1
+
+    def _add_access(self, node: ir.Node, follows: Sequence[ir.Node]) -> None:
+        parts, access, timing = self._parts[node], access_of(node), self._prices.cycles
+        assert access
+        base = self._register(parts.base, node)
+        index = None if parts.subscript is None else self._register(parts.subscript, node)
+        stored = self._stored(node.args[0], node) if access.stores else None
+        args = [arg for arg in (base, index, stored) if isinstance(arg, int)]
+        # What it waits for anyway is no part of its turn, or no instruction could hold both.
+        implied = self._loads_before(args, min(super()._waits(follows), default=math.inf))
+        turn = self._turn([other for other in follows if self._indices[other] not in implied])
+        splits = (user for user in self._function.users[node] if isinstance(user, ir.Split))
+        if isinstance(node, ir.Lookup):
+            made, word = self._operation(node), _word_of(node, node)
+        else:
+            cycles = timing.store if access.stores else timing.load
+            cycles += 0 if index is None else timing.alu * (1 + (parts.stride != 1))
+            cost = self._dataflow.block_weights[-1] * cycles
+            made = DataflowNode(None, (*args, turn), self._block, cost)
+            word = next(splits, None) or _word_of(node, node)
+        at = self._indices[node] = self._append(made, node)
+        self._graph.words |= {} if access.stores else {at: word}
+        self._dataflow.accesses[at] = AccessNode(
+            *(access, turn, base, parts.offset & WORD_MASK, index, parts.stride & WORD_MASK),
+            *(stored, word.op == "signed", parts.base_share),
+        )
+
+    def _loads_before(self, nodes: Sequence[int], first: float) -> set[int]:
+        """The loads from `first` on whose values these are computed from."""
+        dataflow, seen, pending = self._dataflow, set[int](), list(nodes)
+        while pending:
+            if (node := pending.pop()) >= first and node not in seen and node not in dataflow.turns:
+                seen.add(node)
+                pending += dataflow.nodes[node].operands
+        return seen & dataflow.accesses.keys()
+
+    def _stored(self, value: ir.Operand, store: ir.Node) -> int | Constant:
+        constant = ir.constant_of(_unjoined(value))
+        return self._register(value, store) if constant is None else Constant(constant)
+
+    def _register(self, value: ir.Operand, user: ir.Node) -> int:
+        """The node of a word that holds the value in its low bits."""
+        value = _unjoined(value)
+        splits = (
+            other for other in self._function.users.get(value, ()) if isinstance(other, ir.Split)
+        )
+        for node in (value, *(split for split in splits if split.op != "high")):
+            if isinstance(node, ir.Node) and self._indices.get(node) in self._graph.words:
+                return self._indices[node]
+        if (user.block, value) not in self._made:
+            is_new = isinstance(value, ir.Node) and value not in self._indices
+            sources = value.args if isinstance(value, ir.Node) and is_new else [value]
+            waits = tuple(self._indices[arg] for arg in sources if isinstance(arg, ir.Node))
+            at = self._made[user.block, value] = len(self._dataflow.nodes)
+            self._dataflow.nodes.append(DataflowNode(None, waits, self._block))
+            self._graph.words[at] = _word_of(value, user)
+        return self._made[user.block, value]
+
+    def _cycles(self, word: ir.WordOp) -> float:
+        """An access adds a small constant to its address for nothing."""
+        users = self._function.users
+        if word.op == "add" and isinstance(offset := word.args[1], int):
+            readers = [final for user in users[word] for final in users[user] or [user]]
+            is_address = all(r in self._parts and _unjoined(r.args[-1]) is word for r in readers)
+            if is_address and not self._target.constant_cycles("add", 1, offset, self._prices):
+                return 0
+        return super()._cycles(word)
+
+
+def _unjoined(value: ir.Operand) -> ir.Operand:
+    return (
+        value.args[0]
+        if isinstance(value, ir.Join) and len(value.args) == 1 and value.type != ir.I1
+        else value
+    )
+
+
+def _word_of(value: ir.Operand, user: ir.Node) -> ir.WordNode:
+    if isinstance(value, ir.WordNode):
+        return value
+    return ir.Split(ir.I32, [value], "unsigned", location=user.location)

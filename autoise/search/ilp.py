@@ -73,7 +73,9 @@ class _Model:
         areas = {site.instruction: site.area for site in sites}
         self._added = {instruction: program.new_bool_var("") for instruction in areas}
         self._used = [program.new_bool_var("") for _ in sites]
-        self._software = {i: program.new_bool_var("") for i, node in enumerate(nodes) if node.op}
+        self._software = {
+            i: program.new_bool_var("") for i, node in enumerate(nodes) if not node.is_kept
+        }
         self._available = {index: program.new_bool_var("") for index in self._software}
 
         # Only one way to compute a value is used, so the needs of all ways can be summed, which
@@ -83,7 +85,7 @@ class _Model:
         uses: dict[tuple[int, int], list[cp_model.IntVar]] = defaultdict(list)
         for index, node in enumerate(nodes):
             for operand in self._software.keys() & node.operands:
-                if node.op:
+                if not node.is_kept:
                     needs[index, operand].append(self._software[index])
                 else:
                     program.add(self._available[operand] == 1)

@@ -22,7 +22,9 @@ from autoise.model.memory import Kind
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.prices import Prices
 from autoise.model.schedule_model import ScheduleModel
-from autoise.search import cover, ilp
+from autoise.search import accesses, cover, ilp
+from autoise.search.accesses.matching import sites_of
+from autoise.search.accesses.terms import Terms
 from autoise.search.circuits import circuit_points
 from autoise.search.loops import loop_candidates
 from autoise.search.scheduled import scheduled_cost
@@ -45,6 +47,7 @@ class _Candidates(NamedTuple):
 
     search: _native.Search
     circuits: Mapping[int, Circuit] = MappingProxyType({})
+    with_accesses: Mapping[int, Instruction] = MappingProxyType({})
 
 
 # Candidates do not depend on the area budget, and where there is one budget another often follows.
@@ -103,7 +106,10 @@ def search(dataflow: Dataflow, total: int, prices: Prices, limits: Limits) -> "D
     earlier, found = _latest_candidates.get(dataflow, (None, None))
     if not found or earlier != asked:
         enumerated = _native.Search.enumerate(dataflow, *asked)
-        found = _Candidates(enumerated, _add_loops(enumerated, dataflow, prices, limits.ports))
+        circuits = _add_loops(enumerated, dataflow, prices, limits.ports)
+        found = _Candidates(
+            enumerated, circuits, _add_accesses(enumerated, dataflow, prices, limits)
+        )
     if limits.max_area is not None:
         _latest_candidates[dataflow] = asked, found
     return _draft(dataflow, found, total, limits, overheads)
@@ -111,9 +117,13 @@ def search(dataflow: Dataflow, total: int, prices: Prices, limits: Limits) -> "D
 
 def match(dataflow: Dataflow, instructions: Sequence[Instruction], prices: Prices) -> "Draft":
     """Places instructions that are already chosen, so each is used however little it saves."""
-    given = [(member.datapath, member.latency) for member in instructions]
+    instructions = sorted(instructions, key=lambda member: member.is_sequenced)
+    given = [(m.datapath, m.latency) for m in instructions if not m.is_sequenced]
     issuing, free = issue_cycles(prices), _without_overheads(prices)
     found = _native.Search.matching(dataflow, issuing, free, given, _ENUMERATION_WORK)
+    for member in instructions[len(given) :]:
+        sites = sites_of(Terms(dataflow), member)
+        _add_priced(found, dataflow, prices, member, sites, own_area=1, needs=area.Needs())
     return _draft(
         dataflow, _Candidates(found), 0, Limits(MAX_PORTS, len(instructions)), free, instructions
     )
@@ -150,13 +160,13 @@ def every_site(dataflow: Dataflow, datapaths: Sequence[Datapath], prices: Prices
 def issue_cycles(prices: Prices) -> list[list[float]]:
     """What an instruction of latency 1 takes, by its numbers of inputs and outputs."""
     return [
-        [
-            prices.cycles.custom
-            * (word_count(Ports(inputs, outputs)) if prices.is_by_the_word else 1)
-            for outputs in range(MAX_PORTS.outputs + 1)
-        ]
+        [_issuing(Ports(inputs, outputs), prices) for outputs in range(MAX_PORTS.outputs + 1)]
         for inputs in range(MAX_PORTS.inputs + 1)
     ]
+
+
+def _issuing(ports: Ports, prices: Prices) -> int:
+    return prices.cycles.custom * (word_count(ports) if prices.is_by_the_word else 1)
 
 
 def _add_loops(
@@ -171,6 +181,34 @@ def _add_loops(
             number = found.add(boundaries, (point.latency, point.logic_area, point.register_area))
             circuits[number] = point.circuit
     return circuits
+
+
+def _add_accesses(
+    found: _native.Search, dataflow: Dataflow, prices: Prices, limits: Limits
+) -> dict[int, Instruction]:
+    if not dataflow.accesses:
+        return {}
+    bounds, host, added = (limits.ports, limits.max_latency, limits.effort), prices.host, {}
+    for point, sites in accesses.candidates(Terms(dataflow), prices, *bounds):
+        figures = area.own_area(point, host), area.Needs.of([point], host)
+        added[_add_priced(found, dataflow, prices, point, sites, *figures)] = point
+    return added
+
+
+def _add_priced(
+    found: _native.Search,
+    dataflow: Dataflow,
+    prices: Prices,
+    instruction: Instruction,
+    sites: Sequence[Site],
+    own_area: int,
+    needs: area.Needs,
+) -> int:
+    issuing = _issuing(instruction.ports, prices)
+    costs = accesses.site_costs(dataflow, instruction, sites, issuing, prices)
+    members = (sorted(dataflow.members(site)) for site in sites)
+    priced = list(zip(sites, members, costs, strict=True))
+    return found.add_priced(instruction.datapath, (instruction.latency, own_area, needs), priced)
 
 
 def _wide_loops(
@@ -207,7 +245,9 @@ def _own_area(instruction: Instruction, host: Host) -> int:
 def _without_overheads(prices: Prices) -> area.Overheads:
     """With no shared multiplier either."""
     any_level = (0,) * 256
-    return area.Overheads(prices.host.cycle_delay, (any_level, any_level, (0,), any_level), ())
+    return area.Overheads(
+        prices.host.cycle_delay, (any_level, any_level, (0,), any_level, (0,)), ()
+    )
 
 
 def _draft(
@@ -295,7 +335,7 @@ class _SummedDraft(_NativeDraft):
             return self.quick()
         # The solver spends most of its time on proofs, and here there can be none.
         can_prove = self._shortlist.exhaustive and not self._search.cut_short
-        can_prove &= not self._dataflow.loops
+        can_prove &= not (self._dataflow.loops or self._dataflow.accesses)
         time_limit = _SOLVER_TIME * self._limits.effort * (1 if can_prove else 0.3)
         solution = ilp.solve(self._problem, self._incumbent, time_limit)
         bound = self._shortlist.bound
@@ -304,8 +344,8 @@ class _SummedDraft(_NativeDraft):
         return self._selection(solution.chosen, bound)
 
     def _selection(self, chosen: Sequence[_native.Site], bound: int) -> Selection:
-        if self._dataflow.loops:
-            # Only some of the candidates around a loop are offered.
+        if self._dataflow.loops or self._dataflow.accesses:
+            # Only some of the candidates around a loop or an access are offered.
             return self._unproven(chosen, _savings(self._dataflow, chosen))
         cut_short = self._search.cut_short
         if cut_short:
@@ -361,6 +401,8 @@ class _ScheduledDraft(_NativeDraft):
 
 
 def _describe(found: _Candidates, dataflow: Dataflow, instruction: int, name: str) -> Instruction:
+    if instruction in found.with_accesses:
+        return found.with_accesses[instruction].model_copy(update={"name": name})
     described = found.search.describe(instruction)
     tables: dict[int, int] = {}
     steps = []

@@ -69,7 +69,7 @@ class Proposer:
 
 def searching(limits: Limits, cost_model: CostModel) -> Proposer:
     def propose(space: SearchSpace) -> Iterator[Proposal]:
-        yield Proposal(space.graph, _search(space, limits))
+        yield from (Proposal(own.graph, _search(own, limits)) for own in spaces_for(space, limits))
 
     return Proposer(propose, cost_model, wants_loops=_has_a_budget(limits))
 
@@ -81,8 +81,8 @@ def searching_with_state(limits: Limits) -> Proposer:
         for placement in discover(PricedGraph(space.graph, stateless), limits, cost):
             left = limits.beside(placement.instructions, space.graph.prices.host)
             remaining = space.total - sum(placement.savings.values()) // COST_PER_CYCLE
-            draft = _search(SearchSpace(placement.graph, max(1, remaining)), left)
-            yield Proposal(placement.graph, draft, placement)
+            for own in spaces_for(SearchSpace(placement.graph, max(1, remaining)), limits):
+                yield Proposal(own.graph, _search(own, left), placement)
 
     return Proposer(propose, uses_state=True, wants_loops=_has_a_budget(limits))
 
@@ -91,15 +91,20 @@ def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
     """Wherever the same operations appear: without the stateful ones, and then with them."""
     stateless = [instruction for instruction in instructions if not instruction.state]
 
+    def matched(graph: Graph, placement: Placement | None = None) -> Proposal:
+        graph = graph.with_accesses if any(member.accesses for member in stateless) else graph
+        return Proposal(
+            graph, match(graph.dataflow, stateless, graph.prices), placement, instructions
+        )
+
     def without_state(graph: Graph) -> Iterator[Proposal]:
-        yield Proposal(graph, match(graph.dataflow, stateless, graph.prices), given=instructions)
+        yield matched(graph)
 
     def with_state(graph: Graph) -> Iterator[Proposal]:
         ports = Ports(*map(max, (1, 1), *(instruction.ports for instruction in instructions)))
         priced = PricedGraph(graph, match(graph.dataflow, stateless, graph.prices).quick())
         if placement := place_given(priced, instructions, ports):
-            draft = match(placement.graph.dataflow, stateless, graph.prices)
-            yield Proposal(placement.graph, draft, placement, instructions)
+            yield matched(placement.graph, placement)
 
     def on_normal_forms_too(
         propose: Callable[[Graph], Iterator[Proposal]],
@@ -119,6 +124,13 @@ def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
         proposer(partial(on_normal_forms_too, with_state, instructions), uses_state=True),
     ]
     return proposers[: 1 + (len(stateless) < len(instructions))] if instructions else []
+
+
+def spaces_for(space: SearchSpace, limits: Limits) -> Iterator[SearchSpace]:
+    """Without accesses in instructions too, since the model misses what they cost a schedule."""
+    yield space
+    if "memory" in limits.kinds:
+        yield space._replace(graph=space.graph.with_accesses)
 
 
 def _has_a_budget(limits: Limits) -> bool:

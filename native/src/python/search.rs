@@ -7,8 +7,8 @@ use super::on_deep_stack;
 use crate::convex::{self, Dag, Ports};
 use crate::operation::Table;
 use crate::search::{
-    self, Boundary, Built, Class, Dataflow, Limits, Node, Overheads, Point, Pricing, ScheduleModel,
-    Shortlist, Source,
+    self, Boundary, Built, Class, Dataflow, Limits, Match, Needs, Node, Overheads, Point, Pricing,
+    ScheduleModel, Shortlist, Source,
 };
 
 #[pyfunction]
@@ -47,6 +47,13 @@ struct PyLoop {
     members: Vec<u32>,
 }
 
+#[derive(FromPyObject)]
+struct PySite {
+    inputs: Vec<u32>,
+    outputs: Vec<u32>,
+    immediate: u32,
+}
+
 impl PyDataflow {
     fn parse(self, issue_cycles: Vec<Vec<f64>>) -> (Dataflow, Vec<Table>) {
         let mut dataflow = Dataflow::new(self.nodes, self.block_weights, issue_cycles);
@@ -63,7 +70,7 @@ pub struct Site {
     immediate: u32,
     cost: i64,
     area: i64,
-    needs: [u32; 4],
+    needs: [u32; 5],
     latency: u32,
 }
 
@@ -159,6 +166,27 @@ impl Search {
         on_deep_stack(python, dataflow.nodes.len(), || {
             catalogue.add_alike(dataflow, boundaries.collect(), circuit)
         })
+    }
+
+    fn add_priced(
+        &mut self,
+        datapath: PyDatapath,
+        point: (u32, i64, Needs),
+        sites: Vec<(PySite, Vec<u32>, i64)>,
+    ) -> u32 {
+        let (latency, area, needs) = point;
+        let class = Class {
+            instruction: Arc::new(datapath.instruction()),
+            immediate_bits: datapath.immediate_bits,
+            point: Point { latency, logic_area: area, area, needs },
+            sites: Vec::new(),
+        };
+        let sites = sites.into_iter().map(|(site, members, cost)| {
+            let inputs = site.inputs.into_iter().collect();
+            let boundary = Boundary { inputs, outputs: site.outputs.into_iter().collect() };
+            (Match { boundary, immediate: site.immediate, members }, cost)
+        });
+        self.0.catalogue.add_priced(&self.0.dataflow, class, sites.collect())
     }
 
     #[getter]

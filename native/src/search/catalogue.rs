@@ -144,9 +144,26 @@ impl Catalogue {
         class
     }
 
+    /// Adds a class that was found and priced elsewhere, and its sites with their costs.
+    pub fn add_priced(
+        &mut self,
+        dataflow: &Dataflow,
+        class: Class,
+        sites: Vec<(Match, i64)>,
+    ) -> u32 {
+        self.classes.push(class);
+        let class = self.classes.len() as u32 - 1;
+        sites.into_iter().for_each(|(place, cost)| self.add_site_at(dataflow, class, place, cost));
+        class
+    }
+
     fn add_site(&mut self, dataflow: &Dataflow, class: u32, place: Match) {
+        let cost = dataflow.site_cost(&place.boundary, self.class(class).point.latency);
+        self.add_site_at(dataflow, class, place, cost);
+    }
+
+    fn add_site_at(&mut self, dataflow: &Dataflow, class: u32, place: Match, cost: i64) {
         let Match { boundary, immediate, members } = place;
-        let cost = dataflow.site_cost(&boundary, self.class(class).point.latency);
         if dataflow.cost(&members) > cost {
             let start = self.shares.len();
             self.shares.extend(shares(dataflow, &boundary, &members));
@@ -287,7 +304,7 @@ fn shares(
             return Some(Share { node, fraction: 1.0 });
         }
         let users = &dataflow.users[node as usize];
-        let always_needed = users.iter().any(|&user| dataflow.node(user).op.is_none());
+        let always_needed = users.iter().any(|&user| dataflow.node(user).is_kept());
         let held = users.iter().filter(|user| members.binary_search(user).is_ok()).count();
         (!always_needed).then(|| Share { node, fraction: held as f32 / users.len() as f32 })
     })

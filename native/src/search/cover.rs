@@ -42,7 +42,7 @@ pub struct Checkpoint {
 impl<'a> Cover<'a> {
     pub fn in_software(dataflow: &'a Dataflow, catalogue: &'a Catalogue) -> Self {
         let values = dataflow.nodes.iter().zip(&dataflow.users).map(|(node, users)| CoveredValue {
-            references: users.len() as u32 + u32::from(node.op.is_none()),
+            references: users.len() as u32 + u32::from(node.is_kept()),
             provider: None,
         });
         let values = values.collect();

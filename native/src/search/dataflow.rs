@@ -17,13 +17,20 @@ pub enum Source {
 /// One value of the program.
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Node {
-    /// `None` for anything that cannot join an instruction. Such a node is always kept.
+    /// `None` for anything that cannot join an instruction on registers.
     pub op: Option<Op>,
     #[cfg_attr(feature = "python", pyo3(attribute("args")))]
     pub sources: Vec<Source>,
     /// What computing it in software costs over the whole run.
     pub cost: i64,
     pub block: usize,
+}
+
+impl Node {
+    /// Whether it stays whatever is chosen. An access has a cost, if an instruction may hold it.
+    pub fn is_kept(&self) -> bool {
+        self.op.is_none() && self.cost == 0
+    }
 }
 
 /// Nodes are in topological order, and block by block.

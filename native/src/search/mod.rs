@@ -27,7 +27,8 @@ mod twins;
 pub use catalogue::{Catalogue, Class, Site};
 pub use choose::{Choice, Limits};
 pub use dataflow::{Dataflow, Node, Source};
-pub use pricing::{Built, Overheads, Point, Pricing};
+pub use matching::Match;
+pub use pricing::{Built, Needs, Overheads, Point, Pricing};
 pub use schedule_model::{Producer, ScheduleModel, Stage};
 
 use arrayvec::ArrayVec;

@@ -5,8 +5,8 @@ use crate::instruction::Instruction;
 use crate::operation::{Op, Table};
 
 /// How much an instruction needs of each thing that a set has only once: inputs, outputs, words of
-/// the shared multiplier, and bits of the cycle counter.
-pub type Needs = [u8; 4];
+/// the shared multiplier, bits of the cycle counter, and memory ports.
+pub type Needs = [u8; 5];
 
 /// What the core and the unit around the instructions cost. `autoise/hardware/area.py` has the model.
 #[derive(Clone, Default)]
@@ -15,7 +15,7 @@ pub struct Overheads {
     /// The clock period, in adder delays.
     pub cycle_delay: f64,
     /// For each of the `Needs`, the area at each level. An instruction that needs more is left out.
-    pub charges: [Vec<i64>; 4],
+    pub charges: [Vec<i64>; 5],
     /// An instruction's part of the decoder, by its numbers of inputs and outputs.
     pub decoding: Vec<Vec<i64>>,
 }
@@ -90,7 +90,7 @@ impl Pricing {
         let (inputs, outputs) = (instruction.inputs, instruction.outputs.len());
         let decoding = self.overheads.decoding.get(inputs).and_then(|row| row.get(outputs));
         let counter_bits = u32::BITS - (latency - 1).leading_zeros();
-        let needs = [inputs + 1, outputs, multiplier_words, counter_bits as usize];
+        let needs = [inputs + 1, outputs, multiplier_words, counter_bits as usize, 0];
         let area = logic_area + register_area + decoding.unwrap_or(&0);
         Point { latency, logic_area, area, needs: needs.map(|need| need.min(255) as u8) }
     }

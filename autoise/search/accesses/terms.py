@@ -1,0 +1,79 @@
+"""A graph's nodes as an instruction with accesses would compute them."""
+
+from collections import defaultdict
+from typing import NamedTuple, TypeAlias
+
+from autoise.model.dataflow import AccessNode, Constant, Dataflow
+
+
+class Term(NamedTuple):
+    """An operation that is a node or a part of one. `load` and `store` are among the operations."""
+
+    op: str
+    args: tuple["Value", ...]
+    access: int | None = None
+    """The node, if it is a `load` or a `store`."""
+
+
+Value: TypeAlias = int | Constant | Term
+"""Only an `int`, which is a node, can be in a register."""
+
+
+class Terms:
+    """The term of each node that such an instruction may hold, and each node's readers."""
+
+    def __init__(self, dataflow: Dataflow) -> None:
+        self.dataflow, self.of = dataflow, dict[int, Term]()
+        sealed = {member for loop in dataflow.loops for member in loop.members}
+        self.readers: dict[int, list[int]] = defaultdict(list)
+        """Of its value, as opposed to those that only come after it."""
+        for index, node in enumerate(dataflow.nodes):
+            for operand in () if index in dataflow.turns else dict.fromkeys(node.operands):
+                self.readers[operand].append(index)
+            if index in sealed:
+                continue
+            if access := dataflow.accesses.get(index):
+                self.of[index] = _access(index, access)
+            elif index in dataflow.pointer_steps:
+                self.of[index] = Term("add", node.args)
+            elif node.op and node.op not in ("const", "lookup"):
+                self.of[index] = Term(node.op, node.args)
+
+    def constant(self, value: Value) -> int | None:
+        if isinstance(value, int) and (node := self.dataflow.nodes[value]).op == "const":
+            return self.constant(node.args[0])
+        return value.value if isinstance(value, Constant) else None
+
+    def operands(self, value: Value) -> list[int]:
+        """The nodes that a term reads, but for constants."""
+        if isinstance(value, Term):
+            return list(dict.fromkeys(node for arg in value.args for node in self.operands(arg)))
+        return [value] if isinstance(value, int) and self.constant(value) is None else []
+
+    def block_of(self, node: int) -> int:
+        return self.dataflow.nodes[node].block
+
+    def only_for(self, outputs: set[int], members: set[int]) -> set[int]:
+        """The members that nothing needs once an instruction gives the `outputs`, and those."""
+        freed = set(outputs)
+        for node in sorted(members, reverse=True):
+            if freed.issuperset(self.readers[node]):
+                freed.add(node)
+        return freed
+
+
+def _access(node: int, held: AccessNode) -> Term:
+    address: Value = held.base
+    if held.subscript is not None:
+        scaled: Value = held.subscript
+        if held.stride.bit_count() != 1:
+            scaled = Term("mul", (scaled, Constant(held.stride)))
+        elif held.stride > 1:
+            scaled = Term("shl", (scaled, Constant(held.stride.bit_length() - 1)))
+        address = Term("add", (address, scaled))
+    if held.offset:
+        address = Term("add", (address, Constant(held.offset)))
+    if held.stored is not None:
+        return Term("store", (address, held.stored), node)
+    load, spare = Term("load", (address,), node), Constant(32 - 8 * held.access.size)
+    return Term("ashr", (Term("shl", (load, spare)), spare)) if held.is_signed else load
