@@ -4,13 +4,16 @@ import math
 from collections.abc import Mapping
 
 from autoise import _native
+from autoise.hardware.pipelines import switched_area
 from autoise.model.core import Energy
 from autoise.model.instruction import Instruction
 from autoise.model.memory import Work
 
 
 def switched_gates(instruction: Instruction) -> int:
-    """In one execution. Logic that is shared, or used again and again, counts each time."""
+    """In one execution or iteration. Logic that is shared, or used again, counts each time."""
+    if instruction.is_sequenced and instruction.shares_multiplier:
+        return switched_area(instruction)
     if instruction.circuit or instruction.shares_multiplier:
         return _native.price(instruction.datapath, math.inf)[1]
     return instruction.area

@@ -15,6 +15,8 @@ from autoise.model.memory import LOAD_LATENCY
 # In delays of an adder: choosing among the accesses, and stopping the later iterations.
 _PORT_DELAY, _EXIT_DELAY = 0.3, 0.3
 _ANY_LATENCY = 1 << 20
+# A loaded word comes at the end of its cycle, so even a set that names no clock needs one.
+_ANY_CLOCK = 1000
 
 
 class RegisterForm(NamedTuple):
@@ -37,7 +39,7 @@ class Iteration:
     """The tasks of an instruction: its netlist's nodes, accesses, state writes and exit test."""
 
     def __init__(self, instruction: Instruction, clock: float) -> None:
-        self._instruction, self._clock = instruction, clock
+        self._instruction, self._clock = instruction, min(clock, _ANY_CLOCK)
         wired = _as_wired(instruction)
         self.logic = netlist(wired, _ANY_LATENCY, clock, instruction.shares_multiplier)
         """Its outputs are the datapath's, and then a loop's exit test."""

@@ -4,6 +4,7 @@ A token passes down the stages with each iteration. It enables the registers, th
 state writes of its stage.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -64,6 +65,13 @@ def pipeline_at(
 
 def iteration_of(instruction: Instruction, clock: float) -> Iteration:
     return _iteration(_unpriced(instruction), clock)
+
+
+def switched_area(instruction: Instruction) -> int:
+    """The logic that one iteration uses, with each product counted as a multiplier of its own."""
+    unshared = instruction.model_copy(update={"shares_multiplier": False})
+    nodes = iteration_of(unshared, math.inf).logic.nodes
+    return round(sum(node.area for node in nodes) + _binding_area(instruction))
 
 
 def _unpriced(instruction: Instruction) -> Instruction:
