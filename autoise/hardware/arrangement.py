@@ -26,12 +26,14 @@ def netlist_of(instruction: Instruction, clock: float) -> Netlist:
 def stage_delay(instruction: Instruction, clock: float) -> float:
     """The longest path between registers in its own logic."""
     ready: dict[Operand, tuple[int, float]] = {}
+    longest = 0.0
     for index, node in enumerate(netlist_of(instruction, clock).nodes):
         times = (ready.get(operand, (0, 0)) for operand in node.operands)
         start = max((time for stage, time in times if stage == node.stage), default=0)
-        own = 0 if node.op == "product" else min(node.delay, clock) if node.cuts else node.delay
+        own = 0 if node.op == "product" else node.tail if node.cuts else node.delay
         ready[f"t{index}"] = node.stage, start + own
-    return max((time for _, time in ready.values()), default=0)
+        longest = max(longest, start + own, min(node.delay, clock) if node.cuts else 0)
+    return longest
 
 
 def saved_by_synthesis(instructions: Sequence[Instruction], clock: float) -> int:
