@@ -268,7 +268,7 @@ class Phi(Node):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Branch(Node):
-    """A `jump`, an `if`, or a `switch`, whose first label is the default."""
+    """A `jump`, an `if`, or a `switch`, whose first label is the default and then one a case."""
 
     loop: str = ""
     """If it closes a loop that has an `unrolling` hint, the label of the loop's header."""

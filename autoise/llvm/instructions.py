@@ -16,6 +16,7 @@ INTEGER_INTRINSIC = re.compile(
 TAKES_A_POISON_FLAG = ("abs", "ctlz", "cttz")
 # Inline assembly that calls a function has to say that it overwrites the return address.
 _LINKS = re.compile(r"~\{(x1|\$31|\$?ra)\}")
+_CASE = re.compile(r"\bi\d+ (-?\d+|true|false)(?=, label)")
 _LOCAL = re.compile(r"(label )?%(\d+)")
 _TYPE_SUFFIX = re.compile(r"(\.(v\d+)?(i|f|bf|p)\d+)+$")
 
@@ -81,6 +82,7 @@ class Shape:
                 return ir.Branch(ir.VOID, [], "jump")
             case "br" | "switch":
                 self._operands(0)
+                fields[1] = _CASE.sub(lambda case: self._operand(case[0]), fields[1])
                 return ir.Branch(ir.VOID, [], "if" if opcode == "br" else opcode)
             case "ret":
                 self._operands(*[0] * (fields[0] != "ret void"))
