@@ -14,7 +14,7 @@ from autoise.designs.wrappers import functions_of
 from autoise.errors import AutoiseError
 from autoise.exporters.formats import header
 from autoise.hardware.building import for_another_core
-from autoise.inputs.cores import clock_of
+from autoise.inputs.cores import clock_of, not_hosted
 from autoise.inputs.records import read_saved
 from autoise.llvm import recipes
 from autoise.model.bindings import as_saved, members_of
@@ -38,6 +38,10 @@ def set_for(core: Core, path: str | Path | None) -> InstructionSet:
             isa=core.isa, core=core.name, ports=core.ports, recipe="", instructions=()
         )
     saved = read_saved(Path(path), InstructionSet)
+    for member in saved.instructions:
+        for kind in ["loops"] if member.repetition else member.kinds:
+            if kind not in core.hosts:
+                raise AutoiseError(f"{path}: '{member.name}' cannot run: {not_hosted(kind, core)}")
     if saved.core == core.name and clock_of(saved) in (math.inf, core.cycle_delay):
         return saved
     members = [for_another_core(member, core.host) for member in members_of(saved)]

@@ -97,7 +97,8 @@ def simulation(sources: Sequence[Path], ises: str | Path | None, on: str, option
     external.simulator_for(on, core, saved, str(ises))
     with given.with_header(options, saved) as options:
         program = frontend.packed(load_program(sources, options), core)
-    state = sum(register.bits for register in state_registers(saved.instructions))
+    stateful = (member for member in saved.instructions if not member.repetition)
+    state = sum(register.bits for register in state_registers(stateful))
     workload = Workload.of([program], core, replace(options, state=state, accelerate=()))
     workload = replace(workload, saved=saved, simulator=on)
     return Grid(program.name, [workload], [Limits(Ports.parse(saved.ports))])

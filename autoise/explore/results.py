@@ -41,6 +41,8 @@ from autoise.targets.target import target_of
 
 # In bytes. A sweep repeats it in every run.
 _KEPT_OUTPUT = 64 << 10
+# In gate equivalents: a small loop instruction, with its registers and the memory port.
+_AREA_OF_A_LOOP = 5000
 
 
 class Summary(Record):
@@ -114,6 +116,9 @@ def make_run(
         estimate = scaled if selection.savings else after.cycles
     outcome, parts = build.execution.outcome, area_parts(instructions, harness.core.host)
     printed = outcome.stdout
+    kinds = tuple(sorted(set(limits.kinds).union(*(member.kinds for member in instructions))))
+    may_loop = "loops" in set(harness.core.hosts).difference(kinds) and not external
+    may_loop &= harness.cost_model is CYCLES and _has_room_for_a_loop(limits)
     assert outcome.exit_code is not None, "a build that faults is never chosen"
     return Run(
         variant=harness.program.name,
@@ -129,6 +134,7 @@ def make_run(
         base_cycles=before.cycles,
         base_retired=before.retired,
         estimated_cycles=estimate,
+        estimated_cycles_with_loops=baseline.cycles_with_loops(build.cycles) if may_loop else None,
         measured_cycles=after.cycles,
         measured_retired=after.retired,
         # Any difference has raised `VerificationError` by now.
@@ -137,7 +143,7 @@ def make_run(
         stdout_size=len(printed),
         stdout_sha256=hashlib.sha256(printed).hexdigest(),
         exit_code=outcome.exit_code,
-        kinds=tuple(sorted(set(limits.kinds).union(*(member.kinds for member in instructions)))),
+        kinds=kinds,
         optimal=selection.optimal,
         gap=selection.gap,
         cut_short=selection.cut_short,
@@ -191,6 +197,11 @@ def make_result(
             for p, own in summaries.items()
         },
     )
+
+
+def _has_room_for_a_loop(limits: Limits) -> bool:
+    has_area = limits.max_area is None or limits.max_area >= _AREA_OF_A_LOOP
+    return has_area and limits.max_instructions > 0 and limits.max_latency is None
 
 
 def _apportion(total: int, weights: Sequence[int]) -> list[int]:

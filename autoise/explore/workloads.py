@@ -6,7 +6,9 @@ from functools import cached_property
 
 from autoise import cache
 from autoise.designs.design import Design
+from autoise.errors import AutoiseError
 from autoise.explore.results import Summary
+from autoise.inputs.cores import not_hosted
 from autoise.llvm.zig import READS_A_FILE
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
@@ -33,6 +35,8 @@ class Workload:
 
     @classmethod
     def of(cls, programs: Sequence[Program], core: Core, options: Options) -> "Workload":
+        for kind in sorted(set(options.allow).difference(core.hosts)):
+            raise AutoiseError(f"--allow {kind}: {not_hosted(kind, core)}")
         kept = Options(
             args=dict(options.args),
             state=options.state,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
+from autoise.markup.text import and_list
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.model.record import legible
@@ -30,3 +31,13 @@ def clock_of(ises: InstructionSet) -> float:
     if ises.cycle_delay is None and ises.core in bundled_cores():
         return load_core(ises.core).cycle_delay
     return ises.cycle_delay or math.inf
+
+
+def not_hosted(kind: str, core: Core) -> str:
+    """Why a kind of instruction is refused, and where to turn."""
+    what = "loop instructions" if kind == "loops" else "instructions that access memory"
+    others = and_list(name for name in bundled_cores() if kind in load_core(name).hosts)
+    return (
+        f"the core {core.name} cannot have {what}, because `hosts` in its profile lacks "
+        f'"{kind}"; {others} can'
+    )

@@ -1,5 +1,7 @@
 """Single passes of LLVM's, from a module to a module."""
 
+import re
+
 from autoise import ir
 from autoise.llvm.library import after_pass
 from autoise.llvm.reader import read
@@ -12,8 +14,13 @@ def in_ssa_form(module: ir.Module) -> ir.Module:
 
 
 def with_closed_loops(module: ir.Module) -> ir.Module:
-    """Each loop gets one way in and one way round, and its values leave it only through phis."""
-    return read(after_pass(after_pass(write(module), "loop_simplify"), "lcssa"))
+    """Each loop gets one way in and one way round, and its values leave it only through phis.
+
+    What LLVM has inferred of each function's effects is dropped, as a loop instruction adds some:
+    a call that seemed pure could be moved to where the unit's registers are live.
+    """
+    text = re.sub(r"(?m)^(attributes #.*\bmemory\()[^)]*", r"\1readwrite", write(module))
+    return read(after_pass(after_pass(text, "loop_simplify"), "lcssa"))
 
 
 def with_edge_blocks(module: ir.Module) -> ir.Module:

@@ -171,6 +171,8 @@ class Run(Record):
     base_cycles: int
     base_retired: int
     estimated_cycles: int
+    estimated_cycles_with_loops: int | None = None
+    """A rough estimate for `--allow loops`, if the core allows that and loops take much time."""
     measured_cycles: int
     measured_retired: int
     verified: bool

@@ -14,7 +14,7 @@ from autoise.report.pareto import Fronts
 ONLY_SETS_FOUND = (
     "Only the sets that were found are compared, so other area budgets may give other points."
 )
-_WORTH_HAVING = 1.05
+_WORTH_HAVING, _WORTH_ANOTHER_RUN = 1.05, 1.2
 _MAX_LISTED_SETTINGS = 4
 
 
@@ -89,7 +89,23 @@ def key(result: Result) -> str:
 def verdicts(result: Result) -> list[str]:
     """Which rankings reverse; for programs that are not ranked, how much each gained."""
     found = _rankings(result) if result.ranked else map(_verdict, result.runs)
-    return [*found, *_held_back(result), *_refusals(result)]
+    return [*found, *_held_back(result), *_with_loops(result), *_refusals(result)]
+
+
+def _with_loops(result: Result) -> list[str]:
+    """For each variant, what its best run might become."""
+    gains = [
+        f"about {run.base_cycles / cycles:.1f}× for {run.variant}"
+        for run in measures.best_runs(result)
+        if (cycles := run.estimated_cycles_with_loops)
+        and run.measured_cycles >= _WORTH_ANOTHER_RUN * cycles
+    ]
+    if not gains:
+        return []
+    return [
+        "Much of the time goes on the loads, stores and branches of loops. With --allow loops, the "
+        f"speedup is estimated at {and_list(gains)}; that is rough, so run it to measure it."
+    ]
 
 
 def _held_back(result: Result) -> list[str]:

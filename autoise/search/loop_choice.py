@@ -88,6 +88,7 @@ class _Problem:
         self._area = cache(lambda own: area.bound([self.instructions[at] for at in own], host))
         self.cost = cache(self._cost)
         self._items = list(self._undominated())
+        self._rival_areas = {id(own): area.own_area(own.instruction, host) for own in rivals}
         narrow = [own for own in rivals if own.instruction.ports.fits(_CORES_OWN_PORTS)]
         self._groups = [(group, self._shared_by(group)) for group in (narrow, rivals)]
 
@@ -126,7 +127,7 @@ class _Problem:
             room = float("inf") if most is None else most - self._area(chosen) - shared
             count, total = self._limits.max_instructions - len(chosen), 0.0
             savings = (sum(s for at, s in own.savings.items() if at not in held) for own in group)
-            sized = zip(savings, (own.instruction.area for own in group), strict=True)
+            sized = zip(savings, (self._rival_areas[id(own)] for own in group), strict=True)
             for saving, size in sorted(sized, reverse=True):
                 if count and size <= room:
                     count, room, total = count - 1, room - size, total + saving
@@ -155,4 +156,5 @@ class _Problem:
 
     def _shared_by(self, rivals: Sequence[Rival]) -> int:
         instructions = [rival.instruction for rival in rivals]
-        return area.bound(instructions, self._host) - sum(own.area for own in instructions)
+        own = sum(area.own_area(member, self._host) for member in instructions)
+        return area.bound(instructions, self._host) - own

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -68,7 +68,7 @@ def hot_loops(module: ir.Module, prices: Prices, cycles: int) -> list[HotLoop]:
     for function in (function for function in module.functions.values() if function.has_run):
         loops = [loop for loop in inner_loops(function) if loop.header.weight]
         if loops and (lowered := lower(function, module.variables)):
-            costs = block_cycles(Graph([lowered], prices))
+            costs = {b.label: own for b, own in block_cycles(Graph([lowered], prices)).items()}
             found += [(_in_software(loop, costs, prices.cycles), loop) for loop in loops]
     scale = min(1, cycles / max(1, sum(own for own, _ in found)))
     hot = [HotLoop(loop, module.variables, scale * own) for own, loop in found]
@@ -76,12 +76,12 @@ def hot_loops(module: ir.Module, prices: Prices, cycles: int) -> list[HotLoop]:
     return [own for own in hot[:_MAX_LOOPS] if own.cycles >= _LEAST_SHARE * cycles]
 
 
-def block_cycles(graph: Graph) -> Counter[str]:
-    """Modelled, by label: what each block of one function takes, if no branch closes a loop."""
-    costs = Counter[str]()
+def block_cycles(graph: Graph) -> Counter[ir.Block]:
+    """Modelled: what each block takes over the whole run, if no branch closes a loop."""
+    costs = Counter[ir.Block]()
     for index, node in graph.code.items():
         own = 0 if isinstance(node, ir.Phi) else node_cycles(node, False, graph.prices.cycles)
-        costs[node.block.label] += round(
+        costs[node.block] += round(
             graph.dataflow.nodes[index].cost / COST_PER_CYCLE + own * node.block.weight
         )
     return costs
@@ -126,12 +126,12 @@ class Conversions:
                 yield Offer(hot, site, hot.cycles - cycles, iterations, bool(count))
 
 
-def _in_software(loop: InnerLoop, costs: Counter[str], timing: Timing) -> float:
+def _in_software(loop: InnerLoop, costs: Mapping[str, int], timing: Timing) -> float:
     """The baseline unrolls it, and so takes its steps and its way round only now and then."""
     entries, trips = loop.preheader.weight, loop.header.weight
     steps = timing.alu * sum(phi.type == ir.POINTER or phi is loop.phis[0] for phi in loop.phis)
     closing = (timing.taken_backward_branch or timing.taken_branch) + steps
-    cycles = sum(costs[block.label] for block in loop.blocks)
+    cycles: float = sum(costs[block.label] for block in loop.blocks)
     if loop.latch.terminator.op == "if":
         cycles -= round(loop.latch.weight * node_cycles(loop.latch.terminator, False, timing))
     if len(loop.exits) > 1 or loop.exits[0].source is not loop.latch:

@@ -14,6 +14,7 @@ from autoise.model.result import Profile
 from autoise.parallel import parallel_map
 from autoise.passes import words
 from autoise.search.graph import Graph
+from autoise.search.loop_outlook import LoopOutlook, loop_outlook
 from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
 from autoise.stages.costs import CYCLES, CostModel
@@ -24,6 +25,7 @@ from autoise.stages.lowered import LoweredCode
 _SMALL, _LARGE, _TOO_LARGE = 2000, 8000, 30_000
 # How much slower than the fastest a build may be, if retuning or searching it is to be worthwhile.
 _CONTENDER = 1.3
+_LEAST_SHARE_IN_LOOPS = 0.4
 
 
 class NoBuildFits(AutoiseError):
@@ -59,6 +61,20 @@ class Baseline:
         floor = min(code.floor_with_loops_held for code in self.searched)
         ceiling = max(1, self.fastest.cycles / max(floor, 1))
         return hot_spots.profile(self.fastest.execution, self.function, ceiling)
+
+    def cycles_with_loops(self, cycles: int) -> int | None:
+        """Roughly, for a build of `cycles`, if loops that are mostly overhead take much of it."""
+        code, outlook = self._loop_outlook
+        if outlook.in_software < _LEAST_SHARE_IN_LOOPS * code.build.cycles:
+            return None
+        rest = max(0, code.build.cycles - outlook.in_software) * cycles / self.fastest.cycles
+        return max(1, min(cycles, round(outlook.as_instructions + rest)))
+
+    @cached_property
+    def _loop_outlook(self) -> tuple[LoweredCode, LoopOutlook]:
+        """Of the code that is unrolled least."""
+        code = min(self.searched, key=lambda code: code.original.size)
+        return code, loop_outlook(code.graph)
 
     @cached_property
     def line_cycles(self) -> hot_spots.LineCycles:
