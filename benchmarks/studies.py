@@ -14,6 +14,7 @@ REPORTS = Path(__file__).parent.parent / "reports"
 CHARTED = "gf2m"
 # Whole scalar multiplications are slow to search.
 SLOW_PREFIXES, SLOW_PORTS = ("ec_", "gf233"), ["2/1"]
+WITH_LOOPS = ("dijkstra",)
 
 
 def main(names):
@@ -26,6 +27,8 @@ def main(names):
 
 
 def options_for(study):
+    if study in WITH_LOOPS:
+        return autoise.Options(ports=["2/1", "3/1"], allow=["loops"])
     return autoise.Options(ports=SLOW_PORTS if study.startswith(SLOW_PREFIXES) else [])
 
 

@@ -4,6 +4,7 @@ import hashlib
 import struct
 import zlib
 
+import networkx as nx
 from curve_oracles import CURVES, GF2M, GFP, OEF, digest_bits, multiple
 
 # FIPS 197 (2001), appendix C.1.
@@ -42,6 +43,15 @@ def _crc32():
     return _lines(*(f"{zlib.crc32(data):08x}" for data in (b"123456789", buffer)))
 
 
+def _dijkstra():
+    graph = nx.MultiDiGraph()
+    for number, word in enumerate(_random_words(256)):
+        source, place = divmod(number, 4)
+        graph.add_edge(source, (word >> 24 if place else source + 1) % 64, weight=word >> 16 & 0xFF)
+    distances = nx.single_source_bellman_ford_path_length(graph, 0)
+    return _lines(*(distances[vertex] for vertex in range(64)))
+
+
 def _dot8():
     words = _random_words(128)
     a, b = (struct.unpack("256b", struct.pack("<64I", *words[first::2])) for first in (0, 1))
@@ -67,6 +77,7 @@ _EXPECTED_OUTPUT = {
     "ascon": _lines(_ASCON),
     "chacha20": _lines(*_CHACHA20),
     "crc32": _crc32(),
+    "dijkstra": _dijkstra(),
     "dot8": _dot8(),
     "ghash": _lines(_GHASH),
     "keccak": _lines(hashlib.sha3_256(b"abc").hexdigest()),

@@ -1,0 +1,46 @@
+"""Puts instructions in the place of loops without any search, for tests of the passes."""
+
+from printed_ir import verified
+
+from autoise import Options, ir
+from autoise.check.whole_loops import check_loop
+from autoise.inputs.cores import load_core
+from autoise.inputs.programs import load_program
+from autoise.llvm import clang, frontend, recipes
+from autoise.llvm.transforms import with_closed_loops
+from autoise.model.memory import Repetition
+from autoise.passes.legalize import legalize
+from autoise.passes.whole_loops import issuing
+from autoise.passes.whole_loops.inner_loops import inner_loops
+from autoise.stages.harness import load
+
+CORE = load_core("rv32im")
+REACH = 3
+
+
+def rolled(source, recipe=recipes.FOR_WHOLE_LOOPS[0]):
+    """The module of a C file, whose `kernel` is the measured function."""
+    program = frontend.packed(load_program([source], Options(function="kernel")), CORE)
+    return with_closed_loops(clang.optimise(load(program, CORE), recipe, CORE, source.name))
+
+
+def boldest(made):
+    """Its instruction, with every pair of accesses promised disjoint that a test allows."""
+    pairs = tuple(issuing.separable_pairs(made, REACH))
+    repetition = Repetition(interval=1, iterations=5, disjoint=pairs, reach=REACH)
+    return made.body.instruction.model_copy(update={"latency": 6, "repetition": repetition})
+
+
+def rewritings(module, name=ir.MEASURED):
+    """Each loop of a function in each of its ways: the loop, its site, and the new module."""
+    for loop in inner_loops(module.functions[name]):
+        for way, made in issuing.conversions(loop, module.variables, operands=2):
+            site = issuing.LoopSite(name, loop.header.label, way, boldest(made))
+            yield loop, site, issuing.with_loops_issued(module, [site])
+
+
+def compared_cases(loop, site, module):
+    """In how many cases it does what the loop does. It must, and LLVM must accept it."""
+    verified(legalize(module, [site.instruction], CORE))
+    function = module.functions[site.function]
+    return check_loop(loop, function, [site.instruction], module.variables, "f.c")
