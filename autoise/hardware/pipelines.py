@@ -19,6 +19,8 @@ _MAX_DEPTH = 1000
 # In gate equivalents: the control of each stage, of each access, and of a loop.
 _STAGE, _ACCESS, _LOOP = 6, 8, 25
 _GATE = 1.3
+# Fitted to synthesis: most of a loop's logic has time to spare, and gets smaller gates.
+_WITH_SLACK = 0.85
 
 
 class Pipeline(NamedTuple):
@@ -70,8 +72,7 @@ def iteration_of(instruction: Instruction, clock: float) -> Iteration:
 def switched_area(instruction: Instruction) -> int:
     """The logic that one iteration uses, with each product counted as a multiplier of its own."""
     unshared = instruction.model_copy(update={"shares_multiplier": False})
-    nodes = iteration_of(unshared, math.inf).logic.nodes
-    return round(sum(node.area for node in nodes) + _binding_area(instruction))
+    return round(_logic_area(iteration_of(unshared, math.inf).logic) + _binding_area(instruction))
 
 
 def _unpriced(instruction: Instruction) -> Instruction:
@@ -125,11 +126,18 @@ def _pipeline(
         exit=exit_stage,
         changing={n: (last_stage(at), iteration.forms[n]) for n, at in iteration.origin_of.items()},
         area=round(
-            sum(node.area for node in nodes)
+            _logic_area(iteration.logic)
             + HOLDING * bits
             + _STAGE * depth
             + _binding_area(instruction)
         ),
+    )
+
+
+def _logic_area(logic: Netlist) -> float:
+    return sum(
+        node.area * (1 if any(len(term.factors) > 1 for term in node.terms) else _WITH_SLACK)
+        for node in logic.nodes
     )
 
 

@@ -2,7 +2,7 @@
 
 from autoise.errors import AutoiseError
 from autoise.hardware.iteration import RegisterForm, is_conditional
-from autoise.hardware.pipelines import Pipeline, pipeline_of
+from autoise.hardware.pipelines import Pipeline, iteration_of, pipeline_of
 from autoise.hardware.verilog import (
     ModuleWriter,
     cycle_bits,
@@ -35,6 +35,8 @@ def _sequenced_module(name: str, instruction: Instruction, clock: float) -> str:
     Each bit of `writes` says when a state register takes its output, and `ends` when the results
     are ready. Nothing moves without `advance`.
     """
+    if not iteration_of(instruction, clock).meets_the_clock:
+        raise AutoiseError(f"{instruction.name} has an operation that is longer than the clock")
     pipeline, loop = pipeline_of(instruction, clock), instruction.repetition
     if pipeline.depth != instruction.depth or (loop and pipeline.interval != loop.interval):
         rate = f" and an interval of {pipeline.interval}" if loop else ""

@@ -15,11 +15,13 @@ from sample_datapaths import (
     datapath,
     priced,
 )
+from sample_loops import dot_product, histogram
 from sample_sets import set_of
 
 from autoise import AutoiseError
 from autoise.explore.synthesis import set_area
 from autoise.hardware import liberty
+from autoise.hardware.accesses import schedules
 from autoise.hardware.area import area_parts
 from autoise.hardware.building import built
 from autoise.hardware.netlist import modelled_delay
@@ -99,6 +101,14 @@ def test_a_sum_that_is_longer_than_a_cycle_meets_the_clock_as_exported(clock, sy
     own = built(priced(THREE_WORD_ACCUMULATE), Host(clock), shares_multiplier=False)
     assert own.latency > 1
     assert synthesiser.instruction(own, clock).delay <= clock
+
+
+@pytest.mark.parametrize("make", [dot_product, histogram])
+def test_a_loop_has_its_modelled_area_and_meets_the_clock(make, synthesiser):
+    loop = schedules(make(), Host(1.75))[0]
+    synthesised = synthesiser.instruction(loop, 1.75)
+    assert loop.area == pytest.approx(synthesised.area, rel=0.25)
+    assert synthesised.delay <= 1.75
 
 
 def register_file(reads, writes):

@@ -15,6 +15,7 @@ PROGRAM = r"""
 #include <stdio.h>
 #include "autoise.h"
 #define AT AUTOISE_ADDRESS
+#define SET(number, value) AUTOISE_restore_state##number(value)
 short a[100], b[100];
 unsigned char text[80], copy[80];
 int words[64], low[64], high[64];
@@ -22,14 +23,14 @@ int words[64], low[64], high[64];
 unsigned loops(void) {
     unsigned sum = 0;
     for (int n = 1; n < 70; n += 17) {
-        AUTOISE_restore_state0(AT(a)), AUTOISE_restore_state1(AT(b + 1)), AUTOISE_restore_state2(sum);
+        SET(0, AT(a)), SET(1, AT(b + 1)), SET(2, sum);
         while (autoise_dot16(AT(a + n))) {}
         sum = AUTOISE_save_state2();
-        AUTOISE_restore_state0(AT(text + 1)), AUTOISE_restore_state1(AT(copy + 2));
+        SET(0, AT(text + 1)), SET(1, AT(copy + 2));
         while (autoise_byte_copy(AT(text + 1 + n))) {}
         sum += copy[n + 1];
     }
-    AUTOISE_restore_state0(AT(words)), AUTOISE_restore_state1(AT(low)), AUTOISE_restore_state2(AT(high));
+    SET(0, AT(words)), SET(1, AT(low)), SET(2, AT(high));
     while (autoise_partition(0, AT(words + 64))) {}
     return sum + low[3] + high[5];
 }
