@@ -68,7 +68,13 @@ def _body(function: ir.Function, design: Design, immediate: int) -> list[ir.Node
 
     instruction, inputs = design.instruction, [word(part) for part in design.inputs]
     custom, results = build.custom(
-        instruction.name, inputs, instruction.ports.outputs, immediate, design.is_pinned
+        instruction.name,
+        inputs,
+        instruction.ports.outputs,
+        immediate,
+        design.is_pinned,
+        loads=bool(instruction.loads),
+        stores=bool(instruction.stores),
     )
     nodes, returned, index = [custom], design.constant_fields, None
     for place, sources in design.outputs:

@@ -62,7 +62,7 @@ def likeliest(terms: Terms, prices: Prices, ports: Ports, effort: float) -> list
             waits = len(cone.loads - {root})
             cycles = prices.cycles.custom + waits + (LOAD_LATENCY - 1) * bool(waits)
             saving = sum(dataflow.nodes[node].cost for node in freed) - weight * cycles
-            steps = _steps_beside(terms, cone) if ports.outputs > (not stores) else []
+            steps = _steps_beside(terms, root, cone) if ports.outputs > (not stores) else []
             for step in (None, *steps):
                 more = dataflow.nodes[step].cost if step and step not in freed else 0
                 if saving + more > 0:
@@ -134,9 +134,9 @@ class _Cones:
         return is_small and cone.leaves.isdisjoint(cone.members)
 
 
-def _steps_beside(terms: Terms, cone: _Cone) -> list[int]:
+def _steps_beside(terms: Terms, root: int, cone: _Cone) -> list[int]:
     """The nodes that advance one of its leaves by a constant, and that something else needs."""
-    block = terms.block_of(next(iter(cone.members)))
+    block = terms.block_of(root)
     return [
         reader
         for leaf in sorted(cone.leaves)
@@ -144,7 +144,7 @@ def _steps_beside(terms: Terms, cone: _Cone) -> list[int]:
         if (term := terms.of.get(reader)) and term.op == "add" and terms.block_of(reader) == block
         if term.args[0] == leaf and isinstance(term.args[1], Constant)
         if reader not in cone.leaves and not cone.members.issuperset(terms.readers[reader])
-        if reader != max(cone.members)
+        if reader != root and terms.is_last_to_read(leaf, {reader}, root)
     ][:2]
 
 

@@ -180,6 +180,10 @@ class _Matcher:
         members = self._members(site)
         if members is None or not self._is_convex(site):
             return None
+        for step in (terms.of[node] for node in results if node != bound[self._root]):
+            advanced = terms.operands(step)
+            if not all(terms.is_last_to_read(at, members, max(held_nodes)) for at in advanced):
+                return None
         given = {*results, *held_nodes[-1:] * self._instruction.stores}
         freed = terms.only_for(given, members)
         return site if freed.issuperset(held_nodes) else None

@@ -1,6 +1,7 @@
 """A graph's nodes as an instruction with accesses would compute them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple, TypeAlias
 
 from autoise.model.dataflow import AccessNode, Constant, Dataflow
@@ -52,6 +53,11 @@ class Terms:
 
     def block_of(self, node: int) -> int:
         return self.dataflow.nodes[node].block
+
+    def is_last_to_read(self, operand: int, nodes: Collection[int], access: int) -> bool:
+        """Whether the `nodes` may overwrite it at that access, so that it needs no copy."""
+        later = (at for at in self.readers[operand] if at > access and at not in nodes)
+        return all(self.block_of(at) != self.block_of(access) for at in later)
 
     def only_for(self, outputs: set[int], members: set[int]) -> set[int]:
         """The members that nothing needs once an instruction gives the `outputs`, and those."""
