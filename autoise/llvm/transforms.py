@@ -13,6 +13,11 @@ def in_ssa_form(module: ir.Module) -> ir.Module:
     return read(after_pass(write(module), "sroa"))
 
 
+def with_blocks_merged(module: ir.Module) -> ir.Module:
+    """Without the blocks that only pass control on."""
+    return read(after_pass(write(module), "simplify_cfg"))
+
+
 def with_closed_loops(module: ir.Module) -> ir.Module:
     """Each loop gets one way in and one way round, and its values leave it only through phis.
 

@@ -113,7 +113,7 @@ def can_be_held(nest: LoopNest, loop: Loop) -> bool:
     blocks = nest.blocks_of(loop)
     ranks = {block.label: rank for rank, block in enumerate(blocks) if rank}
     nodes = [node for block in blocks for node in block.nodes]
-    if loop.children or len(nodes) > MAX_NODES or not all(map(_can_be_held, nodes)):
+    if loop.children or len(nodes) > MAX_NODES or not all(map(can_hold, nodes)):
         return False
     edges = ((rank, to) for rank, block in enumerate(blocks) for to in block.terminator.labels)
     return all(ranks[to] > rank for rank, to in edges if to in ranks)
@@ -126,7 +126,8 @@ def _is_closed(loop: InnerLoop) -> bool:
     )
 
 
-def _can_be_held(node: ir.Node) -> bool:
+def can_hold(node: ir.Node) -> bool:
+    """Whether an instruction may. Lowering may yet find that it is no operation on words."""
     match node:
         case ir.MemoryAccess():
             type_ = type_of_data(node)
