@@ -93,7 +93,8 @@ FOR_WHOLE_LOOPS = (
         "short-loops-unrolled",
         (
             "-O3",
-            *llvm_flags("-unroll-threshold=600", "-unroll-full-max-count=8"),
+            *llvm_flags("-unroll-threshold=150", "-unroll-full-max-count=9"),
+            *llvm_flags("-unroll-max-percent-threshold-boost=100"),
             *llvm_flags("-unroll-runtime=false", "-unroll-allow-partial=false"),
             *llvm_flags("-unroll-allow-peeling=false", "-inline-threshold=1000"),
             *_SELECTS,

@@ -6,6 +6,7 @@ from autoise import Options, ir
 from autoise.check.whole_loops import check_loop
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
+from autoise.ir.text import read_module
 from autoise.llvm import clang, frontend, recipes
 from autoise.llvm.transforms import with_closed_loops
 from autoise.model.memory import Repetition
@@ -44,3 +45,36 @@ def compared_cases(loop, site, module):
     verified(legalize(module, [site.instruction], CORE))
     function = module.functions[site.function]
     return check_loop(loop, function, [site.instruction], module.variables, "f.c")
+
+
+def counted(body, parameters="%a:ptr, %b:ptr", phis="", result="0", test="eq %next, %n"):
+    """A module whose function `f` runs `body` for each `%i` below `%n`, and returns `result`."""
+    return read_module(
+        f"""variable @first size=64
+        variable @second size=64
+        function @f({parameters}, %n:i32) -> i32
+        start:
+          branch jump -> loop
+        loop:
+          %i:i32 = phi 0, %next -> start, loop
+          {phis}
+          {body}
+          %next:i32 = add %i, 1
+          %done:i1 = {test}
+          branch if %done -> end, loop
+        end:
+          %result:i32 = phi {result} -> loop
+          return %result"""
+    )
+
+
+def only_loop(module):
+    (loop,) = inner_loops(module.functions["f"])
+    return loop
+
+
+def ways_of(module):
+    """Those of the only loop of `f`, each of which is tested against it."""
+    for rewriting in rewritings(module, "f"):
+        assert compared_cases(*rewriting) >= 10
+    return dict(issuing.conversions(only_loop(module), module.variables, operands=2))

@@ -9,7 +9,7 @@ from autoise.ir import build
 from autoise.ir.build import cast, op
 from autoise.passes.whole_loops.bodies import LoweredBody, Slot
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
-from autoise.passes.whole_loops.predication import Predicated, Surroundings, as_integer, words_of
+from autoise.passes.whole_loops.predication import HeldValue, Predicated, Surroundings, words_of
 from autoise.passes.whole_loops.progressions import Progression
 from autoise.passes.whole_loops.sums import AtLeast, Sum
 
@@ -39,7 +39,7 @@ class Results:
     def __init__(self, around: Surroundings, tests_the_count: bool = False) -> None:
         self._around, self._tests_the_count = around, tests_the_count
         self.moved_out: dict[Slot, None] = {}
-        self.held: dict[ir.Operand, list[Slot]] = {}
+        self.held: dict[ir.Operand, HeldValue] = {}
         """The registers that end up with a value of the loop's last iteration."""
 
     def of(self, value: ir.Operand, latest: Callable[[], ir.Operand]) -> Result:
@@ -50,15 +50,17 @@ class Results:
         if (progression := progressions.of(value)) and (result := self._recounted(progression)):
             return lambda words: cast(result(words), ir.type_of(value))
         if value not in self.held:
-            self.held[value] = self.slots_for(latest())
+            self.held[value] = self.kept(latest())
         return self.read(self.held[value], ir.type_of(value))
 
-    def slots_for(self, value: ir.Operand) -> list[Slot]:
-        return [self._around.body.slot(following=word) for word in words_of(value)]
+    def kept(self, value: ir.Operand) -> HeldValue:
+        """In registers that each iteration writes, and none reads."""
+        slots = [self._around.body.slot(following=word) for word in words_of(value)]
+        return HeldValue(slots, ir.type_of(value).width)
 
-    def read(self, slots: Sequence[Slot], type_: ir.Type) -> Result:
-        self.moved_out |= dict.fromkeys(slots)
-        return lambda words: cast(build.joined(as_integer(type_), [words[s] for s in slots]), type_)
+    def read(self, held: HeldValue, type_: ir.Type) -> Result:
+        self.moved_out |= dict.fromkeys(held.slots)
+        return lambda words: cast(held.value(words), type_)
 
     def _recounted(self, value: Progression) -> Result | None:
         """From the count of iterations, or from a register that the loop needs anyway."""
@@ -92,11 +94,11 @@ def converted(around: Surroundings, operand_count: int) -> Converted | None:
     counters = {phi: own for phi in loop.phis if (own := progressions.of(phi))}
     given |= {phi: around.counted(own) for phi, own in counters.items()}
     carried = {phi: around.carried(phi) for phi in loop.phis if phi not in counters}
-    iteration = Predicated(around, given | {phi: v for phi, (_, v) in carried.items()}, addresses)
-    for phi, (slots, _) in carried.items():
-        for slot, word in zip(slots, words_of(iteration.value(loop.next(phi))), strict=True):
-            slot.next = word
-        results.held[loop.next(phi)] = slots
+    given |= {phi: around.body.define(held.value()) for phi, held in carried.items()}
+    iteration = Predicated(around, given, addresses)
+    for phi, held in carried.items():
+        held.write(iteration.value(loop.next(phi)))
+        results.held[loop.next(phi)] = held
 
     def result(phi: ir.Node) -> Result:
         edges = [edge for edge in loop.exits if edge.target == phi.block.label]
@@ -104,12 +106,12 @@ def converted(around: Surroundings, operand_count: int) -> Converted | None:
         if len(set(values)) == 1:
             return results.of(values[0], partial(iteration.value, values[0]))
         ways = [(*edge, iteration.value(value)) for edge, value in zip(edges, values, strict=True)]
-        return results.read(results.slots_for(iteration.chosen(ways)), phi.type)
+        return results.read(results.kept(iteration.chosen(ways)), phi.type)
 
     found, targets, way_out = {phi: result(phi) for phi in loop.results}, targets_of(loop), None
     if targets[1:]:
         numbered = [(*edge, targets.index(edge.target)) for edge in loop.exits]
-        (way_out,) = results.slots_for(iteration.chosen(numbered))
+        (way_out,) = results.kept(iteration.chosen(numbered)).slots
         results.moved_out[way_out] = None
     moved_out, goes_on = list(results.moved_out), iteration.takes(loop.latch, loop.header.label)
     body = around.body.lowered(goes_on, moved_out, operand_count, around.variables)

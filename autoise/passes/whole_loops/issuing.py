@@ -1,5 +1,6 @@
 """The ways to make an instruction of a loop, and the code that sets one up and issues it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -19,6 +20,8 @@ from autoise.passes.whole_loops.unrolled import LANE_COUNTS, unrolled
 from autoise.targets.context import move_names
 
 Variables = Mapping[str, ir.Variable]
+# With more, narrow values are also tried in shared ones, which takes the program some time.
+_FEW_REGISTERS = 10
 
 
 class Way(NamedTuple):
@@ -30,6 +33,8 @@ class Way(NamedTuple):
     """If it is not 0, narrow loads become loads of words, with so many iterations at once."""
     operands: int = 2
     """The most invariants that ride in general registers."""
+    packs: bool = False
+    """Whether narrow values share registers."""
 
 
 class LoopSite(NamedTuple):
@@ -45,11 +50,24 @@ def conversions(
     loop: InnerLoop, variables: Variables, operands: int
 ) -> Iterator[tuple[Way, Converted]]:
     for own, tests in filter(None, [Reusing(loop), with_reuse(loop, variables)]):
-        tables = (False, True) if held_tables(own, variables) else (False,)
-        for holds_tables, lanes in product(tables, (0, *LANE_COUNTS)):
-            way = Way(own is not loop, holds_tables, lanes, operands)
-            if made := _converted(own, way, variables):
-                yield way, replace(made, earlier_tests=tests)
+        for holds_tables in (False, True) if held_tables(own, variables) else (False,):
+            way, fewest = Way(own is not loop, holds_tables, operands=operands), math.inf
+            for lanes in (0, *LANE_COUNTS):
+                found = list(_packings(own, way._replace(lanes=lanes), variables))
+                # More lanes take more logic, so they must take fewer accesses for each.
+                if found and (each := len(found[0][1].body.footprints) / max(lanes, 1)) < fewest:
+                    fewest = each
+                    yield from ((used, replace(made, earlier_tests=tests)) for used, made in found)
+
+
+def _packings(loop: InnerLoop, way: Way, variables: Variables) -> Iterator[tuple[Way, Converted]]:
+    if plain := _converted(loop, way, variables):
+        yield way, plain
+    count = len(plain.body.registers) if plain else math.inf
+    if count > _FEW_REGISTERS:
+        packed = _converted(loop, way := way._replace(packs=True), variables)
+        if packed and len(packed.body.registers) < count:
+            yield way, packed
 
 
 def separable_pairs(made: Converted, reach: int) -> dict[tuple[int, int], list[AtLeast]]:
@@ -111,7 +129,7 @@ def _prepared(
 
 
 def _converted(loop: InnerLoop, way: Way, variables: Variables) -> Converted | None:
-    around = Surroundings(loop, variables, way.holds_tables)
+    around = Surroundings(loop, variables, way.holds_tables, way.packs)
     return (
         unrolled(around, way.lanes, way.operands) if way.lanes else converted(around, way.operands)
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.build import op
-from autoise.passes.whole_loops.inner_loops import size_of
+from autoise.passes.whole_loops.inner_loops import InnerLoop, size_of
 from autoise.passes.whole_loops.progressions import Progression, Progressions
-from autoise.passes.whole_loops.sums import AtLeast, Sum, undecided
+from autoise.passes.whole_loops.sums import AtLeast, Sum, signed, undecided
 
 # No product of a count and a step that are within these can wrap.
 _MAX_LENGTH, _MAX_VARIABLE_STEP = 1 << 30, 1 << 14
@@ -45,6 +45,7 @@ def footprint(
     objects = _objects(access.pointer, variables)
     known = [variables[own.name] for own in objects or () if isinstance(own, ir.GlobalAddress)]
     extent = _extent(access, address, progressions) if address else _table(access, progressions)
+    extent = extent or _written_in_turn(access, progressions)
     if not extent and objects and len(objects) == len(known) == 1 and known[0].size:
         extent = ByteRange(Sum.of(*objects), Sum.of(known[0].size))
     is_constant = bool(objects) and sum(own.is_constant for own in known) == len(objects or ())
@@ -125,6 +126,55 @@ def _table(access: ir.MemoryAccess, progressions: Progressions) -> ByteRange | N
     if not base or base.step.terms or length >= 1 << 20:
         return None
     return ByteRange(base.first + offset, Sum.of(length))
+
+
+class _Growth(NamedTuple):
+    """How far a value may be above a phi of the header."""
+
+    phi: ir.Node
+    least: int
+    most: int
+
+
+def _written_in_turn(access: ir.MemoryAccess, progressions: Progressions) -> ByteRange | None:
+    """For a pointer or an index that goes up in some iterations, as a filter's output does."""
+    loop, count, pointer = progressions.loop, progressions.count, access.pointer
+    base, stride, growths = Sum(), 1, _growths(loop)
+    if isinstance(pointer, ir.Address) and len(pointer.strides) == 1 and pointer not in growths:
+        if not (array := progressions.of(pointer.args[0])) or array.step.terms:
+            return None
+        base, (stride,), pointer = array.first + pointer.offset, pointer.strides, pointer.args[1]
+    own = growths.get(pointer)
+    step = own and growths.get(loop.next(own.phi))
+    if not count or not own or not step or step.phi is not own.phi or step.least < 0:
+        return None
+    if max(step.most, own.most - own.least) * stride > _MAX_VARIABLE_STEP:
+        return None
+    start = base + (Sum.of(loop.first(own.phi)) + own.least) * stride
+    length = (count.last * step.most + own.most - own.least) * stride + size_of(access)
+    is_short = AtLeast(Sum.of(_MAX_LENGTH // max(step.most * stride, 1)), count.last)
+    return ByteRange(start, length, (*count.tests, is_short))
+
+
+def _growths(loop: InnerLoop) -> dict[ir.Operand, _Growth]:
+    phis = (phi for phi in loop.phis if phi.type in (ir.I32, ir.POINTER))
+    found: dict[ir.Operand, _Growth] = {phi: _Growth(phi, 0, 0) for phi in phis}
+    for node in (node for node in loop.nodes if node not in loop.phis):
+        sources, least, most = node.args[node.op == "select" :], 0, 0
+        if isinstance(node, ir.Address):
+            added = zip(node.args[1:], node.strides, strict=True)
+            sources, least = node.args[:1], node.offset
+            most = least + sum(_largest(index) * stride for index, stride in added)
+        elif node.op == "add":
+            *sources, other = sorted(node.args, key=lambda arg: arg not in found)
+            least, most = (signed(other),) * 2 if isinstance(other, int) else (0, _largest(other))
+        elif node.op != "select" and not isinstance(node, ir.Phi):
+            continue
+        known = [found[source] for source in sources if source in found]
+        if len(known) == len(sources) and len({own.phi for own in known}) == 1:
+            _, lows, highs = zip(*known, strict=True)
+            found[node] = _Growth(known[0].phi, min(lows) + least, max(highs) + most)
+    return found
 
 
 def _largest(index: ir.Operand) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir import build
@@ -19,7 +20,7 @@ class Surroundings:
     """What the copies of a loop's code in one instruction share: the body and its invariants."""
 
     def __init__(
-        self, loop: InnerLoop, variables: Mapping[str, ir.Variable], holds_tables: bool
+        self, loop: InnerLoop, variables: Mapping[str, ir.Variable], holds_tables: bool, packs: bool
     ) -> None:
         self.loop, self.variables, self.body = loop, variables, Body()
         self.progressions = Progressions(loop)
@@ -28,6 +29,7 @@ class Surroundings:
         self.footprints = {a: footprint(a, self.progressions, variables) for a in accesses}
         self.counters: dict[tuple[Sum, Sum], tuple[Progression, Slot]] = {}
         """The registers that hold progressions, by what those that can share one have in common."""
+        self._packs, self._partly_filled = packs, dict[bool, tuple[Slot, int]]()
         self._invariants: dict[object, ir.Operand] = {}
 
     def counted(self, progression: Progression) -> ir.Operand:
@@ -61,22 +63,46 @@ class Surroundings:
         if value == ir.NULL or isinstance(value, ir.Undefined):
             return build.constant(type_, 0)
         if value not in self._invariants:
-            narrow = value.args[0] if getattr(value, "op", "") in ("zext", "sext") else value  # type: ignore[union-attr]
-            width = ir.type_of(narrow).width
-            parts = words_of(cast(value, type_))[: 1 + (width > 32)]
-            words = [self.body.slot(part).word for part in parts]
-            whole = build.joined(ir.integer(width), words) if width in (64, *range(33)) else None
-            is_signed = getattr(value, "op", "") == "sext"
-            self._invariants[value] = self.body.define(
-                cast(whole, type_, is_signed) if whole else build.joined(type_, words)
-            )
+            source, is_signed = _before_extension(value)
+            held = self.held(cast(value, type_), ir.type_of(source).width, changes=False)
+            self._invariants[value] = self.body.define(cast(held.value(), type_, is_signed))
         return self._invariants[value]
 
-    def carried(self, phi: ir.Node) -> tuple[list[Slot], ir.Operand]:
-        """Registers for a phi of the header, and its value from them."""
-        type_ = as_integer(phi.type)
-        slots = [self.body.slot(part) for part in words_of(cast(self.loop.first(phi), type_))]
-        return slots, self.body.define(build.joined(type_, [slot.word for slot in slots]))
+    def carried(self, phi: ir.Node) -> "HeldValue":
+        """For a phi of the header."""
+        first = cast(self.loop.first(phi), as_integer(phi.type))
+        return self.held(first, phi.type.width, changes=True)
+
+    def held(self, start: ir.Operand, width: int, changes: bool) -> "HeldValue":
+        """Registers for the low bits of an integer."""
+        if not self._packs or width > 16:
+            parts = words_of(start)[: 1 + (width > 32)]
+            return HeldValue([self.body.slot(part) for part in parts], width)
+        slot, shift = self._partly_filled.get(changes, (None, 32))
+        if not slot or shift + width > 32:
+            slot, shift = self.body.slot(0), 0
+        self._partly_filled[changes] = slot, shift + width
+        bits = cast(cast(op("freeze", start), ir.integer(width)), ir.I32)
+        slot.start = op("or", slot.start or 0, op("shl", bits, shift))
+        return HeldValue([slot], width, shift)
+
+
+class HeldValue(NamedTuple):
+    """An integer in one or two of an instruction's registers, or in part of one."""
+
+    slots: Sequence[Slot]
+    width: int
+    shift: int = 0
+
+    def value(self, words: Mapping[Slot, ir.Operand] | None = None) -> ir.Operand:
+        """As an iteration starts; or from these words of its registers."""
+        low, *high = (words[slot] if words else slot.word for slot in self.slots)
+        low = op("lshr", low, self.shift) if self.shift else low
+        return build.joined(ir.integer(self.width), [low, *high])
+
+    def write(self, value: ir.Operand) -> None:
+        for slot, word in zip(self.slots, words_of(value), strict=True):
+            slot.next = op("or", slot.next or 0, op("shl", word, self.shift))
 
 
 class Predicated:
@@ -204,6 +230,14 @@ def held_tables(
         for access, read in reads
         if read and read.variable.contents and read.variable.size <= MAX_TABLE_ENTRIES * read.stride
     }
+
+
+def _before_extension(value: ir.Operand) -> tuple[ir.Operand, bool]:
+    """The narrow integer that it is made of, or else itself; and whether that has a sign."""
+    match value:
+        case ir.Cast(args=[source], op="zext" | "sext") if ir.type_of(source).fits_words:
+            return source, value.op == "sext"
+    return value, False
 
 
 def as_integer(type_: ir.Type) -> ir.Type:

@@ -14,11 +14,13 @@ from autoise.ir.build import cast, op
 from autoise.passes.whole_loops.conversion import Converted, Results
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
 from autoise.passes.whole_loops.overlap import Footprint, separation
-from autoise.passes.whole_loops.predication import Predicated, Surroundings, words_of
+from autoise.passes.whole_loops.predication import Predicated, Surroundings
 from autoise.passes.whole_loops.progressions import Progression
 from autoise.passes.whole_loops.sums import AtLeast, Sum
 
 LANE_COUNTS = (1, 2, 4)
+# A larger datapath is slow to schedule, and is held back by its logic, not by its accesses.
+_MAX_STEPS = 250
 
 
 class _Stream(NamedTuple):
@@ -47,7 +49,7 @@ def unrolled(around: Surroundings, lanes: int, operand_count: int) -> Converted 
     elements = [grid.elements(stream) for stream in streams]
     counters = {phi: own for phi in loop.phis if (own := around.progressions.of(phi))}
     carried = {phi: around.carried(phi) for phi in loop.phis if phi not in counters}
-    values = {phi: value for phi, (_, value) in carried.items()}
+    values = {phi: around.body.define(held.value()) for phi, held in carried.items()}
     sums = {phi: addends for phi in carried if (addends := _addends(loop, phi))}
     leaving = [incoming(phi, loop.latch) for phi in loop.results]
     following = {loop.next(phi) for phi in carried}
@@ -67,11 +69,9 @@ def unrolled(around: Surroundings, lanes: int, operand_count: int) -> Converted 
             if phi not in sums:
                 latest = op("select", active, iteration.value(loop.next(phi)), value)
                 values[phi] = around.body.define(latest)
-    for phi, (slots, _) in carried.items():
-        final = op("add", values[phi], totals[phi]) if phi in sums else values[phi]
-        for slot, word in zip(slots, words_of(final), strict=True):
-            slot.next = word
-        results.held[loop.next(phi)] = slots
+    for phi, held in carried.items():
+        held.write(op("add", values[phi], totals[phi]) if phi in sums else values[phi])
+        results.held[loop.next(phi)] = held
 
     found = {
         p: results.of(value, lambda: 0) for p, value in zip(loop.results, leaving, strict=True)
@@ -79,7 +79,9 @@ def unrolled(around: Surroundings, lanes: int, operand_count: int) -> Converted 
     moved_out = list(results.moved_out)
     body = around.body.lowered(grid.active[lanes], moved_out, operand_count, around.variables)
     tests = [*count.tests, *(test for stream in streams for test in stream.tests)]
-    return Converted(loop, body, moved_out, found, tests=tests) if body else None
+    if not body or len(body.instruction.datapath.steps) > _MAX_STEPS:
+        return None
+    return Converted(loop, body, moved_out, found, tests=tests)
 
 
 class _Grid:
