@@ -28,13 +28,14 @@ def check_loop(
     instructions: Sequence[Instruction],
     variables: Mapping[str, ir.Variable],
     place: str,
+    budget: int = _STEPS,
 ) -> int:
     """Returns the number of cases in which the loop was defined and came to its end."""
     start, ends = loop.preheader.terminator, {edge.target for edge in loop.exits}
     new_start = rewritten.labelled[loop.preheader.label].nodes[start.position]
     compared = steps = 0
     for number in range(_CASES + 2):
-        if (compared and number >= _CASES) or (compared and steps > _STEPS):
+        if compared and (number >= _CASES or steps > budget):
             break
         case = _Case(number, variables)
         before, after = ByteMemory(case.byte), ByteMemory(case.byte)

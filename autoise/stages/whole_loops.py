@@ -105,7 +105,9 @@ def loop_forms(harness: Harness) -> list[LoopForm | None]:
 def _weighed(harness: Harness, module: ir.Module) -> ir.Module:
     weighed = harness.weigh(module)
     apart = weighed.mapped(with_hot_paths_apart)
-    return weighed if apart is weighed else harness.weigh(with_closed_loops(with_blocks_merged(apart)))
+    return (
+        weighed if apart is weighed else harness.weigh(with_closed_loops(with_blocks_merged(apart)))
+    )
 
 
 def renamed(offer: Offer, instruction: Instruction) -> Offer:

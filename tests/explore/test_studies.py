@@ -119,6 +119,13 @@ def test_a_carryless_multiply_reverses_the_binary_field_ranking():
     assert {"clmul", "clmulh"} <= set(wide.instructions[0].contains)
 
 
+def test_a_loop_instruction_lets_a_linear_scan_overtake_a_heap():
+    runs = compare("dijkstra", ["2/1"], allow=["loops"])
+    scan, heap = runs["linear_scan", "2/1"], runs["binary_heap", "2/1"]
+    assert scan.base_cycles > 2 * heap.base_cycles
+    assert (scan.rank_after, heap.rank_after) == (1, 2)
+
+
 def test_the_prime_field_needs_two_results():
     runs = compare("gfp", ["2/1", "4/2"])
     assert runs["schoolbook", "2/1"].speedup < 1.1

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from autoise import ir
-from autoise.ir import build
 from autoise.ir.build import cast, op
 from autoise.passes.whole_loops.bodies import LoweredBody, Slot
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming

@@ -43,11 +43,15 @@ def _hot_path(nest: LoopNest, loop: Loop) -> list[ir.Block]:
         return sum(b.weight for b in flow.predecessors(own.header) if b not in own.blocks)
 
     repeats = {inner: inner.header.weight - entries(inner) for inner in loop.children}
-    brief = [own for own in repeats if not own.children and repeats[own] * _LEAST_RUN < header.weight]
+    brief = [
+        own for own in repeats if not own.children and repeats[own] * _LEAST_RUN < header.weight
+    ]
     within = {block for own in (loop, *brief) for block in nest.blocks_of(own)}
     usual = [b for b in nest.function.dominance_order if b in within and _is_usual(b, header)]
     ranks = {block: rank for rank, block in enumerate(usual)}
-    ways = nx.DiGraph((a, b) for a, b in flow.subgraph(usual).edges if ranks[a] < ranks[b] or b is header)
+    ways = nx.DiGraph(
+        (a, b) for a, b in flow.subgraph(usual).edges if ranks[a] < ranks[b] or b is header
+    )
     round_ = next((own for own in nx.strongly_connected_components(ways) if header in own), set())
     path = [block for block in usual if block in round_]
     if (round_ == loop.blocks and not brief) or round_.isdisjoint(loop.latches):
@@ -99,7 +103,9 @@ def _with_copy(function: ir.Function, labels: Sequence[str]) -> ir.Function:
             _set_incoming(copy, [*entering, *from_the_copy(node, to_the_copy=True)])
         else:
             copy.args = [at_end(arg, renamed[node.block.label]) for arg in node.args]
-            copy.labels = tuple(renamed[to] if stays(node.block.label, to) else to for to in node.labels)
+            copy.labels = tuple(
+                renamed[to] if stays(node.block.label, to) else to for to in node.labels
+            )
     phis = [node for node in function.nodes if isinstance(node, ir.Phi)]
     added = {phi: from_the_copy(phi, to_the_copy=False) for phi in phis}
     flow.reroute(values, inside=())

@@ -81,7 +81,9 @@ class _Plan:
         loop, own = self.loop, self._prints[load].address
         for distance in range(1, _MAX_DISTANCE + 1) if own else ():
             for access in reversed(loop.accesses):
-                is_alike = type_of_data(access) == load.type and loop.nest.dominates(access.block, loop.latch)
+                is_alike = type_of_data(access) == load.type and loop.nest.dominates(
+                    access.block, loop.latch
+                )
                 # A load of a fixed address would be its own source, and is for hoisting.
                 if not own or not is_alike or (not own.step.terms and access not in self._stores):
                     continue
