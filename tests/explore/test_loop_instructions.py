@@ -92,13 +92,13 @@ def test_a_saved_loop_is_found_in_another_program(dot, write):
     _, run, ises = dot
     kernel = DOT.replace("x[i] * y[i]", "x[i + 3] * y[i]").replace("i < n", "i < n / 2")
     other = program(write, kernel, "kernel((int16_t *)a, (int16_t *)b, 500)")
-    again = only_run(autoise.simulate(other, ises, Options(function="kernel")))
+    again = only_run(autoise.simulate(other, Options(function="kernel"), ises=ises))
     assert again.speedup > 0.8 * run.speedup
 
 
 def test_a_saved_loop_that_matches_nowhere_is_named(dot, write):
     other = program(write, BLEND, "kernel(c, a, 150)")
-    result = autoise.simulate(other, dot[2], Options(function="kernel"))
+    result = autoise.simulate(other, Options(function="kernel"), ises=dot[2])
     assert any("'loop0' is not used: no loop" in warning for warning in result.warnings)
 
 
@@ -107,7 +107,7 @@ def test_a_core_refuses_what_it_cannot_host(dot):
     with pytest.raises(AutoiseError, match=r"--allow loops: the core vexriscv .*`hosts`.*picorv32"):
         autoise.analyze(source, replace(LOOPS, core="vexriscv"))
     with pytest.raises(AutoiseError, match="'loop0' cannot run: the core mips32-4km cannot have"):
-        autoise.simulate(source, ises, Options(core="mips32-4km"))
+        autoise.simulate(source, Options(core="mips32-4km"), ises=ises)
 
 
 def test_the_limits_hold_and_a_budget_without_room_changes_nothing(dot):

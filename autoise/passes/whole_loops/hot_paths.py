@@ -1,7 +1,7 @@
 """Makes an inner loop of the usual way round a loop that now and then does much more.
 
 That may be a call or a store on a rare path, the rest of an outer loop that LLVM has merged with an
-inner one, or the second iteration of an inner loop that seldom has one, as in a search for a string.
+inner one, or the second iteration of an inner loop that seldom has one, as in a string search.
 The blocks of the usual way are copied. The copy leaves for the original blocks, which end that
 iteration and come back to the header, and so to the copy.
 """
