@@ -1,5 +1,6 @@
 """A rough estimate of what loop instructions would gain, from code that is compiled already."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,19 +20,24 @@ _LEAST_OVERHEAD = 0.2
 
 
 class LoopOutlook(NamedTuple):
-    """Modelled: the cycles of the loops that instructions would do sooner, now and then."""
+    """Modelled, of the loops that instructions would do sooner."""
 
-    in_software: float
-    as_instructions: float
-
-
-def loop_outlook(graph: Graph) -> LoopOutlook:
-    pairs = [pair for pair in _loops(graph) if pair.as_instructions < pair.in_software]
-    return LoopOutlook(*map(sum, zip(LoopOutlook(0, 0), *pairs, strict=True)))
+    share: float
+    """Of the program's time in software."""
+    cycles: float
+    """As instructions."""
 
 
-def _loops(graph: Graph) -> Iterator[LoopOutlook]:
-    costs, timing = block_cycles(graph), graph.prices.cycles
+def loop_outlook(graph: Graph, library_cycles: int) -> LoopOutlook:
+    costs = block_cycles(graph)
+    pairs = [(before, after) for before, after in _loops(graph, costs) if after < before]
+    share = sum(before for before, _ in pairs) / max(1, costs.total() + library_cycles)
+    return LoopOutlook(share, sum(after for _, after in pairs))
+
+
+def _loops(graph: Graph, costs: Counter[ir.Block]) -> Iterator[tuple[float, float]]:
+    """The cycles of each in software, and as an instruction."""
+    timing = graph.prices.cycles
     for lowered in graph.functions:
         nest = LoopNest(lowered.source)
         for loop in nest.loops:
@@ -44,8 +50,7 @@ def _loops(graph: Graph) -> Iterator[LoopOutlook]:
                 outside = (b for b in flow.predecessors(loop.header) if b not in loop.blocks)
                 entries = min(trips, sum(block.weight for block in outside))
                 cycles = sum(costs[lowered.function.labelled[b.label]] for b in loop.blocks)
-                cycles += trips * timing.alu * (1 + len(nest.counters(loop)))
-                yield LoopOutlook(cycles, trips * interval + entries * _ENTRY * timing.custom)
+                yield cycles, trips * interval + entries * _ENTRY * timing.custom
 
 
 def _interval(nest: LoopNest, loop: Loop) -> float | None:

@@ -24,6 +24,7 @@ from autoise.passes.whole_loops.issuing import (
     tests_for,
 )
 from autoise.passes.whole_loops.overlap import merged
+from autoise.passes.whole_loops.progressions import Progressions
 from autoise.passes.words import lower
 from autoise.search.graph import Graph
 from autoise.search.overhead import node_cycles
@@ -127,14 +128,14 @@ class Conversions:
 
 
 def _in_software(loop: InnerLoop, costs: Mapping[str, int], timing: Timing) -> float:
-    """The baseline unrolls it, and so takes its steps and its way round only now and then."""
+    """The baseline unrolls a counted one, and so seldom takes its steps and its way round."""
     entries, trips = loop.preheader.weight, loop.header.weight
     steps = timing.alu * sum(phi.type == ir.POINTER or phi is loop.phis[0] for phi in loop.phis)
     closing = (timing.taken_backward_branch or timing.taken_branch) + steps
     cycles: float = sum(costs[block.label] for block in loop.blocks)
     if loop.latch.terminator.op == "if":
         cycles -= round(loop.latch.weight * node_cycles(loop.latch.terminator, False, timing))
-    if len(loop.exits) > 1 or loop.exits[0].source is not loop.latch:
+    if not ((count := Progressions(loop).count) and count.is_exact):
         return cycles + trips * closing
     return cycles + closing * (entries + min(trips - entries, trips / _UNROLLED_COPIES + entries))
 

@@ -64,17 +64,16 @@ class Baseline:
 
     def cycles_with_loops(self, cycles: int) -> int | None:
         """Roughly, for a build of `cycles`, if loops that are mostly overhead take much of it."""
-        code, outlook = self._loop_outlook
-        if outlook.in_software < _LEAST_SHARE_IN_LOOPS * code.build.cycles:
+        share, as_instructions = self._loop_outlook
+        if share < _LEAST_SHARE_IN_LOOPS:
             return None
-        rest = max(0, code.build.cycles - outlook.in_software) * cycles / self.fastest.cycles
-        return max(1, min(cycles, round(outlook.as_instructions + rest)))
+        return max(1, min(cycles, round(as_instructions + (1 - share) * cycles)))
 
     @cached_property
-    def _loop_outlook(self) -> tuple[LoweredCode, LoopOutlook]:
+    def _loop_outlook(self) -> LoopOutlook:
         """Of the code that is unrolled least."""
         code = min(self.searched, key=lambda code: code.original.size)
-        return code, loop_outlook(code.graph)
+        return loop_outlook(code.graph, code.build.execution.library_cycles)
 
     @cached_property
     def line_cycles(self) -> hot_spots.LineCycles:

@@ -111,7 +111,7 @@ def test_a_core_refuses_what_it_cannot_host(dot):
 
 
 def test_the_limits_hold_and_a_budget_without_room_changes_nothing(dot):
-    options = replace(LOOPS, area=[1500, 5000], max_latency=16, max_ises=1)
+    options = replace(LOOPS, area=[1500, 7000], max_latency=16, max_ises=1)
     tight, roomy = autoise.analyze(dot[0], options).runs
     (without,) = autoise.analyze(dot[0], replace(options, area=[1500], allow=())).runs
     assert (tight.base_cycles, tight.measured_cycles) == (
@@ -121,7 +121,7 @@ def test_the_limits_hold_and_a_budget_without_room_changes_nothing(dot):
     (loop,) = roomy.instructions
     assert loop.repetition
     assert loop.latency <= 16
-    assert roomy.area <= 5000
+    assert roomy.area <= 7000
 
 
 @pytest.mark.parametrize(("target", "is_reordered"), [("c", True), ("a + 1", False)])
