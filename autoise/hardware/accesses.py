@@ -1,5 +1,6 @@
 """The ways to build an instruction that accesses memory or repeats."""
 
+import math
 from collections.abc import Iterator
 
 from autoise.hardware import area
@@ -10,6 +11,8 @@ from autoise.model.memory import DEFAULT_LOOP_LATENCY, Repetition
 
 _WORTHWHILE = 0.95
 """A slower point is offered if it has less than this share of a faster one's area."""
+_SHORT_LOOP = 7
+"""Its iterations after the first."""
 
 
 def schedules(
@@ -41,23 +44,28 @@ def schedules(
 def _loop_points(
     instruction: Instruction, loop: Repetition, host: Host, max_latency: int
 ) -> Iterator[Instruction]:
-    """At the least interval, and at longer ones that need fewer registers."""
+    """At the least interval, and at longer ones that are smaller, or quicker on a short loop."""
     alone = pipeline_at(instruction, host.cycle_delay)
     if not alone or alone.depth > max_latency:
         return
     loop = loop.model_copy(update={"reach": loop.reach or max_latency})
-    least, smallest, least_size = 0, alone.area + alone.logic.register_area, float("inf")
+    least, smallest, quickest = 0, math.inf, math.inf
     for interval in range(1, max_latency + 1):
-        if least and (interval > 2 * least or smallest >= _WORTHWHILE * least_size):
-            return
-        if least and interval not in (least + 1, 2 * least):
+        may_shrink = (
+            interval in (least + 1, 2 * least) and alone.whole_area < _WORTHWHILE * smallest
+        )
+        if least and not may_shrink and alone.depth + _SHORT_LOOP * interval >= quickest:
             continue
         found = _settled(instruction, loop, host.cycle_delay, interval)
         if not found or found[0].depth > max_latency:
             continue
         (made, order), least = found, least or interval
-        if (size := made.area + made.logic.register_area) < _WORTHWHILE * least_size:
-            least_size, further = size, (max_latency - made.depth) // interval
+        cycles, further = (
+            made.depth + _SHORT_LOOP * interval,
+            (max_latency - made.depth) // interval,
+        )
+        if made.whole_area < _WORTHWHILE * smallest or cycles < quickest:
+            smallest, quickest = min(smallest, made.whole_area), min(quickest, cycles)
             timing = order.model_copy(update={"interval": interval, "iterations": 1 + further})
             latency = made.depth + further * interval
             yield instruction.model_copy(

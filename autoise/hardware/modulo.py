@@ -5,12 +5,15 @@ the same cycle, one of them must be later, and a bounded search tries both.
 """
 
 import heapq
-from collections.abc import Collection, Sequence
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 _SLACK = 1e-9
 _LEAST_EFFORT = 64
 _LONGEST_MOVE = 6
+_TIES = 3
+"""So many equally short schedules are compared for their registers."""
 
 
 class Task(NamedTuple):
@@ -82,8 +85,8 @@ def least_interval(problem: Problem) -> int:
 def schedule(problem: Problem, interval: int, max_depth: int) -> list[int] | None:
     """Each task's first cycle: as few cycles as are found, and then few registers."""
     scheduler = _Scheduler(problem, interval)
-    timing = scheduler.shortest(max_depth)
-    return timing and scheduler.with_fewer_registers(timing).starts
+    found = (scheduler.with_fewer_registers(tie).starts for tie in scheduler.shortest(max_depth))
+    return min(found, key=lambda starts: register_bits(problem, starts, interval), default=None)
 
 
 class _Timing(NamedTuple):
@@ -112,24 +115,30 @@ class _Scheduler:
                 self._followers[source].add(number)
                 self._heights[source] = max(self._heights[source], self._heights[number])
 
-    def shortest(self, max_depth: int) -> _Timing | None:
-        count, best = len(self._problem.tasks), None
+    def shortest(self, max_depth: int) -> list[_Timing]:
+        """The first search is exact, if it ends. The second is for larger problems."""
+        count = len(self._problem.tasks)
         earliest = _Timing([0] * count, [-1.0] * count)
         if not self._settle(earliest, [*range(count)], max_depth):
-            return None
-        pending, seen = [(earliest, 0, 0)], set[tuple[int, ...]]()
-        for _ in range(_LEAST_EFFORT + 2 * len(self._users) ** 2):
-            if not pending or max_depth <= earliest.starts[-1]:
-                break
-            timing = self._postponed(*pending.pop(), max_depth)
-            if not timing or (turns := tuple(timing.starts[at] for at in self._users)) in seen:
-                continue
-            seen.add(turns)
-            if rivals := self._rivals(timing):
-                pending += [(timing, task, 1) for task in rivals]
-            else:
-                best, max_depth = timing, timing.starts[-1]
-        return best
+            return []
+        ties = itertools.islice(self._search(earliest, max_depth, shortest_first=True), _TIES)
+        return [*ties] or [*itertools.islice(self._search(earliest, max_depth, False), 1)]
+
+    def _search(self, earliest: _Timing, depth: int, shortest_first: bool) -> Iterator[_Timing]:
+        """Timings without rivals, none longer than the one before."""
+        pending, seen, order = [(0, 0, earliest)], set[tuple[int, ...]](), itertools.count(1)
+        for _ in range(_LEAST_EFFORT + len(self._users) ** 2):
+            if not pending or (timing := heapq.heappop(pending)[-1]).starts[-1] >= depth:
+                return
+            if not (rivals := self._rivals(timing)):
+                depth = timing.starts[-1] + 1
+                yield timing
+            for task in rivals:
+                later = self._postponed(timing, task, depth)
+                if later and (turns := tuple(later.starts[at] for at in self._users)) not in seen:
+                    seen.add(turns)
+                    rank = later.starts[-1] * shortest_first
+                    heapq.heappush(pending, (rank, -next(order), later))
 
     def with_fewer_registers(self, timing: _Timing) -> _Timing:
         """Postpones each task, with all that must follow it, where that costs no cycle or bit."""
@@ -138,7 +147,7 @@ class _Scheduler:
         for task in reversed(range(len(timing.starts))):
             trial, misses = timing, 0
             while least and misses < _LONGEST_MOVE:
-                if not (later := self._postponed(trial, task, 1, depth)):
+                if not (later := self._postponed(trial, task, depth)):
                     break
                 trial, misses = later, misses + 1
                 bits = register_bits(self._problem, trial.starts, self._interval)
@@ -158,12 +167,11 @@ class _Scheduler:
             taken[slot].append(task)
         return ()
 
-    def _postponed(self, timing: _Timing, task: int, cycles: int, depth: int) -> _Timing | None:
+    def _postponed(self, timing: _Timing, task: int, depth: int) -> _Timing | None:
         timing = _Timing([*timing.starts], [*timing.ends])
-        timing.starts[task] += cycles
+        timing.starts[task] += 1
         timing.ends[task] = -1
-        fits = timing.starts[-1] < depth and self._settle(timing, [task], depth)
-        return timing if fits else None
+        return timing if self._settle(timing, [task], depth) else None
 
     def _settle(self, timing: _Timing, pending: list[int], depth: int) -> bool:
         """Makes tasks later until all dependences are met, unless that takes more than `depth`."""

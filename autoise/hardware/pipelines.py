@@ -41,6 +41,10 @@ class Pipeline(NamedTuple):
     area: int
     """With its control and multiplexers, and without its flip-flops."""
 
+    @property
+    def whole_area(self) -> float:
+        return self.area + self.logic.register_area
+
     def overtaken(self, first: int, second: int) -> int:
         """How many iterations have yet to make the first access when a later makes the second."""
         return max(0, (self.requests[first] - self.requests[second] - 1) // self.interval)
