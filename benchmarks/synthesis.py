@@ -1,6 +1,10 @@
-"""The area and delay models against Yosys, over the sets that the search chooses."""
+"""The area and delay models against Yosys, over the sets that the search chooses.
+
+Arguments name the columns to make: Studies, Kernels or Loops. By default it makes all.
+"""
 
 import statistics
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -17,8 +21,17 @@ from autoise.parallel import parallel_map
 HOST = load_core("rv32im").host
 
 
-def analyse(kernel):
-    return autoise.analyze(kernel, autoise.Options(function="kernel", ports=["2/1", "4/2"]))
+def analysed(folder, **options):
+    kernels = sorted(Path(__file__).with_name(folder).glob("*.c"))
+    settings = autoise.Options(function="kernel", **options)
+    return parallel_map(lambda kernel: autoise.analyze(kernel, settings), kernels)
+
+
+GROUPS = {
+    "Studies": lambda: [autoise.compare(s, options_for(s)) for s in autoise.list_studies()],
+    "Kernels": lambda: analysed("kernels", ports=["2/1", "4/2"]),
+    "Loops": lambda: analysed("loops", ports=["3/1"], area=[15_000], allow=["memory", "loops"]),
+}
 
 
 def sets_of(results):
@@ -63,9 +76,7 @@ def instruction_figures(sets, synthesiser):
 
 def main():
     synthesiser = Synthesiser()
-    kernels = sorted(Path(__file__).with_name("kernels").glob("*.c"))
-    studies = (autoise.compare(study, options_for(study)) for study in autoise.list_studies())
-    groups = {"Studies": sets_of(studies), "Kernels": sets_of(parallel_map(analyse, kernels))}
+    groups = {name: sets_of(GROUPS[name]()) for name in sys.argv[1:] or GROUPS}
     table = {
         name: unit_figures(sets, synthesiser) | instruction_figures(sets, synthesiser)
         for name, sets in groups.items()
