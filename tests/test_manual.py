@@ -34,7 +34,7 @@ def test_the_commands_succeed_in_their_order(name, tmp_path):
         (tmp_path / folder).symlink_to(ROOT / folder)
     env = os.environ | {"PATH": f"{AUTOISE.parent}{os.pathsep}{os.environ['PATH']}"}
     for command in commands(PAGES[name]):
-        if "--rtl" in command[-1] or "--on vexriscv" in command[-1]:
+        if "--rtl" in command[-1] or re.search("--on (vexriscv|picorv32)", command[-1]):
             tool("verilator")
         if "--synthesize" in command[-1]:
             require_synthesis()
