@@ -30,7 +30,7 @@ class Case(NamedTuple):
     immediate: int
     state: dict[int, int]
     memory: tuple[MemoryWord, ...]
-    outcome: reference.Outcome
+    outcome: reference.IssueOutcome
 
 
 def operands(count: int, source: random.Random, share_of_corners: float) -> list[int]:
@@ -79,7 +79,7 @@ class _Memory(dict[int, int]):
     def __missing__(self, address: int) -> int:
         return self._at_first(address)
 
-    def touched(self, outcome: reference.Outcome) -> tuple[MemoryWord, ...]:
+    def touched(self, outcome: reference.IssueOutcome) -> tuple[MemoryWord, ...]:
         return tuple(map(self._word, sorted({t.address & ~3 for t in outcome.transfers})))
 
     def _word(self, address: int) -> MemoryWord:

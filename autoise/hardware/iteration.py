@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from autoise.hardware.modulo import Lag, Lifetime, Problem, Task
+from autoise.hardware.modulo import Lag, Lifetime, Task, TaskGraph
 from autoise.hardware.netlist import NetlistNode, netlist
 from autoise.hardware.primitives import Operand
 from autoise.ir.operations import OPPOSITE_COMPARISON
@@ -82,7 +82,7 @@ class Iteration:
         nodes = (node for node in self.logic.nodes if node.op != "product" and not node.cuts)
         return all(node.delay <= self._clock for node in nodes)
 
-    def problem(self, disjoint: tuple[tuple[int, int], ...], reach: int) -> Problem:
+    def problem(self, disjoint: tuple[tuple[int, int], ...], reach: int) -> TaskGraph:
         """The `disjoint` pairs may change places within `reach` iterations."""
         lags, accesses, requests = list(self._lags), self._instruction.accesses, self.requests
         for first, second in itertools.combinations(range(len(accesses)), 2):
@@ -98,7 +98,7 @@ class Iteration:
             if self._readers[name]
         ]
         exclusive = {(requests[a], requests[b]) for a, b in self._exclusive}
-        return Problem(self._tasks, lags, lifetimes, exclusive, self._clock)
+        return TaskGraph(self._tasks, lags, lifetimes, exclusive, self._clock)
 
     def _add_access(self, number: int) -> None:
         access, address, condition, data = self._instruction.access_ports[number]

@@ -47,7 +47,7 @@ class Lifetime(NamedTuple):
     readers: tuple[int, ...]
 
 
-class Problem(NamedTuple):
+class TaskGraph(NamedTuple):
     """One iteration. It ends with its last task."""
 
     tasks: Sequence[Task]
@@ -58,7 +58,7 @@ class Problem(NamedTuple):
     clock: float
 
 
-def register_bits(problem: Problem, starts: Sequence[int], interval: int) -> int:
+def register_bits(problem: TaskGraph, starts: Sequence[int], interval: int) -> int:
     """A register keeps its value for an interval, until the next iteration needs it."""
     total = 0
     for origin, bits, readers in problem.lifetimes:
@@ -68,7 +68,7 @@ def register_bits(problem: Problem, starts: Sequence[int], interval: int) -> int
     return total
 
 
-def least_interval(problem: Problem) -> int:
+def least_interval(problem: TaskGraph) -> int:
     """What the units allow. A recurrence may need more."""
     turns: dict[str, list[list[int]]] = {task.unit: [] for task in problem.tasks if task.unit}
     for number, task in enumerate(problem.tasks):
@@ -82,7 +82,7 @@ def least_interval(problem: Problem) -> int:
     return max(map(len, turns.values()), default=1)
 
 
-def schedule(problem: Problem, interval: int, max_depth: int) -> list[int] | None:
+def schedule(problem: TaskGraph, interval: int, max_depth: int) -> list[int] | None:
     """Each task's first cycle: as few cycles as are found, and then few registers."""
     scheduler = _Scheduler(problem, interval)
     found = (scheduler.with_fewer_registers(tie).starts for tie in scheduler.shortest(max_depth))
@@ -99,7 +99,7 @@ class _Timing(NamedTuple):
 class _Scheduler:
     """Schedules one problem at one interval."""
 
-    def __init__(self, problem: Problem, interval: int) -> None:
+    def __init__(self, problem: TaskGraph, interval: int) -> None:
         self._problem, self._interval, tasks = problem, interval, problem.tasks
         self._users = [number for number, task in enumerate(tasks) if task.unit]
         self._lags: list[list[tuple[int, int]]] = [[] for _ in tasks]

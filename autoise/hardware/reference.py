@@ -8,7 +8,7 @@ from autoise.model.instruction import Instruction
 from autoise.model.memory import Access
 
 
-class Transfer(NamedTuple):
+class MadeAccess(NamedTuple):
     """An access that happened."""
 
     iteration: int
@@ -22,7 +22,7 @@ class Transfer(NamedTuple):
         return range(self.address, self.address + self.access.size)
 
 
-class Outcome(NamedTuple):
+class IssueOutcome(NamedTuple):
     """What one issue did."""
 
     results: list[int]
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     iterations: int
     cycles: int
     """If the memory never waits."""
-    transfers: list[Transfer]
+    transfers: list[MadeAccess]
 
 
 def issue(
@@ -40,10 +40,10 @@ def issue(
     state: Mapping[int, int],
     memory: MutableMapping[int, int],
     immediate: int = 0,
-) -> Outcome:
+) -> IssueOutcome:
     """`memory` has a byte at each address, little-endian, and is changed in place."""
     path, loop, count = instruction.datapath, instruction.repetition, instruction.ports.outputs
-    held, transfers = dict(state), list[Transfer]()
+    held, transfers = dict(state), list[MadeAccess]()
 
     def outputs_from(inputs: list[int]) -> list[int]:
         (steps,) = _native.evaluate(path, [inputs], immediate)
@@ -56,7 +56,7 @@ def issue(
         for number, (access, address, condition, data) in enumerate(instruction.access_ports):
             if not outputs[condition]:
                 continue
-            transfers.append(Transfer(iteration, number, access, outputs[address]))
+            transfers.append(MadeAccess(iteration, number, access, outputs[address]))
             places = transfers[-1].addresses
             if access.stores:
                 memory.update(zip(places, outputs[data].to_bytes(4, "little"), strict=False))
@@ -68,10 +68,10 @@ def issue(
         if loop and not outputs[0]:
             break
     cycles = instruction.depth + iteration * (loop.interval if loop else 0)
-    return Outcome(outputs[:count], held, iteration + 1, cycles, transfers)
+    return IssueOutcome(outputs[:count], held, iteration + 1, cycles, transfers)
 
 
-def is_defined(instruction: Instruction, outcome: Outcome) -> bool:
+def is_defined(instruction: Instruction, outcome: IssueOutcome) -> bool:
     """Whether every access was aligned, and those that are called disjoint were so."""
     if any(transfer.address % transfer.access.size for transfer in outcome.transfers):
         return False

@@ -6,7 +6,7 @@ import random
 import pytest
 from mutations import seeds
 
-from autoise.hardware.modulo import Lag, Lifetime, Problem, Task, register_bits, schedule
+from autoise.hardware.modulo import Lag, Lifetime, Task, TaskGraph, register_bits, schedule
 
 DEPTH = 6
 
@@ -23,7 +23,7 @@ def random_problem(source):
         tasks.append(source.choice(kinds))
     lags = [Lag(*source.sample(range(5), 2), 1, distance=1) for _ in range(source.randint(0, 3))]
     lags += [Lag(number, 5, task.span) for number, task in enumerate(tasks)]
-    return Problem([*tasks, Task(())], lags, [], (), clock=1)
+    return TaskGraph([*tasks, Task(())], lags, [], (), clock=1)
 
 
 def is_valid(problem, starts, interval):
@@ -58,6 +58,6 @@ def test_it_finds_the_shortest_schedule(seed):
 
 def test_a_value_is_made_late_if_that_saves_its_registers():
     tasks = [Task((), 0.1), Task((), 1, span=3), Task((0, 1), 0.1)]
-    problem = Problem(tasks, [], [Lifetime(0, 32, (2,))], (), clock=1)
+    problem = TaskGraph(tasks, [], [Lifetime(0, 32, (2,))], (), clock=1)
     assert register_bits(problem, [0, 0, 3], interval=2) == 64
     assert schedule(problem, 2, DEPTH) == [3, 0, 3]
