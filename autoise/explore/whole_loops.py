@@ -60,7 +60,9 @@ class LoopPlan(NamedTuple):
                     "more of its work than they do"
                 )
                 return None
-            judged.append(replace(verdict, lines=lines, controls=_builds_of(control)).unproven())
+            saved = pipeline.run(held.harness).baseline.fastest.cycles - verdict.estimate
+            changes = replace(verdict, lines=lines, estimate=held.estimate(saved))
+            judged.append(replace(changes, controls=_builds_of(control)).unproven())
         return judged
 
 

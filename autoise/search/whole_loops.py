@@ -46,6 +46,8 @@ class HotLoop:
     variables: Variables
     cycles: float
     """Modelled: what it takes in software over the whole run."""
+    share: float
+    """Modelled: of the time of the program, with its loops rolled."""
 
     @cached_property
     def lines(self) -> frozenset[ir.SourceLine]:
@@ -63,16 +65,18 @@ class Offer(NamedTuple):
     has_tests: bool
 
 
-def hot_loops(module: ir.Module, prices: Prices, cycles: int) -> list[HotLoop]:
+def hot_loops(module: ir.Module, prices: Prices, cycles: int, in_library: int) -> list[HotLoop]:
     """The hottest first. Together they take no more than the program's measured `cycles`."""
-    found = []
+    found, total = [], in_library
     for function in (function for function in module.functions.values() if function.has_run):
-        loops = [loop for loop in inner_loops(function) if loop.header.weight]
-        if loops and (lowered := lower(function, module.variables)):
+        if lowered := lower(function, module.variables):
             costs = {b.label: own for b, own in block_cycles(Graph([lowered], prices)).items()}
-            found += [(_in_software(loop, costs, prices.cycles), loop) for loop in loops]
-    scale = min(1, cycles / max(1, sum(own for own, _ in found)))
-    hot = [HotLoop(loop, module.variables, scale * own) for own, loop in found]
+            total += sum(costs.values())
+            for loop in (loop for loop in inner_loops(function) if loop.header.weight):
+                own = sum(costs[block.label] for block in loop.blocks)
+                found.append((loop, _in_software(loop, own, prices.cycles), own))
+    scale = min(1, cycles / max(1, sum(taken for _, taken, _ in found)))
+    hot = [HotLoop(loop, module.variables, scale * n, own / (total or 1)) for loop, n, own in found]
     hot.sort(key=lambda own: -own.cycles)
     return [own for own in hot[:_MAX_LOOPS] if own.cycles >= _LEAST_SHARE * cycles]
 
@@ -127,12 +131,11 @@ class Conversions:
                 yield Offer(hot, site, hot.cycles - cycles, iterations, bool(count))
 
 
-def _in_software(loop: InnerLoop, costs: Mapping[str, int], timing: Timing) -> float:
+def _in_software(loop: InnerLoop, cycles: float, timing: Timing) -> float:
     """The baseline unrolls a counted one, and so seldom takes its steps and its way round."""
     entries, trips = loop.preheader.weight, loop.header.weight
     steps = timing.alu * sum(phi.type == ir.POINTER or phi is loop.phis[0] for phi in loop.phis)
     closing = (timing.taken_backward_branch or timing.taken_branch) + steps
-    cycles: float = sum(costs[block.label] for block in loop.blocks)
     if loop.latch.terminator.op == "if":
         cycles -= round(loop.latch.weight * node_cycles(loop.latch.terminator, False, timing))
     if not ((count := Progressions(loop).count) and count.is_exact):

@@ -28,7 +28,9 @@ class LoopForm:
         assert harness.baseline, "the pipeline has run"
         self.harness, self.recipe, self.module = harness, recipe, module
         self.prices = Prices.in_cycles(harness.core)
-        self.loops = hot_loops(module, self.prices, harness.baseline.fastest.cycles)
+        self.cycles = harness.baseline.fastest.cycles
+        in_library = harness.reference.execution.library_cycles
+        self.loops = hot_loops(module, self.prices, self.cycles, in_library)
         self.conversions = cache(lambda counts: Conversions(self.loops, counts))
         """For some numbers of register operands."""
         self._controls = cache(lambda sites: self._program(with_loops_reusing(module, sites), ()))
@@ -78,6 +80,12 @@ class HeldLoops:
                     yield from (hot for held in alone for hot in held.failing_tests())
                 else:
                     yield from (offer.hot for offer in suspects)
+
+    def estimate(self, saved: int) -> int:
+        """Of its cycles, from no run of it, if further instructions save so many."""
+        in_loops = sum(offer.hot.cycles - offer.saving for offer in self.offers)
+        outside = (1 - sum(offer.hot.share for offer in self.offers)) * self.form.cycles
+        return max(1, round(in_loops + max(0, outside - saved)))
 
     def check(self) -> None:
         for hot, site, *_ in self.offers:
