@@ -113,7 +113,7 @@ def make_run(
     if external:
         # The model counts the built-in simulator's cycles. With no selection it predicts nothing.
         scaled = max(1, round(estimate * before.cycles / base.cycles))
-        estimate = scaled if selection.savings else after.cycles
+        estimate = scaled if selection.savings or verdict.controls else after.cycles
     outcome, parts = build.execution.outcome, area_parts(instructions, harness.core.host)
     printed = outcome.stdout
     kinds = tuple(sorted(set(limits.kinds).union(*(member.kinds for member in instructions))))
