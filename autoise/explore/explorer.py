@@ -102,8 +102,8 @@ class Explorer:
         self._progress(f"Searching {self._workload.name} at {limits.ports}")
         left = limits.beside(fitting, host)
         listed, verdicts = self._proposed(harnesses, left)
-        # Any proof was about cycles, and about instructions alone.
-        is_proven = self._cost_model.keeps_proofs and not fitting
+        # Any proof was about cycles, and about instructions on registers alone.
+        is_proven = self._cost_model.keeps_proofs and not fitting and "memory" not in limits.kinds
         if "loops" in limits.kinds and left.max_instructions:
             self._progress(f"Trying the loops of {self._workload.name} at {limits.ports}")
             with self._lock:

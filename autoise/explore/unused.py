@@ -11,6 +11,8 @@ from autoise import ir, pipeline
 from autoise.llvm import recipes
 from autoise.model.instruction import Instruction
 from autoise.passes.words import lower
+from autoise.search.accesses.matching import sites_of
+from autoise.search.accesses.terms import Terms
 from autoise.search.graph import Graph
 from autoise.search.select import every_site
 from autoise.stages.contest import Verdict, best_of
@@ -111,6 +113,10 @@ class _Reasons:
 
 def _matches(instruction: Instruction, graph: Graph) -> Iterator[ir.Node]:
     """The first result at each site, whether or not it pays."""
+    if instruction.accesses:
+        held = graph.with_accesses
+        yield from (held.code[at.outputs[0]] for at in sites_of(Terms(held.dataflow), instruction))
+        return
     for form in (graph, graph.in_shape_of([instruction])):
         nodes = [replace(node, cost=_ANY_GAIN * bool(node.op)) for node in form.dataflow.nodes]
         paying = replace(form.dataflow, nodes=nodes, block_weights=[1] * len(nodes))

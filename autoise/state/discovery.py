@@ -50,7 +50,7 @@ def place_given(
     code: PricedGraph, instructions: Sequence[Instruction], ports: Ports
 ) -> Placement | None:
     """Uses the stateful ones wherever they pay, and their own moves can serve them."""
-    stateful = [member for member in instructions if member.state]
+    stateful = [member for member in instructions if member.state and not member.is_sequenced]
     state = state_registers(stateful)
     moves = all_moves(stateful)
     computing = (member for member in stateful if not moves_of(member))

@@ -9,8 +9,9 @@ from dataclasses import replace
 import pytest
 from access_generator import generate
 from builds import built, harness_of, lowered, rewritten
+from environment import ROOT
 from mutations import seeds
-from sample_accesses import ALL_HOLD, SAMPLES, USES
+from sample_accesses import ALL_HOLD, INDEXED, SAMPLES, USES
 
 import autoise
 from autoise import Options
@@ -18,7 +19,7 @@ from autoise.check import equivalence
 from autoise.hardware import area
 from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction import InstructionSet, StateRegister
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, match, search
 
@@ -88,6 +89,27 @@ def test_a_set_with_accesses_is_faster_and_is_matched_again(write, on_host, tmp_
         source, Options(function="kernel"), ises=tmp_path / "out" / run.ises
     ).runs
     assert matched.measured_cycles == run.measured_cycles
+
+
+def test_a_proof_about_registers_is_not_claimed_for_accesses():
+    options = replace(MEMORY, function="mix")
+    source = ROOT / "examples" / "mix.c"
+    assert autoise.analyze(source, replace(options, allow=[])).runs[0].optimal
+    assert not autoise.analyze(source, options).runs[0].optimal
+
+
+def test_a_saved_instruction_is_used_only_where_its_accesses_fit(write):
+    counting = INDEXED.model_copy(update={"name": "counting", "state_reads": (StateRegister(0),)})
+    ises = InstructionSet(core="rv32im", ports="2/1", recipe="", instructions=[INDEXED, counting])
+    source = write(
+        "sum.c", HISTOGRAM.replace("uint32_t palette[64],", "int16_t palette[64]; uint32_t")
+    )
+    result = autoise.simulate(
+        source, Options(function="kernel"), ises=write("set.json", ises.model_dump_json())
+    )
+    assert [use.loads for use in result.runs[0].instructions] == [300, 0]
+    (warning,) = result.warnings
+    assert "'counting' is not used: its operations match nowhere" in warning
 
 
 def test_a_program_calls_intrinsics_that_load_store_and_repeat(write):
