@@ -33,7 +33,7 @@ class DataflowNode:
 
     @property
     def is_kept(self) -> bool:
-        """Whether it stays whatever is chosen. An access has a cost, if one may be held."""
+        """Whether it always stays. An access or an address has a cost if it may be held."""
         return self.op is None and not self.cost
 
     @property
@@ -41,16 +41,26 @@ class DataflowNode:
         return [arg for arg in self.args if isinstance(arg, int)]
 
 
-class AccessNode(NamedTuple):
-    """A load or a store that an instruction may hold, at `base + subscript * stride + offset`."""
+class AddressNode(NamedTuple):
+    """The address `base + subscript * stride + offset`, whose base and subscript are nodes."""
 
-    access: Access
-    turn: int
-    """A node that waits for all that it must follow. A site that holds it has this as an input."""
     base: int
     offset: int = 0
     subscript: int | None = None
     stride: int = 0
+
+    @property
+    def operands(self) -> tuple[int, ...]:
+        return (self.base,) if self.subscript is None else (self.base, self.subscript)
+
+
+class AccessNode(NamedTuple):
+    """A load or a store that an instruction may hold."""
+
+    access: Access
+    turn: int
+    """A node that waits for all that it must follow. A site that holds it has this as an input."""
+    address: AddressNode
     stored: int | Constant | None = None
     is_signed: bool = False
     base_share: float = 0
@@ -92,8 +102,8 @@ class Dataflow:
     """By their nodes, if instructions may hold them."""
     turns: dict[int, int] = field(default_factory=dict)
     """For each node that only keeps an order, the node that it holds back."""
-    pointer_steps: list[int] = field(default_factory=list)
-    """The nodes that add a constant to a pointer, which such an instruction may do too."""
+    addresses: dict[int, AddressNode] = field(default_factory=dict)
+    """The nodes that index or advance a pointer, which only such an instruction may hold."""
 
     def held_by(self, site: "Site", instruction: Instruction) -> list[int]:
         """The node of each of its accesses. Their turns follow the site's register inputs."""

@@ -66,9 +66,6 @@ def address_parts(function: ir.Function, block: ir.Block) -> dict[ir.Node, Addre
     bases: dict[tuple[_Origin, int], ir.Operand] = {}
     for (origin, size), offsets in groups.items():
         pointer, indices = origin
-        if len(offsets) == 1 and _is_indexed_by_data(function, next(iter(offsets)), origin):
-            found |= {node: AddressParts(pointer, at, *indices[0]) for node, at in offsets.items()}
-            continue
         is_fixed = not indices and isinstance(pointer, ir.GlobalAddress | ir.Alloca)
         is_movable = is_fixed or bool(indices) or len(offsets) >= _WORTH_A_BASE
         least, span = min(offsets.values()), _NEAR * size
@@ -83,10 +80,20 @@ def address_parts(function: ir.Function, block: ir.Block) -> dict[ir.Node, Addre
     return found
 
 
-def step_of(node: ir.Node) -> tuple[ir.Operand, int] | None:
-    """If it advances a pointer by a constant, that pointer and the constant."""
+def step_of(node: ir.Node) -> AddressParts | None:
+    """If it advances a pointer by a constant."""
     if isinstance(node, ir.Address) and not node.strides and node.offset:
-        return node.args[0], node.offset
+        return AddressParts(node.args[0], node.offset)
+    return None
+
+
+def indexing_of(value: ir.Operand) -> AddressParts | None:
+    """If it adds an index that no loop steps, so that software must scale and add it."""
+    match value:
+        case ir.Address(
+            args=[base, ir.Join() | ir.Load() | ir.Parameter() as index], strides=[stride]
+        ):
+            return AddressParts(base, value.offset, index, stride) if index.type == ir.I32 else None
     return None
 
 
@@ -94,7 +101,7 @@ def _origin_of(pointer: ir.Operand) -> tuple[_Origin, int]:
     """With the offset from it."""
     offset, indices = 0, list[tuple[ir.Operand, int]]()
     while isinstance(pointer, ir.Address) and not (indices and pointer.strides):
-        if any(ir.type_of(index) != ir.I32 for index in pointer.args[1:]):
+        if indexing_of(pointer) or any(ir.type_of(index) != ir.I32 for index in pointer.args[1:]):
             break
         for index, stride in zip(pointer.args[1:], pointer.strides, strict=True):
             varying, added = _without_constant(index)
@@ -114,20 +121,6 @@ def _without_constant(index: ir.Operand) -> tuple[ir.Operand, int]:
             break
         index, added = index.args[0], added + constant
     return index, added
-
-
-def _is_indexed_by_data(function: ir.Function, access: ir.MemoryAccess, origin: _Origin) -> bool:
-    """Whether software scales and adds an index for this access alone."""
-    pointer, indices = access.pointer, origin[1]
-    if len(indices) != 1 or not isinstance(indices[0][0], ir.Join | ir.Load | ir.Parameter):
-        return False
-    while isinstance(pointer, ir.Address) and pointer.block is access.block:
-        if len(function.users[pointer]) > 1:
-            return False
-        if pointer.strides:
-            return True
-        pointer = pointer.args[0]
-    return False
 
 
 def _base(origin: _Origin, offset: int) -> ir.Operand:

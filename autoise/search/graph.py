@@ -9,6 +9,7 @@ from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
 from autoise.model.dataflow import (
     COST_PER_CYCLE,
     AccessNode,
+    AddressNode,
     Constant,
     Dataflow,
     DataflowNode,
@@ -18,7 +19,7 @@ from autoise.model.dataflow import (
 )
 from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
-from autoise.passes.addresses import AddressParts, access_of, address_parts, step_of
+from autoise.passes.addresses import AddressParts, access_of, address_parts, indexing_of, step_of
 from autoise.passes.apply import Replacement
 from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
@@ -233,7 +234,13 @@ class _GraphWithAccesses(_FunctionGraph):
         self._parts: dict[ir.Node, AddressParts] = {}
         for block in function.blocks:
             self._parts |= address_parts(function, block) if graph.weights[block] else {}
-        self._bases = {(node.block, parts.base) for node, parts in self._parts.items()}
+        bases = {(node.block, parts.base) for node, parts in self._parts.items()}
+        self._addresses: dict[ir.Node, AddressParts] = {}
+        for node in (node for node in function.nodes if graph.weights[node.block]):
+            if (step := step_of(node)) and (node.block, step.base) in bases:
+                self._addresses[node] = step
+            elif indexing := indexing_of(node):
+                self._addresses[node] = indexing
         self._needed = self._needed_nodes()
         self._made: dict[tuple[ir.Block, ir.Operand], int] = {}
 
@@ -245,7 +252,7 @@ class _GraphWithAccesses(_FunctionGraph):
         while pending:
             if isinstance(node := pending.pop(), ir.Node) and node not in needed:
                 needed.add(node)
-                if parts := self._parts.get(node):
+                if parts := self._parts.get(node) or self._addresses.get(node):
                     stored = node.args[:1] if isinstance(node, ir.Store) else []
                     pending += map(_unjoined, (parts.base, parts.subscript or 0, *stored))
                 else:
@@ -253,19 +260,18 @@ class _GraphWithAccesses(_FunctionGraph):
         return needed
 
     def _add_node(self, node: ir.Node, follows: Sequence[ir.Node]) -> None:
-        step = step_of(node)
         if node not in self._needed:
             return
         if node in self._parts:
             self._add_access(node, follows)
         elif isinstance(node, ir.Split) and node.args[0] in self._parts:
             self._indices[node] = self._indices[node.operands[0]]
-        elif step and (node.block, step[0]) in self._bases and not isinstance(step[0], ir.Join):
-            args = self._register(step[0], node), Constant(step[1] & WORD_MASK)
-            cost = self._dataflow.block_weights[-1] * self._prices.cycles.alu
-            self._indices[node] = self._append(DataflowNode(None, args, self._block, cost), node)
-            self._graph.words[self._indices[node]] = _word_of(node, node)
-            self._dataflow.pointer_steps.append(self._indices[node])
+        elif parts := self._addresses.get(node):
+            address, is_scaled = self._address(parts, node), parts.stride not in (0, 1)
+            cost = self._dataflow.block_weights[-1] * self._prices.cycles.alu * (1 + is_scaled)
+            at = self._append(DataflowNode(None, address.operands, self._block, cost), node)
+            self._indices[node], self._graph.words[at] = at, _word_of(node, node)
+            self._dataflow.addresses[at] = address
         else:
             super()._add_node(node, follows)
 
@@ -282,10 +288,9 @@ class _GraphWithAccesses(_FunctionGraph):
     def _add_access(self, node: ir.Node, follows: Sequence[ir.Node]) -> None:
         parts, access, timing = self._parts[node], access_of(node), self._prices.cycles
         assert access
-        base = self._register(parts.base, node)
-        index = None if parts.subscript is None else self._register(parts.subscript, node)
+        address = self._address(parts, node)
         stored = self._stored(node.args[0], node) if access.stores else None
-        args = [arg for arg in (base, index, stored) if isinstance(arg, int)]
+        args = [arg for arg in (*address.operands, stored) if isinstance(arg, int)]
         # What it waits for anyway is no part of its turn, or no instruction could hold both.
         implied = self._loads_before(args, min(super()._waits(follows), default=math.inf))
         turn = self._turn([other for other in follows if self._indices[other] not in implied])
@@ -294,16 +299,19 @@ class _GraphWithAccesses(_FunctionGraph):
             made, word = self._operation(node), _word_of(node, node)
         else:
             cycles = timing.store if access.stores else timing.load
-            cycles += 0 if index is None else timing.alu * (1 + (parts.stride != 1))
             cost = self._dataflow.block_weights[-1] * cycles
             made = DataflowNode(None, (*args, turn), self._block, cost)
             word = next(splits, None) or _word_of(node, node)
         at = self._indices[node] = self._append(made, node)
         self._graph.words |= {} if access.stores else {at: word}
         self._dataflow.accesses[at] = AccessNode(
-            *(access, turn, base, parts.offset & WORD_MASK, index, parts.stride & WORD_MASK),
-            *(stored, word.op == "signed", parts.base_share),
+            access, turn, address, stored, word.op == "signed", parts.base_share
         )
+
+    def _address(self, parts: AddressParts, user: ir.Node) -> AddressNode:
+        base = self._register(parts.base, user)
+        subscript = None if parts.subscript is None else self._register(parts.subscript, user)
+        return AddressNode(base, parts.offset & WORD_MASK, subscript, parts.stride & WORD_MASK)
 
     def _loads_before(self, nodes: Sequence[int], first: float) -> set[int]:
         """The loads from `first` on whose values these are computed from."""

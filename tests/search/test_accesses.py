@@ -7,6 +7,7 @@ from printed_ir import assert_is, function_of, module_of
 from sample_accesses import ADVANCING, ALWAYS, BUMP_IF, GATHER, INDEXED, made
 from sample_datapaths import datapath
 
+from autoise import ir
 from autoise.check import equivalence
 from autoise.errors import VerificationError
 from autoise.model.instruction import Step
@@ -99,6 +100,13 @@ def test_a_load_takes_its_index_and_its_sign(graph_of):
         return %r""",
     )
     assert not sites(graph_of(INDEXING.format("zext")), INDEXED)
+
+
+def test_an_address_from_an_earlier_block_is_computed_again(graph_of):
+    body = INDEXING.format("sext").replace("%v:i16", "branch jump -> next\nnext: weight=1\n%v:i16")
+    first, second = applied(graph_of(body), INDEXED).functions["f"].blocks
+    assert not any(isinstance(node, ir.Address) for node in first.nodes)
+    assert any(isinstance(node, ir.Custom) for node in second.nodes)
 
 
 MOVING = """%v:i32 = load %p alignment=4

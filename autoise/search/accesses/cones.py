@@ -110,10 +110,14 @@ class _Cones:
         merged = {frozenset[int](): _Cone(members=frozenset([node]), loads=loads)}
         for operand in terms.operands(terms.of[node]):
             options = [_Cone(leaves=frozenset([operand]))]
-            if operand in terms.of and terms.block_of(operand) == terms.block_of(node):
+            if operand in terms.of:
                 if operand not in self._inner and depth < _MAX_DEPTH:
                     self._inner[operand] = self.of(operand, _CUTS_PER_NODE, depth + 1)
-                options += self._inner.get(operand, [])
+                # Arithmetic from an earlier block can be done again, but an access cannot.
+                is_near = terms.block_of(operand) == terms.block_of(node)
+                options += [
+                    cone for cone in self._inner.get(operand, ()) if is_near or not cone.loads
+                ]
             unions = (
                 _Cone(leaves, own.members | other.members, own.loads | other.loads)
                 for own in merged.values()
@@ -240,13 +244,10 @@ class _Writer:
 
     def _access(self, term: Term, node: int) -> str:
         held, address = self._terms.dataflow.accesses[node], term.args[0]
-        size = held.access.size
-        elements, is_near = (
-            held.offset // size,
-            held.offset in range(0, size << _IMMEDIATE_BITS, size),
-        )
-        if is_near and elements == self._offset and held.base in self._cone.leaves:
-            start = address.args[0] if isinstance(address, Term) and held.offset else address
+        size, (base, offset, *_) = held.access.size, held.address
+        elements, is_near = offset // size, offset in range(0, size << _IMMEDIATE_BITS, size)
+        if is_near and elements == self._offset and base in self._cone.leaves:
+            start = address.args[0] if isinstance(address, Term) and offset else address
             scaled = self._step("shl", "imm", size // 2) if size > 1 else "imm"
             name: int | str = self._step("add", self._name(start), scaled)
         else:

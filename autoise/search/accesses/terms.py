@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple, TypeAlias
 
-from autoise.model.dataflow import AccessNode, Constant, Dataflow
+from autoise.model.dataflow import AccessNode, AddressNode, Constant, Dataflow
 
 
 class Term(NamedTuple):
@@ -35,8 +35,8 @@ class Terms:
                 continue
             if access := dataflow.accesses.get(index):
                 self.of[index] = _access(index, access)
-            elif index in dataflow.pointer_steps:
-                self.of[index] = Term("add", node.args)
+            elif index in dataflow.addresses:
+                self.of[index] = _address(dataflow.addresses[index])
             elif node.op and node.op not in ("const", "lookup"):
                 self.of[index] = Term(node.op, node.args)
 
@@ -68,17 +68,22 @@ class Terms:
         return freed
 
 
+def _address(parts: AddressNode) -> Term:
+    """It must have a subscript or an offset."""
+    if parts.subscript is None:
+        return Term("add", (parts.base, Constant(parts.offset)))
+    scaled: Value = parts.subscript
+    if parts.stride.bit_count() != 1:
+        scaled = Term("mul", (scaled, Constant(parts.stride)))
+    elif parts.stride > 1:
+        scaled = Term("shl", (scaled, Constant(parts.stride.bit_length() - 1)))
+    indexed = Term("add", (parts.base, scaled))
+    return Term("add", (indexed, Constant(parts.offset))) if parts.offset else indexed
+
+
 def _access(node: int, held: AccessNode) -> Term:
-    address: Value = held.base
-    if held.subscript is not None:
-        scaled: Value = held.subscript
-        if held.stride.bit_count() != 1:
-            scaled = Term("mul", (scaled, Constant(held.stride)))
-        elif held.stride > 1:
-            scaled = Term("shl", (scaled, Constant(held.stride.bit_length() - 1)))
-        address = Term("add", (address, scaled))
-    if held.offset:
-        address = Term("add", (address, Constant(held.offset)))
+    base = held.address.base
+    address: Value = base if held.address == AddressNode(base) else _address(held.address)
     if held.stored is not None:
         return Term("store", (address, held.stored), node)
     load, spare = Term("load", (address,), node), Constant(32 - 8 * held.access.size)
