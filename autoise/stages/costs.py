@@ -71,7 +71,10 @@ class CostModel:
         blocks = [graph.code[site.outputs[0]].block for site in selection.sites]
         weighed = sum(graph.weights[block] for block in blocks)
         in_time = sum(block.weight for block in blocks) / weighed if weighed else 1
-        after = max(0, before - in_time * sum(selection.savings) / COST_PER_CYCLE)
+        saved = in_time * sum(selection.savings) / COST_PER_CYCLE
+        after = max(0, before - saved)
+        if graph.holds_accesses:
+            floor -= max(0, saved - before)
         if graph.dataflow.schedule_model:
             before = max(before, 1)
             after = scheduled_cycles(graph.dataflow, selection) - code.graph.fixed_cycles
