@@ -1,7 +1,7 @@
 """Candidates that hold loads and stores. They are selected together with all the others.
 
-`cones` proposes instructions, and `matching` finds the sites of each, as it does for a saved set.
-Both see the graph through `terms`.
+`cones` and `patterns` propose instructions, and `matching` finds the sites of each, as it does for
+a saved set. They see the graph through `terms`.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,6 @@
 """Finds where an instruction with accesses fits in a graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.dataflow import Constant, Site
@@ -164,29 +164,28 @@ class _Matcher:
         terms, dataflow = self._terms, self._dataflow
         if not bound.keys() >= {*self._registers, *self._accesses}:
             return None
-        inputs = [value for name in self._registers if isinstance(value := bound[name], int)]
-        results = [value for name in self._results if isinstance(value := bound[name], int)]
-        accesses = (bound[name] for name in self._accesses)
-        held = [at.access or 0 if isinstance(at, Term) else at for at in accesses]
-        held_nodes = [node for node in held if isinstance(node, int)]
-        outputs = tuple(dict.fromkeys(results + held_nodes))
-        if len({*results}) < len(self._results) or len({*held_nodes}) < len(held):
+        inputs, results, held = (
+            _nodes(bound[name] for name in names)
+            for names in (self._registers, self._results, self._accesses)
+        )
+        outputs = tuple(dict.fromkeys(results + held))
+        if len({*results}) < len(self._results) or len({*held}) < len(self._accesses):
             return None
         if len({terms.block_of(node) for node in outputs}) > 1 or {*outputs} & {*inputs}:
             return None
         immediate = terms.constant(bound.get("imm", Constant(0))) or 0
-        turns = [dataflow.accesses[node].turn for node in held_nodes]
+        turns = [dataflow.accesses[node].turn for node in held]
         site = Site(0, (*inputs, *turns), outputs, immediate)
         members = self._members(site)
         if members is None or not self._is_convex(site):
             return None
         for step in (terms.of[node] for node in results if node != bound[self._root]):
             advanced = terms.operands(step)
-            if not all(terms.is_last_to_read(at, members, max(held_nodes)) for at in advanced):
+            if not all(terms.is_last_to_read(at, members, max(held)) for at in advanced):
                 return None
-        given = {*results, *held_nodes[-1:] * self._instruction.stores}
+        given = {*results, *held[-1:] * self._instruction.stores}
         freed = terms.only_for(given, members)
-        return site if freed.issuperset(held_nodes) else None
+        return site if freed.issuperset(held) else None
 
     def _members(self, site: Site) -> set[int] | None:
         """None if there is an access among them that the instruction does not make."""
@@ -209,3 +208,9 @@ class _Matcher:
                 seen.add(node)
                 pending += self._dataflow.nodes[node].operands
         return True
+
+
+def _nodes(values: Iterable[Value]) -> list[int]:
+    """The term of a load that a node extends stands for that node."""
+    found = (value.access if isinstance(value, Term) else value for value in values)
+    return [node for node in found if isinstance(node, int)]
