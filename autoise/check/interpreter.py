@@ -9,7 +9,7 @@ from autoise.passes.counted_loops import SHIFTS, folded
 from autoise.targets.context import move_names
 
 
-class Stopped(Exception):
+class RunStopped(Exception):
     """The code did what is undefined, or ran for too long."""
 
 
@@ -33,7 +33,7 @@ class ByteMemory:
 
     def _touch(self, address: int, size: int) -> range:
         if address % min(size, 4):
-            raise Stopped(f"it makes a misaligned access at {address:#x}")
+            raise RunStopped(f"it makes a misaligned access at {address:#x}")
         self.touched_words.update(range(address // 4, (address + size + 3) // 4))
         return range(address, address + size)
 
@@ -97,7 +97,7 @@ class Interpreter:
     def _spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > self._limit:
-            raise Stopped("it does not end")
+            raise RunStopped("it does not end")
 
     def _taken(self, branch: ir.Node) -> str:
         tested, *cases = [*map(self.value, branch.args)] or [1]
@@ -130,7 +130,7 @@ class Interpreter:
                 terms = zip(map(_signed, args[1:], widths), node.strides, strict=True)
                 return (args[0] + node.offset + sum(a * b for a, b in terms)) % 2**32
             case ir.Arithmetic(is_disjoint=True) if args[0] & args[1]:
-                raise Stopped("the operands of a disjoint `or` share a bit")
+                raise RunStopped("the operands of a disjoint `or` share a bit")
         value = folded(node, self.value, {})
         value = _unusual(node.op, args, ir.type_of(node.args[0]).width) if value is None else value
         return value % (1 << node.type.width)
@@ -144,7 +144,7 @@ class Interpreter:
             outputs, touched = self._iteration(instruction, inputs)
             for first, second in loop.disjoint:
                 if any(touched[second] & before[first] for before in earlier):
-                    raise Stopped("accesses that the instruction may reorder overlap")
+                    raise RunStopped("accesses that the instruction may reorder overlap")
             earlier.append(touched)
             for register, word in zip(instruction.state_writes, outputs[results:], strict=False):
                 self._state[register.number] = word & register.mask
@@ -215,7 +215,7 @@ def _unusual(op: str, args: list[int], width: int) -> int:
                 "bswap": int.from_bytes(a.to_bytes(-(-width // 8), "little")),
                 "bitreverse": int(f"{a:0{width}b}"[::-1], 2),
             }[op]
-    raise Stopped(f"`{op}` is undefined for its operands")
+    raise RunStopped(f"`{op}` is undefined for its operands")
 
 
 def _signed(value: int, width: int) -> int:

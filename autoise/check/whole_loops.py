@@ -11,7 +11,7 @@ from functools import cache
 
 from autoise import ir
 from autoise.check.host import CORNERS
-from autoise.check.interpreter import ByteMemory, Interpreter, Stopped
+from autoise.check.interpreter import ByteMemory, Interpreter, RunStopped
 from autoise.errors import VerificationError
 from autoise.model.instruction import Instruction
 from autoise.passes.whole_loops.inner_loops import InnerLoop
@@ -43,14 +43,14 @@ def check_loop(
         limit = _ITERATIONS * len(loop.nodes) if number < _CASES else _LONG_CASE
         try:
             expected = original.run(start, ends, limit)
-        except Stopped:
+        except RunStopped:
             continue
         compared, steps = compared + 1, steps + original.steps
         try:
             new = Interpreter(rewritten, after, case.value, instructions)
             is_same = new.run(new_start, ends, 100 * limit) == expected
             difference = _difference(before, after) if is_same else "it ends with other values"
-        except Stopped as stop:
+        except RunStopped as stop:
             difference = str(stop)
         if difference:
             raise VerificationError(
@@ -104,5 +104,5 @@ class _Case:
             return self._random.getrandbits(8) & self._bits
         offset -= _VARIABLE_SPACE // 2
         if offset not in range(variable.size + -variable.size % 4):
-            raise Stopped("it reads outside a constant")
+            raise RunStopped("it reads outside a constant")
         return sum(byte or 0 for byte in variable.contents[offset : offset + 1])

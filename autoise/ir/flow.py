@@ -1,12 +1,13 @@
 """Adds control flow to a function. Values pass between blocks as variables, which become phis."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from itertools import count
 
 from autoise.ir import build
 from autoise.ir.functions import Function
-from autoise.ir.nodes import NOWHERE, PURE, Block, Load, Node, Operand, Phi
+from autoise.ir.nodes import NOWHERE, PURE, Block, Branch, Load, Node, Operand, Phi
 from autoise.ir.values import Location, Type, Undefined
 
 
@@ -17,16 +18,22 @@ class FlowBuilder:
     Assignment Form" (2013), once all the edges are known.
     """
 
-    def __init__(self, function: Function, prefix: str, location: Location | None) -> None:
-        """New labels start with `prefix`. A node without a location gets this one."""
-        self._function, self._prefix, self.location = function, prefix, location
+    def __init__(self, function: Function, prefix: str, decision: Location | None) -> None:
+        """New labels start with `prefix`. A new branch is located at that decision of the source.
+
+        Other nodes get only its line, so that no mask among them is taken for a written choice.
+        """
+        self._function, self._prefix = function, prefix
+        self._decision = self._location = decision
+        if decision and decision.origin:
+            self._location = decision._replace(origin=decision.origin._replace(discriminator=0))
         self._numbers, self._new = count(), list[Block]()
         self._at_end: dict[tuple[Hashable, str], Operand] = {}
         self._at_start: dict[tuple[Hashable, str], Node] = {}
         self.block = NOWHERE
 
     def label(self, name: str) -> str:
-        label = f"{self._prefix}.{name}{next(self._numbers)}"
+        label = joined_label(self._prefix, f"{name}{next(self._numbers)}")
         return self.label(name) if label in self._function.labelled else label
 
     def start(self, label: str) -> None:
@@ -39,7 +46,8 @@ class FlowBuilder:
             value.block = self.block
             for operand in () if isinstance(value, Phi) else value.operands:
                 self.add(operand)
-            value.location = value.location or self.location
+            usual = self._decision if isinstance(value, Branch) else self._location
+            value.location = value.location or usual
             self.block.nodes.append(value)
         return value
 
@@ -123,6 +131,11 @@ class FlowBuilder:
                     same[phi] = values.pop() if values else Undefined(phi.type)
             if len(same) == before:
                 return same
+
+
+def joined_label(*parts: str) -> str:
+    """A part may be a label that needs quotes, which the whole must not."""
+    return re.sub(r"[^\w.-]", lambda c: f"_{ord(c[0]):x}", ".".join(parts), flags=re.ASCII)
 
 
 def _reachable(function: Function) -> list[Block]:

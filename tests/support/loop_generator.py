@@ -30,7 +30,7 @@ typedef uint32_t ANY u32;
 static const uint8_t table[256] = {%(table)s};
 static uint32_t noted[16];
 
-uint32_t kernel(%(parameters)s, int n, int step, s16 k, u8 c)
+uint32_t kernel(%(parameters)s, int n, int step, s16 k, u8 c, const u8 *scale)
 {
 %(kernel)s
 }
@@ -45,7 +45,9 @@ static uint32_t next(void) { return (state = state * 1664525u + 1013904223u) >> 
 static void call(uint8_t *pages, int is_usual)
 {
     int n = FIXED ? FIXED : is_usual ? %(usual)d + next() %% 9 : next() %% (next() %% 3 ? 14 : 70);
-    int step = %(varies)d ? 1 + next() %% 3 : 1, stop = -1, is_shared = 0;
+    int step = %(varies)d ? 1 + next() %% 3 : 1, stop = -1;
+    int may_share = !is_usual && next() %% 2 && (COUNTS || !WRITES);
+    int is_sure = !(may_share && WRITES); /* That nothing overwrites the zero. */
     if (STOPS && n && (!COUNTS || next() %% 3))
         stop = n - 1;
     if (STOPS && !COUNTS && !n)
@@ -55,7 +57,8 @@ static void call(uint8_t *pages, int is_usual)
     for (int a = 0; a < COUNT; a++) {
         uint8_t *page = pages + (2 * a + 1) * PAGE;
         int stride = arrays[a].stride * step, size = arrays[a].size;
-        int trips = n - (arrays[a].late && stop >= 0), way = is_usual ? 2 : next() %% 6;
+        int trips = n - (arrays[a].late && stop >= 0 && is_sure);
+        int way = is_usual ? 2 : next() %% (may_share ? 6 : 3);
         int reach = trips ? (trips - 1) * (stride < 0 ? -stride : stride) : 0;
         length[a] = trips ? reach + arrays[a].span : 0;
         start[a] = way == 0 ? page : page + PAGE - length[a];
@@ -66,18 +69,20 @@ static void call(uint8_t *pages, int is_usual)
         near -= (uintptr_t)near %% size;
         uint8_t *low = near - (first[a] - start[a]);
         int fits = low >= pages + PAGE && low + length[a] <= end;
-        if (a && way >= 3 && fits && (COUNTS || !WRITES))
-            first[a] = near, start[a] = low, is_shared = 1;
+        if (a && way >= 3 && fits)
+            first[a] = near, start[a] = low;
         for (int i = 0; i < length[a]; i++)
             start[a][i] = next() %% (is_usual ? 400 : 24) ? 64 + next() %% 190 : 10;
     }
     if (stop >= 0)
         for (int i = 0; i < arrays[0].size; i++)
             first[0][stop * step * arrays[0].stride + i] = 0;
-    /* Where nothing can overwrite the zero, the count may promise more than is there. */
-    if (stop >= 0 && !FIXED && !(is_shared && WRITES) && %(may_overstate)d)
+    /* The count may promise more than is there. */
+    if (stop >= 0 && !FIXED && is_sure && %(may_overstate)d)
         n += next() %% 2 ? next() %% 9 : 0x7000000;
-    uint32_t sum = kernel(%(arguments)s, n, step, next(), 10);
+    int in = next() %% COUNT, is_inside = !is_usual && length[in] && next() %% 2;
+    const uint8_t *scale = is_inside ? start[in] + next() %% length[in] : table + 5;
+    uint32_t sum = kernel(%(arguments)s, n, step, next(), 10, scale);
     for (int a = 0; a < COUNT; a++) {
         uint8_t *page = pages + ((start[a] - pages - !length[a]) | PAGE) / PAGE * PAGE;
         for (uint8_t *at = start[a] - 8; at < start[a] + length[a] + 8; at++)
@@ -146,6 +151,8 @@ class Kernel:
         outputs = [a for a in self.arrays if chance.random() < (0.2 if self.stops else 0.4)]
         outputs = [a for a in outputs if not (a is first and self.stops)]
         self.load(first, only_first=self.stops)
+        if not self.stops and chance.random() < 0.3:
+            self.values.append("*scale")
         if self.stops:
             for array in others:
                 if array not in outputs and chance.random() < 0.3:
@@ -224,6 +231,10 @@ class Kernel:
                 f"noted[{a} & 15] += {e};",
                 f"if ({a} == c) noted[sum++ & 15] = i;",
                 f"switch ({a}) {{ case 10: noted[1] += i; break; case 99: noted[2] ^= i; }}",
+                f"switch ({a} & 7) {{ case 1: case 6: sum += {e}; break; case 2: last++; "
+                f"case 3: most ^= {a}; break; default: if (last & 1) sum++, last = {a}; }}",
+                f"switch ({a}) {{ case 11: return sum; case 10: case 70: last ^= {e}; break; "
+                f"case 71: case 99: case 200: sum += last; break; default: most++; }}",
             ]
         )
 

@@ -22,7 +22,7 @@ ALWAYS = ir.Integer(ir.I1, 1)
 
 
 @dataclass(eq=False)
-class Slot:
+class LoopSlot:
     """A word that an iteration gets or leaves: an invariant, a carried value, or a result."""
 
     word: ir.Parameter
@@ -45,8 +45,8 @@ class LoweredBody(NamedTuple):
     """An instruction that has no schedule yet, and how the program must feed it."""
 
     instruction: Instruction
-    operands: list[Slot]
-    registers: dict[Slot, StateRegister]
+    operands: list[LoopSlot]
+    registers: dict[LoopSlot, StateRegister]
     footprints: list[Footprint]
     """Of its accesses, with an iteration of the instruction as the unit."""
 
@@ -56,7 +56,7 @@ class Body:
 
     def __init__(self) -> None:
         self._nodes: dict[ir.Node, None] = {}
-        self._slots: list[Slot] = []
+        self._slots: list[LoopSlot] = []
         self._accesses: list[_Access] = []
         self._parameters: list[ir.Parameter] = []
 
@@ -68,8 +68,10 @@ class Body:
             self._nodes[value] = None
         return value
 
-    def slot(self, start: ir.Operand | None = None, following: ir.Operand | None = None) -> Slot:
-        self._slots.append(Slot(self._parameter(), start, following))
+    def slot(
+        self, start: ir.Operand | None = None, following: ir.Operand | None = None
+    ) -> LoopSlot:
+        self._slots.append(LoopSlot(self._parameter(), start, following))
         return self._slots[-1]
 
     def load(
@@ -88,7 +90,7 @@ class Body:
     def lowered(
         self,
         goes_on: ir.Operand,
-        results: Sequence[Slot],
+        results: Sequence[LoopSlot],
         operand_count: int,
         variables: Mapping[str, ir.Variable],
     ) -> LoweredBody | None:
@@ -112,7 +114,7 @@ class Body:
         loaded = [splits.get(own.data) for own in self._accesses if not own.footprint.stores]
         _sort_operands(words, loaded)
         slots = {splits[slot.word]: slot for slot in self._slots if slot.word in splits}
-        read, kept = dict[Slot, None](), dict.fromkeys(results)
+        read, kept = dict[LoopSlot, None](), dict.fromkeys(results)
         pending = [*fixed[1:], fixed[0], *(nexts[slot] for slot in results)]
         for root in pending:
             for word in (root, *(arg for step in cone_of([root]) for arg in step.args)):

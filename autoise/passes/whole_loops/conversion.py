@@ -6,13 +6,13 @@ from functools import partial
 
 from autoise import ir
 from autoise.ir.build import cast, op
-from autoise.passes.whole_loops.bodies import LoweredBody, Slot
+from autoise.passes.whole_loops.bodies import LoopSlot, LoweredBody
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
-from autoise.passes.whole_loops.predication import HeldValue, Predicated, Surroundings, words_of
+from autoise.passes.whole_loops.predication import HeldValue, LoopContext, Predicated, words_of
 from autoise.passes.whole_loops.progressions import Progression
 from autoise.passes.whole_loops.sums import AtLeast, Sum
 
-Result = Callable[[Mapping[Slot, ir.Operand]], ir.Operand]
+Result = Callable[[Mapping[LoopSlot, ir.Operand]], ir.Operand]
 """Gives the code for a value after the loop, from the words that are moved out."""
 
 
@@ -22,9 +22,9 @@ class Converted:
 
     loop: InnerLoop
     body: LoweredBody
-    moved_out: Sequence[Slot]
+    moved_out: Sequence[LoopSlot]
     results: Mapping[ir.Node, Result]
-    way_out: Slot | None = None
+    way_out: LoopSlot | None = None
     """If the loop leaves to several blocks, this has the number of the one to go to."""
     tests: Sequence[AtLeast] = ()
     """Those that it needs however it is scheduled."""
@@ -35,9 +35,9 @@ class Converted:
 class Results:
     """Collects the registers that hold the values which the code after a loop reads."""
 
-    def __init__(self, around: Surroundings, tests_the_count: bool = False) -> None:
+    def __init__(self, around: LoopContext, tests_the_count: bool = False) -> None:
         self._around, self._tests_the_count = around, tests_the_count
-        self.moved_out: dict[Slot, None] = {}
+        self.moved_out: dict[LoopSlot, None] = {}
         self.held: dict[ir.Operand, HeldValue] = {}
         """The registers that end up with a value of the loop's last iteration."""
 
@@ -78,11 +78,13 @@ class Results:
         return None
 
 
-def _scaled(slot: Slot, factor: int, base: Sum, words: Mapping[Slot, ir.Operand]) -> ir.Operand:
+def _scaled(
+    slot: LoopSlot, factor: int, base: Sum, words: Mapping[LoopSlot, ir.Operand]
+) -> ir.Operand:
     return (base + Sum.of(words[slot]) * factor).code()
 
 
-def converted(around: Surroundings, operand_count: int) -> Converted | None:
+def converted(around: LoopContext, operand_count: int) -> Converted | None:
     loop, progressions, results = around.loop, around.progressions, Results(around)
     addresses = {
         access: (around.counted(touched.address), touched)
@@ -121,7 +123,7 @@ def targets_of(loop: InnerLoop) -> list[str]:
     return list(dict.fromkeys(edge.target for edge in loop.exits))
 
 
-def _exit_on_a_pointer(around: Surroundings) -> dict[ir.Node, ir.Operand]:
+def _exit_on_a_pointer(around: LoopContext) -> dict[ir.Node, ir.Operand]:
     """The comparison that counts the loop, as one of a pointer, which saves the counter.
 
     With a step above 1 a pointer comes round sooner than a counter, so the count must be exact.

@@ -13,7 +13,7 @@ from autoise.passes.whole_loops.conversion import Converted, converted, targets_
 from autoise.passes.whole_loops.detours import Detour, label_beside, with_detours
 from autoise.passes.whole_loops.inner_loops import InnerLoop, inner_loop
 from autoise.passes.whole_loops.overlap import separation
-from autoise.passes.whole_loops.predication import Surroundings, held_tables
+from autoise.passes.whole_loops.predication import LoopContext, held_tables
 from autoise.passes.whole_loops.reuse import Reusing, with_reuse
 from autoise.passes.whole_loops.sums import AtLeast
 from autoise.passes.whole_loops.unrolled import LANE_COUNTS, unrolled
@@ -129,7 +129,7 @@ def _prepared(
 
 
 def _converted(loop: InnerLoop, way: Way, variables: Variables) -> Converted | None:
-    around = Surroundings(loop, variables, way.holds_tables, way.packs)
+    around = LoopContext(loop, variables, way.holds_tables, way.packs)
     return (
         unrolled(around, way.lanes, way.operands) if way.lanes else converted(around, way.operands)
     )

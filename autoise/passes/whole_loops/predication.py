@@ -8,7 +8,7 @@ from autoise import ir
 from autoise.ir import build
 from autoise.ir.build import cast, op
 from autoise.passes.carries import overflow_results
-from autoise.passes.whole_loops.bodies import ALWAYS, Body, Slot
+from autoise.passes.whole_loops.bodies import ALWAYS, Body, LoopSlot
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming, size_of
 from autoise.passes.whole_loops.overlap import Footprint, footprint
 from autoise.passes.whole_loops.progressions import Progression, Progressions
@@ -16,7 +16,7 @@ from autoise.passes.whole_loops.sums import Sum
 from autoise.passes.words.tables import MAX_TABLE_ENTRIES, TableRead, table_read
 
 
-class Surroundings:
+class LoopContext:
     """What the copies of a loop's code in one instruction share: the body and its invariants."""
 
     def __init__(
@@ -27,9 +27,9 @@ class Surroundings:
         self.tables = held_tables(loop, variables) if holds_tables else {}
         accesses = (access for access in loop.accesses if access not in self.tables)
         self.footprints = {a: footprint(a, self.progressions, variables) for a in accesses}
-        self.counters: dict[tuple[Sum, Sum], tuple[Progression, Slot]] = {}
+        self.counters: dict[tuple[Sum, Sum], tuple[Progression, LoopSlot]] = {}
         """The registers that hold progressions, by what those that can share one have in common."""
-        self._packs, self._partly_filled = packs, dict[bool, tuple[Slot, int]]()
+        self._packs, self._partly_filled = packs, dict[bool, tuple[LoopSlot, int]]()
         self._invariants: dict[object, ir.Operand] = {}
 
     def counted(self, progression: Progression) -> ir.Operand:
@@ -40,7 +40,7 @@ class Surroundings:
         held, slot = self.counter(progression)
         return self.body.define(op("add", slot.word, (first - held.first).offset))
 
-    def counter(self, progression: Progression) -> tuple[Progression, Slot]:
+    def counter(self, progression: Progression) -> tuple[Progression, LoopSlot]:
         first, step = progression
         if (first.variable, step) not in self.counters:
             slot = self.body.slot(first.code())
@@ -90,11 +90,11 @@ class Surroundings:
 class HeldValue(NamedTuple):
     """An integer in one or two of an instruction's registers, or in part of one."""
 
-    slots: Sequence[Slot]
+    slots: Sequence[LoopSlot]
     width: int
     shift: int = 0
 
-    def value(self, words: Mapping[Slot, ir.Operand] | None = None) -> ir.Operand:
+    def value(self, words: Mapping[LoopSlot, ir.Operand] | None = None) -> ir.Operand:
         """As an iteration starts; or from these words of its registers."""
         low, *high = (words[slot] if words else slot.word for slot in self.slots)
         low = op("lshr", low, self.shift) if self.shift else low
@@ -113,7 +113,7 @@ class Predicated:
 
     def __init__(
         self,
-        around: Surroundings,
+        around: LoopContext,
         given: Mapping[ir.Node, ir.Operand],
         addresses: Mapping[ir.MemoryAccess, tuple[ir.Operand, Footprint]],
         active: ir.Operand = ALWAYS,

@@ -14,7 +14,7 @@ from autoise.ir.build import cast, op
 from autoise.passes.whole_loops.conversion import Converted, Results
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
 from autoise.passes.whole_loops.overlap import Footprint, separation
-from autoise.passes.whole_loops.predication import Predicated, Surroundings
+from autoise.passes.whole_loops.predication import LoopContext, Predicated
 from autoise.passes.whole_loops.progressions import Progression
 from autoise.passes.whole_loops.sums import AtLeast, Sum
 
@@ -40,7 +40,7 @@ class _Stream(NamedTuple):
         return max(self.depths.values()) + self.size
 
 
-def unrolled(around: Surroundings, lanes: int, operand_count: int) -> Converted | None:
+def unrolled(around: LoopContext, lanes: int, operand_count: int) -> Converted | None:
     """None unless it saves accesses."""
     count, loop = around.progressions.count, around.loop
     if not count or not count.is_exact or not (streams := list(_streams(around, lanes))):
@@ -87,7 +87,7 @@ def unrolled(around: Surroundings, lanes: int, operand_count: int) -> Converted 
 class _Grid:
     """The lanes of one instruction, and the one counter from which their addresses follow."""
 
-    def __init__(self, around: Surroundings, lanes: int, trips: Sum) -> None:
+    def __init__(self, around: LoopContext, lanes: int, trips: Sum) -> None:
         self._around, self._body, self._lanes = around, around.body, lanes
         counter, limit = around.body.slot(-lanes % 2**32), around.body.slot(trips.code()).word
         self._done = self._body.define(op("and", counter.word, -lanes))
@@ -167,7 +167,7 @@ class _Grid:
         return touched._replace(size=7, address=address, extent=extent, objects=None)
 
 
-def _streams(around: Surroundings, lanes: int) -> Iterator[_Stream]:
+def _streams(around: LoopContext, lanes: int) -> Iterator[_Stream]:
     groups: dict[tuple[Sum, int, int], dict[ir.MemoryAccess, int]] = {}
     for access, touched in around.footprints.items():
         step = touched.address and touched.address.step.constant
@@ -192,7 +192,7 @@ def _streams(around: Surroundings, lanes: int) -> Iterator[_Stream]:
 
 
 def _unchanged(
-    around: Surroundings, loads: Mapping[ir.MemoryAccess, int], lanes: int
+    around: LoopContext, loads: Mapping[ir.MemoryAccess, int], lanes: int
 ) -> list[AtLeast] | None:
     place, prints, tests = around.loop.accesses.index, around.footprints, []
     for store in (access for access, touched in prints.items() if touched.stores):
