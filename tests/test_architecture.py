@@ -80,6 +80,7 @@ def test_only_llvm_and_the_printer_read_a_spelling():
     reads = {
         (file, ast.unparse(node))
         for file, node in attributes
+        if isinstance(node.ctx, ast.Load)
         if node.attr == "spelling" or ast.unparse(node).endswith(("body.text", "location.record"))
     }
     # A changed module takes it over, unread.
