@@ -115,6 +115,8 @@ class Interpreter:
                 return abs(carry) if node.index else word
         args = [*map(self.value, node.args)]
         match node:
+            case ir.Assembly():
+                return args[0]
             case ir.Load():
                 return self._memory.load(args[0], node.type.width // 8)
             case ir.Store():

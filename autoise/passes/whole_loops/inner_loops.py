@@ -138,6 +138,9 @@ def can_hold(node: ir.Node) -> bool:
             # only together with its start.
             is_idle = node.is_hint and not node.op.startswith("lifetime")
             return is_idle or overflow_results(node) is not None
+        case ir.Assembly(code="", args=[value], is_volatile=False, touches_memory=False):
+            # It is a copy that only the optimiser may not see through.
+            return node.type == ir.type_of(value) and _is_bits(node.type)
         case ir.Extract():
             return overflow_results(node.args[0]) is not None
         case ir.Arithmetic() if node.op in ir.DIVISIONS and ir.constant_of(node.args[1]) is None:

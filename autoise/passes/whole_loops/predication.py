@@ -191,7 +191,7 @@ class Predicated:
             case ir.Extract(args=[ir.Intrinsic() as call]):
                 results = overflow_results(call.copy(args=[*map(self.value, call.args)]))
                 return results[node.index] if results else None
-            case ir.Arithmetic(op="freeze"):
+            case ir.Arithmetic(op="freeze") | ir.Assembly():
                 return self.value(node.args[0])
             case ir.Arithmetic():
                 return ir.Arithmetic(type_, [*map(self.value, node.args)], node.op)

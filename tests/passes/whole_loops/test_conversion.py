@@ -96,6 +96,12 @@ def test_a_loop_is_left_alone_if_it_has(body):
     assert not [*inner_loops(counted(body).functions["f"])]
 
 
+def test_a_value_that_is_only_hidden_from_the_optimiser_is_held():
+    body = """%x:i32 = assembly %i is_tied=true
+        %more:i32 = xor %sum, %x"""
+    assert PLAIN in ways_of(counted(body, **SUM))
+
+
 def test_equal_loops_give_one_instruction():
     modules = (dot(), dot("@first", "%a"), dot(factors="%y, %x"))
     assert len({ways_of(module)[PLAIN].body.instruction for module in modules}) == 1
