@@ -35,7 +35,7 @@ _TEMPLATES = EXPRESSIONS | {
 }
 
 
-class Surroundings(NamedTuple):
+class Environment(NamedTuple):
     """How an instruction's C reaches its state and memory."""
 
     state_prefix: str = ""
@@ -56,10 +56,10 @@ def c_of(instruction: Instruction) -> str:
     numbers = [f"state{number}" for number, _ in state_registers([instruction])]
     declared = [", ".join(numbers)] if instruction.repetition and numbers else numbers
     state = "".join(f"static uint32_t {names};\n" for names in declared)
-    return state + c_definition(instruction.name, instruction, Surroundings())
+    return state + c_definition(instruction.name, instruction, Environment())
 
 
-def c_definition(name: str, instruction: Instruction, around: Surroundings) -> str:
+def c_definition(name: str, instruction: Instruction, around: Environment) -> str:
     """The function alone."""
     datapath, ports, prefix = instruction.datapath, instruction.ports, around.state_prefix
     writer = _ExpressionWriter(instruction, around)
@@ -133,7 +133,7 @@ def _signed(value: str, width: int) -> str:
 class _ExpressionWriter:
     """Writes each value inside its user, unless it has several or the line would grow too long."""
 
-    def __init__(self, instruction: Instruction, around: Surroundings) -> None:
+    def __init__(self, instruction: Instruction, around: Environment) -> None:
         self.statements: list[str] = []
         self.expressions: dict[Operand, str] = {}
         self._datapath = datapath = instruction.datapath
@@ -154,7 +154,7 @@ class _ExpressionWriter:
                 if uses[primitive.name] > 1:
                     self._give_variable(primitive.name)
 
-    def _access(self, ports: AccessPorts, is_conditional: bool, around: Surroundings) -> str:
+    def _access(self, ports: AccessPorts, is_conditional: bool, around: Environment) -> str:
         def output(port: int) -> str:
             return self.expressions[f"t{self._datapath.outputs[port]}"]
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit
-from autoise.hardware.c_source import Surroundings, c_definition, c_signature
+from autoise.hardware.c_source import Environment, c_definition, c_signature
 from autoise.model.instruction import InstructionSet
 from autoise.model.ports import Ports
 
 COPIES_PROGRAM = True
 
 _OPERANDS_PER_LINE = 3
-_PORTABLE = Surroundings(
+_PORTABLE = Environment(
     state_prefix="AUTOISE_",
     load="*(const AUTOISE_{type} *)AUTOISE_POINTER({address})",
     store="*(AUTOISE_{type} *)AUTOISE_POINTER({address}) = {value}",

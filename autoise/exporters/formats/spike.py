@@ -3,13 +3,13 @@
 from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
-from autoise.hardware.c_source import Surroundings, c_definition
+from autoise.hardware.c_source import Environment, c_definition
 from autoise.model.instruction import InstructionSet
 from autoise.targets.context import UnitRegister, state_of
 
 SOURCE = "autoise_extension.cc"
 
-_IN_SPIKE = Surroundings(
+_IN_SPIKE = Environment(
     state_prefix="registers_of(hart).",
     load="hart->get_mmu()->load<{type}>({address})",
     store="hart->get_mmu()->store<{type}>({address}, {value})",

@@ -9,7 +9,7 @@ from autoise.model.instruction import Instruction
 from autoise.model.memory import LOAD_LATENCY
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
-from autoise.search.accesses.patterns import Pattern, forms
+from autoise.search.accesses.patterns import ConePattern, forms
 from autoise.search.accesses.terms import Terms
 
 # At an effort of 1.
@@ -33,11 +33,11 @@ def likeliest(terms: Terms, prices: Prices, ports: Ports, effort: float) -> list
     A large cone's arithmetic could also be an instruction on registers, so it adds no more.
     """
     dataflow, cones = terms.dataflow, _Cones(terms, ports.inputs)
-    savings, runs = Counter[Pattern](), Counter[Pattern]()
+    savings, runs = Counter[ConePattern](), Counter[ConePattern]()
     for root, stands_for in _sample(terms, prices, round(_ROOTS * effort)):
         weight = dataflow.block_weights[terms.block_of(root)]
         stores = terms.of[root].op == "store"
-        patterns: dict[Pattern, float] = {}
+        patterns: dict[ConePattern, float] = {}
         for cone in cones.of(root, _CUTS_PER_ROOT):
             freed = terms.only_for({root}, set(cone.members))
             if not (stores or cone.loads) or not cone.loads <= freed:

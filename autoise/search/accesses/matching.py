@@ -6,7 +6,7 @@ from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.dataflow import Constant, Site
 from autoise.model.instruction import Instruction, Step
 from autoise.model.ports import MAX_PORTS
-from autoise.search.accesses.terms import Term, Terms, Value
+from autoise.search.accesses.terms import NodeTerm, Terms, Value
 
 # Symmetric instructions can fail late in very many ways; this bounds the tries at one place.
 _TRIES_PER_STEP = 40
@@ -127,7 +127,9 @@ class _Matcher:
         if name in self._accesses:
             access, operands = self._accesses[name]
             match term:
-                case Term(_, values, int(node)) if self._dataflow.accesses[node].access == access:
+                case NodeTerm(_, values, int(node)) if (
+                    self._dataflow.accesses[node].access == access
+                ):
                     yield list(zip(operands, values, strict=True))
             return
         op, args = self._steps[name]
@@ -140,7 +142,7 @@ class _Matcher:
                 if not constant % 2**amount:
                     yield [("imm", Constant(constant >> amount))]
                 return
-        if isinstance(term, Term) and term.op == op:
+        if isinstance(term, NodeTerm) and term.op == op:
             yield list(zip(args, term.args, strict=True))
             if OPERATIONS[op].commutes:
                 yield list(zip(args, reversed(term.args), strict=True))
@@ -155,7 +157,7 @@ class _Matcher:
 
     def _ones(self, term: Value | None) -> int:
         """The bits that can be 1."""
-        if isinstance(term, Term) and term.op == "lshr":
+        if isinstance(term, NodeTerm) and term.op == "lshr":
             return WORD_MASK >> (self._terms.constant(term.args[1]) or 0) % 32
         return WORD_MASK
 
@@ -212,5 +214,5 @@ class _Matcher:
 
 def _nodes(values: Iterable[Value]) -> list[int]:
     """The term of a load that a node extends stands for that node."""
-    found = (value.access if isinstance(value, Term) else value for value in values)
+    found = (value.access if isinstance(value, NodeTerm) else value for value in values)
     return [node for node in found if isinstance(node, int)]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.memory import Access
-from autoise.search.accesses.terms import Term, Terms, Value
+from autoise.search.accesses.terms import NodeTerm, Terms, Value
 
 _MAX_STEPS_WITH_IMMEDIATE, _IMMEDIATE_BITS = 12, 7
 
 
-class Pattern(NamedTuple):
+class ConePattern(NamedTuple):
     """An instruction's fields, which are quicker to make than the instruction."""
 
     inputs: int
@@ -27,7 +27,9 @@ class Pattern(NamedTuple):
         return Instruction(name="held", latency=1, area=0, datapath=path, accesses=self.accesses)
 
 
-def forms(terms: Terms, root: int, leaves: frozenset[int], step: int | None) -> Iterator[Pattern]:
+def forms(
+    terms: Terms, root: int, leaves: frozenset[int], step: int | None
+) -> Iterator[ConePattern]:
     """With its constants as they are; with the offset as an immediate; and with each other one.
 
     `step` is a node that advances one of the leaves, and is a further result.
@@ -71,7 +73,7 @@ class _Writer:
             leaf, constant = terms.of[step].args
             results.append(self._port(self._step("add", self._name(leaf), self._name(constant))))
         inputs = self._registers + sum(not access.stores for access in self._accesses)
-        self.pattern = Pattern(
+        self.pattern = ConePattern(
             inputs, tuple(self._steps), (*results, *self._ports), tuple(self._accesses)
         )
 
@@ -91,11 +93,11 @@ class _Writer:
             elif isinstance(value, int):
                 is_own = value not in self._terms.dataflow.accesses
                 self._names[value] = self._term(self._terms.of[value], is_own)
-            elif isinstance(value, Term):
+            elif isinstance(value, NodeTerm):
                 self._names[value] = self._term(value, is_own=False)
         return self._names[value]
 
-    def _term(self, term: Term, is_own: bool) -> str:
+    def _term(self, term: NodeTerm, is_own: bool) -> str:
         if term.access is not None:
             return self._access(term, term.access)
         args = list(term.args)
@@ -113,14 +115,14 @@ class _Writer:
             return 2, ""
         if isinstance(value, int) and value not in self._leaves:
             value = self._terms.of[value]
-        return (1, value.op) if isinstance(value, Term) else (0, "")
+        return (1, value.op) if isinstance(value, NodeTerm) else (0, "")
 
-    def _access(self, term: Term, node: int) -> str:
+    def _access(self, term: NodeTerm, node: int) -> str:
         held, address = self._terms.dataflow.accesses[node], term.args[0]
         size, (base, offset, *_) = held.access.size, held.address
         elements, is_near = offset // size, offset in range(0, size << _IMMEDIATE_BITS, size)
         if is_near and elements == self._offset and base in self._leaves:
-            start = address.args[0] if isinstance(address, Term) and offset else address
+            start = address.args[0] if isinstance(address, NodeTerm) and offset else address
             scaled = self._step("shl", "imm", size // 2) if size > 1 else "imm"
             name: int | str = self._step("add", self._name(start), scaled)
         else:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from autoise.model.dataflow import AccessNode, AddressNode, Constant, Dataflow
 
 
-class Term(NamedTuple):
+class NodeTerm(NamedTuple):
     """An operation that is a node or a part of one. `load` and `store` are among the operations."""
 
     op: str
@@ -16,7 +16,7 @@ class Term(NamedTuple):
     """The node, if it is a `load` or a `store`."""
 
 
-Value: TypeAlias = int | Constant | Term
+Value: TypeAlias = int | Constant | NodeTerm
 """Only an `int`, which is a node, can be in a register."""
 
 
@@ -24,7 +24,7 @@ class Terms:
     """The term of each node that such an instruction may hold, and each node's readers."""
 
     def __init__(self, dataflow: Dataflow) -> None:
-        self.dataflow, self.of = dataflow, dict[int, Term]()
+        self.dataflow, self.of = dataflow, dict[int, NodeTerm]()
         sealed = {member for loop in dataflow.loops for member in loop.members}
         self.readers: dict[int, list[int]] = defaultdict(list)
         """Of its value, as opposed to those that only come after it."""
@@ -38,7 +38,7 @@ class Terms:
             elif index in dataflow.addresses:
                 self.of[index] = _address(dataflow.addresses[index])
             elif node.op and node.op not in ("const", "lookup"):
-                self.of[index] = Term(node.op, node.args)
+                self.of[index] = NodeTerm(node.op, node.args)
 
     def constant(self, value: Value) -> int | None:
         if isinstance(value, int) and (node := self.dataflow.nodes[value]).op == "const":
@@ -47,7 +47,7 @@ class Terms:
 
     def operands(self, value: Value) -> list[int]:
         """The nodes that a term reads, but for constants."""
-        if isinstance(value, Term):
+        if isinstance(value, NodeTerm):
             return list(dict.fromkeys(node for arg in value.args for node in self.operands(arg)))
         return [value] if isinstance(value, int) and self.constant(value) is None else []
 
@@ -68,23 +68,23 @@ class Terms:
         return freed
 
 
-def _address(parts: AddressNode) -> Term:
+def _address(parts: AddressNode) -> NodeTerm:
     """It must have a subscript or an offset."""
     if parts.subscript is None:
-        return Term("add", (parts.base, Constant(parts.offset)))
+        return NodeTerm("add", (parts.base, Constant(parts.offset)))
     scaled: Value = parts.subscript
     if parts.stride.bit_count() != 1:
-        scaled = Term("mul", (scaled, Constant(parts.stride)))
+        scaled = NodeTerm("mul", (scaled, Constant(parts.stride)))
     elif parts.stride > 1:
-        scaled = Term("shl", (scaled, Constant(parts.stride.bit_length() - 1)))
-    indexed = Term("add", (parts.base, scaled))
-    return Term("add", (indexed, Constant(parts.offset))) if parts.offset else indexed
+        scaled = NodeTerm("shl", (scaled, Constant(parts.stride.bit_length() - 1)))
+    indexed = NodeTerm("add", (parts.base, scaled))
+    return NodeTerm("add", (indexed, Constant(parts.offset))) if parts.offset else indexed
 
 
-def _access(node: int, held: AccessNode) -> Term:
+def _access(node: int, held: AccessNode) -> NodeTerm:
     base = held.address.base
     address: Value = base if held.address == AddressNode(base) else _address(held.address)
     if held.stored is not None:
-        return Term("store", (address, held.stored), node)
-    load, spare = Term("load", (address,), node), Constant(32 - 8 * held.access.size)
-    return Term("ashr", (Term("shl", (load, spare)), spare)) if held.is_signed else load
+        return NodeTerm("store", (address, held.stored), node)
+    load, spare = NodeTerm("load", (address,), node), Constant(32 - 8 * held.access.size)
+    return NodeTerm("ashr", (NodeTerm("shl", (load, spare)), spare)) if held.is_signed else load

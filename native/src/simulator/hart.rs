@@ -4,6 +4,7 @@
 //! jumping to the next one's. That is about twice as fast as one large `match`.
 
 use std::mem::take;
+use std::ops::RangeInclusive;
 
 use super::accelerator::Bus;
 use super::code::{Code, Custom, Decoded, Extension, HI, Kind, LO, NOP};
@@ -428,14 +429,11 @@ impl<'a> Hart<'a> {
             let end = proceed(self, &threaded[first..]);
             let last = threaded.len() - 1 - end.following;
             meter.ran(first, last);
-            if follows_history {
-                let touches = self.touches.get_or_insert_default();
-                meter.follow(self.code, first..=last, &self.noted, &self.issued, touches);
+            if !self.issued.is_empty() {
+                self.report_issued(meter, first..=last);
+            } else if follows_history {
+                meter.follow(self.code, first..=last, &self.noted, &[], &[]);
                 self.noted.clear();
-                touches.clear();
-            }
-            while let Some(issued) = self.issued.pop() {
-                meter.sequenced(&issued);
             }
             while let Some(which) = self.bus.started.pop() {
                 meter.accelerated(first, which, self.bus.accelerators[which].latency);
@@ -449,6 +447,17 @@ impl<'a> Hart<'a> {
                 return fault.into();
             }
         }
+    }
+
+    /// Apart from `run`, so that a run without such instructions pays only for one test.
+    #[inline(never)]
+    fn report_issued(&mut self, meter: &mut Meter, run: RangeInclusive<usize>) {
+        if let Some(touches) = &mut self.touches {
+            meter.follow(self.code, run, &self.noted, &self.issued, touches);
+            self.noted.clear();
+            touches.clear();
+        }
+        self.issued.drain(..).for_each(|issued| meter.sequenced(&issued));
     }
 
     fn thread(&self, handler: fn(Kind) -> Handler) -> Vec<Threaded> {

@@ -120,7 +120,6 @@ impl Meter {
         *self.accelerating.entry((self.measuring, first, which)).or_default() += u64::from(latency);
     }
 
-    #[inline(never)]
     pub fn sequenced(&mut self, issued: &Issued) {
         self.waits[issued.word][usize::from(self.measuring)] += issued.further_cycles;
         self.allowance = self.allowance.saturating_sub(issued.work.iterations - 1);
@@ -141,6 +140,7 @@ impl Meter {
 
     /// `noted` has the run's addresses and the operands of its multiplier's jobs, in their order.
     /// `touches` are the accesses of those `issued`.
+    #[inline(always)]
     pub fn follow(
         &mut self,
         code: &Code,
@@ -157,7 +157,8 @@ impl Meter {
             let note = if is_access || price.job.is_some() { noted.next().unwrap_or(0) } else { 0 };
             self.waits[index][usize::from(self.measuring)] +=
                 pipeline.issue(price, code.address_of(index), note, index == last);
-            if price.is_sequenced
+            if !issued.is_empty()
+                && price.is_sequenced
                 && let Some(one) = issued.split_off_first()
             {
                 let own = touches.split_off(..(one.work.loads + one.work.stores) as usize);

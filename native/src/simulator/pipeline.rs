@@ -51,7 +51,7 @@ impl Pipeline {
 
     /// Issues the instruction at `address`, whose `note` is the address that it loads from or stores
     /// to, or the operand that times its job. Returns how long it waited.
-    #[inline]
+    #[inline(always)]
     pub fn issue(&mut self, price: &Price, address: u32, note: u32, jumps: bool) -> u64 {
         let mut fetched = self.fetching;
         if let Some(cache) = &mut self.instructions {
