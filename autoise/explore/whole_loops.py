@@ -1,7 +1,7 @@
 """Decides which loops of a workload become instructions."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from autoise import ir, pipeline
 from autoise.check import accounting
-from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import Instruction
 from autoise.parallel import parallel_map
 from autoise.search.loop_choice import LoopChoice, ProgramLine, Rival, best_offers, choose
@@ -73,18 +72,30 @@ class LoopPlanner:
         self._harnesses, self._host, self._lock = harnesses, harnesses[0].core.host, Lock()
         cycles = (pipeline.run(harness).baseline.fastest.cycles for harness in harnesses)
         self._scales = [share / (own or 1) for share, own in zip(shares, cycles, strict=True)]
+        self._shares = shares
         self.offered: set[Instruction] = set()
         """Those that some loop could have used."""
 
     def searched(self, limits: Limits, without: Sequence[Verdict]) -> LoopPlan | None:
         """`without` is what the search gives each program where no loop is held."""
-        rivals, counts = list(self._rivals(without)), (min(limits.ports.inputs, _MAX_OPERANDS),)
+        rivals, counts = self._rivals(without), (min(limits.ports.inputs, _MAX_OPERANDS),)
 
         def points(form: LoopForm) -> list[Instruction]:
             return form.conversions(counts).instructions(self._host, limits.max_latency)
 
         def chooser(offers: list[list[Offer]]) -> LoopChoice:
-            return _named(choose(offers, self._scales, rivals, limits, self._host))
+            choice = choose(offers, self._scales, rivals, limits, self._host)
+            if not choice.instructions:
+                # The rivals' savings are measured and the loops' are not, so a close call gets a run.
+                alone = choose(offers, self._scales, (), limits, self._host)
+                timed = zip(self._scales, alone.offers, without, strict=True)
+                lead = sum(
+                    scale * (offer.hot.share * verdict.build.cycles - offer.cycles)
+                    for scale, own, verdict in timed
+                    for offer in own
+                )
+                choice = alone if lead > 0 else choice
+            return _named(choice)
 
         return self._best(points, counts, chooser)
 
@@ -158,24 +169,29 @@ class LoopPlanner:
             return share - choice.rivals_save, LoopPlan(choice.instructions, harnesses, held)
         return None
 
-    def _rivals(self, verdicts: Sequence[Verdict]) -> Iterator[Rival]:
-        savings: dict[Instruction, Counter[ProgramLine]] = {}
+    def _rivals(self, verdicts: Sequence[Verdict]) -> list[Rival]:
+        """They divide what was measured to be saved, in proportion to their modelled savings."""
+        savings = defaultdict[Instruction, dict[ProgramLine, float]](dict)
         for program, verdict in enumerate(verdicts):
-            selection, graph = verdict.selection, verdict.entry and verdict.entry.proposal.graph
-            for number, instruction in enumerate(selection.instructions if graph else ()):
-                weights = Counter[ProgramLine]()
-                for site in selection.sites:
-                    if graph and site.instruction == number:
-                        node = graph.code[site.outputs[0]]
-                        weights[program, node.source_line] += node.block.weight
-                share = self._scales[program] * selection.savings[number] / COST_PER_CYCLE
-                # One that uses state has no site here, and only its lines are known.
-                weights = weights or Counter(
-                    (program, at) for at in verdict.lines.get(instruction.name, ())
-                )
-                own = savings.setdefault(instruction, Counter())
-                own.update({at: share * n / (weights.total() or 1) for at, n in weights.items()})
-        return (Rival(*pair) for pair in savings.items())
+            selection = verdict.selection
+            saved = self._shares[program] - self._scales[program] * verdict.build.cycles
+            for instruction, own in zip(selection.instructions, selection.savings, strict=True):
+                weights = _weights_by_line(verdict, instruction)
+                each = saved * own / (sum(selection.savings) * weights.total() or 1)
+                savings[instruction] |= {(program, at): each * n for at, n in weights.items()}
+        return [Rival(*pair) for pair in savings.items()]
+
+
+def _weights_by_line(verdict: Verdict, instruction: Instruction) -> Counter[ir.SourceLine | None]:
+    """How often it runs at each. One that uses state has no site here, so its lines count alike."""
+    weights, selection = Counter[ir.SourceLine | None](), verdict.selection
+    for site in selection.sites:
+        if verdict.entry and selection.instructions[site.instruction] is instruction:
+            graph = verdict.entry.proposal.graph
+            members = (graph.code[at] for at in graph.dataflow.members(site) if at in graph.code)
+            for node in filter(lambda node: node.source_line, members):
+                weights[node.source_line] += node.block.weight
+    return weights or Counter(verdict.lines.get(instruction.name) or [None])
 
 
 def with_saved_loops(

@@ -34,6 +34,8 @@ _LEAST_SHARE = 0.002
 _MAX_LOOPS = 48
 _REACH = 8
 _UNROLLED_COPIES = 8
+# Stalls, spills and moves may make a loop take so much longer than the model says.
+_UNMODELLED = 1.5
 # The instructions of an overlap test, besides its branch.
 _TEST = 2
 
@@ -64,9 +66,14 @@ class Offer(NamedTuple):
     """Of the instruction, if every test passes."""
     has_tests: bool
 
+    @property
+    def cycles(self) -> float:
+        """Those that the loop then takes."""
+        return self.hot.cycles - self.saving
+
 
 def hot_loops(module: ir.Module, prices: Prices, cycles: int, in_library: int) -> list[HotLoop]:
-    """The hottest first. Together they take no more than the program's measured `cycles`."""
+    """The hottest first, with their times scaled towards the program's measured `cycles`."""
     found, total = [], in_library
     for function in (function for function in module.functions.values() if function.has_run):
         if lowered := lower(function, module.variables):
@@ -76,7 +83,11 @@ def hot_loops(module: ir.Module, prices: Prices, cycles: int, in_library: int) -
                 own = sum(costs[block.label] for block in loop.blocks)
                 found.append((loop, _in_software(loop, own, prices.cycles), own))
     scale = min(1, cycles / max(1, sum(taken for _, taken, _ in found)))
-    hot = [HotLoop(loop, module.variables, scale * n, own / (total or 1)) for loop, n, own in found]
+    hot = []
+    for loop, modelled, own in found:
+        share = own / (total or 1)
+        taken = max(scale * modelled, min(share * cycles, _UNMODELLED * scale * modelled))
+        hot.append(HotLoop(loop, module.variables, taken, share))
     hot.sort(key=lambda own: -own.cycles)
     return [own for own in hot[:_MAX_LOOPS] if own.cycles >= _LEAST_SHARE * cycles]
 

@@ -83,7 +83,7 @@ class HeldLoops:
 
     def estimate(self, saved: int) -> int:
         """Of its cycles, from no run of it, if further instructions save so many."""
-        in_loops = sum(offer.hot.cycles - offer.saving for offer in self.offers)
+        in_loops = sum(offer.cycles for offer in self.offers)
         outside = (1 - sum(offer.hot.share for offer in self.offers)) * self.form.cycles
         return max(1, round(in_loops + max(0, outside - saved)))
 
