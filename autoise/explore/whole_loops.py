@@ -86,7 +86,7 @@ class LoopPlanner:
         def chooser(offers: list[list[Offer]]) -> LoopChoice:
             choice = choose(offers, self._scales, rivals, limits, self._host)
             if not choice.instructions:
-                # The rivals' savings are measured and the loops' are not, so a close call gets a run.
+                # The loops' savings are only modelled, so a close call gets a run.
                 alone = choose(offers, self._scales, (), limits, self._host)
                 timed = zip(self._scales, alone.offers, without, strict=True)
                 lead = sum(
