@@ -19,7 +19,7 @@ class ByteMemory:
     def __init__(self, initial: Callable[[int], int]) -> None:
         self._initial = initial
         self.stored: dict[int, int] = {}
-        self.touched_words: set[int] = set()
+        self.touched: set[int] = set()
 
     def load(self, address: int, size: int) -> int:
         places = self._touch(address, size)
@@ -34,7 +34,7 @@ class ByteMemory:
     def _touch(self, address: int, size: int) -> range:
         if address % min(size, 4):
             raise RunStopped(f"it makes a misaligned access at {address:#x}")
-        self.touched_words.update(range(address // 4, (address + size + 3) // 4))
+        self.touched.update(range(address, address + size))
         return range(address, address + size)
 
 
@@ -56,6 +56,8 @@ class Interpreter:
         self._state = {own.number: 0x9E3779B9 * own.number % 2**32 for own in registers}
         self._values: dict[ir.Operand, int] = {}
         self.steps = 0
+        self.has_broken_a_flag = False
+        """Whether a disjoint `or` was not, which gives poison."""
 
     def run(self, start: ir.Node, ends: Collection[str], limit: int) -> tuple[str, list[int]]:
         """Up to a block of `ends`, whose label and phis it returns. `limit` is of `steps`."""
@@ -79,9 +81,11 @@ class Interpreter:
         if operand == ir.NULL or isinstance(operand, ir.Undefined):
             return 0
         if operand not in self._values:
-            # A loop's code may rely on the constant that is added here, and on nothing more.
+            # A loop's code may rely on these, and on nothing more.
             match operand:
                 case ir.Address(args=[_]) | ir.Cast(op="zext" | "sext" | "ptrtoint"):
+                    value = self._computed(operand)
+                case ir.Arithmetic(args=[_, int()], op="and" | "umin" | "urem" | "lshr"):
                     value = self._computed(operand)
                 case ir.Arithmetic(args=[base, int(offset)]) if (
                     operand.op == "add" or operand.is_disjoint
@@ -132,7 +136,7 @@ class Interpreter:
                 terms = zip(map(_signed, args[1:], widths), node.strides, strict=True)
                 return (args[0] + node.offset + sum(a * b for a, b in terms)) % 2**32
             case ir.Arithmetic(is_disjoint=True) if args[0] & args[1]:
-                raise RunStopped("the operands of a disjoint `or` share a bit")
+                self.has_broken_a_flag = True
         value = folded(node, self.value, {})
         value = _unusual(node.op, args, ir.type_of(node.args[0]).width) if value is None else value
         return value % (1 << node.type.width)

@@ -15,6 +15,7 @@ from autoise.check.interpreter import ByteMemory, Interpreter, RunStopped
 from autoise.errors import VerificationError
 from autoise.model.instruction import Instruction
 from autoise.passes.whole_loops.inner_loops import InnerLoop
+from autoise.passes.whole_loops.overlap import objects_of
 
 _CASES, _ITERATIONS = 150, 48
 # In nodes that the loop runs: for all of its cases, and for one that needs many iterations.
@@ -37,13 +38,15 @@ def check_loop(
     for number in range(_CASES + 2):
         if compared and (number >= _CASES or steps > budget):
             break
-        case = _Case(number, variables)
+        case = _Case(number, loop.function, variables)
         before, after = ByteMemory(case.byte), ByteMemory(case.byte)
         original = Interpreter(loop.function, before, case.value)
         limit = _ITERATIONS * len(loop.nodes) if number < _CASES else _LONG_CASE
         try:
             expected = original.run(start, ends, limit)
         except RunStopped:
+            continue
+        if original.has_broken_a_flag or not case.allows(before):
             continue
         compared, steps = compared + 1, steps + original.steps
         try:
@@ -63,13 +66,16 @@ def check_loop(
 def _difference(before: ByteMemory, after: ByteMemory) -> str | None:
     if before.stored != after.stored:
         return "it stores other bytes"
-    return None if after.touched_words <= before.touched_words else "it touches other words"
+    old, new = ({address // 4 for address in own.touched} for own in (before, after))
+    return None if new <= old else "it touches other words"
 
 
 class _Case:
     """Made-up values. A node is known by its place, which is the same in both functions."""
 
-    def __init__(self, number: int, variables: Mapping[str, ir.Variable]) -> None:
+    def __init__(
+        self, number: int, function: ir.Function, variables: Mapping[str, ir.Variable]
+    ) -> None:
         self._random, self._variables = random.Random(number), variables
         # The last cases are those in which nothing is misaligned or out of bounds.
         is_tame = number >= _CASES
@@ -77,32 +83,56 @@ class _Case:
         self._spread = self._random.choice((16, 64, 4096))
         self._bits = 4 if is_tame else self._random.choice((0xFF, 0xFF, 0xFF, 0x0F, 3, 0xFC, 4))
         self._wildness = 0 if is_tame else self._random.choice((0, 0, 0.3))
-        self._objects: list[ir.Variable | None] = [None]
-        self._made = cache(self._make)
-        self.byte = cache(self._byte)
+        self._function = function
+        self._objects: list[ir.Operand | None] = [None]
+        """Each has a space of its own. The first space is for pointers to anything."""
+        self._made, self.byte = cache(self._make), cache(self._byte)
 
     def value(self, operand: ir.Operand) -> int:
-        key = (operand.block.label, operand.position) if isinstance(operand, ir.Node) else operand
-        name = operand.name if isinstance(operand, ir.GlobalAddress) else ""
-        return self._made(key, ir.type_of(operand), name, isinstance(operand, ir.Alloca))
+        if isinstance(operand, ir.Node):
+            operand = self._function.labelled[operand.block.label].nodes[operand.position]
+        return self._made(operand)
 
-    def _make(self, _: object, type_: ir.Type, variable: str, is_local: bool) -> int:
-        source = self._random
-        if variable or is_local:
-            self._objects.append(self._variables.get(variable))
-            return (len(self._objects) - 1) * _VARIABLE_SPACE + _VARIABLE_SPACE // 2
-        if type_ == ir.POINTER:
-            return _VARIABLE_SPACE // 2 + source.randrange(0, self._spread, self._alignment)
-        if source.random() < self._wildness:
-            return source.choice([*CORNERS, source.getrandbits(type_.width)])
-        return source.randrange(source.choice((4, 12, 40)))
+    def allows(self, memory: ByteMemory) -> bool:
+        """Whether its accesses kept within their variables, and wrote no constant."""
+        for address in memory.touched:
+            variable, offset = self._place(address)
+            is_stored = address in memory.stored
+            if variable and (
+                offset not in range(variable.size) or (is_stored and variable.is_constant)
+            ):
+                return False
+        return True
+
+    def _make(self, operand: ir.Operand) -> int:
+        source, type_ = self._random, ir.type_of(operand)
+        if type_ != ir.POINTER:
+            if source.random() < self._wildness:
+                return source.choice([*CORNERS, source.getrandbits(type_.width)])
+            return source.randrange(source.choice((4, 12, 40)))
+        offset = source.randrange(0, self._spread, self._alignment)
+        if not (objects := objects_of(operand, self._variables)):
+            return _VARIABLE_SPACE // 2 + offset
+        if operand not in objects:
+            return self._made(min(objects, key=_name)) + source.choice((0, offset))
+        self._objects.append(operand)
+        return (len(self._objects) - 1) * _VARIABLE_SPACE + _VARIABLE_SPACE // 2
+
+    def _place(self, address: int) -> tuple[ir.Variable | None, int]:
+        """The global in whose space it is, and its offset from that."""
+        number, offset = divmod(address, _VARIABLE_SPACE)
+        own = self._objects[number] if number < len(self._objects) else None
+        variable = self._variables[own.name] if isinstance(own, ir.GlobalAddress) else None
+        return variable, offset - _VARIABLE_SPACE // 2
 
     def _byte(self, address: int) -> int:
-        number, offset = divmod(address, _VARIABLE_SPACE)
-        variable = self._objects[number] if number < len(self._objects) else None
-        if not variable or not variable.contents:
-            return self._random.getrandbits(8) & self._bits
-        offset -= _VARIABLE_SPACE // 2
-        if offset not in range(variable.size + -variable.size % 4):
-            raise RunStopped("it reads outside a constant")
-        return sum(byte or 0 for byte in variable.contents[offset : offset + 1])
+        variable, offset = self._place(address)
+        if variable and offset in range(len(variable.contents)):
+            return variable.contents[offset] or 0
+        return self._random.getrandbits(8) & self._bits
+
+
+def _name(variable: ir.Operand) -> str:
+    if isinstance(variable, ir.Node):
+        return f"{variable.block.label} {variable.position}"
+    return str(variable)

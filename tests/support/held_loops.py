@@ -47,13 +47,14 @@ def compared_cases(loop, site, module):
     return check_loop(loop, function, [site.instruction], module.variables, "f.c", budget=3000)
 
 
-def counted(body, parameters="%a:ptr, %b:ptr", phis="", result="0", test="eq %next, %n"):
+def counted(body, parameters="%a:ptr, %b:ptr", phis="", result="0", test="eq %next, %n", before=""):
     """A module whose function `f` runs `body` for each `%i` below `%n`, and returns `result`."""
     return read_module(
         f"""variable @first size=64
         variable @second size=64
         function @f({parameters}, %n:i32) -> i32
         start:
+          {before}
           branch jump -> loop
         loop:
           %i:i32 = phi 0, %next -> start, loop

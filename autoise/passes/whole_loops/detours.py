@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from autoise import ir
 from autoise.ir import build
+from autoise.ir.flow import joined_label
 from autoise.passes.whole_loops.inner_loops import InnerLoop
 from autoise.passes.whole_loops.overlap import merged
 from autoise.passes.whole_loops.sums import AtLeast
@@ -51,16 +52,15 @@ def phi_of(type_: ir.Type, arriving: Sequence[tuple[ir.Operand, str]]) -> ir.Phi
 
 
 def label_beside(loop: InnerLoop, role: str, block: ir.Block | None = None) -> str:
-    """No name from C has a `-`."""
-    return f"{role}-{(block or loop.header).label}"
+    return joined_label(role, (block or loop.header).label)
 
 
 def _test_blocks(detour: Detour) -> list[ir.Block]:
     """One for each test, and last the way to the loop as it was."""
     loop, tests = detour.loop, merged(detour.tests)
     start = detour.blocks[0].label
-    labels = [*(f"test{number}-{start}" for number in range(len(tests))), start]
-    failed = ir.Block(f"failed-{start}", [build.jump(loop.header.label)])
+    labels = [*(joined_label(f"test{number}", start) for number in range(len(tests))), start]
+    failed = ir.Block(joined_label("failed", start), [build.jump(loop.header.label)])
     blocks = []
     for test, label, following in zip(tests, labels, labels[1:], strict=False):
         branch = build.branch(test.code(), following, failed.label)

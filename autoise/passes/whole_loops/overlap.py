@@ -42,7 +42,7 @@ def footprint(
     access: ir.MemoryAccess, progressions: Progressions, variables: Mapping[str, ir.Variable]
 ) -> Footprint:
     address, size = progressions.of(access.pointer), size_of(access)
-    objects = _objects(access.pointer, variables)
+    objects = objects_of(access.pointer, variables)
     known = [variables[own.name] for own in objects or () if isinstance(own, ir.GlobalAddress)]
     extent = _extent(access, address, progressions) if address else _table(access, progressions)
     extent = extent or _written_in_turn(access, progressions)
@@ -189,9 +189,10 @@ def _largest(index: ir.Operand) -> int:
     return 1 << 32
 
 
-def _objects(
+def objects_of(
     pointer: ir.Operand, variables: Mapping[str, ir.Variable]
 ) -> frozenset[ir.Operand] | None:
+    """The variables, global or local, that it may point into; or None if that is not known."""
     found, seen, pending = set[ir.Operand](), {pointer}, [pointer]
     while pending:
         sources: list[ir.Operand] = []

@@ -31,14 +31,15 @@ def dot(a="%a", b="%b", type_="i16", size=2, index="%i", flags="", factors="%x, 
     return counted(body, **SUM)
 
 
-def copy(source="%b", target="%a", offset=0, stride=1):
+def copy(source="%b", target="%a", offset=0, stride=1, before=""):
     return counted(
         f"""%p:ptr = address {source}, %i strides=[{stride}]
         %element:ptr = address {target}, %i strides=[1]
         %q:ptr = address %element offset={offset}
         %byte:i8 = load %p
         %changed:i8 = xor %byte, 90:i8
-        store %changed, %q"""
+        store %changed, %q""",
+        before=before,
     )
 
 
@@ -55,8 +56,8 @@ def test_a_loop_becomes_its_moves_and_one_instruction_that_is_issued_again():
         issuing.with_loops_issued(module, [site]).functions["f"],
         """function @f(%a:ptr, %n:i32) -> i32
         start:
-          branch jump -> setting-loop
-        setting-loop:
+          branch jump -> setting.loop
+        setting.loop:
           %1:i32 = cast ptrtoint %a
           %2:i32 = mul %n, 4
           %3:i32 = add %1, %2
@@ -65,16 +66,16 @@ def test_a_loop_becomes_its_moves_and_one_instruction_that_is_issued_again():
           %first:i32 = cast ptrtoint %a
           custom AUTOISE_restore_state8 %first is_pinned=true
           custom AUTOISE_restore_state9 0 is_pinned=true
-          branch jump -> issuing-loop
-        issuing-loop:
+          branch jump -> issuing.loop
+        issuing.loop:
           %more:i32 = custom loop %operand is_pinned=true loads=true
           %again:i1 = ne %more, 0
-          branch if %again -> issuing-loop, leaving-loop loop="issuing-loop" unrolling="never"
-        leaving-loop:
+          branch if %again -> issuing.loop, leaving.loop loop="issuing.loop" unrolling="never"
+        leaving.loop:
           %word:i32 = custom AUTOISE_save_state9 is_pinned=true
           branch jump -> end
         end:
-          %sum:i32 = phi %word -> leaving-loop
+          %sum:i32 = phi %word -> leaving.loop
           return %sum""",
     )
 
@@ -180,6 +181,12 @@ def test_accesses_are_apart_by_their_variables_their_offsets_or_a_test():
     assert overtaking(copy("%a", "%a", offset=3)) is None
     assert overtaking(copy())
     assert overtaking(copy(stride=3))
+
+
+def test_the_check_knows_which_variable_a_row_is_in():
+    rows = """%from:ptr = address @first, %n strides=[2]
+        %to:ptr = address @second, %n strides=[1]"""
+    assert overtaking(copy("%from", "%to", before=rows)) == []
 
 
 def test_the_output_of_a_filter_can_be_kept_apart():

@@ -27,24 +27,24 @@ def test_a_value_that_the_iteration_before_has_stored_is_carried():
         with_reuse(only_loop(module), {}).loop.function,
         """function @f(%a:ptr, %n:i32) -> i32
         start:
-          branch jump -> loading-loop
-        loading-loop:
+          branch jump -> loading.loop
+        loading.loop:
           %word:i32 = cast ptrtoint %a
           %pointer:ptr = cast inttoptr %word
           %first:i32 = load %pointer alignment=4
-          branch jump -> reusing-loop
-        reusing-loop:
-          %before:i32 = phi %first, %value -> loading-loop, reusing-loop
-          %i:i32 = phi 0, %next -> loading-loop, reusing-loop
+          branch jump -> reusing.loop
+        reusing.loop:
+          %before:i32 = phi %first, %value -> loading.loop, reusing.loop
+          %i:i32 = phi 0, %next -> loading.loop, reusing.loop
           %p:ptr = address %a, %i strides=[4]
           %q:ptr = address %p offset=4
           %value:i32 = add %before, %i
           store %value, %q alignment=4
           %next:i32 = add %i, 1
           %done:i1 = eq %next, %n
-          branch if %done -> end, reusing-loop
+          branch if %done -> end, reusing.loop
         end:
-          %result:i32 = phi 0 -> reusing-loop
+          %result:i32 = phi 0 -> reusing.loop
           return %result""",
     )
     assert accesses_left(module) == "S"
