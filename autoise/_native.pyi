@@ -8,7 +8,7 @@ from autoise.formulas.coprocessor import Batch
 from autoise.formulas.scheduling import BatchProblem
 from autoise.hardware.area import Overheads
 from autoise.llvm.signature import Signature
-from autoise.model.dataflow import Dataflow
+from autoise.model.dataflow import Dataflow, Site as PlacedSite
 from autoise.model.instruction import Datapath
 from autoise.model.schedule_model import ScheduleModel
 from autoise.simulator.builtin import Setup
@@ -130,6 +130,14 @@ class Search:
         multiplier.
         """
 
+    def add_priced(
+        self,
+        datapath: Datapath,
+        point: tuple[int, int, Sequence[int]],
+        sites: Sequence[tuple[PlacedSite, Sequence[int], int]],
+    ) -> int:
+        """The same, with its latency, area and needs, and each site's sorted members and cost."""
+
     def shortlist(
         self, max_instructions: int, max_area: int | None, total_cost: int, max_sites: int
     ) -> Shortlist: ...
@@ -175,6 +183,9 @@ class Outcome:
     ran_signal_handler: bool
     def tallies(self) -> list[tuple[int, int, str, int, int]]:
         """Address, word, category, executions and cycles of each measured instruction."""
+
+    def work(self) -> list[tuple[int, int, int]]:
+        """Each extension's iterations, loads and stores; all 0 if it only computes, once."""
 
     def journal(self) -> list[Answer]:
         """The start, whose result is the stack pointer, and then each system call."""

@@ -34,7 +34,8 @@ def settings_of(
 ) -> list[Limits]:
     budgets = options.area or [default_area]
     is_default = not options.area and default_area is not None
-    others = (options.max_latency, float(options.effort), options.state, is_default)
+    kinds = tuple(sorted(set(options.allow)))
+    others = (options.max_latency, float(options.effort), options.state, is_default, kinds)
     limits = (
         Limits(Ports.parse(ports), options.max_ises, budget, *others)
         for ports in options.ports or default_ports
@@ -96,7 +97,8 @@ def simulation(sources: Sequence[Path], ises: str | Path | None, on: str, option
     external.simulator_for(on, core, saved, str(ises))
     with given.with_header(options, saved) as options:
         program = frontend.packed(load_program(sources, options), core)
-    state = sum(register.bits for register in state_registers(saved.instructions))
+    stateful = (member for member in saved.instructions if not member.repetition)
+    state = sum(register.bits for register in state_registers(stateful))
     workload = Workload.of([program], core, replace(options, state=state, accelerate=()))
     workload = replace(workload, saved=saved, simulator=on)
     return Grid(program.name, [workload], [Limits(Ports.parse(saved.ports))])

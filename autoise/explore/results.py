@@ -41,6 +41,8 @@ from autoise.targets.target import target_of
 
 # In bytes. A sweep repeats it in every run.
 _KEPT_OUTPUT = 64 << 10
+# In gate equivalents: a small loop instruction, with its registers and the memory port.
+_AREA_OF_A_LOOP = 5000
 
 
 class Summary(Record):
@@ -74,7 +76,9 @@ def make_run(
     instructions = list({member.name: member for member in (*given, *build.instructions)}.values())
     before, after = external.counts if external else (_counts(base), _counts(build))
     uses = build.execution.uses(instructions)
-    modelled = _modelled_savings(instructions, uses, selection, base.cycles - build.cycles)
+    work = build.execution.work(instructions)
+    iterations = [done.iterations for done in work]
+    modelled = _modelled_savings(instructions, iterations, selection, base.cycles - build.cycles)
     shares = [max(cost, 1) * bool(count) for cost, count in zip(modelled, uses, strict=True)]
     saved = _apportion(before.cycles - after.cycles, shares)
     listed = tuple(
@@ -87,6 +91,9 @@ def make_run(
             latency=instruction.latency,
             area=instruction.area,
             uses=uses[index],
+            iterations=iterations[index] if instruction.repetition else None,
+            loads=work[index].loads,
+            stores=work[index].stores,
             cycles_saved=saved[index],
             c=c_of(instruction),
             contains=contained_in(instruction),
@@ -94,6 +101,8 @@ def make_run(
             datapath=instruction.datapath,
             state_reads=instruction.state_reads,
             state_writes=instruction.state_writes,
+            accesses=instruction.accesses,
+            repetition=instruction.repetition,
             shares_multiplier=instruction.shares_multiplier,
             circuit=instruction.circuit,
             **described(instruction, instructions),
@@ -104,9 +113,12 @@ def make_run(
     if external:
         # The model counts the built-in simulator's cycles. With no selection it predicts nothing.
         scaled = max(1, round(estimate * before.cycles / base.cycles))
-        estimate = scaled if selection.savings else after.cycles
+        estimate = scaled if selection.savings or verdict.controls else after.cycles
     outcome, parts = build.execution.outcome, area_parts(instructions, harness.core.host)
     printed = outcome.stdout
+    kinds = tuple(sorted(set(limits.kinds).union(*(member.kinds for member in instructions))))
+    may_loop = "loops" in set(harness.core.hosts).difference(kinds) and not external
+    may_loop &= harness.cost_model is CYCLES and _has_room_for_a_loop(limits)
     assert outcome.exit_code is not None, "a build that faults is never chosen"
     return Run(
         variant=harness.program.name,
@@ -122,6 +134,7 @@ def make_run(
         base_cycles=before.cycles,
         base_retired=before.retired,
         estimated_cycles=estimate,
+        estimated_cycles_with_loops=baseline.cycles_with_loops(build.cycles) if may_loop else None,
         measured_cycles=after.cycles,
         measured_retired=after.retired,
         # Any difference has raised `VerificationError` by now.
@@ -130,6 +143,7 @@ def make_run(
         stdout_size=len(printed),
         stdout_sha256=hashlib.sha256(printed).hexdigest(),
         exit_code=outcome.exit_code,
+        kinds=kinds,
         optimal=selection.optimal,
         gap=selection.gap,
         cut_short=selection.cut_short,
@@ -185,6 +199,11 @@ def make_result(
     )
 
 
+def _has_room_for_a_loop(limits: Limits) -> bool:
+    has_area = limits.max_area is None or limits.max_area >= _AREA_OF_A_LOOP
+    return has_area and limits.max_instructions > 0 and limits.max_latency is None
+
+
 def _apportion(total: int, weights: Sequence[int]) -> list[int]:
     """Whole shares that add up to `total`."""
     ends = (total * part // (sum(weights) or 1) for part in itertools.accumulate([0, *weights]))
@@ -223,7 +242,7 @@ def _details(build: Build, counts: Counts) -> BuildDetails:
     energy = build.energy(counts.cycles)
     tuning, flags = build.job.scheduler.tuning, build.job.scheduler.flags
     return BuildDetails(
-        recipe=build.recipe.name,
+        recipe=" + ".join(own.name for own in (build.first_recipe, build.recipe) if own),
         flags=(*build.recipe.source_flags, *build.recipe.flags),
         second_pass=build.is_reoptimised,
         scheduler=" ".join(flag for flag in (tuning, *flags) if flag != "-mllvm"),

@@ -4,14 +4,15 @@ The selection works with `bound` and the same tables. What synthesis saves comes
 a set that was chosen within a budget is also reported within it.
 """
 
+import operator
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from autoise import _native
-from autoise.hardware.netlist import multiplier_netlist, netlist_of, saved_by_synthesis
-from autoise.ir.operations import OPERATIONS
+from autoise.hardware.arrangement import netlist_of, saved_by_synthesis
+from autoise.hardware.netlist import FLIP_FLOP, HOLDING, LEG, multiplier_netlist
 from autoise.model.bindings import in_registers, on_the_bus
 from autoise.model.core import Host
 from autoise.model.instruction import Datapath, Instruction, Step, state_registers
@@ -20,12 +21,11 @@ from autoise.model.result import AreaParts
 from autoise.targets.encoding import word_count
 
 # In gate equivalents, in the flow of `yosys.py` with the OSU 0.18 µm library.
-FLIP_FLOP = 4
-_HOLDING = OPERATIONS["select"].area / 32
-_LEG = _HOLDING / 2
 _DECODED_WORD, _HANDSHAKE, _COUNTER_BIT = 14, 40, 22
 # On a file of 31 registers of flip-flops.
 _READ_PORT, _WRITE_PORT = 2350, 2500
+# The unit's byte lanes; and the register and the multiplexer that take its request to the bus.
+_BYTE_LANES, _MEMORY_PORT = 240, 700
 
 _MAX_MULTIPLIER_WORDS, _MAX_COUNTER_BITS = 4, 20
 _LOW, _HIGH = Step("mul", ("x0", "x1")), Step("mulhu", ("x0", "x1"))
@@ -41,6 +41,7 @@ class Needs(NamedTuple):
     outputs: int = 0
     multiplier_words: int = 0
     counter_bits: int = 0
+    memory_ports: int = 0
 
     @classmethod
     def of(cls, instructions: Sequence[Instruction], host: Host) -> "Needs":
@@ -50,6 +51,7 @@ class Needs(NamedTuple):
                 member.ports.outputs,
                 netlist_of(member, host.cycle_delay).multiplier_words,
                 (member.latency - 1).bit_length(),
+                int(bool(member.accesses)),
             )
             for member in in_registers(instructions)
         )
@@ -67,15 +69,32 @@ class Overheads(NamedTuple):
 @cache
 def overheads(host: Host, installed: Needs | None = None) -> Overheads:
     """For instructions that join a set which already has what is `installed`."""
-    charges = (
+    installed = installed or Needs()
+    *charges, (without_port, port) = (
         tuple(max(0, level.total() - levels[paid].total()) for level in levels)
-        for levels, paid in zip(_shared(host), installed or Needs(), strict=True)
+        for levels, paid in zip(_shared(host), installed, strict=True)
     )
+    # The two needs have a cost together, which the later of them must be ready to pay.
+    held = [_product_held(words, host) for words in range(len(_multipliers(host)))]
+    if installed.memory_ports:
+        more = (max(0, area - held[installed.multiplier_words]) for area in held)
+        charges[2] = tuple(map(operator.add, charges[2], more))
+    charges.append((without_port, port + (0 if installed.memory_ports else max(held))))
     decoding = (
         tuple(_DECODED_WORD * word_count(Ports(ins, outs)) for outs in range(MAX_PORTS.outputs + 1))
         for ins in range(MAX_PORTS.inputs + 1)
     )
     return Overheads(host.cycle_delay, tuple(charges), tuple(decoding))
+
+
+def own_area(instruction: Instruction, host: Host) -> int:
+    """With its registers and its decoding, but without what a set shares."""
+    return _own(instruction, host.cycle_delay).total()
+
+
+def has_multiplier_of(words: int, host: Host) -> bool:
+    """Whether the shared multiplier can be so wide."""
+    return 0 < words < len(_multipliers(host))
 
 
 def bound(instructions: Sequence[Instruction], host: Host) -> int:
@@ -97,7 +116,7 @@ def inside_the_core(instructions: Sequence[Instruction], host: Host) -> int:
 
 def input_register_area(words: int) -> int:
     """An accelerator's, each with a multiplexer that holds its value. Its `area` includes them."""
-    return round(32 * words * (FLIP_FLOP + _HOLDING))
+    return round(32 * words * (FLIP_FLOP + HOLDING))
 
 
 def _parts(instructions: Sequence[Instruction], host: Host) -> _Parts:
@@ -107,7 +126,16 @@ def _parts(instructions: Sequence[Instruction], host: Host) -> _Parts:
     for register in state_registers(instructions):
         # Each writer's result has paid for the multiplexer that holds it. A reset is half a leg.
         parts += _saved_register(register.bits, legs=2.5)
+    if any(member.accesses for member in instructions):
+        parts["registers"] += _product_held(Needs.of(instructions, host).multiplier_words, host)
     return parts
+
+
+def _product_held(words: int, host: Host) -> int:
+    """While the memory waits, so must a product that is under way."""
+    if not words or host.lends_multiplier:
+        return 0
+    return round(HOLDING * multiplier_netlist(words, host.cycle_delay)[0].register_area / FLIP_FLOP)
 
 
 @lru_cache(maxsize=1024)
@@ -128,7 +156,7 @@ def _own(instruction: Instruction, cycle_delay: float) -> _Parts:
 
 def _saved_register(bits: int, legs: float) -> _Parts:
     """With the two words that save and restore it, and so many legs on its input and output."""
-    return _Parts(registers=FLIP_FLOP * bits, control=round(legs * _LEG * bits) + 2 * _DECODED_WORD)
+    return _Parts(registers=FLIP_FLOP * bits, control=round(legs * LEG * bits) + 2 * _DECODED_WORD)
 
 
 @cache
@@ -144,9 +172,11 @@ def _shared(host: Host) -> tuple[list[_Parts], ...]:
     for _ in range(2, MAX_PORTS.outputs + 1):
         writing.append(writing[-1] + pending + _Parts(ports=_WRITE_PORT * host.adds_ports))
     counting = [_Parts(control=_COUNTER_BIT * bits) for bits in range(_MAX_COUNTER_BITS + 1)]
-    return reading, writing, _multipliers(host), counting
+    accessing = [_Parts(), _Parts(control=_BYTE_LANES, ports=_MEMORY_PORT)]
+    return reading, writing, _multipliers(host), counting, accessing
 
 
+@cache
 def _multipliers(host: Host) -> list[_Parts]:
     """Of each width that takes no more cycles than two words do. The core's own part is free."""
     levels, (_, cycles) = [_Parts()], multiplier_netlist(2, host.cycle_delay)
@@ -158,6 +188,6 @@ def _multipliers(host: Host) -> list[_Parts]:
         if host.lends_multiplier:
             steps = (_LOW, _HIGH)[:words]
             plain = Datapath(inputs=2, steps=steps, outputs=tuple(range(len(steps))))
-            area -= _native.price(plain, host.cycle_delay)[1] - 32 * _HOLDING * len(steps)
+            area -= _native.price(plain, host.cycle_delay)[1] - 32 * HOLDING * len(steps)
         levels.append(_Parts(datapaths=round(area), registers=round(logic.register_area)))
     return levels

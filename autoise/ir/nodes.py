@@ -253,6 +253,8 @@ class Assembly(Node):
     is_volatile: bool = False
     always_returns: bool = False
     touches_memory: bool = False
+    only_reads: bool = False
+    """Of the memory that it touches."""
     makes_call: bool = False
 
     @property
@@ -274,6 +276,8 @@ class Branch(Node):
     is_kept_rolled: bool = False
     """Whether it came with a hint against unrolling its loop, such as the user's pragma."""
     has_even_odds: bool = False
+    is_likely: bool = False
+    """Of an `if`: that it nearly always goes to its first label."""
     _EFFECTS = EVERY_EFFECT
 
 
@@ -352,9 +356,14 @@ class Custom(WordNode):
     immediate: int = 0
     is_pinned: bool = False
     """Whether it keeps its place, as one that uses state must."""
+    loads: bool = False
+    stores: bool = False
 
     @property
     def effects(self) -> Effects:
+        if self.loads or self.stores:
+            state = Touch.WRITES if self.is_pinned else Touch.NONE
+            return Effects(Touch.WRITES if self.stores else Touch.READS, state)
         return _STATEFUL if self.is_pinned else PURE
 
 

@@ -20,6 +20,21 @@ def in_ssa_form(module: ir.Module) -> ir.Module:
     return read(after_pass(write(module), "sroa"))
 
 
+def with_blocks_merged(module: ir.Module) -> ir.Module:
+    """Without the blocks that only pass control on."""
+    return read(after_pass(write(module), "simplify_cfg"))
+
+
+def with_closed_loops(module: ir.Module) -> ir.Module:
+    """Each loop gets one way in and one way round, and its values leave it only through phis.
+
+    What LLVM has inferred of each function's effects is dropped, as a loop instruction adds some:
+    a call that seemed pure could be moved to where the unit's registers are live.
+    """
+    text = re.sub(r"(?m)^(attributes #.*\bmemory\()[^)]*", r"\1readwrite", write(module))
+    return read(after_pass(after_pass(text, "loop_simplify"), "lcssa"))
+
+
 def with_edge_blocks(module: ir.Module) -> ir.Module:
     """With an empty block on each critical edge, which leads from a branch to a join."""
     return read(after_pass(write(module), "break_critical_edges"))

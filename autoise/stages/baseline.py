@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 
@@ -16,6 +16,7 @@ from autoise.model.result import Profile
 from autoise.parallel import parallel_map
 from autoise.passes import words
 from autoise.search.graph import Graph
+from autoise.search.loop_outlook import LoopOutlook, loop_outlook
 from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
 from autoise.stages.costs import CYCLES, CostModel
@@ -28,6 +29,7 @@ _SMALL, _LARGE = 2000, 8000
 # How much slower than the fastest a build may be, if retuning or searching it is to be worthwhile.
 _CONTENDER = 1.3
 _FLOOR_OF_LANES = 0.95
+_LEAST_SHARE_IN_LOOPS = 0.4
 
 
 class NoBuildFits(AutoiseError):
@@ -48,6 +50,13 @@ class Baseline:
     function: str | None
     lane_code: LaneCode
 
+    def joined_by(self, builds: Sequence[Build], cost_model: CostModel) -> "Baseline":
+        """Itself, unless one of these further builds without new instructions is better."""
+        fastest = min([self.fastest, *builds], key=CYCLES.cost)
+        best = min([self.best, *builds], key=cost_model.cost)
+        is_new = (fastest, best) != (self.fastest, self.best)
+        return replace(self, fastest=fastest, best=best) if is_new else self
+
     @property
     def floor(self) -> float:
         return min(code.floor for code in self.searched)
@@ -57,6 +66,19 @@ class Baseline:
         floor = min(code.floor_with_loops_held for code in self.searched)
         ceiling = max(1, self.fastest.cycles / max(floor, 1))
         return hot_spots.profile(self.fastest.execution, self.function, ceiling)
+
+    def cycles_with_loops(self, cycles: int) -> int | None:
+        """Roughly, for a build of `cycles`, if loops that are mostly overhead take much of it."""
+        share, as_instructions = self._loop_outlook
+        if share < _LEAST_SHARE_IN_LOOPS:
+            return None
+        return max(1, min(cycles, round(as_instructions + (1 - share) * cycles)))
+
+    @cached_property
+    def _loop_outlook(self) -> LoopOutlook:
+        """Of the code that is unrolled least."""
+        code = min(self.searched, key=lambda code: code.original.size)
+        return loop_outlook(code.graph, code.build.execution.library_cycles)
 
     @cached_property
     def line_cycles(self) -> hot_spots.LineCycles:
