@@ -10,9 +10,19 @@ def without_empty_latches(function: ir.Function) -> ir.Function:
 
     LLVM would step the loop's counters there, after the exit test, and need a second branch.
     """
-    while found := next(_empty_latches(function), None):
-        function = _bypassed(function, *found)
-    return function
+    # A block whose two ways both lead to empty latches keeps one, or a phi might name it twice.
+    found = {last: (latch, header) for last, latch, header in _empty_latches(function)}
+    if not found:
+        return function
+    editor = ir.Editor(function)
+    sources = {latch.label: last.label for last, (latch, _) in found.items()}
+    targets = {latch.label: header.label for latch, header in found.values()}
+    for node in function.nodes:
+        if not sources.keys().isdisjoint(node.labels):
+            renamed = sources if isinstance(node, ir.Phi) else targets
+            editor.change(node, labels=tuple(renamed.get(label, label) for label in node.labels))
+    edited = editor.finished()
+    return edited.with_blocks([block for block in edited.blocks if block.label not in sources])
 
 
 def _empty_latches(function: ir.Function) -> Iterator[tuple[ir.Block, ir.Block, ir.Block]]:
@@ -32,15 +42,3 @@ def _could_close(function: ir.Function, last: ir.Block, header: ir.Block) -> boo
     while block is not header and above.get(block, block) is not block:
         block = above[block]
     return block is header and len({header.label, *last.terminator.labels}) == 3
-
-
-def _bypassed(
-    function: ir.Function, last: ir.Block, latch: ir.Block, header: ir.Block
-) -> ir.Function:
-    editor = ir.Editor(function)
-    phis = (node for node in header.nodes if isinstance(node, ir.Phi))
-    for node, new in [(last.terminator, header), *((phi, last) for phi in phis)]:
-        labels = (new.label if old == latch.label else old for old in node.labels)
-        editor.change(node, labels=tuple(labels))
-    edited = editor.finished()
-    return edited.with_blocks([block for block in edited.blocks if block.label != latch.label])

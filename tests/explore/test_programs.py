@@ -12,9 +12,9 @@ import autoise
 from autoise import AutoiseError, Options, VerificationError, ir
 from autoise.ir.loops import LoopNest
 from autoise.llvm import libc, recipes, zig
-from autoise.llvm.writer import write as llvm_text
 from autoise.model.instruction import Step
 from autoise.search import select
+from autoise.stages import harness
 from autoise.stages.lost_work import work_keeper
 from autoise.targets import riscv
 from autoise.targets.encoding import encode
@@ -90,8 +90,13 @@ def test_addresses_and_uninitialised_bytes_in_globals_raise_no_alarm(write):
 
 
 def test_a_second_pass_that_the_baseline_is_too_large_for_counts_for_nobody(write, monkeypatch):
-    size = property(lambda module: 0 if ".insn" in llvm_text(module) else 10**9)
-    monkeypatch.setattr(ir.Module, "inlined_size", size)
+    def size(module):
+        nodes = (node for function in module.functions.values() for node in function.nodes)
+        is_rewritten = any(".insn" in getattr(node, "code", "") for node in nodes)
+        return 0 if is_rewritten else harness.MAX_SIZE_TO_FLATTEN + 1
+
+    for name in ("size", "inlined_size"):
+        monkeypatch.setattr(ir.Module, name, property(size))
     (run,) = autoise.analyze(write("all.c", MIX + MAIN), KERNEL).runs
     assert run.instructions
     assert not run.build.second_pass
