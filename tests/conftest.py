@@ -5,7 +5,7 @@ import subprocess
 
 import outside_tools
 import pytest
-from environment import AUTOISE, ROOT, new_cache, tool, unavailable
+from environment import AUTOISE, ROOT, new_cache, tool
 
 from autoise.inputs.cores import load_core
 from autoise.parallel import GC_THRESHOLD
@@ -109,5 +109,6 @@ def on_qemu(write):
 def reference_graphs():
     folder = ROOT.parent / "shared" / "graphs"
     if not folder.is_dir():
-        unavailable("the public reference graphs are not beside this checkout")
+        # They are a third party's data, which CI cannot install.
+        pytest.skip("the public reference graphs are not beside this checkout")
     return folder
