@@ -117,6 +117,9 @@ FOR_WHOLE_LOOPS = (
     ),
 )
 
+# What follows that pass if its loops are to become instructions.
+LANES_FOR_WHOLE_LOOPS = replace(BEFORE_LANES, name="lanes-rolled", follows=(BEFORE_LANES,))
+
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(
     "branch-free", ("-O3", *_unrolled(whole=8000, in_part=0), *_selects(1000, 1000))

@@ -59,6 +59,13 @@ class LaneCode:
         choices = [laned] * bool(laned) + [[]] * any(site.gains_by_unrolling for site in self.sites)
         return [*filter(None, parallel_map(self.with_lanes_at, choices))]
 
+    def with_rolled_lanes(self) -> ir.Module | None:
+        """With lanes wherever they fit, and each loop still rolled, for an instruction to hold."""
+        laned = [site for site in self.sites if site.has_lanes]
+        return (
+            lanes.with_lanes(self.rolled, laned, 1, self._trial) if self.rolled and laned else None
+        )
+
     def with_lanes_at(self, chosen: Collection[LaneSite]) -> Build | None:
         """None if it does not behave like the reference, or is beyond the limits."""
         assert self.rolled, "the sites are its own"

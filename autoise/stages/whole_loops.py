@@ -97,9 +97,9 @@ def loop_forms(harness: Harness) -> list[LoopForm | None]:
     """One for each recipe, but None where that fails. Recipes that agree give the same object."""
     forms: dict[str, LoopForm | None] = {}
 
-    def form_of(recipe: Recipe) -> LoopForm | None:
+    def form_of(recipe: Recipe, source: ir.Module | None = None) -> LoopForm | None:
         try:
-            module = with_closed_loops(harness.optimise(recipe))
+            module = with_closed_loops(harness.optimise(recipe, source))
         except clang.TooMuchWork:
             return None
         if (text := write(module)) not in forms:
@@ -107,7 +107,10 @@ def loop_forms(harness: Harness) -> list[LoopForm | None]:
             forms[text] = LoopForm(harness, recipe, _weighed(harness, module)) if is_sound else None
         return forms[text]
 
-    return [form_of(recipe) for recipe in recipes.FOR_WHOLE_LOOPS]
+    assert harness.baseline, "the pipeline has run"
+    found = [form_of(recipe) for recipe in recipes.FOR_WHOLE_LOOPS]
+    laned = harness.baseline.lane_code.with_rolled_lanes()
+    return [*found, form_of(recipes.LANES_FOR_WHOLE_LOOPS, laned) if laned else found[0]]
 
 
 def _weighed(harness: Harness, module: ir.Module) -> ir.Module:

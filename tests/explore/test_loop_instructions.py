@@ -80,6 +80,18 @@ def test_a_dot_product_takes_a_cycle_for_each_word(dot, on_host):
     assert run.estimated_cycles_with_loops is None
 
 
+def test_a_loop_with_lanes_stores_whole_words(write):
+    kernel = """int kernel(uint8_t *to, const uint8_t *from, int n)
+    {
+        for (int i = 0; i < n; i++)
+            to[i] = from[i] > 200 ? 255 : from[i] + 55;
+        return 0;
+    }"""
+    source = program(write, kernel, "kernel((uint8_t *)c, (uint8_t *)a, 600)")
+    (loop,) = loops_of(only_run(autoise.analyze(source, LOOPS)))
+    assert loop.accesses == ((False, 4), (True, 4))
+
+
 def test_without_the_option_the_report_estimates_it(dot):
     source, with_loops, _ = dot
     result = autoise.analyze(source, replace(LOOPS, allow=()))
