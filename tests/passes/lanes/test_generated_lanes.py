@@ -30,7 +30,8 @@ def test_lanes_and_unrolling_keep_what_any_input_gives(seed, write):
         lanes.with_lanes(rolled, sites, [1, 8, 8][seed % 3]),
         lanes.with_unrolling(rolled, sites),
     ]
-    assert sites or "AUTOISE_SEEDS" in os.environ
+    # The last may leave its usual path, and reads a word ahead, so lanes would not be safe.
+    assert bool(sites) == (seed < 7) or "AUTOISE_SEEDS" in os.environ
     for module in (module for module in modules if module is not rolled):
         verified(module)
         module = harness.optimise(recipes.LANES, module) if seed % 2 else module
