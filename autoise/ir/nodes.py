@@ -188,6 +188,15 @@ class MemoryAccess(Node):
     def pointer(self) -> Operand:
         return self.args[-1]
 
+    @property
+    def data_type(self) -> Type:
+        return self.type if isinstance(self, Load) else type_of(self.args[0])
+
+    @property
+    def size(self) -> int:
+        """In bytes, or 0 if that is not known."""
+        return -(-self.data_type.width // 8)
+
 
 class Load(MemoryAccess):
     """A read of memory."""

@@ -58,6 +58,12 @@ class Operation:
         return self.arity - 1 if self.meaning in _SHIFTS else None
 
 
+def signed(bits: int, width: int = 32) -> int:
+    """The value of the lowest `width` bits, in two's complement."""
+    half = 1 << width - 1
+    return (bits + half) % (2 * half) - half
+
+
 def parse_operation(row: str) -> Operation:
     name, area, delay, commutes, meaning = row.split(maxsplit=4)
     arity = "abc".index(max(re.findall(r"\b[abc]\b", meaning))) + 1

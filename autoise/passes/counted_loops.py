@@ -7,6 +7,7 @@ from functools import cached_property
 
 from autoise import ir
 from autoise.ir.loops import Loop, LoopNest
+from autoise.ir.operations import signed
 from autoise.passes.words.lowering import is_integer_arithmetic
 from autoise.passes.words.tables import table_read
 
@@ -132,7 +133,7 @@ def folded(
         for index, stride in read.terms:
             if (value := value_of(index)) is None:
                 return None
-            at += stride * _signed(value, 32)
+            at += stride * signed(value)
         entry = [byte for byte in read.variable.contents[at : at + size] if byte is not None]
         return int.from_bytes(entry, "little") if at >= 0 and len(entry) == size else None
     args = [value for value in map(value_of, node.args) if value is not None]
@@ -141,12 +142,8 @@ def folded(
     if (node.op in SHIFTS and args[1] >= width) or (node.op in ir.DIVISIONS and not args[1]):
         return None
     if node.op in _SIGNED:
-        args = [_signed(value, ir.type_of(node.args[0]).width) for value in args]
+        args = [signed(value, ir.type_of(node.args[0]).width) for value in args]
     return int(_FOLDS[node.op](*args)) % (1 << width)
-
-
-def _signed(value: int, width: int) -> int:
-    return value - (value >> width - 1 << width)
 
 
 def _latch_of(function: ir.Function, block: ir.Block) -> ir.Block | None:

@@ -6,20 +6,19 @@ and reads only values from before the loop.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir import build
 from autoise.ir.build import cast, op
 from autoise.ir.loops import Loop
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import WORD_MASK, signed
+from autoise.passes.conditions import all_of, conjuncts, largest, mirrored, predicate_when
 
 StandIns = Mapping[ir.Operand, ir.Operand]
 
 _MAX_DEPTH = 40
-_OPPOSITE = {"eq": "ne", "ult": "uge", "ule": "ugt", "slt": "sge", "sle": "sgt"}
-_OPPOSITE |= {second: first for first, second in _OPPOSITE.items()}
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,11 @@ class Linear:
     def __add__(self, other: "Linear | int") -> "Linear":
         other = Linear(offset=other) if isinstance(other, int) else other
         factors = {
-            term: _signed(self.terms.get(term, 0) + other.terms.get(term, 0))
+            term: signed(self.terms.get(term, 0) + other.terms.get(term, 0))
             for term in (*self.terms, *other.terms)
         }
         terms = {term: factor for term, factor in factors.items() if factor}
-        return Linear(
-            terms, _signed(self.offset + other.offset), _signed(self.stride + other.stride)
-        )
+        return Linear(terms, signed(self.offset + other.offset), signed(self.stride + other.stride))
 
     def __mul__(self, factor: int) -> "Linear":
         terms = {term: own * factor for term, own in self.terms.items()}
@@ -80,7 +77,7 @@ class Linear:
         address = build.element(pointer, Linear(others).word(), 1) if others else pointer
         offset = self.offset
         if isinstance(iteration, int):
-            offset = _signed(offset + self.stride * iteration)
+            offset = signed(offset + self.stride * iteration)
         elif self.stride:
             index = iteration if self.stride > 0 else op("sub", 0, iteration)
             address = build.element(address, index, abs(self.stride))
@@ -215,18 +212,18 @@ class Streams:
         stays = [label in inside for label in branch.labels]
         if branch.op != "if" or stays[0] == stays[1]:
             return None
-        bounds = (self._as_bound(test, stays[0]) for test in _needed(branch.args[0], stays[0]))
+        bounds = (self._as_bound(test, stays[0]) for test in conjuncts(branch.args[0], stays[0]))
         return next(filter(None, bounds), None)
 
     def extent(self, access: ir.MemoryAccess, trips: ir.Operand | None) -> Extent | None:
         """Over that many iterations. An index that comes from data counts with its whole range."""
-        parts, length = self._parts(access.pointer), access_size(access)
+        parts, length = self._parts(access.pointer), access.size
         for term, factor in parts.terms.items():
             if self.is_inside(term):
                 reach = largest(term) * factor
                 parts += Linear({term: -factor}, min(reach, 0))
                 length += abs(reach)
-        return extent_of(parts, length, trips) if access_size(access) and length < 1 << 24 else None
+        return extent_of(parts, length, trips) if access.size and length < 1 << 24 else None
 
     def object_of(self, access: ir.MemoryAccess) -> ir.Operand | None:
         """The global or local variable that it is in, if that is known."""
@@ -245,35 +242,14 @@ class Streams:
     def _as_bound(self, test: ir.Operand, stays_if: bool) -> Bound | None:
         if not isinstance(test, ir.Arithmetic) or test.op not in ir.COMPARISONS:
             return None
-        predicate = test.op if stays_if else _OPPOSITE[test.op]
+        predicate = predicate_when(test, stays_if)
         counter, limit = map(self.linear, test.args)
         if counter and limit and limit.stride:
-            counter, limit = limit, counter
-            predicate = predicate.translate(str.maketrans("lg", "gl"))
+            counter, limit, predicate = limit, counter, mirrored(predicate)
         if not counter or not limit or limit.stride or not counter.stride:
             return None
         approaches = predicate == "ne" or predicate[1] == ("l" if counter.stride > 0 else "g")
         return Bound(test, stays_if, predicate, counter, limit) if approaches else None
-
-
-def access_size(access: ir.MemoryAccess) -> int:
-    """In bytes, or 0 if that is not known."""
-    type_ = access.type if isinstance(access, ir.Load) else ir.type_of(access.args[0])
-    return -(-type_.width // 8)
-
-
-def largest(value: ir.Operand, depth: int = 0) -> int:
-    """An upper limit of an integer, read as unsigned."""
-    if (constant := ir.constant_of(value)) is not None:
-        return constant
-    most = (1 << ir.type_of(value).width) - 1
-    if isinstance(value, ir.Node) and depth < 8:
-        match value.op, value.args:
-            case "zext" | "and" | "umin", args:
-                return min(largest(arg, depth + 1) for arg in args)
-            case "lshr", [shifted, amount]:
-                return largest(shifted, depth + 1) >> (ir.constant_of(amount) or 0)
-    return most
 
 
 def extent_of(start: Linear, length: int, trips: ir.Operand | None) -> Extent | None:
@@ -300,28 +276,5 @@ def is_outside(distance: Linear, refused: range) -> ir.Operand:
     return op("uge", (distance - refused.start).word(), len(refused))
 
 
-def all_of(tests: list[ir.Operand]) -> ir.Operand:
-    return reduce(lambda a, b: op("and", a, b), tests) if tests else build.constant(ir.I1, 1)
-
-
-def _needed(condition: ir.Operand, value: bool) -> list[ir.Operand]:
-    """The tests that must all have this value for the condition to have it."""
-    if isinstance(condition, ir.Arithmetic):
-        match condition.op, condition.args, value:
-            case ("and", [a, b], True) | ("or", [a, b], False):
-                return _needed(a, value) + _needed(b, value)
-            case ("select", [a, b, ir.Integer(_, 0)], True) | (
-                "select",
-                [a, ir.Integer(_, 1), b],
-                False,
-            ):
-                return _needed(a, value) + _needed(b, value)
-    return [condition]
-
-
 def _sum(first: ir.Operand, second: ir.Operand) -> ir.Operand:
     return second if first == 0 else first if second == 0 else op("add", first, second)
-
-
-def _signed(value: int) -> int:
-    return (value + (1 << 31) & WORD_MASK) - (1 << 31)

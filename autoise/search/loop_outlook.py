@@ -7,7 +7,7 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.ir.loops import Loop, LoopNest
 from autoise.model.memory import LOAD_LATENCY, MAX_ACCESSES
-from autoise.passes.whole_loops.inner_loops import can_be_held, size_of
+from autoise.passes.whole_loops.inner_loops import can_be_held
 from autoise.search.graph import Graph
 from autoise.search.whole_loops import block_cycles
 
@@ -65,6 +65,6 @@ def _interval(nest: LoopNest, loop: Loop) -> float | None:
         return len(accesses) + LOAD_LATENCY - 1
     # Narrow loads that go through an array share words.
     streaming = [a for a in accesses if isinstance(a, ir.Load) and a.pointer not in loaded]
-    words = len(accesses) + sum(size_of(load) / 4 - 1 for load in streaming)
+    words = len(accesses) + sum(load.size / 4 - 1 for load in streaming)
     operations = sum(isinstance(node, ir.Arithmetic) for node in nodes)
     return max(words, operations / _OPERATIONS_A_CYCLE)

@@ -8,7 +8,7 @@ from autoise import ir
 from autoise.ir import build
 from autoise.passes.lanes import fields
 from autoise.passes.lanes.alignment import Alignments, Roots, with_fallback
-from autoise.passes.streams import Linear, access_size
+from autoise.passes.streams import Linear
 
 _MAX_SIZE_TO_COPY = 4000
 
@@ -42,7 +42,7 @@ class Merge:
 
     @property
     def bytes(self) -> list[int]:
-        return sorted(at + n for node, at in self.members.items() for n in range(access_size(node)))
+        return sorted(at + n for node, at in self.members.items() for n in range(node.size))
 
     @property
     def block(self) -> ir.Block:
@@ -114,10 +114,10 @@ class _Finder:
         for node, at in addresses.items():
             roots = {} if at.base in stated else self._alignments.roots_of(at)
             if roots is None or not (self._roots is None or roots.keys() <= self._roots.keys()):
-                places[node] = _Place(at, access_size(node), None, {})
+                places[node] = _Place(at, node.size, None, {})
             else:
                 byte = (at.offset + stated.get(at.base, 0)) % 4
-                places[node] = _Place(at, access_size(node), byte, roots)
+                places[node] = _Place(at, node.size, byte, roots)
         return places
 
 

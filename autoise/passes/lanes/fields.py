@@ -5,19 +5,18 @@ from functools import reduce
 
 from autoise import ir
 from autoise.ir.build import cast, op
-from autoise.passes.streams import access_size
 
 
 def is_narrow(access: ir.MemoryAccess) -> bool:
     """Whether it is of a byte or a half word, or of a word that the back end must take apart."""
     type_ = access.type if isinstance(access, ir.Load) else ir.type_of(access.args[0])
     is_plain = type_ in (ir.I8, ir.I16, ir.I32) and not access.is_volatile
-    return is_plain and min(access_size(access), access.alignment) < 4
+    return is_plain and min(access.size, access.alignment) < 4
 
 
 def pieces(access: ir.MemoryAccess) -> int:
     """How many accesses the back end makes of it."""
-    return -(-access_size(access) // access.alignment)
+    return -(-access.size // access.alignment)
 
 
 def field(word: ir.Operand, byte: int, type_: ir.Type) -> ir.Operand:

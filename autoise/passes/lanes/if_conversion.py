@@ -6,9 +6,9 @@ from itertools import pairwise
 from autoise import ir
 from autoise.ir import build
 from autoise.ir.flow import joined_label
+from autoise.passes.conditions import all_of
 from autoise.passes.lanes.shape import LoopShape
 from autoise.passes.lanes.speculation import any_of, avoids, drop_promises, is_harmless, negated
-from autoise.passes.streams import all_of
 
 
 def if_converted(shape: LoopShape, variables: Mapping[str, ir.Variable]) -> ir.Function:

@@ -11,13 +11,13 @@ from autoise import ir
 from autoise.ir import build
 from autoise.ir.build import op
 from autoise.ir.flow import joined_label
+from autoise.passes.conditions import all_of
 from autoise.passes.lanes.copies import Copier, keep_rolled
 from autoise.passes.lanes.plan import LanePlan, StreamGroup
 from autoise.passes.lanes.reloads import stay_steady
 from autoise.passes.lanes.shape import LoopShape
 from autoise.passes.lanes.steps import StepWriter, can_skip, packed_invariants
 from autoise.passes.lanes.words import Alignment, WordStream
-from autoise.passes.streams import access_size, all_of
 
 MAX_UNROLLING = 8
 _MAX_UNROLLED_SIZE = 320
@@ -191,7 +191,7 @@ class _LaneWriter(_Writer):
             bool(self._shape.departures)
             and len({group.phase for group in loads}) == len(loads)
             and all(group.step * plan.lanes == 4 for group in loads)
-            and all(access_size(n) == g.step == g.alignment for g in loads for n in g.places)
+            and all(n.size == g.step == g.alignment for g in loads for n in g.places)
         )
 
     def _can_reach_alignment(self, group: StreamGroup) -> bool:

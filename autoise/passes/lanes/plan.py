@@ -14,7 +14,7 @@ from autoise.passes import streams
 from autoise.passes.lanes.fields import is_narrow, pieces
 from autoise.passes.lanes.shape import LoopShape
 from autoise.passes.lanes.speculation import is_harmless
-from autoise.passes.streams import Linear, access_size
+from autoise.passes.streams import Linear
 
 Variables = Mapping[str, ir.Variable]
 
@@ -46,7 +46,7 @@ class StreamGroup:
     @cached_property
     def bytes(self) -> list[int]:
         """The places that one iteration touches, each as often as it does."""
-        return sorted(at + n for node, at in self.places.items() for n in range(access_size(node)))
+        return sorted(at + n for node, at in self.places.items() for n in range(node.size))
 
     @property
     def phase(self) -> object:
@@ -57,7 +57,7 @@ class StreamGroup:
     def alignment(self) -> int:
         """What the edge is known to be a multiple of, in every iteration."""
         known = (
-            math.gcd(node.alignment, at + access_size(node) * (self.edge.stride < 0), self.step, 4)
+            math.gcd(node.alignment, at + node.size * (self.edge.stride < 0), self.step, 4)
             for node, at in self.places.items()
         )
         return max(known)
@@ -166,7 +166,7 @@ class LanePlan:
             delays += [*range(-is_a_first, -ahead, -1)] * isinstance(b, ir.Store)
             for delay in delays:
                 meeting = at_b.offset + delay * at_b.stride - at_a.offset
-                refused += range(meeting - access_size(a) + 1, meeting + access_size(b))
+                refused += range(meeting - a.size + 1, meeting + b.size)
         if not bases.terms:
             return ir.Integer(ir.I1, 0 not in refused)
         return streams.is_outside(bases, range(min(refused), max(refused) + 1))
@@ -240,12 +240,12 @@ def _group(addresses: Mapping[ir.MemoryAccess, Linear]) -> Iterator[StreamGroup]
             lowest, {node: at.offset - lowest.offset for node, at in addresses.items()}
         )
     else:
-        ends = {node: at.offset + access_size(node) for node, at in addresses.items()}
+        ends = {node: at.offset + node.size for node, at in addresses.items()}
         top = max(ends.values())
         group = StreamGroup(
             replace(lowest, offset=top), {node: top - at for node, at in ends.items()}
         )
-    sizes = [(access_size(node), at) for node, at in group.places.items()]
+    sizes = [(node.size, at) for node, at in group.places.items()]
     fits_words = all(at % size == 0 == group.step % size for size, at in sizes)
     gaps = (after - before for before, after in pairwise([*group.bytes, group.step]))
     is_close = max(gaps) <= 4 and max(group.bytes[-1], group.step) <= _MAX_SPAN
@@ -256,5 +256,5 @@ def _group(addresses: Mapping[ir.MemoryAccess, Linear]) -> Iterator[StreamGroup]
 
 def _has_plain_effects(node: ir.Node) -> bool:
     if isinstance(node, ir.MemoryAccess):
-        return not node.is_volatile and bool(access_size(node))
+        return not node.is_volatile and bool(node.size)
     return node.effects is ir.PURE or isinstance(node, ir.Arithmetic | ir.Branch)

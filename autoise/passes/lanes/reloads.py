@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from autoise import ir
 from autoise.ir.build import op
 from autoise.ir.loops import Loop
-from autoise.passes.streams import Streams, all_of, are_apart
+from autoise.passes.conditions import all_of
+from autoise.passes.streams import Streams, are_apart
 
 
 def steady_values(loop: Loop, blocks: Sequence[ir.Block]) -> dict[ir.Operand, ir.Operand]:

@@ -5,7 +5,7 @@ from functools import reduce
 
 from autoise import ir
 from autoise.ir.build import op
-from autoise.passes.streams import largest
+from autoise.passes.conditions import largest
 from autoise.passes.words.tables import table_read
 
 

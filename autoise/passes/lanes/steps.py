@@ -12,7 +12,6 @@ from autoise.passes.lanes.plan import LanePlan, StreamGroup
 from autoise.passes.lanes.reductions import reductions_of
 from autoise.passes.lanes.speculation import any_of, avoids, drop_promises
 from autoise.passes.lanes.words import WordStream
-from autoise.passes.streams import access_size
 
 
 def can_skip(plan: LanePlan) -> bool:
@@ -187,4 +186,4 @@ class StepWriter:
 def _position(group: StreamGroup, access: ir.MemoryAccess, lane: int) -> tuple[int, int]:
     """The number of its word in the step, and its lowest byte in that."""
     number, place = divmod(group.places[access] + lane * group.step, 4)
-    return number, place if group.edge.stride > 0 else 4 - place - access_size(access)
+    return number, place if group.edge.stride > 0 else 4 - place - access.size

@@ -81,15 +81,6 @@ def incoming(phi: ir.Node, source: ir.Block) -> ir.Operand:
     return phi.args[phi.labels.index(source.label)]
 
 
-def size_of(access: ir.MemoryAccess) -> int:
-    """In bytes."""
-    return type_of_data(access).width // 8
-
-
-def type_of_data(access: ir.MemoryAccess) -> ir.Type:
-    return access.type if isinstance(access, ir.Load) else ir.type_of(access.args[0])
-
-
 def inner_loops(function: ir.Function) -> Iterator[InnerLoop]:
     if function.has_label_values or function.is_optnone:
         return
@@ -130,9 +121,9 @@ def can_hold(node: ir.Node) -> bool:
     """Whether an instruction may. Lowering may yet find that it is no operation on words."""
     match node:
         case ir.MemoryAccess():
-            type_ = type_of_data(node)
+            type_ = node.data_type
             is_whole = _is_bits(type_) and type_.width in (8, 16, 32, 64)
-            return is_whole and not node.is_volatile and node.alignment >= min(size_of(node), 4)
+            return is_whole and not node.is_volatile and node.alignment >= min(node.size, 4)
         case ir.Intrinsic():
             # The end of a lifetime is a hint that memory may be used again, and can be dropped
             # only together with its start.

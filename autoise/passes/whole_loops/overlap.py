@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.build import op
-from autoise.passes.whole_loops.inner_loops import InnerLoop, size_of
+from autoise.ir.operations import WORD_MASK, signed
+from autoise.passes.conditions import largest
+from autoise.passes.whole_loops.inner_loops import InnerLoop
 from autoise.passes.whole_loops.progressions import Progression, Progressions
-from autoise.passes.whole_loops.sums import AtLeast, Sum, signed, undecided
+from autoise.passes.whole_loops.sums import AtLeast, Sum, undecided
 
 # No product of a count and a step that are within these can wrap.
 _MAX_LENGTH, _MAX_VARIABLE_STEP = 1 << 30, 1 << 14
@@ -41,7 +43,7 @@ class Footprint(NamedTuple):
 def footprint(
     access: ir.MemoryAccess, progressions: Progressions, variables: Mapping[str, ir.Variable]
 ) -> Footprint:
-    address, size = progressions.of(access.pointer), size_of(access)
+    address, size = progressions.of(access.pointer), access.size
     objects = objects_of(access.pointer, variables)
     known = [variables[own.name] for own in objects or () if isinstance(own, ir.GlobalAddress)]
     extent = _extent(access, address, progressions) if address else _table(access, progressions)
@@ -97,7 +99,7 @@ def merged(tests: Iterable[AtLeast]) -> list[AtLeast]:
 def _extent(
     access: ir.MemoryAccess, at: Progression, progressions: Progressions
 ) -> ByteRange | None:
-    step, size = at.step.constant, size_of(access)
+    step, size = at.step.constant, access.size
     if step == 0:
         return ByteRange(at.first, Sum.of(size))
     if not (count := progressions.count):
@@ -116,7 +118,7 @@ def _extent(
 
 def _table(access: ir.MemoryAccess, progressions: Progressions) -> ByteRange | None:
     """For an index that has only a few bits."""
-    pointer, offset, length = access.pointer, 0, size_of(access)
+    pointer, offset, length = access.pointer, 0, access.size
     while isinstance(pointer, ir.Address) and not progressions.of(pointer):
         for index, stride in zip(pointer.args[1:], pointer.strides, strict=True):
             length += _largest(index) * stride
@@ -151,7 +153,7 @@ def _written_in_turn(access: ir.MemoryAccess, progressions: Progressions) -> Byt
     if max(step.most, own.most - own.least) * stride > _MAX_VARIABLE_STEP:
         return None
     start = base + (Sum.of(loop.first(own.phi)) + own.least) * stride
-    length = (count.last * step.most + own.most - own.least) * stride + size_of(access)
+    length = (count.last * step.most + own.most - own.least) * stride + access.size
     is_short = AtLeast(Sum.of(_MAX_LENGTH // max(step.most * stride, 1)), count.last)
     return ByteRange(start, length, (*count.tests, is_short))
 
@@ -178,15 +180,8 @@ def _growths(loop: InnerLoop) -> dict[ir.Operand, _Growth]:
 
 
 def _largest(index: ir.Operand) -> int:
-    if ir.type_of(index) == ir.I32:
-        match index:
-            case ir.Cast(op="zext", args=[narrow]):
-                return int(2 ** ir.type_of(narrow).width - 1)
-            case ir.Arithmetic(op="and" | "umin" | "urem", args=[_, int(most)]):
-                return most
-            case ir.Arithmetic(op="lshr", args=[_, int(amount)]):
-                return (2**32 - 1) >> amount
-    return 1 << 32
+    """An index of another width is extended with its sign, or cut."""
+    return largest(index) if ir.type_of(index) == ir.I32 else WORD_MASK
 
 
 def objects_of(

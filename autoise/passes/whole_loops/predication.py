@@ -9,7 +9,7 @@ from autoise.ir import build
 from autoise.ir.build import cast, op
 from autoise.passes.carries import overflow_results
 from autoise.passes.whole_loops.bodies import ALWAYS, Body, LoopSlot
-from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming, size_of
+from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
 from autoise.passes.whole_loops.overlap import Footprint, footprint
 from autoise.passes.whole_loops.progressions import Progression, Progressions
 from autoise.passes.whole_loops.sums import Sum
@@ -204,7 +204,7 @@ class Predicated:
         return build.load(load.type, ir.Address(ir.POINTER, [table, *indices], strides=strides))
 
     def _accessed(self, access: ir.MemoryAccess) -> ir.Operand | None:
-        body, size = self._around.body, size_of(access)
+        body, size = self._around.body, access.size
         address, touched = self._addresses.get(access) or (
             self.value(access.pointer),
             self._around.footprints[access],

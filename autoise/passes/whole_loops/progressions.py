@@ -1,19 +1,18 @@
 """The values that rise or fall by a fixed step in each iteration, and the count that they give."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.build import op
+from autoise.passes.conditions import conjuncts, mirrored, predicate_when
 from autoise.passes.whole_loops.inner_loops import InnerLoop
 from autoise.passes.whole_loops.sums import AtLeast, Sum, undecided
 
 _WORDS = (ir.I32, ir.POINTER)
 _MAX_TERMS = 12
-_OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
-_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
 
 class Progression(NamedTuple):
@@ -80,9 +79,10 @@ class Progressions:
         for source, target in loop.exits:
             branch = source.terminator
             if branch.op == "if" and loop.nest.dominates(source, loop.latch):
-                parts = list(_conjuncts(branch.args[0], branch.labels[0] != target))
+                stays_if = branch.labels[0] != target
+                parts = [*conjuncts(branch.args[0], stays_if)]
                 is_exact = len(parts) == len(loop.exits) == 1 and source is loop.latch
-                for comparison, stays_if in parts:
+                for comparison in (part for part in parts if isinstance(part, ir.Node)):
                     if count := self._count(comparison, stays_if, is_exact):
                         return count
         return None
@@ -91,9 +91,9 @@ class Progressions:
         if comparison.op not in ir.COMPARISONS or not self.loop.holds(comparison):
             return None
         counter, limit = map(self.of, comparison.args)
-        relation = comparison.op[-2:] if stays_if else _OPPOSITE[comparison.op[-2:]]
+        relation = predicate_when(comparison, stays_if)[-2:]
         if counter and limit and counter.step.constant == 0:
-            counter, limit, relation = limit, counter, _MIRRORED[relation]
+            counter, limit, relation = limit, counter, mirrored(relation)
         if not counter or not limit or limit.step.terms or not (step := counter.step.constant):
             return None
         # With this bias a signed order is an unsigned one, and a complement reverses either.
@@ -101,7 +101,7 @@ class Progressions:
             side.first + 2**31 * comparison.op.startswith("s") for side in (counter, limit)
         )
         if step < 0:
-            start, end, step, relation = start * -1 - 1, end * -1 - 1, -step, _MIRRORED[relation]
+            start, end, step, relation = start * -1 - 1, end * -1 - 1, -step, mirrored(relation)
         if relation == "ne":
             distance, tests = end - start, []
             # A pointer that never met its bound would run through all of memory.
@@ -160,21 +160,6 @@ class Progressions:
             case ir.Arithmetic(op="xor") if args[1].constant == -1:
                 return args[1] - args[0]
         return None
-
-
-def _conjuncts(condition: ir.Operand, stays_if: bool) -> Iterator[tuple[ir.Node, bool]]:
-    """The parts of a branch's condition, each with the value that it must have for the loop."""
-    match condition, stays_if:
-        case (
-            (ir.Arithmetic(op="and", args=[a, b]), True)
-            | (ir.Arithmetic(op="or", args=[a, b]), False)
-            | (ir.Arithmetic(op="select", args=[a, b, ir.Integer(value=0)]), True)
-            | (ir.Arithmetic(op="select", args=[a, ir.Integer(value=1), b]), False)
-        ) if isinstance(a, ir.Node) and isinstance(b, ir.Node):
-            yield from _conjuncts(a, stays_if)
-            yield from _conjuncts(b, stays_if)
-        case ir.Node() as whole, _:
-            yield whole, stays_if
 
 
 def _divided(how: str, value: Sum, divisor: int) -> Sum:

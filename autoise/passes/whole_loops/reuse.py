@@ -9,7 +9,7 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.ir import build
 from autoise.passes.whole_loops.detours import Detour, label_beside, phi_of, with_detours
-from autoise.passes.whole_loops.inner_loops import InnerLoop, inner_loop, type_of_data
+from autoise.passes.whole_loops.inner_loops import InnerLoop, inner_loop
 from autoise.passes.whole_loops.overlap import footprint, separation
 from autoise.passes.whole_loops.progressions import Progressions
 from autoise.passes.whole_loops.sums import AtLeast, Sum, undecided
@@ -81,7 +81,7 @@ class _Plan:
         loop, own = self.loop, self._prints[load].address
         for distance in range(1, _MAX_DISTANCE + 1) if own else ():
             for access in reversed(loop.accesses):
-                is_alike = type_of_data(access) == load.type and loop.nest.dominates(
+                is_alike = access.data_type == load.type and loop.nest.dominates(
                     access.block, loop.latch
                 )
                 # A load of a fixed address would be its own source, and is for hoisting.
@@ -179,9 +179,7 @@ def _detour(plan: _Plan) -> Detour:
         (source_block, target), label = loop.exits[0], label_beside(loop, "storing")
         edges = [labels[source_block.label]] * source_block.terminator.labels.count(target)
         leaving = {phi: phi_of(phi.type, arriving) for phi, arriving in results.items()}
-        stored = [
-            phi_of(type_of_data(s), [(new(s.args[0]), at) for at in edges]) for s in plan.sunk
-        ]
+        stored = [phi_of(s.data_type, [(new(s.args[0]), at) for at in edges]) for s in plan.sunk]
         stores = [
             _plain(s, [phi, _fixed(plan, s)]) for s, phi in zip(plan.sunk, stored, strict=True)
         ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.build import cast, op
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import WORD_MASK, signed
 
 Product = tuple[ir.Operand, ...]
 
@@ -102,7 +102,3 @@ def undecided(tests: Iterable[AtLeast]) -> list[AtLeast] | None:
     """Those that need a run, or None if one always fails."""
     outcomes = {test: test.outcome for test in tests}
     return None if False in outcomes.values() else [t for t in outcomes if not outcomes[t]]
-
-
-def signed(word: int) -> int:
-    return (word + 2**31) % 2**32 - 2**31
