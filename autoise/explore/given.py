@@ -128,4 +128,5 @@ def by_calls(harness: Harness, designs: Sequence[Design]) -> Verdict:
     left = without.baseline.fastest.cycles - sum(savings) / COST_PER_CYCLE
     selection = Selection(instructions, (), savings, optimal=True, gap=0.0)
     lines = {design.instruction.name: set(design.lines) for design in designs}
-    return Verdict(build, selection, round(max(without.baseline.floor, left)), lines)
+    floor = min(code.floor for code in without.baseline.searched)
+    return Verdict(build, selection, round(max(floor, left)), lines)

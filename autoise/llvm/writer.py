@@ -148,10 +148,8 @@ def _spelled(node: ir.Node, args: list[str], labels: list[str]) -> str:
             return f"call {type_} @llvm.{op}({', '.join(typed + flag)})"
         case ir.Cast(op=op):
             return f"{op} {typed[0]} to {type_}"
-        case ir.Address(strides=()):
-            return f"getelementptr i8, {typed[0]}, i32 {node.offset}"
-        case ir.Address(strides=(stride,), offset=0):
-            return f"getelementptr [{stride} x i8], {', '.join(typed)}"
+        case ir.Address():
+            return _address(node, typed)
         case ir.MemoryAccess():
             opcode, fields = (
                 ("load", [type_, *typed]) if isinstance(node, ir.Load) else ("store", typed)
@@ -176,6 +174,18 @@ def _spelled(node: ir.Node, args: list[str], labels: list[str]) -> str:
         case ir.Return():
             return f"ret {typed[0] if typed else 'void'}"
     raise AssertionError(f"LLVM has no {type(node).__name__} {node.op}")
+
+
+def _address(node: ir.Address, typed: list[str]) -> str:
+    (pointer, *indices), offset = typed, f"i32 {node.offset}"
+    if len(indices) == 1 and not node.offset:
+        return f"getelementptr [{node.strides[0]} x i8], {pointer}, {indices[0]}"
+    # An empty array at the start of an element lets the next index have any stride.
+    element = "i8"
+    for stride in reversed(node.strides):
+        element = f"<{{ [0 x {element}], [{stride} x i8] }}>"
+    steps = "".join(f"{index}, i32 0, " for index in indices)
+    return f"getelementptr {element}, {pointer}, {steps}{offset}"
 
 
 def _assembly(node: ir.Assembly, typed: list[str]) -> str:

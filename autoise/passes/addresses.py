@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir import build
+from autoise.ir.operations import signed
 from autoise.model.memory import Access
 
 _NEAR = 128
@@ -37,8 +38,7 @@ def access_of(node: ir.Node) -> Access | None:
         if node.is_guarded:
             return None
     elif isinstance(node, ir.MemoryAccess) and not node.is_volatile:
-        type_ = node.type if isinstance(node, ir.Load) else ir.type_of(node.args[0])
-        alignment = node.alignment
+        type_, alignment = node.data_type, node.alignment
     else:
         return None
     for size in (1, 2, 4):
@@ -111,7 +111,7 @@ def _origin_of(pointer: ir.Operand) -> tuple[_Origin, int]:
         pointer = pointer.args[0]
     if isinstance(pointer, ir.GlobalAddress):
         pointer, offset = ir.GlobalAddress(pointer.name), offset + pointer.offset
-    return (pointer, tuple(indices)), (offset + 2**31) % 2**32 - 2**31
+    return (pointer, tuple(indices)), signed(offset)
 
 
 def _without_constant(index: ir.Operand) -> tuple[ir.Operand, int]:

@@ -57,9 +57,10 @@ class Baseline:
         is_new = (fastest, best) != (self.fastest, self.best)
         return replace(self, fastest=fastest, best=best) if is_new else self
 
-    @property
-    def floor(self) -> float:
-        return min(code.floor for code in self.searched)
+    def floor_within_reach(self, code: LoweredCode) -> float:
+        """The lowest that optimising this code again may give it. That never adds lanes."""
+        alike = (other for other in self.searched if other.original.recipe != recipes.LANES)
+        return min(other.floor for other in (code, *alike))
 
     @cached_property
     def profile(self) -> Profile:

@@ -137,7 +137,7 @@ class Contest:
                 own.update(filter(None, (member.source_line for member in members)))
         for instruction in selection.instructions:
             check_circuit(instruction, harness.program.place)
-        floor = min(baseline.floor, code.floor) if best.is_reoptimised else code.floor
+        floor = baseline.floor_within_reach(code) if best.is_reoptimised else code.floor
         estimate = self._proposer.steering.estimate(code, proposal.graph, selection, floor)
         return Verdict(best, selection, estimate, lines, winner).with_status_of(status)
 

@@ -1,14 +1,17 @@
 """A module that is read, and then written from its nodes, means to LLVM what it did before."""
 
+from operator import mul
+
 import ir_generator
 import program_generator
 import pytest
 from builds import each_kernel, from_llvm
 from mutations import seeds
-from printed_ir import through_nodes
+from printed_ir import module_of, through_nodes
 
 from autoise import Options, ir
 from autoise.inputs.programs import load_program
+from autoise.ir import build
 from autoise.ir.text import print_module, read_module
 from autoise.llvm import clang, frontend, recipes, zig
 from autoise.llvm.library import parse
@@ -133,6 +136,18 @@ def test_a_constant_address_keeps_its_place_and_loses_only_its_promises():
     module = module_with(f"store i32 %a, ptr {field}")
     assert module.functions["f"].nodes[0].pointer == ir.GlobalAddress("pairs", 20)
     assert "ptr getelementptr (i8, ptr @pairs, i32 20)" in write(through_nodes(module))
+
+
+@pytest.mark.parametrize("strides", [(), (6,), (1, 64), (10, 4, 3)])
+@pytest.mark.parametrize("offset", [0, -7])
+def test_an_address_that_a_pass_made_means_the_same_to_llvm(strides, offset):
+    indices = [5, 11, 300][: len(strides)]
+    address = ir.Address(ir.POINTER, [ir.NULL, *indices], strides=strides, offset=offset)
+    block = ir.Block("start", [build.ret(build.cast(address, ir.I32))])
+    function = ir.completed(ir.Function("f", (), [block], result=ir.I32))
+    flags = ("--target=riscv32", "-O1", "-w", "-S", "-emit-llvm")
+    folded = zig.clang("ir", write(module_of(function)).encode(), *flags).decode()
+    assert f"ret i32 {sum(map(mul, indices, strides)) + offset}\n" in folded
 
 
 def test_a_constant_count_is_part_of_a_locals_size():

@@ -130,6 +130,7 @@ class Array:
 class Kernel:
     def __init__(self, seed):
         self.random = chance = random.Random(seed)
+        self.forms = random.Random(f"forms {seed}")
         self.form = chance.choice(["up", "up", "down", "to", "by", "end", "fixed", "any", "any"])
         self.stops = self.form == "any" or chance.random() < 0.3
         self.varies = not self.stops and self.form != "end" and chance.random() < 0.15
@@ -180,10 +181,22 @@ class Kernel:
         for array in outputs:
             self.writes = True
             for offset in self.offsets_of(array, is_whole=chance.random() < 0.85):
-                self.lines.append(f"{array.at(offset, self.scale)} = {self.expression()};")
+                self.lines.append(self.assignment(array.at(offset, self.scale)))
             if chance.random() < 0.15:
                 self.load(chance.choice(self.arrays[self.stops :]))
                 self.lines.append(f"sum += {self.values[-1]};")
+
+    def assignment(self, place):
+        plain, chance = f"{place} = {self.expression()};", self.forms
+        a = chance.choice(self.values[2:])
+        return chance.choice(
+            [
+                *[plain] * 7,
+                f"if ({a} > 150) {{ {plain} sum++; }} else {place} = 0;",
+                f"if ({a} & 1) {plain} else if ({a} & 2) {place} = k, last++; else {place} = c;",
+                f"{plain} if ({a} == 77) last ^= 1; else if (last & 1 && {a} > 240) noted[3] += i;",
+            ]
+        )
 
     def offsets_of(self, array, is_whole):
         offsets = [*range(abs(array.stride))] if is_whole else [0]

@@ -9,8 +9,7 @@ from autoise.ir.build import cast, op
 
 def is_narrow(access: ir.MemoryAccess) -> bool:
     """Whether it is of a byte or a half word, or of a word that the back end must take apart."""
-    type_ = access.type if isinstance(access, ir.Load) else ir.type_of(access.args[0])
-    is_plain = type_ in (ir.I8, ir.I16, ir.I32) and not access.is_volatile
+    is_plain = access.data_type in (ir.I8, ir.I16, ir.I32) and not access.is_volatile
     return is_plain and min(access.size, access.alignment) < 4
 
 

@@ -75,7 +75,7 @@ class LoopShape:
         path = [self.loop.header]
         while (block := path[-1]) is not self.loop.latches[0]:
             onward = (to for to in self.function.control_flow[block] if to in self.loop.blocks)
-            path.append(max(onward, key=lambda to: self._edge_weight(block, to)))
+            path.append(max(onward, key=lambda to: self.edge_weight(block, to)))
         return path
 
     @cached_property
@@ -113,7 +113,7 @@ class LoopShape:
             return 1 if self.has_detours else self.trips
         flow = self.function.control_flow
         edges = ((b, to) for b in self.path for to in flow[b] if to in self.loop.blocks)
-        detours = sum(self._edge_weight(b, to) for b, to in edges if to not in self.path)
+        detours = sum(self.edge_weight(b, to) for b, to in edges if to not in self.path)
         return total / (total / self.trips + detours)
 
     def with_reloads_hoisted(self) -> "LoopShape":
@@ -122,19 +122,19 @@ class LoopShape:
         is_counted = other.streams.steady and other.last_test
         return other if is_counted and stay_steady(other.streams, other.nodes, 1) else self
 
+    def edge_weight(self, source: ir.Block, target: ir.Block) -> int:
+        flow = self.function.control_flow
+        if flow.in_degree(target) == 1:
+            return target.weight
+        others = (to for to in flow[source] if to is not target and flow.in_degree(to) == 1)
+        return min(target.weight, source.weight - sum(to.weight for to in others))
+
     def _asks_only_the_bound(self, branch: ir.Node) -> bool:
         """No other branch may ask the same, since a step takes the answer for granted."""
         if not self.bound or not self.streams.bound(branch):
             return False
         asking = [block for block in self.blocks if block.terminator.condition is self.bound.test]
         return asking == [branch.block]
-
-    def _edge_weight(self, source: ir.Block, target: ir.Block) -> int:
-        flow = self.function.control_flow
-        if flow.in_degree(target) == 1:
-            return target.weight
-        others = (to for to in flow[source] if to is not target and flow.in_degree(to) == 1)
-        return min(target.weight, source.weight - sum(to.weight for to in others))
 
 
 def shapes_of(function: ir.Function) -> Iterator[LoopShape]:

@@ -243,6 +243,61 @@ done: weight=1
     assert word_share(run.reads) > 0.75
 
 
+def branching(when_set, when_clear, rare=100):
+    """The first arm runs for `rare` of 400 iterations, by the weights."""
+    return function_of(f"""function @f(%a:ptr, %b:ptr, %n:i32) -> i32
+start: weight=1
+  branch jump -> loop
+loop: weight=400
+  %i:i32 = phi 0, %j -> start, latch
+  %count:i32 = phi 0, %counted -> start, latch
+  {load("x", "a")}%to:ptr = address %b, %i strides=[1]
+  %low:i1 = slt %x, 0:i8
+  branch if %low -> test, high
+high: weight=200
+  {when_clear}
+  branch jump -> latch
+test: weight=200
+  %lowest:i1 = slt %x, 144:i8
+  branch if %lowest -> set, clear
+set: weight={rare}
+  {when_set}
+  %more:i32 = add %count, 1
+  branch jump -> latch
+clear: weight={200 - rare}
+  {when_clear}
+  branch jump -> latch
+latch: weight=400
+  %counted:i32 = phi %count, %more, %i -> high, set, clear
+  %j:i32 = add %i, 1
+  %again:i1 = slt %j, %n
+  branch if %again -> loop, done
+done: weight=1
+  return %counted""")
+
+
+def test_a_store_that_every_arm_makes_has_lanes():
+    function = branching("store 255:i8, %to", "store %x, %to")
+    other = laned(function)
+    for a, b, n in product(range(4), range(4), LENGTHS):
+        run = compared(function, other, A + a, B + b, n)
+    assert word_share(run.writes) > 0.75
+
+
+def test_a_store_that_one_arm_lacks_is_never_widened():
+    function = branching("", "store %x, %to")
+    assert word_share(compared(function, laned(function), A, B, 40).writes) == 0
+
+
+def test_a_rare_store_is_a_detour_from_the_other_arms():
+    function = branching("store 255:i8, %to", "", rare=10)
+    other = laned(function)
+    for a, n in product(range(4), LENGTHS):
+        compared(function, other, A + a, B, n)
+    usual = dict(enumerate([5, 200, 200, 7, 250] * 8, A))
+    assert word_share(compared(function, other, A, B, 40, memory=usual).reads) == 1
+
+
 def test_a_label_may_need_quotes():
     function = dot(8)
     function.labelled["loop"].label = quoted = '"a b"'
