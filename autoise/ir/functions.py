@@ -180,6 +180,12 @@ class Module:
         return sum(function.size for function in self.functions.values())
 
     @cached_property
+    def work(self) -> int:
+        """The IR instructions that run while measuring, if it is weighed."""
+        ran = (function for function in self.functions.values() if function.has_run)
+        return sum(block.weight * len(block.nodes) for function in ran for block in function.blocks)
+
+    @cached_property
     def call_graph(self) -> "nx.DiGraph[str]":
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.functions)

@@ -96,7 +96,10 @@ LANES = Recipe("lanes", AS_WRITTEN.flags, seconds=20, follows=(BEFORE_LANES,))
 # The same if it has only unrolled the loops.
 PROFILED = replace(LANES, name="profiled")
 
-BY_PROFILE = (LANES, PROFILED)
+# The same if the loops also keep in registers what they would load or store again.
+REUSING = replace(LANES, name="reusing")
+
+BY_PROFILE = (LANES, PROFILED, REUSING)
 
 # For loop instructions; the other recipes then follow. In the second, a loop of a few constant
 # iterations is unrolled, so that the one around it can be taken.

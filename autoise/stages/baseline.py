@@ -23,6 +23,7 @@ from autoise.stages.costs import CYCLES, CostModel
 from autoise.stages.harness import MAX_SIZE_TO_FLATTEN, Harness
 from autoise.stages.lanes import LaneCode
 from autoise.stages.lowered import LoweredCode
+from autoise.stages.reuse import reusing_builds
 
 # Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.
 _SMALL, _LARGE = 2000, 8000
@@ -127,7 +128,7 @@ def compile_all(harness: Harness) -> Compiled:
     for recipe, module in modules.items():
         unlike.setdefault(write(module), (recipe, module))
     lane_code = LaneCode(harness)
-    jobs: list[Callable[[], list[Build]]] = [lane_code.builds]
+    jobs: list[Callable[[], list[Build]]] = [partial(_by_profile, harness, lane_code)]
     jobs += [partial(_alike, harness, *pair) for pair in unlike.values()]
     by_profile, *others = parallel_map(lambda job: job(), jobs)
     builds = [harness.reference, *chain(*others), *by_profile]
@@ -189,7 +190,8 @@ def _without_idle_lanes(codes: list[LoweredCode]) -> list[LoweredCode]:
 def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) -> list[Build]:
     """The best build; and, if they are close, those of the two best recipes that need no profile.
 
-    The second of those must also be quick to compile.
+    The second of those must also be quick to compile, as must one with reuse, which often spills
+    until it is scheduled well.
     """
     ranked = sorted(filter(harness.fits, builds), key=cost_model.cost)
     if not ranked:
@@ -200,9 +202,14 @@ def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) ->
     best = ranked[0]
     usual = [build for build in ranked if build.recipe not in BY_PROFILE]
     rival = next((build for build in usual if build.recipe != usual[0].recipe), None)
-    others = [*usual[:1], *([rival] if rival and rival.size <= _SMALL else [])]
+    reusing = next((build for build in ranked if build.recipe == recipes.REUSING), None)
+    others = [*usual[:1], *(b for b in (rival, reusing) if b and b.size <= _SMALL)]
     close = (build for build in others if build.cycles <= _CONTENDER * best.cycles)
     return [*dict.fromkeys([best, *close])]
+
+
+def _by_profile(harness: Harness, lane_code: LaneCode) -> list[Build]:
+    return [*lane_code.builds(), *reusing_builds(harness, lane_code)]
 
 
 def _alike(harness: Harness, recipe: Recipe, module: ir.Module) -> list[Build]:

@@ -1,7 +1,7 @@
 """The builds of a program whose hot loops have lanes, or are unrolled as lanes would have them."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from autoise import ir
@@ -29,15 +29,21 @@ class LaneCode:
         self._harness = harness
 
     @cached_property
+    def before_lanes(self) -> ir.Module | None:
+        """With its loops rolled, except those of a few fixed trips."""
+        optimised = partial(self._harness.optimised_within_limits, recipes.BEFORE_LANES)
+        module = optimised()
+        marked = module and lanes.with_short_loops_marked(module)
+        return module if marked is module else optimised(marked)
+
+    @cached_property
     def rolled(self) -> ir.Module | None:
         """The weighed module that the pass is given."""
         harness = self._harness
         reference = harness.weigh(harness.reference.module)
         if not lanes.may_have_sites(reference) and not _measures_strings(reference):
             return None
-        module = harness.optimised_within_limits(recipes.BEFORE_LANES)
-        if module and (marked := lanes.with_short_loops_marked(module)) is not module:
-            module = harness.optimised_within_limits(recipes.BEFORE_LANES, marked)
+        module = self.before_lanes
         # An array's alignment must not depend on the build, or the weights would not hold for all.
         return self._weighed(with_edge_blocks(with_aligned_arrays(module))) if module else None
 

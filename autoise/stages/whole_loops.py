@@ -8,14 +8,14 @@ from autoise import ir
 from autoise.check.whole_loops import check_loop
 from autoise.llvm import clang, recipes
 from autoise.llvm.recipes import Recipe
-from autoise.llvm.transforms import with_blocks_merged, with_closed_loops
+from autoise.llvm.transforms import with_closed_loops
 from autoise.llvm.writer import write
 from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
-from autoise.passes.whole_loops.hot_paths import with_hot_paths_apart
 from autoise.passes.whole_loops.issuing import with_loops_issued, with_loops_reusing
 from autoise.search.whole_loops import Conversions, HotLoop, Offer, hot_loops
 from autoise.stages.harness import Harness
+from autoise.stages.reuse import weighed_with_hot_paths_apart
 
 # Of the iterations that an instruction should run. Below it, its tests are taken to fail.
 _LEAST_SHARE_RUN = 0.75
@@ -104,21 +104,14 @@ def loop_forms(harness: Harness) -> list[LoopForm | None]:
             return None
         if (text := write(module)) not in forms:
             is_sound = harness.behaves_alike(harness.build(recipe, module))
-            forms[text] = LoopForm(harness, recipe, _weighed(harness, module)) if is_sound else None
+            weighed = is_sound and weighed_with_hot_paths_apart(harness, harness.weigh(module))
+            forms[text] = LoopForm(harness, recipe, weighed) if weighed else None
         return forms[text]
 
     assert harness.baseline, "the pipeline has run"
     found = [form_of(recipe) for recipe in recipes.FOR_WHOLE_LOOPS]
     laned = harness.baseline.lane_code.with_rolled_lanes()
     return [*found, form_of(recipes.LANES_FOR_WHOLE_LOOPS, laned) if laned else found[0]]
-
-
-def _weighed(harness: Harness, module: ir.Module) -> ir.Module:
-    weighed = harness.weigh(module)
-    apart = weighed.mapped(with_hot_paths_apart)
-    return (
-        weighed if apart is weighed else harness.weigh(with_closed_loops(with_blocks_merged(apart)))
-    )
 
 
 def renamed(offer: Offer, instruction: Instruction) -> Offer:

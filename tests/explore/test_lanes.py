@@ -76,6 +76,24 @@ def test_the_baseline_has_lanes_in_just_the_loops_that_gain_by_them(write):
     assert both.base_cycles < 1.08 * (xor.base_cycles + hash_.base_cycles)
 
 
+STENCIL = """void kernel(int *to, const int *from, const int *gain, int n) {
+    for (int i = 0; i < n; i++)
+        to[i] = (from[i] + 2 * from[i + 1] + from[i + 2]) * *gain; }
+int main(int count, char **) {
+    static int a[402] = {1, 2, 3}, b[400];
+    int *volatile to = b, *volatile gain = a + 2;
+    kernel(to, a, gain, 399 + count);
+    return b[0]; }"""
+
+
+def test_the_baseline_keeps_in_registers_what_a_loop_instruction_would(write):
+    source = write("stencil.c", STENCIL)
+    plain, with_loops = (analysed(source, allow=allow) for allow in ([], ["loops"]))
+    assert plain.base_build.recipe == plain.build.recipe == "reusing"
+    assert plain.base_build.mix["load"] < 1.1 * 400
+    assert plain.base_cycles == pytest.approx(with_loops.base_cycles, rel=0.03)
+
+
 def test_a_program_without_such_loops_is_not_compiled_again(core):
     harness = harness_of(ROOT / "benchmarks/kernels/xtea.c", core, function="kernel")
     assert LaneCode(harness).rolled is None

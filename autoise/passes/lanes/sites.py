@@ -41,7 +41,7 @@ class LaneSite(NamedTuple):
 def may_have_sites(module: ir.Module) -> bool:
     """A quick look at any weighed build of a program, before it is compiled for lanes."""
     functions = [function for function in module.functions.values() if function.has_run]
-    total = _work(module)
+    total = module.work
     accesses = (n for f in functions for n in f.nodes if isinstance(n, ir.MemoryAccess))
     narrow = sum(n.block.weight * pieces(n) for n in accesses if is_narrow(n) and not _is_gather(n))
     searches = (shape for f in functions for shape in shapes_of(f) if _ends_by_data(shape))
@@ -50,7 +50,7 @@ def may_have_sites(module: ir.Module) -> bool:
 
 def sites_of(module: ir.Module) -> list[LaneSite]:
     """If the module has no weights, all that are possible."""
-    total = _work(module)
+    total = module.work
     functions = [
         f for f in module.functions.values() if (f.has_run or not total) and not f.is_optnone
     ]
@@ -147,11 +147,6 @@ def _is_gather(access: ir.MemoryAccess) -> bool:
     """Whether its index is plainly a piece of data, as in a table's lookup."""
     indices = access.pointer.operands if isinstance(access.pointer, ir.Address) else []
     return any(index.op in ("zext", "and", "lshr") for index in indices)
-
-
-def _work(module: ir.Module) -> int:
-    ran = (function for function in module.functions.values() if function.has_run)
-    return sum(block.weight * len(block.nodes) for function in ran for block in function.blocks)
 
 
 def _lines(blocks: Collection[ir.Block]) -> frozenset[tuple[str, int]]:

@@ -9,12 +9,16 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.ir import build
 from autoise.passes.whole_loops.detours import Detour, label_beside, phi_of, with_detours
-from autoise.passes.whole_loops.inner_loops import InnerLoop, inner_loop
+from autoise.passes.whole_loops.inner_loops import InnerLoop, inner_loop, inner_loops
 from autoise.passes.whole_loops.overlap import footprint, separation
 from autoise.passes.whole_loops.progressions import Progressions
 from autoise.passes.whole_loops.sums import AtLeast, Sum, undecided
 
 _MAX_DISTANCE = 2
+# Of all the IR instructions that run.
+_HOT_SHARE = 0.01
+# With fewer, the tests before a loop take what it saves.
+_LEAST_TRIPS = 4
 
 
 class _Source(NamedTuple):
@@ -40,6 +44,23 @@ def with_reuse(loop: InnerLoop, variables: Mapping[str, ir.Variable]) -> Reusing
         return None
     function = with_detours(loop.function, [_detour(plan)])
     return Reusing(inner_loop(function, label_beside(loop, "reusing")), plan.tests)
+
+
+def with_hot_loops_reusing(module: ir.Module) -> ir.Module:
+    """Of a weighed module with closed loops. It must be weighed again if it changes."""
+
+    def is_hot(loop: InnerLoop) -> bool:
+        is_long = loop.header.weight >= _LEAST_TRIPS * loop.preheader.weight
+        return is_long and sum(node.block.weight for node in loop.nodes) > _HOT_SHARE * module.work
+
+    def reusing(function: ir.Function) -> ir.Function:
+        hot = filter(is_hot, inner_loops(function) if function.has_run else ())
+        for label in [loop.header.label for loop in hot]:
+            if made := with_reuse(inner_loop(function, label), module.variables):
+                function = made.loop.function
+        return function
+
+    return module.mapped(reusing)
 
 
 class _Plan:

@@ -15,6 +15,8 @@ from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
 from autoise.llvm.transforms import with_edge_blocks
 from autoise.passes import lanes
+from autoise.stages.lanes import LaneCode
+from autoise.stages.reuse import reusing_builds
 
 pytestmark = pytest.mark.slow
 
@@ -37,3 +39,14 @@ def test_lanes_and_unrolling_keep_what_any_input_gives(seed, write):
         module = harness.optimise(recipes.LANES, module) if seed % 2 else module
         execution = harness.build(recipes.LANES, module).execution
         assert on_other_inputs(source, execution.elf, execution.module, core) == expected
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_reuse_keeps_what_any_input_gives(seed, write):
+    source, core = write("loop.c", generate(seed)), load_core("picorv32")
+    harness = harness_of(source, core, function="kernel")
+    builds = reusing_builds(harness, LaneCode(harness))
+    assert builds or "AUTOISE_SEEDS" in os.environ
+    assert not harness.warnings
+    for execution in (build.execution for build in builds):
+        assert on_other_inputs(source, execution.elf, execution.module, core) == on_host(source)
