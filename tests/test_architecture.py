@@ -26,7 +26,7 @@ LAYERS = """
     check formulas state
     designs
     stages
-    pipeline
+    driver pipeline
     explore
     __init__
     cli"""

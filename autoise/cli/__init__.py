@@ -12,14 +12,12 @@ def main() -> None:
     with signals.handled(signal.SIGINT, *signals.TERMINATING):
         import tempfile
 
-        from autoise.cli.commands import cli
-
         # We do not wait for other threads, so all temporary files go where one call removes them.
         scratch = tempfile.TemporaryDirectory(prefix="autoise-", ignore_cleanup_errors=True)
         tempfile.tempdir = scratch.name
         with signals.cleanup_on_signal(scratch.cleanup):
             try:
-                cli()
+                _run(sys.argv[1:])
             except AutoiseError as error:
                 print(f"error: {error}", file=sys.stderr)
                 scratch.cleanup()
@@ -27,3 +25,14 @@ def main() -> None:
                 os._exit(1)
             finally:
                 scratch.cleanup()
+
+
+def _run(arguments: list[str]) -> None:
+    """A build calls the compiler for every file, so that goes the short way."""
+    if arguments[:1] in (["cc"], ["c++"]) and arguments[1:] not in ([], ["-h"], ["--help"]):
+        from autoise.driver.main import drive
+
+        sys.exit(drive(arguments[1:], is_cxx=arguments[0] == "c++"))
+    from autoise.cli.commands import cli
+
+    cli()

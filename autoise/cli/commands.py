@@ -143,6 +143,29 @@ def export(file: Path, to: str, out: Path) -> None:
         click.echo(path)
 
 
+def _add_compiler(name: str, language: str) -> None:
+    """For its help alone: `main` hands a compiler's flags to the driver as they are."""
+    options = [
+        click.Option(["--ises"], metavar="FILE", help="A saved instruction set."),
+        click.Option(
+            ["--gcc"], metavar="PROGRAM", help="Take the headers and libraries of this GCC."
+        ),
+        click.Option(
+            ["--core"], metavar="CORE", help="Whose timing decides.  [default: the set's]"
+        ),
+        click.Argument(["flags"], nargs=-1),
+    ]
+    summary = f"""Compile {language} with a saved instruction set, in place of GCC or Clang.
+
+    FLAGS are theirs. -Rpass=autoise names each use, and -Rpass-missed=autoise each near match.
+    """
+    cli.add_command(click.Command(name, params=options, help=summary, no_args_is_help=True))
+
+
+_add_compiler("cc", "C")
+_add_compiler("c++", "C++")
+
+
 @cli.command("enumerate")
 @click.argument("graph", type=PATH)
 @flags.option("--ports", "I/O", "Inputs/outputs, like 4/2.", required=True, type=flags.port_limit)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from autoise import cache
+from autoise import cache, ir
 from autoise.explore.dumps import stages
 from autoise.explore.listing import listing
 from autoise.hardware.area import area_parts
@@ -156,7 +156,9 @@ def make_run(
         base_build=_details(base, before)
         if external or harness.cost_model is CYCLES
         else _best_details(baseline),
-        build=_details(build, after),
+        build=_details(build, after).model_copy(
+            update={"functions": _using(build, harness.program)}
+        ),
         base_recipes=baseline.recipes,
         profile=baseline.profile,
         opaque=tuple(harness.opaque),
@@ -251,6 +253,13 @@ def _details(build: Build, counts: Counts) -> BuildDetails:
         mix=build.execution.mix,
         energy=energy and round(energy, 1),
     )
+
+
+def _using(build: Build, program: Program) -> tuple[str, ...]:
+    """The functions that execute new instructions, by their names in the source."""
+    measured = (program.function or "").rpartition(":")[2]
+    names = build.execution.functions_with_new_instructions
+    return tuple({measured if n == ir.MEASURED else n.partition(".")[0]: None for n in names})
 
 
 def _with_ceiling(run: Run, runs: Sequence[Run]) -> Run:

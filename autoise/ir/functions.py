@@ -37,6 +37,7 @@ class Function:
     is_local: bool = False
     is_optnone: bool = False
     """Whether no optimiser may change it."""
+    is_interrupt_handler: bool = False
     has_locations: bool = False
     has_label_values: bool = False
     """Whether the address of one of its blocks is taken."""

@@ -85,6 +85,8 @@ class Node:
     spelling: str = ""
     """How LLVM wrote it, with the flags and attributes that no field holds. Only `llvm/` reads
     this, and it writes a node without one from the fields."""
+    debug_records: tuple[str, ...] = ()
+    """For a debugger, and for `llvm/` alone: the source's variables that have this value."""
 
     block = Block("nowhere")
     """`NOWHERE` until a block takes it."""

@@ -2,15 +2,16 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from autoise import cache, ir
 from autoise.errors import AutoiseError
-from autoise.llvm import libc, pragmas, syntax, zig
+from autoise.llvm import libc, pragmas, zig
 from autoise.llvm.confinement import Allowance
 from autoise.llvm.metadata import MetadataTable
+from autoise.llvm.parts import top_level_assembly
 from autoise.llvm.reader import read
 from autoise.llvm.recipes import FLAT, Recipe
 from autoise.llvm.writer import LOOP_HINTS, write
@@ -86,8 +87,16 @@ class TooMuchWork(AutoiseError):
     """The optimiser was stopped before it had finished a recipe."""
 
 
-def optimise(module: ir.Module, recipe: Recipe, core: Core, place: str) -> ir.Module:
-    flags = (*target_of(core).target_flags(core.isa), *recipe.flags, "-S", "-emit-llvm")
+def optimise(
+    module: ir.Module, recipe: Recipe, core: Core, place: str, machine: Sequence[str] = ()
+) -> ir.Module:
+    """`machine` has the target's flags, if they are not the core's."""
+    flags = (
+        *(machine or target_of(core).target_flags(core.isa)),
+        *recipe.flags,
+        "-S",
+        "-emit-llvm",
+    )
     seconds = recipe.seconds + module.size // _SLOWEST_INSTRUCTIONS_A_SECOND
     text = write(module)
     if recipe.name == FLAT.name:
@@ -120,7 +129,7 @@ def back_end_job(module: ir.Module, core: Core, scheduler: Scheduler) -> BackEnd
     if f"-mtune={scheduler.tuning}" in flags:
         # A function's own attributes count for more than the flag.
         text = text.replace('"target-cpu"=', f'"tune-cpu"="{scheduler.tuning}" "target-cpu"=')
-    text += "".join(f"\nmodule asm {syntax.quote(line.encode())}" for line in target.PRELUDE)
+    text += top_level_assembly(target.PRELUDE)
     functions = module.functions.values() if scheduler.last_pass else ()
     volatile = {function.name: any(map(_is_volatile, function.nodes)) for function in functions}
     return BackEndJob(text, flags, core, scheduler, volatile)

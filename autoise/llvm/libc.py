@@ -15,12 +15,29 @@ from autoise.targets.target import Target
 
 _FILES = ("crt1.o", "libc.a", "libzigc.a", "libcompiler_rt.a")
 _CHECKSUMS = "checksums"
+_CXX_SETTINGS = """
+    ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=1 HAS_MONOTONIC_CLOCK HAS_TERMINAL HAS_MUSL_LIBC=1
+    DISABLE_VISIBILITY_ANNOTATIONS HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0 HAS_FILESYSTEM=1
+    HAS_RANDOM_DEVICE HAS_LOCALIZATION HAS_UNICODE HAS_WIDE_CHARACTERS HAS_NO_STD_MODULES
+    HAS_TIME_ZONE_DATABASE PSTL_BACKEND_SERIAL HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
+    ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE"""
 
 
 def include_flags(target: Target) -> list[str]:
     library = zig.HOME / "lib"
     folders = [library / "include", *(library / "libc/include" / name for name in target.HEADERS)]
     return ["-nostdinc", *(f"-idirafter{folder}" for folder in folders)]
+
+
+def cxx_include_flags() -> list[str]:
+    """To come before the C library's. Zig builds the C++ library with these settings."""
+    folders = (zig.HOME / "lib" / name / "include" for name in ("libcxx", "libcxxabi", "libunwind"))
+    settings = (f"-D_LIBCPP_{setting}" for setting in _CXX_SETTINGS.split())
+    return [
+        *(f"-idirafter{folder}" for folder in folders),
+        *settings,
+        "-fasynchronous-unwind-tables",
+    ]
 
 
 def runtime(target: Target) -> list[Path]:

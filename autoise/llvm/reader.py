@@ -7,6 +7,7 @@ from typing import Any
 from autoise import ir
 from autoise.llvm import syntax
 from autoise.llvm.data import DataLayout
+from autoise.llvm.debug_records import kept_records
 from autoise.llvm.instructions import Local, Shape
 from autoise.llvm.metadata import MetadataTable, metadata_of
 from autoise.llvm.syntax import NAME
@@ -26,9 +27,9 @@ def read(text: str) -> ir.Module:
     parts = _FUNCTION.split(text)
     spelling = re.sub(r"(?m)^(;.*)?\n", "", "".join(parts[::3]))
     layout, metadata = DataLayout.of(spelling), metadata_of(spelling)
-    optnone = set(re.findall(r"^attributes (#\d+) = .* optnone ", spelling, re.MULTILINE))
+    groups = dict(re.findall(r"^attributes (#\d+) = (.*)", spelling, re.MULTILINE))
     functions = (
-        _function(header, body, optnone, layout, metadata)
+        _function(header, body, groups, layout, metadata)
         for header, body in zip(parts[1::3], parts[2::3], strict=True)
     )
     variables = (_variable(line, layout) for line in _VARIABLE.finditer(spelling))
@@ -59,7 +60,7 @@ def _variable(line: re.Match[str], layout: DataLayout) -> ir.Variable:
 
 
 def _function(
-    header: str, body: str, optnone: set[str], layout: DataLayout, metadata: MetadataTable
+    header: str, body: str, groups: dict[str, str], layout: DataLayout, metadata: MetadataTable
 ) -> ir.Function:
     words = syntax.split(_guarded(header), " ")
     at = next(at for at, word in enumerate(words) if word.startswith("@"))
@@ -75,6 +76,7 @@ def _function(
         parameters[name[1:]] = ir.Parameter(type_, index, extension, "noundef" in attributes)
         fields[index] = " ".join([*attributes, syntax.placeholder(index)])
     words[at] = f"@{signature[1]}({', '.join(fields)})"
+    own_attributes = "".join(groups.get(word, "") for word in words)
     blocks = partial(_blocks, body, parameters, layout, metadata)
     return ir.Function(
         name=syntax.text_of_string(signature[1]),
@@ -82,7 +84,8 @@ def _function(
         body=ir.Definition(f"{header} {{\n{body}}}\n", body.count("\n  "), blocks),
         result=syntax.type_in(" ".join(words[:at])),
         is_local=words[1] in ("internal", "private"),
-        is_optnone=not optnone.isdisjoint(words),
+        is_optnone=" optnone " in own_attributes,
+        is_interrupt_handler=' "interrupt"' in own_attributes,
         has_locations="!dbg" in words,
         spelling=syntax.template(" ".join(words)),
     )
@@ -105,7 +108,8 @@ def _blocks(
     entry = 1 + max((int(name) for name in parameters if name.isdecimal()), default=-1)
     blocks: list[tuple[str, list[ir.Node]]] = [(str(entry), [])]
     pending = []
-    for line in LINE_END.split(_guarded(body)):
+    lines = LINE_END.split(_guarded(body))
+    for line in lines:
         if not line.startswith("  "):
             if label := re.match(rf"({NAME}):", line):
                 blocks.append((label[1], []))
@@ -131,7 +135,21 @@ def _blocks(
             node.args.append(arg)
         if shape.labels:
             node.labels = tuple(names[number] for number in shape.labels)
-    return [ir.Block(label, nodes) for label, nodes in blocks if nodes]
+    found = [ir.Block(label, nodes) for label, nodes in blocks if nodes]
+    if "#dbg_" in body:
+        _keep_debug_records(found[0], lines, named)
+    return found
+
+
+def _keep_debug_records(entry: ir.Block, lines: list[str], named: dict[str, Any]) -> None:
+    """Those of parameters go with the entry's terminator, which passes leave in its place."""
+    for name, record, is_for_the_entry in kept_records(lines):
+        value = named[name]
+        if isinstance(value, ir.Parameter):
+            own = record.replace("{0}", f"%${value.index}")
+            entry.terminator.debug_records += (own, *[record] * is_for_the_entry)
+        elif not (is_for_the_entry or isinstance(value, ir.Phi | ir.Opaque)):
+            value.debug_records += (record,)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -135,3 +135,12 @@ ONE_BLOCK = Recipe(
 
 # For when code size is limited, or costs cache misses.
 SMALL = Recipe("small", ("-Os",), ("-Os",))
+
+BY_NAME = {
+    recipe.name: recipe
+    for recipe in (
+        *(REFERENCE, *USUAL, FLAT, AS_WRITTEN, ROLLED, SMALL),
+        *(*BY_PROFILE, *FOR_WHOLE_LOOPS, LANES_FOR_WHOLE_LOOPS),
+    )
+}
+"""Those that a saved set can name."""

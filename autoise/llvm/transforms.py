@@ -28,11 +28,15 @@ def with_blocks_merged(module: ir.Module) -> ir.Module:
 def with_closed_loops(module: ir.Module) -> ir.Module:
     """Each loop gets one way in and one way round, and its values leave it only through phis.
 
-    What LLVM has inferred of each function's effects is dropped, as a loop instruction adds some:
-    a call that seemed pure could be moved to where the unit's registers are live.
+    It is for loop instructions, so its functions' inferred effects are dropped too.
     """
-    text = re.sub(r"(?m)^(attributes #.*\bmemory\()[^)]*", r"\1readwrite", write(module))
+    text = write(without_inferred_effects(module))
     return read(after_pass(after_pass(text, "loop_simplify"), "lcssa"))
+
+
+def without_inferred_effects(module: ir.Module) -> ir.Module:
+    """A call that seemed pure could be moved to where the unit's registers are live."""
+    return read(re.sub(r"(?m)^(attributes #.*\bmemory\()[^)]*", r"\1readwrite", write(module)))
 
 
 def with_edge_blocks(module: ir.Module) -> ir.Module:

@@ -81,6 +81,9 @@ class _Writer:
         lines = [_header(function, [names[parameter] for parameter in function.parameters]) + " {"]
         for block in function.blocks:
             lines.append(f"{block.label}:")
+            # A parameter's variable has its value from the start, and may lose it after the entry.
+            of_parameters = block.terminator.debug_records if block is function.blocks[0] else ()
+            lines += [record.format() for record in of_parameters if "{0}" not in record]
             for node in block.nodes:
                 args = [names[arg] for arg in node.args]
                 labels = [f"%{label}" for label in node.labels]
@@ -92,7 +95,13 @@ class _Writer:
                     text = self._with_hints(text, node, function)
                 location = self._location(node.location) if function.has_locations else ""
                 result = "" if node.type.kind == "void" else f"{names[node]} = "
+                if node is block.terminator:
+                    lines += [
+                        record.format("poison") for record in of_parameters if "{0}" in record
+                    ]
                 lines.append(f"  {result}{text}{location}")
+                if node.debug_records and node is not block.terminator:
+                    lines += [record.format(names[node]) for record in node.debug_records]
         return "\n".join([*lines, "}\n"])
 
     def loop_records(self) -> Iterator[str]:

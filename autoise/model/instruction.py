@@ -358,6 +358,16 @@ def state_registers(instructions: Iterable[Instruction]) -> list[StateRegister]:
     return sorted({register for member in instructions for register in member.state})
 
 
+class Finding(Record):
+    """A function in which a set was used when it was found, and how that was compiled."""
+
+    function: str
+    recipe: str
+    second_pass: bool = True
+    tuning: Annotated[str, Field(pattern=r"^[\w.-]*$")] = ""
+    """The processor that LLVM scheduled it for."""
+
+
 class InstructionSet(Record):
     """What is saved as a run's `ises` file."""
 
@@ -372,6 +382,8 @@ class InstructionSet(Record):
     ports: str
     recipe: str
     """How the program was compiled when the set was found."""
+    found_in: tuple[Finding, ...] = ()
+    """`autoise cc` compiles functions of these names in the same way."""
     instructions: tuple[Instruction, ...]
     accelerators: tuple[Accelerator, ...] = ()
     reserved: FunctionNumbers = ()

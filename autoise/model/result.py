@@ -15,6 +15,7 @@ from autoise.model.bindings import REGISTERS, as_saved, binding_at
 from autoise.model.instruction import (
     Circuit,
     Datapath,
+    Finding,
     FunctionNumbers,
     Instruction,
     InstructionSet,
@@ -142,6 +143,8 @@ class BuildDetails(Record):
     """Measured executions, by kind of instruction."""
     energy: float | None = None
     """Modelled, in picojoules, if the core's profile has the figures."""
+    functions: tuple[str, ...] = ()
+    """Those that execute new instructions, after inlining."""
 
 
 @dataclass(frozen=True)
@@ -238,14 +241,23 @@ class Run(Record):
         return None if self.has_default_budget else self.area_budget
 
     def instruction_set(self) -> InstructionSet:
-        members = [use.instruction for use in self.instructions]
+        members, build = [use.instruction for use in self.instructions], self.build
         return InstructionSet(
             isa=self.isa,
             core=self.core,
             cycle_delay=self.cycle_delay,
             borrows_multiplier=self.borrows_multiplier,
             ports=self.ports,
-            recipe=self.build.recipe,
+            recipe=build.recipe,
+            found_in=tuple(
+                Finding(
+                    function=name,
+                    recipe=build.recipe,
+                    second_pass=build.second_pass,
+                    tuning=build.scheduler.partition(" ")[0],
+                )
+                for name in build.functions
+            ),
             reserved=self.reserved,
             **as_saved(members),
         )

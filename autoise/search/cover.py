@@ -1,6 +1,7 @@
 """What a choice of sites leaves for software, and what it saves."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import networkx as nx
 
@@ -8,6 +9,29 @@ from autoise import _native
 from autoise.model.dataflow import Dataflow, Site
 
 Placed = Site | _native.Site
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The sites to choose among, the limits, and the charge for each instruction."""
+
+    dataflow: Dataflow
+    sites: Sequence[_native.Site]
+    max_instructions: int
+    max_area: int | None
+    charge: int
+    shared_areas: Sequence[Sequence[int]]
+    """For each of the things that instructions share, the area at each level of their needs."""
+
+    def net_saving(self, chosen: Sequence[_native.Site]) -> int:
+        charges = self.charge * len({site.instruction for site in chosen})
+        return removed_cost(self.dataflow, chosen) - sum(s.cost for s in chosen) - charges
+
+    def merit(self, chosen: Sequence[_native.Site]) -> tuple[int, int]:
+        area = sum({site.instruction: site.area for site in chosen}.values())
+        for kind, areas in enumerate(self.shared_areas):
+            area += areas[max((site.needs[kind] for site in chosen), default=0)]
+        return self.net_saving(chosen), -area
 
 
 def software_nodes(dataflow: Dataflow, sites: Iterable[Placed]) -> set[int]:

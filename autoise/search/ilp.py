@@ -12,35 +12,12 @@ from dataclasses import dataclass
 from ortools.sat.python import cp_model
 
 from autoise._native import Site
-from autoise.model.dataflow import Dataflow
 from autoise.search import cover
+from autoise.search.cover import Problem
 from autoise.solver import minimum
 
 _MAX_ROUNDS = 12
 _TUNING = {"linearization_level": 2, "cp_model_probing_level": 0, "symmetry_level": 0}
-
-
-@dataclass(frozen=True)
-class Problem:
-    """The sites to choose among, the limits, and the charge for each instruction."""
-
-    dataflow: Dataflow
-    sites: Sequence[Site]
-    max_instructions: int
-    max_area: int | None
-    charge: int
-    shared_areas: Sequence[Sequence[int]]
-    """For each of the things that instructions share, the area at each level of their needs."""
-
-    def net_saving(self, chosen: Sequence[Site]) -> int:
-        charges = self.charge * len({site.instruction for site in chosen})
-        return cover.removed_cost(self.dataflow, chosen) - sum(s.cost for s in chosen) - charges
-
-    def merit(self, chosen: Sequence[Site]) -> tuple[int, int]:
-        area = sum({site.instruction: site.area for site in chosen}.values())
-        for kind, areas in enumerate(self.shared_areas):
-            area += areas[max((site.needs[kind] for site in chosen), default=0)]
-        return self.net_saving(chosen), -area
 
 
 @dataclass(frozen=True)

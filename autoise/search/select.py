@@ -22,7 +22,7 @@ from autoise.model.memory import Kind
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.prices import Prices
 from autoise.model.schedule_model import ScheduleModel
-from autoise.search import accesses, cover, ilp
+from autoise.search import accesses, cover
 from autoise.search.accesses.matching import sites_of
 from autoise.search.accesses.terms import Terms
 from autoise.search.circuits import circuit_points
@@ -324,7 +324,7 @@ class _SummedDraft(_NativeDraft):
         listed = sorted({*shortlist.sites, *shortlist.incumbent})
         sites = {index: self._search.site(index) for index in listed}
         self._incumbent = [sites[index] for index in shortlist.incumbent]
-        self._problem = ilp.Problem(
+        self._problem = cover.Problem(
             self._dataflow,
             list(sites.values()),
             limits.max_instructions,
@@ -343,6 +343,9 @@ class _SummedDraft(_NativeDraft):
         can_prove = self._shortlist.exhaustive and not self._search.cut_short
         can_prove &= not (self._dataflow.loops or self._dataflow.accesses)
         time_limit = _SOLVER_TIME * self._limits.effort * (1 if can_prove else 0.3)
+        # The solver takes longer to load than a small file takes to compile.
+        from autoise.search import ilp
+
         solution = ilp.solve(self._problem, self._incumbent, time_limit)
         bound = self._shortlist.bound
         if self._shortlist.exhaustive and solution.bound is not None:

@@ -72,8 +72,13 @@ class Offer(NamedTuple):
         return self.hot.cycles - self.saving
 
 
-def hot_loops(module: ir.Module, prices: Prices, cycles: int, in_library: int) -> list[HotLoop]:
-    """The hottest first, with their times scaled towards the program's measured `cycles`."""
+def hot_loops(
+    module: ir.Module, prices: Prices, cycles: int = 0, in_library: int = 0
+) -> list[HotLoop]:
+    """The hottest first, with their times scaled towards the program's measured `cycles`.
+
+    If it was not measured, any of its loops may be hot.
+    """
     found, total = [], in_library
     for function in (function for function in module.functions.values() if function.has_run):
         if lowered := lower(function, module.variables):
@@ -82,6 +87,8 @@ def hot_loops(module: ir.Module, prices: Prices, cycles: int, in_library: int) -
             for loop in (loop for loop in inner_loops(function) if loop.header.weight):
                 own = sum(costs[block.label] for block in loop.blocks)
                 found.append((loop, _in_software(loop, own, prices.cycles), own))
+    if not cycles:
+        return [HotLoop(loop, module.variables, taken, own / total) for loop, taken, own in found]
     scale = min(1, cycles / max(1, sum(taken for _, taken, _ in found)))
     hot = []
     for loop, modelled, own in found:

@@ -75,6 +75,13 @@ class Execution:
         functions = self.module.functions
         return sum(symbol.size for name, symbol in self.own_symbols.items() if name in functions)
 
+    @property
+    def functions_with_new_instructions(self) -> list[str]:
+        """The program's own in which one ran while measuring."""
+        ran = [t.address for t in self.tallies if t.category == "custom" and t.executions]
+        own = (s for name, s in self.own_symbols.items() if name in self.module.functions)
+        return sorted(s.name for s in own if any(0 <= at - s.address < s.size for at in ran))
+
     def uses(self, instructions: Sequence[Instruction]) -> list[int]:
         """How often each ran while measuring; 0 if the build does not have it."""
         return [self._uses[instruction.name] for instruction in instructions]

@@ -20,9 +20,10 @@ from autoise.search.loop_outlook import LoopOutlook, loop_outlook
 from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
 from autoise.stages.costs import CYCLES, CostModel
-from autoise.stages.harness import MAX_SIZE_TO_FLATTEN, Harness
+from autoise.stages.harness import Harness
 from autoise.stages.lanes import LaneCode
 from autoise.stages.lowered import LoweredCode
+from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN
 from autoise.stages.reuse import reusing_builds
 
 # Sizes, in IR instructions. LLVM needs about a second for each 4,000, and more in long blocks.

@@ -17,13 +17,14 @@ from autoise.llvm import clang, frontend, recipes
 from autoise.llvm.generated_main import with_driver
 from autoise.llvm.own_words import own_functions
 from autoise.llvm.recipes import Recipe
+from autoise.llvm.transforms import without_inferred_effects
 from autoise.llvm.writer import write
 from autoise.model.core import Core
 from autoise.model.instruction import Instruction
 from autoise.model.program import Program
 from autoise.options import Options
 from autoise.parallel import parallel_map
-from autoise.passes import secrets, unrolling, weights
+from autoise.passes import unrolling, weights
 from autoise.passes.filling import with_locals_filled
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
@@ -33,6 +34,7 @@ from autoise.simulator.faults import check_first_run, describe_fault
 from autoise.stages.builds import Build
 from autoise.stages.costs import COST_MODELS
 from autoise.stages.loops import LoopCode
+from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN, optimised
 from autoise.targets.back_end import Scheduler
 from autoise.targets.target import target_of
 
@@ -42,9 +44,7 @@ if TYPE_CHECKING:
 Source = Callable[[tuple[str, ...]], ir.Module]
 """Gives a program's unoptimised module, for some flags of the front end."""
 
-# The flat recipe can multiply the size of what it is given, in IR instructions, and LLVM's time
-# grows faster still.
-MAX_SIZE_TO_FLATTEN = 8000
+# In IR instructions.
 _MAX_SIZE_AFTER_FLATTENING = 20_000
 _TOO_LARGE = 30_000
 # A run this short is over sooner than optimised code for it could be generated.
@@ -132,13 +132,7 @@ class Harness:
     def optimise(self, recipe: Recipe, module: ir.Module | None = None) -> ir.Module:
         """The program's source, unless a legal module is given."""
         module = module or legalize(self.source(recipe.source_flags), self.wrapped, self.core)
-        optimised = clang.optimise(module, recipe, self.core, self.program.place)
-        if not secrets.has_unwritten(optimised, ("if",)):
-            return optimised
-        # A select on a value that a loop does not change becomes a branch between two loops.
-        recipe = replace(recipe, flags=recipe.flags + recipes.NO_UNSWITCHING)
-        with_selects = clang.optimise(module, recipe, self.core, self.program.place)
-        return with_selects if secrets.has_unwritten(with_selects, secrets.CHOICES) else optimised
+        return optimised(module, recipe, self.core, self.program.place)
 
     def optimised_within_limits(
         self, recipe: Recipe, module: ir.Module | None = None
@@ -264,6 +258,8 @@ class Harness:
                 return None
             # Even its own recipe unrolls a loop that the instructions have made short enough.
             recipe = recipes.FLAT if legal.inlined_size <= MAX_SIZE_TO_FLATTEN else build.recipe
+            if any(member.state for member in build.applied):
+                legal = without_inferred_effects(legal)
             try:
                 module = self.optimise(recipe, legal)
             except clang.TooMuchWork:

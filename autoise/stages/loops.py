@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 HOT_SHARE = 0.02
 """Of all the IR instructions that run. Copies of one loop count together."""
-_MAX_UNROLLED_SIZE = 12_000
+MAX_UNROLLED_SIZE = 12_000
 
 
 class LoopCode:
@@ -40,15 +40,14 @@ class LoopCode:
             if not (built := self._weighed(has_edge_blocks)):
                 return frozenset()
         module = built[1]
-        ran = [f for f in module.functions.values() if f.has_run]
-        total = sum(block.weight * len(block.nodes) for f in ran for block in f.blocks)
+        ran, total = [f for f in module.functions.values() if f.has_run], module.work
         searched = (function for function in ran if not function.is_optnone)
         loops = [loop for f in searched for loop in counted_loops(f, module.variables)]
         places, size = set(), 0
         for loop in sorted(loops, key=lambda loop: -_work(loop)):
             copies = (other for other in loops if _line(other) == _line(loop))
             is_hot = _work(loop) and sum(map(_work, copies)) >= HOT_SHARE * total
-            fits = size + loop.unrolled_size <= _MAX_UNROLLED_SIZE
+            fits = size + loop.unrolled_size <= MAX_UNROLLED_SIZE
             if is_hot and fits and rolled_loop(loop, module.variables):
                 places.add(LoopPlace(loop.function.name, loop.block.label))
                 size += loop.unrolled_size

@@ -5,12 +5,9 @@ from typing import TYPE_CHECKING
 from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.llvm import recipes
-from autoise.llvm.transforms import with_blocks_merged, with_closed_loops, with_edge_blocks
-from autoise.passes import lanes
-from autoise.passes.whole_loops.hot_paths import with_hot_paths_apart
-from autoise.passes.whole_loops.reuse import with_hot_loops_reusing
 from autoise.stages.builds import Build
 from autoise.stages.lanes import LaneCode
+from autoise.stages.optimising import reusing
 
 if TYPE_CHECKING:
     from autoise.stages.harness import Harness
@@ -26,7 +23,7 @@ def reusing_builds(harness: "Harness", lane_code: LaneCode) -> list[Build]:
     if not _loads_in_loops(harness.weigh(harness.reference.module)) or not lane_code.before_lanes:
         return []
     try:
-        module = _reusing(harness, lane_code.before_lanes)
+        module = reusing(lane_code.before_lanes, harness.weigh)
     except AutoiseError:
         harness.warn(
             f"the recipe '{recipes.REUSING.name}' is left out, because a build for it stops; "
@@ -36,23 +33,6 @@ def reusing_builds(harness: "Harness", lane_code: LaneCode) -> list[Build]:
     if not module or not (optimised := harness.optimised_within_limits(recipes.REUSING, module)):
         return []
     return [*filter(harness.behaves_alike, [harness.build(recipes.REUSING, optimised)])]
-
-
-def weighed_with_hot_paths_apart(harness: "Harness", weighed: ir.Module) -> ir.Module:
-    """Of a module with closed loops."""
-    apart = weighed.mapped(with_hot_paths_apart)
-    return (
-        weighed if apart is weighed else harness.weigh(with_closed_loops(with_blocks_merged(apart)))
-    )
-
-
-def _reusing(harness: "Harness", rolled: ir.Module) -> ir.Module | None:
-    weighed = harness.weigh(with_closed_loops(rolled))
-    module = with_hot_loops_reusing(weighed_with_hot_paths_apart(harness, weighed))
-    if module is weighed:
-        return None
-    module = harness.weigh(with_edge_blocks(with_blocks_merged(module)))
-    return lanes.with_unrolling(module, lanes.sites_of(module))
 
 
 def _loads_in_loops(weighed: ir.Module) -> bool:

@@ -15,7 +15,7 @@ from autoise.model.prices import Prices
 from autoise.passes.whole_loops.issuing import with_loops_issued, with_loops_reusing
 from autoise.search.whole_loops import Conversions, HotLoop, Offer, hot_loops
 from autoise.stages.harness import Harness
-from autoise.stages.reuse import weighed_with_hot_paths_apart
+from autoise.stages.optimising import weighed_with_hot_paths_apart
 
 # Of the iterations that an instruction should run. Below it, its tests are taken to fail.
 _LEAST_SHARE_RUN = 0.75
@@ -104,7 +104,9 @@ def loop_forms(harness: Harness) -> list[LoopForm | None]:
             return None
         if (text := write(module)) not in forms:
             is_sound = harness.behaves_alike(harness.build(recipe, module))
-            weighed = is_sound and weighed_with_hot_paths_apart(harness, harness.weigh(module))
+            weighed = is_sound and weighed_with_hot_paths_apart(
+                harness.weigh(module), harness.weigh
+            )
             forms[text] = LoopForm(harness, recipe, weighed) if weighed else None
         return forms[text]
 

@@ -26,6 +26,12 @@ class Target(Protocol):
     FLAG_ALIASES: Mapping[str, str]
     """Flags of GCC's that clang lacks, and what they mean."""
     TRIPLE: str
+    BARE_TRIPLE: str
+    """For a machine with no operating system."""
+    GCC_NAMES: tuple[str, ...]
+    """The usual ones of its cross compiler for such a machine."""
+    CHOICES_OF_MACHINE: str
+    """A pattern for the values of `-march` and `--target` under which a set can be used."""
     DATA_LAYOUT: str
     ABI: str
     CPU: str
@@ -58,6 +64,9 @@ class Target(Protocol):
 
     def back_end_flags(self, module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:
         """For generating its code, besides the scheduler's own."""
+
+    def workarounds(self, module: ir.Module) -> tuple[str, ...]:
+        """Those of its flags that keep LLVM from a known miscompilation."""
 
     def software_cycles(self, op: str, args: Sequence[object], prices: Prices) -> float:
         """The average cost of one operation. Constant arguments are integers."""

@@ -22,16 +22,16 @@ def _marked(function: ir.Function) -> ir.Function:
     editor, copies = ir.Editor(function), dict[Loop, int]()
     for loop in reversed(LoopNest(function).loops):
         inner = sum(copies.get(child, _MAX_COPIES + 1) for child in loop.children) or 1
-        if 0 < (trips := _fixed_trips(loop)) <= _MAX_TRIPS and trips * inner <= _MAX_COPIES:
+        trips = fixed_trips(loop) if loop.may_be_unrolled else 0
+        if 0 < trips <= _MAX_TRIPS and trips * inner <= _MAX_COPIES:
             copies[loop] = trips * inner
             editor.change(loop.latches[0].terminator, loop=loop.header.label, unrolling="whole")
     return editor.finished()
 
 
-def _fixed_trips(loop: Loop) -> int:
-    """0 unless its latch counts them, and it may be unrolled."""
+def fixed_trips(loop: Loop) -> int:
+    """0 unless its latch counts them."""
     is_plain = len(loop.latches) == 1 and all(len(phi.args) == 2 for phi in loop.phis)
-    is_plain &= loop.may_be_unrolled
     bound = Streams(loop).bound(loop.latches[0].terminator) if is_plain else None
     if not bound or (distance := bound.limit - bound.counter).terms:
         return 0

@@ -18,6 +18,9 @@ PROFILE_DEFAULTS: Mapping[str, object] = {"traps_misaligned": True}
 CALLING_CONVENTION = CallingConvention(4, 4, aligns_register_pairs=True, home_words=4)
 FLAG_ALIASES: Mapping[str, str] = {f"-march=4k{core}": "-march=mips32" for core in "cmp"}
 TRIPLE = "mipsel-unknown-linux-musl"
+BARE_TRIPLE = "mipsel-unknown-elf"
+GCC_NAMES: tuple[str, ...] = ("mipsel-elf-gcc", "mips-mti-elf-gcc")
+CHOICES_OF_MACHINE = r"(?!rv|riscv|mips64|mips-)"
 DATA_LAYOUT = "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64"
 ABI = "o32"
 CPU = "mips32"
@@ -59,6 +62,10 @@ def target_flags(isa: str) -> tuple[str, ...]:
         "-mno-gpopt",
         *("-mno-check-zero-division", "-fno-asynchronous-unwind-tables"),
     )
+
+
+def workarounds(module: ir.Module) -> tuple[str, ...]:
+    return ()
 
 
 def back_end_flags(module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:

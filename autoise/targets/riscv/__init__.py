@@ -18,6 +18,13 @@ PROFILE_DEFAULTS: Mapping[str, object] = {}
 CALLING_CONVENTION = CallingConvention(8, 2, aligns_register_pairs=False, home_words=0)
 FLAG_ALIASES: Mapping[str, str] = {}
 TRIPLE = "riscv32-unknown-linux-musl"
+BARE_TRIPLE = "riscv32-unknown-elf"
+GCC_NAMES: tuple[str, ...] = (
+    "riscv64-unknown-elf-gcc",
+    "riscv32-unknown-elf-gcc",
+    "riscv-none-elf-gcc",
+)
+CHOICES_OF_MACHINE = r"rv32|riscv32\b"
 DATA_LAYOUT = "e-m:e-p:32:32-i64:64-n32-S128"
 ABI = "ilp32"
 CPU = "generic-rv32"
@@ -63,8 +70,11 @@ def target_flags(isa: str) -> tuple[str, ...]:
 
 
 def back_end_flags(module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:
-    guard = llvm_flags("-disable-constant-hoisting") if _risks_a_wrong_product(module) else ()
-    return (f"-mtune={scheduler.tuning}", *guard)
+    return (f"-mtune={scheduler.tuning}", *workarounds(module))
+
+
+def workarounds(module: ir.Module) -> tuple[str, ...]:
+    return llvm_flags("-disable-constant-hoisting") if _risks_a_wrong_product(module) else ()
 
 
 def _risks_a_wrong_product(module: ir.Module) -> bool:

@@ -1,0 +1,174 @@
+"""The code that each recipe gives without a profile, with a set applied to it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from autoise import ir
+from autoise.driver.matching import InstructionAt, Matched, SetMatcher
+from autoise.driver.rates import gains_by_lanes
+from autoise.llvm import recipes
+from autoise.llvm.recipes import Recipe
+from autoise.llvm.transforms import with_closed_loops, with_edge_blocks
+from autoise.model.instruction import loops_among
+from autoise.passes import lanes
+from autoise.passes.lanes import LaneSite
+from autoise.passes.lanes.loops import MAX_UNROLLING
+from autoise.passes.legalize import legalize
+from autoise.passes.static_weights import USUAL, Guesses, with_estimated_weights
+from autoise.passes.whole_loops.issuing import with_loops_issued
+from autoise.search.loop_choice import best_offers
+from autoise.search.whole_loops import Conversions, Offer, hot_loops
+from autoise.stages.optimising import optimised, reusing, weighed_with_hot_paths_apart
+
+# A loop instruction may have been made of the usual way round a loop, which only a run can tell.
+_GUESSES_AT_HOT_PATHS = (
+    Guesses(equality=1 / 2),
+    Guesses(equality=1 / 64),
+    Guesses(equality=1 / 64, inner_search_trips=1),
+)
+
+
+class Form(NamedTuple):
+    """A module with words and new instructions."""
+
+    module: ir.Module
+    matched: Sequence[Matched]
+
+
+class FormMaker:
+    """For one source file and one set."""
+
+    def __init__(self, matcher: SetMatcher, machine: Sequence[str], place: str) -> None:
+        self._matcher, self._machine, self._place = matcher, machine, place
+        self._loops = loops_among(matcher.instructions)
+
+    def optimised(self, recipe: Recipe, module: ir.Module) -> ir.Module:
+        return optimised(module, recipe, self._matcher.core, self._place, self._machine)
+
+    def made(self, source: ir.Module, name: str) -> Form:
+        """By the recipe of that name, which starts with one for whole loops if the set has any."""
+        first, _, second = name.rpartition(" + ")
+        last = recipes.BY_NAME.get(second, recipes.BY_NAME["unrolled"])
+        if not self._loops:
+            return self._by_recipe(source, last)
+        rolling = (
+            last
+            if last is recipes.SMALL
+            else recipes.BY_NAME.get(first, recipes.FOR_WHOLE_LOOPS[0])
+        )
+        if rolling is recipes.LANES_FOR_WHOLE_LOOPS:
+            module, offers = self._with_laned_loops(source)
+        else:
+            module, offers = self._with_offers(self.optimised(rolling, source))
+        if not offers:
+            return self._by_recipe(source, last)
+        issued = with_loops_issued(module, [offer.site for offer in offers])
+        form = self._by_recipe(
+            legalize(issued, self._matcher.instructions, self._matcher.core), last
+        )
+        names = form.module.functions.keys()
+        return form._replace(matched=[*form.matched, *_as_matched(module, offers, names)])
+
+    def _by_recipe(self, source: ir.Module, recipe: Recipe) -> Form:
+        if recipe not in recipes.BY_PROFILE:
+            return self._applied(self.optimised(recipe, source))
+        if recipe is recipes.REUSING:
+            rolled = self._before_lanes(source)
+            return self._applied(self.optimised(recipe, reusing(rolled, _weighed) or rolled))
+        rolled = _weighed(with_edge_blocks(self._before_lanes(source)))
+        sites = _sites_of(rolled)
+        chosen = [site for site in sites if site.has_lanes and recipe is recipes.LANES]
+        form = self._with_lanes_at(rolled, sites, chosen)
+        gaining = [
+            site for site in chosen if gains_by_lanes(site, rolled, form.matched, self._matcher)
+        ]
+        return form if gaining == chosen else self._with_lanes_at(rolled, sites, gaining)
+
+    def _with_lanes_at(
+        self, rolled: ir.Module, sites: Sequence[LaneSite], chosen: Sequence[LaneSite]
+    ) -> Form:
+        module = lanes.with_lanes(rolled, chosen, MAX_UNROLLING)
+        module = lanes.with_unrolling(module, [site for site in sites if site not in chosen])
+        return self._applied(self.optimised(recipes.LANES, module))
+
+    def _before_lanes(self, source: ir.Module) -> ir.Module:
+        module = self.optimised(recipes.BEFORE_LANES, source)
+        marked = lanes.with_short_loops_marked(module)
+        return module if marked is module else self.optimised(recipes.BEFORE_LANES, marked)
+
+    def _with_laned_loops(self, source: ir.Module) -> tuple[ir.Module, list[Offer]]:
+        """Lanes stay only in the loops that an instruction then takes."""
+        rolled = _weighed(with_edge_blocks(self._before_lanes(source)))
+
+        def with_lanes_at(sites: Sequence[LaneSite]) -> tuple[ir.Module, list[Offer]]:
+            laned = lanes.with_lanes(rolled, sites)
+            return self._with_offers(self.optimised(recipes.LANES_FOR_WHOLE_LOOPS, laned))
+
+        sites = [site for site in _sites_of(rolled) if site.has_lanes]
+        module, offers = with_lanes_at(sites)
+        lines = {line.line for offer in offers for line in offer.hot.lines}
+        taken = [site for site in sites if any(line in lines for _, line in site.lines)]
+        return (module, offers) if taken == sites or not offers else with_lanes_at(taken)
+
+    def _with_offers(self, rolled: ir.Module) -> tuple[ir.Module, list[Offer]]:
+        """Under the guess with which the most of the set's loops match."""
+        closed, tried = with_closed_loops(rolled), []
+        for guesses in _GUESSES_AT_HOT_PATHS:
+
+            def weigh(module: ir.Module, guesses: Guesses = guesses) -> ir.Module:
+                return _weighed(module, guesses)
+
+            module = weigh(closed)
+            if guesses is not _GUESSES_AT_HOT_PATHS[0]:
+                if (apart := weighed_with_hot_paths_apart(module, weigh)) is module:
+                    continue
+                module = apart
+            tried.append((module, self._offers(module)))
+            if _kinds(tried[-1]) == len(self._loops):
+                break
+        return max(tried, key=_kinds)
+
+    def _offers(self, weighed: ir.Module) -> list[Offer]:
+        prices, counts = self._matcher.prices, sorted({m.ports.inputs for m in self._loops})
+        conversions = Conversions(hot_loops(weighed, prices), counts)
+        return best_offers(o for member in self._loops for o in conversions.offers(member, prices))
+
+    def _applied(self, module: ir.Module) -> Form:
+        matched = [self._matcher.matched(f, module.variables) for f in module.functions.values()]
+        return Form(module.changed(found.function for found in matched), matched)
+
+
+def _weighed(module: ir.Module, guesses: Guesses = USUAL) -> ir.Module:
+    return module.mapped(lambda function: with_estimated_weights(function, guesses))
+
+
+def _sites_of(weighed: ir.Module) -> list[LaneSite]:
+    """No function is known to be hotter than another, so each is looked at alone."""
+    alone = (ir.Module({name: f}, weighed.variables) for name, f in weighed.functions.items())
+    return [site for module in alone for site in lanes.sites_of(module)]
+
+
+def _kinds(tried: tuple[ir.Module, list[Offer]]) -> int:
+    return len({offer.site.instruction for offer in tried[1]})
+
+
+def _as_matched(
+    module: ir.Module, offers: Sequence[Offer], remaining: Collection[str]
+) -> Iterator[Matched]:
+    """A function that has since been inlined counts for its callers."""
+    for offer in offers:
+        function, origin = offer.hot.loop.function, _first_origin(offer)
+        use = InstructionAt(offer.site.instruction.name, origin)
+        found = Matched(function, function, module.variables, frozenset([use]), 1)
+        callers = (
+            [function.name]
+            if function.name in remaining
+            else module.call_graph.predecessors(function.name)
+        )
+        yield from (replace(found, function=module.functions[name]) for name in callers)
+
+
+def _first_origin(offer: Offer) -> ir.Origin | None:
+    loop = offer.hot.loop
+    return next((n.origin for n in (loop.latch.terminator, *loop.nodes) if n.source_line), None)

@@ -1,0 +1,113 @@
+"""Weighs, lowers, matches and applies, for one function that nobody has run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from autoise import ir
+from autoise.driver.likeness import may_match
+from autoise.model.core import Core
+from autoise.model.dataflow import COST_PER_CYCLE
+from autoise.model.instruction import Instruction
+from autoise.model.prices import Prices
+from autoise.passes.apply import apply
+from autoise.passes.counted_loops import counted_loops
+from autoise.passes.edges import with_blocks_on_edges
+from autoise.passes.flattening import lowered_flat
+from autoise.passes.loop_bodies import rolled_loop
+from autoise.passes.static_weights import with_estimated_weights
+from autoise.passes.words import LoweredFunction, lower
+from autoise.search.graph import Graph
+from autoise.stages import proposers
+from autoise.stages.costs import SearchSpace
+from autoise.stages.loops import MAX_UNROLLED_SIZE
+from autoise.stages.proposers import Proposal
+from autoise.state.moves import moves_of
+
+Variables = Mapping[str, ir.Variable]
+
+
+class InstructionAt(NamedTuple):
+    """An instruction, by its name, and a place where it is used."""
+
+    name: str
+    origin: ir.Origin | None
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """A function with the set applied."""
+
+    function: ir.Function
+    """With words and new instructions, if it has uses."""
+    before: ir.Function
+    variables: Variables
+    uses: frozenset[InstructionAt] = frozenset()
+    share_saved: float = 0
+    """Modelled: of its time."""
+
+
+class SetMatcher:
+    """For a set's instructions that are no loops over arrays."""
+
+    def __init__(self, instructions: Sequence[Instruction], core: Core) -> None:
+        self.instructions, self.core, self.prices = instructions, core, Prices.in_cycles(core)
+        self._issued = [member for member in instructions if not member.repetition]
+        self._moves = [member for member in self._issued if moves_of(member)]
+
+    def matched(self, function: ir.Function, variables: Variables) -> Matched:
+        likely = [m for m in self._issued if m not in self._moves and may_match(m, [function])]
+        if function.is_optnone or not likely:
+            return Matched(function, function, variables)
+        if uses_state := any(member.state for member in likely):
+            likely = [member for member in self._issued if member.state or member in likely]
+        weighed = with_estimated_weights(with_blocks_on_edges(function) if uses_state else function)
+        proposals = [*self._proposals(weighed, variables, likely)]
+        best = min(proposals, key=lambda pair: pair[1], default=None)
+        if not best or best[1] >= best[2]:
+            return Matched(function, weighed, variables)
+        (proposal, after, before), module = best, ir.Module({function.name: function})
+        applied = apply(module, proposal.graph.replacements(proposal.select())).functions[
+            function.name
+        ]
+        computing = {member.name for member in likely if member not in self._moves}
+        customs = (n for n in applied.nodes if isinstance(n, ir.Custom) and n.op in computing)
+        uses = frozenset(InstructionAt(node.op, _origin_of(node)) for node in customs)
+        return Matched(applied if uses else function, weighed, variables, uses, 1 - after / before)
+
+    def _proposals(
+        self, function: ir.Function, variables: Variables, instructions: Sequence[Instruction]
+    ) -> Iterator[tuple[Proposal, float, float]]:
+        """Each with its modelled cycles, and those of the function as it is."""
+        if not (lowered := lower(function, variables)):
+            return
+        plain = Graph([lowered], self.prices)
+        before = plain.fixed_cycles + plain.arithmetic_cycles
+        ways = proposers.matching(instructions)
+        graphs = [plain]
+        if ways[0].wants_loops and (flat := _with_loops_flat(function, variables, instructions)):
+            graphs.append(Graph([flat], self.prices))
+        for graph in graphs:
+            total = graph.fixed_cycles + graph.arithmetic_cycles
+            for proposal in (own for way in ways for own in way.propose(SearchSpace(graph, 0))):
+                if not proposal.loops_not_held():
+                    yield proposal, total - sum(proposal.select().savings) / COST_PER_CYCLE, before
+
+
+def _with_loops_flat(
+    function: ir.Function, variables: Variables, instructions: Sequence[Instruction]
+) -> LoweredFunction | None:
+    """With the counted loops unrolled that are short enough for an instruction to hold."""
+    longest, labels, size = max(len(member.datapath.steps) for member in instructions), set(), 0
+    for loop in counted_loops(function, variables):
+        fits = loop.trips <= longest and size + loop.unrolled_size <= MAX_UNROLLED_SIZE
+        if fits and loop.unrolled_size <= 4 * longest and rolled_loop(loop, variables):
+            labels.add(loop.block.label)
+            size += loop.unrolled_size
+    return lowered_flat(function, labels, variables) if labels else None
+
+
+def _origin_of(node: ir.Node) -> ir.Origin | None:
+    """Its own, or that of the nearest code which has a line."""
+    nearby = (node, *node.operands, *node.block.nodes[node.position :], *node.block.nodes)
+    return next((other.origin for other in nearby if other.source_line), None)

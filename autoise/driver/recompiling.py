@@ -1,0 +1,119 @@
+"""Compiles some functions again, as the set was found, and keeps those that then gain by it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import networkx as nx
+
+from autoise import ir
+from autoise.driver.forms import Form, FormMaker
+from autoise.driver.likeness import may_match
+from autoise.driver.matching import Matched, SetMatcher
+from autoise.llvm import clang, parts, recipes
+from autoise.llvm.transforms import without_inferred_effects
+from autoise.model.instruction import Finding, InstructionSet, loops_among
+from autoise.passes.legalize import for_the_back_end, legalize
+from autoise.passes.origins import with_origins
+from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN
+
+# In unoptimised IR instructions: what is tried in a file, besides the functions that the set names.
+_TRIED_IN_ANY_FILE = 2500
+_TRIED_SHARE = 0.05
+# Without a loop, a smaller function is better inlined into its callers.
+_LEAST_SIZE = 250
+# Of the modelled time of a function that the set does not name.
+_WORTH_THE_SIZE = 0.15
+_MAX_SIZE = 30_000
+
+
+class Part(NamedTuple):
+    """Functions that are ready for the back end."""
+
+    module: ir.Module
+    functions: Collection[str]
+    """Those that take the place of their namesakes. It also has copies of their callees."""
+    matched: Sequence[Matched]
+
+
+class Recompiler:
+    """For one source file."""
+
+    def __init__(
+        self, saved: InstructionSet, matcher: SetMatcher, machine: Sequence[str], place: str
+    ) -> None:
+        self._saved, self._matcher = saved, matcher
+        self._forms = FormMaker(matcher, machine, place)
+        self._named = {finding.function: finding for finding in saved.found_in}
+
+    def parts_of(self, written: ir.Module, for_size: bool) -> list[Part]:
+        """For size, nothing is unrolled or inlined, so only loop instructions need this."""
+        if for_size and not loops_among(self._saved.instructions):
+            return []
+        whole, groups = parts.Divisible(written), defaultdict[Finding, list[str]](list)
+        usual = next(iter(self._named.values()), Finding(function="", recipe=self._saved.recipe))
+        for name in self._candidates(whole):
+            way = (
+                Finding(function="", recipe=recipes.SMALL.name)
+                if for_size
+                else self._named.get(name, usual)
+            )
+            groups[way.model_copy(update={"function": ""})].append(name)
+        return [part for way, names in groups.items() if (part := self._part(whole, names, way))]
+
+    def _candidates(self, whole: parts.Divisible) -> list[str]:
+        """The functions that the set names; then the smallest that might use it, up to a limit."""
+        chosen, sizes = [], {}
+        for name in whole.module.functions:
+            if name not in self._named and not whole.is_entry(name):
+                continue
+            code = whole.with_callees(name)
+            size = sum(function.size for function in code)
+            is_likely = any(may_match(member, code) for member in self._saved.instructions)
+            if is_likely and whole.can_be_apart(name):
+                if name in self._named:
+                    chosen.append(name)
+                elif size >= _LEAST_SIZE or whole.has_loop(name):
+                    sizes[name] = size
+        # A caller of a named function would only repeat it.
+        others = (n for n in sizes if not any(f.name in chosen for f in whole.with_callees(n)))
+        left = _TRIED_IN_ANY_FILE + _TRIED_SHARE * whole.module.size
+        fitting = [
+            n for n in sorted(others, key=sizes.__getitem__) if (left := left - sizes[n]) >= 0
+        ]
+        return chosen + fitting
+
+    def _part(self, whole: parts.Divisible, names: list[str], way: Finding) -> Part | None:
+        tuning = f'"tune-cpu"="{way.tuning}"' if way.tuning else ""
+        source = whole.part_with(names, tuning).mapped(with_origins)
+        try:
+            form = self._forms.made(source, way.recipe)
+            if form.module.size > _MAX_SIZE or not (kept := self._gaining(form, names)):
+                return None
+            module = parts.with_only(self._legal(form.module), names, kept)
+            if way.second_pass and module.inlined_size <= MAX_SIZE_TO_FLATTEN:
+                again = self._forms.optimised(recipes.FLAT, without_inferred_effects(module))
+                module = again if again.size <= _MAX_SIZE else module
+        except clang.TooMuchWork:
+            return None
+        called = {callee for name in kept for callee in _with_callees(form.module, name, names)}
+        matched = [found for found in form.matched if found.function.name in called]
+        return Part(for_the_back_end(module, self._matcher.core), kept, matched)
+
+    def _legal(self, module: ir.Module) -> ir.Module:
+        return legalize(module, self._saved.instructions, self._matcher.core)
+
+    def _gaining(self, form: Form, names: Collection[str]) -> list[str]:
+        shares = {found.function.name: found.share_saved for found in form.matched if found.uses}
+
+        def gains(name: str) -> bool:
+            own = (shares.get(callee, 0) for callee in _with_callees(form.module, name, names))
+            return max(own) > (0 if name in self._named else _WORTH_THE_SIZE)
+
+        return [*filter(gains, names)]
+
+
+def _with_callees(module: ir.Module, name: str, entries: Collection[str]) -> set[str]:
+    """As far as the part's other entries."""
+    calls = module.call_graph.subgraph(module.functions.keys() - set(entries) | {name})
+    return {name, *nx.descendants(calls, name)}

@@ -1,0 +1,111 @@
+"""Takes one source file from the front end to the IR that the back end gets."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+
+from autoise import ir
+from autoise.driver import remarks
+from autoise.driver.command_line import CommandLine, Input
+from autoise.driver.matching import Matched, SetMatcher
+from autoise.driver.recompiling import Part, Recompiler
+from autoise.driver.toolchain import Toolchain
+from autoise.llvm import parts
+from autoise.llvm.reader import read
+from autoise.llvm.writer import write
+from autoise.model.core import Core
+from autoise.model.instruction import InstructionSet
+from autoise.passes import carries
+from autoise.passes.interrupts import with_context_saved
+from autoise.passes.legalize import legalize
+from autoise.targets.target import target_of
+
+# Asking for a remark makes clang keep each operation's line, even without debug information.
+_TO_IR = ("-S", "-emit-llvm", "-o", "-", "-Rpass-analysis=^autoise$")
+_WITH_PLAIN_VARIABLES = ("-Xclang", "-fexperimental-assignment-tracking=disabled")
+_NO_PASSES = ("-Xclang", "-disable-llvm-passes")
+# Code that another recipe optimises would escape these.
+_INSTRUMENTS = re.compile(r"-f(sanitize|profile-|instrument-|xray).*|--coverage|-pg")
+
+
+class TranslationUnit:
+    """A source file, and the set to use in it."""
+
+    def __init__(
+        self, source: Input, line: CommandLine, tools: Toolchain, saved: InstructionSet, core: Core
+    ) -> None:
+        self._source, self._line, self._tools, self._saved = source, line, tools, saved
+        self._core = core = core.model_copy(update={"reserved": saved.reserved})
+        self._level = "0" if (level := line.last("-O")) is None else level
+        self._matcher = SetMatcher(saved.instructions, core)
+        self.back_end_flags: tuple[str, ...] = ("-w",)
+        """For the last step, once it is rewritten. The first has shown the warnings."""
+
+    def rewritten(self, dependency_flags: Sequence[str]) -> str | None:
+        """None if the set changes nothing in it, so that clang can compile it alone."""
+        line, level = self._line, self._level
+        flags = (*_TO_IR, *_WITH_PLAIN_VARIABLES, *_NO_PASSES, *dependency_flags)
+        written = read(self._tools.compiled(self._source, *flags).decode())
+        if (
+            level == "0"
+            and not _has_handlers(written)
+            and not line.asks_for_remarks("-Rpass-missed=")
+        ):
+            return None
+        recompiler = Recompiler(
+            self._saved, self._matcher, self._tools.machine_flags, self._source.path
+        )
+        may_recompile = level not in ("0", "g") and not any(map(_INSTRUMENTS.match, line.flags))
+        apart = recompiler.parts_of(written, for_size=level in ("s", "z")) if may_recompile else []
+        optimised = self._optimised(written, apart)
+        skipped = {name for part in apart for name in part.functions}
+        matched = [
+            self._matcher.matched(f, optimised.variables)
+            for f in optimised.functions.values()
+            if f.name not in skipped
+        ]
+        self._remark([*matched, *(found for part in apart for found in part.matched)])
+
+        changed = optimised.changed(found.function for found in matched if found.uses)
+        module = legalize(changed, self._saved.instructions, self._core)
+        module = module.changed(
+            _with_carries(module.functions[m.function.name]) for m in matched if m.uses
+        )
+        for part in apart:
+            module = parts.joined(module, part.module)
+        module = parts.with_linkage_of(written, module) if apart else module
+        if _has_handlers(module):
+            module = with_context_saved(module, self._saved.instructions, self._core)
+        if module is optimised:
+            return None
+        target = target_of(self._core)
+        self.back_end_flags += (*_NO_PASSES, *target.workarounds(module))
+        return write(module) + parts.top_level_assembly(target.PRELUDE)
+
+    def _optimised(self, written: ir.Module, apart: Sequence[Part]) -> ir.Module:
+        """As the user asks, but for the functions that are compiled apart."""
+        flags = (*_TO_IR, *_WITH_PLAIN_VARIABLES, "-w", "-Rno-pass", "-Rno-pass-missed")
+        if not apart:
+            return read(self._tools.compiled(self._source, *flags).decode())
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ll") as rest:
+            rest.write(write(parts.rest_of(written, [part.module for part in apart])))
+            rest.flush()
+            return read(self._tools.compiled(Input(rest.name, "ir"), *flags).decode())
+
+    def _remark(self, matched: Sequence[Matched]) -> None:
+        found = list[remarks.Remark]()
+        if self._line.asks_for_remarks("-Rpass="):
+            found += remarks.of_uses(matched)
+        if self._line.asks_for_remarks("-Rpass-missed="):
+            found += remarks.of_misses(matched, self._saved, self._level)
+        for remark in sorted(set(found)):
+            print(remark.shown(self._source.path), file=sys.stderr)
+
+
+def _has_handlers(module: ir.Module) -> bool:
+    return any(function.is_interrupt_handler for function in module.functions.values())
+
+
+def _with_carries(function: ir.Function) -> ir.Function:
+    return carries.from_high_words(carries.with_plain_carries(function))

@@ -1,0 +1,266 @@
+"""Takes some functions out of a module, to be optimised apart, and joins them to the rest again.
+
+What the two share, such as a static variable, is visible to both until they are joined.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+import networkx as nx
+
+from autoise import ir
+from autoise.llvm import syntax
+from autoise.llvm.library import after_pass
+from autoise.llvm.reader import read
+from autoise.llvm.syntax import NAME
+from autoise.llvm.writer import write
+
+_LINKAGE = (
+    r"(?:(?:private|internal|available_externally|linkonce(?:_odr)?|weak(?:_odr)?|common|appending"
+    r"|external|extern_weak|dso_local|dso_preemptable|hidden|protected) )*"
+)
+_SYMBOL = re.compile(
+    rf"^(?:(?P<keyword>define |declare )(?:!dbg !\d+ )?(?P<of_function>{_LINKAGE})"
+    rf"(?P<function>[^@\n]*@(?P<called>{NAME})\(.*)"
+    rf"|@(?P<named>{NAME}) = (?P<of_variable>{_LINKAGE})(?P<variable>.*))$",
+    re.MULTILINE,
+)
+_COMDAT = re.compile(rf",? comdat(\(\${NAME}\))?(?=[ ,]|$)")
+_FIRST_ATTRIBUTES = re.compile(r"(?= #\d+(?: |$))")
+
+
+class Symbol(NamedTuple):
+    """The line that defines or declares a function, a variable or an alias."""
+
+    name: str
+    keyword: str
+    """`define ` or `declare ` for a function."""
+    linkage: str
+    """With its visibility."""
+    rest: str
+
+    @property
+    def line(self) -> str:
+        return (self.keyword or f"{syntax.global_name(self.name)} = ") + self.linkage + self.rest
+
+    @property
+    def is_local(self) -> bool:
+        return self.linkage.startswith(("internal", "private"))
+
+    @property
+    def is_declared(self) -> bool:
+        return self.keyword == "declare " or self.linkage.startswith("extern")
+
+    @property
+    def is_alias(self) -> bool:
+        return not self.keyword and bool(re.match(r"(\w+(\(\w+\))? )*?(alias|ifunc) ", self.rest))
+
+    @property
+    def visible(self) -> "Symbol":
+        """To the other part of its module."""
+        return self._replace(linkage="hidden ") if self.is_local else self
+
+    @property
+    def borrowed(self) -> "Symbol":
+        """As a copy for the optimiser to look at, of which no code is made."""
+        visibility = re.findall(r"dso_local |hidden |protected ", self.visible.linkage)
+        linkage = "".join(["available_externally ", *visibility])
+        return self._replace(linkage=linkage, rest=_COMDAT.sub("", self.rest))
+
+    def with_attributes(self, attributes: str) -> "Symbol":
+        return self._replace(rest=_FIRST_ATTRIBUTES.sub(f" {attributes}", self.rest, count=1))
+
+
+def opcodes(function: ir.Function) -> set[str]:
+    """Its instructions' and its intrinsics', without reading its blocks if no pass has."""
+    if isinstance(function.body, ir.Definition):
+        return set(
+            re.findall(r"(?:^  (?:%\S+ = )?|@llvm\.)(\w+)", function.body.text, re.MULTILINE)
+        )
+    ops = {"icmp" if n.op in ir.COMPARISONS else n.op.partition(".")[0] for n in function.nodes}
+    return ops | {type(node).__name__.lower() for node in function.nodes}
+
+
+def is_replaceable(function: ir.Function) -> bool:
+    """Whether the linker may take another file's in its place."""
+    return bool(re.match(r"define (weak|linkonce)", function.spelling))
+
+
+def with_volatile_assembly(module: ir.Module, names: Iterable[str]) -> ir.Module:
+    """In these functions, no inline assembly can be moved past any other."""
+    module = read(text := write(module))
+    for name in names:
+        old = _text_of(module.functions[name])
+        text = text.replace(old, re.sub(r'(?m)^([^"\n]* asm )(?=")', r"\1sideeffect ", old))
+    return read(text)
+
+
+def top_level_assembly(lines: Iterable[str]) -> str:
+    """To be added to a module's text."""
+    return "".join(f"\nmodule asm {syntax.quote(line.encode())}" for line in lines)
+
+
+class Divisible:
+    """A module as the front end wrote it."""
+
+    def __init__(self, module: ir.Module) -> None:
+        self.module, self._symbols = module, _symbols(module)
+        self._references: nx.DiGraph[str] = nx.DiGraph()
+        self._references.add_nodes_from(self._symbols)
+        self._taken = set[str]()
+        for name, symbol in self._symbols.items():
+            is_function = name in module.functions
+            text = (
+                _text_of(module.functions[name]).partition("\n")[2] if is_function else symbol.rest
+            )
+            for other, call in re.findall(rf"@({NAME})(\(?)", text):
+                self._taken.update([syntax.text_of_string(other)] * (not call))
+                if is_function or symbol.is_alias:
+                    self._references.add_edge(name, syntax.text_of_string(other))
+
+    def is_entry(self, name: str) -> bool:
+        """Whether it can be called from outside the module, or through a pointer."""
+        return not self._symbols[name].is_local or name in self._taken
+
+    def with_callees(self, name: str) -> list[ir.Function]:
+        reached = sorted({name, *nx.descendants(self._references, name)})
+        return [self.module.functions[other] for other in reached if other in self.module.functions]
+
+    def has_loop(self, name: str) -> bool:
+        return any("!llvm.loop" in _text_of(function) for function in self.with_callees(name))
+
+    def can_be_apart(self, name: str) -> bool:
+        symbol, callees = self._symbols[name], self.with_callees(name)
+        neighbours = (*nx.descendants(self._references, name), *self._references.predecessors(name))
+        group = re.search(r" (#\d+)(?: |$)", symbol.rest)
+        attributes = group and re.search(rf"(?m)^attributes {group[1]} = .*", self.module.spelling)
+        return not (
+            not attributes
+            or re.search(r" (alwaysinline|naked|optnone|minsize) ", attributes[0])
+            or symbol.linkage.startswith("available_externally")
+            or any(function.has_label_values for function in callees)
+            or any(self._symbols[other].is_alias for other in neighbours if other in self._symbols)
+        )
+
+    def part_with(self, names: Collection[str], attributes: str = "") -> ir.Module:
+        """These functions, which get the attributes, with copies of all that they may inline."""
+        constants = (
+            self._never_written()
+            if any(v.is_local and not v.is_constant for v in self.module.variables.values())
+            else set()
+        )
+
+        def changed(symbol: Symbol) -> Symbol | None:
+            is_weak = bool(re.match(r"(weak|linkonce) ", symbol.linkage))
+            if symbol.linkage.startswith("appending"):
+                return None
+            if symbol.is_alias:
+                return symbol._replace(linkage="external ", rest="global i8")
+            if symbol.name in names:
+                linkage = symbol.visible.linkage.replace("linkonce", "weak")
+                return symbol._replace(linkage=linkage).with_attributes(f"noinline {attributes}")
+            if symbol.is_declared or re.match(r"available_externally|linkonce_odr", symbol.linkage):
+                return symbol
+            if symbol.keyword and (is_weak or symbol.name in self._taken):
+                return symbol.borrowed.with_attributes("noinline") if is_weak else symbol.borrowed
+            if symbol.keyword:
+                return symbol._replace(linkage="internal ", rest=_COMDAT.sub("", symbol.rest))
+            if symbol.is_local and symbol.rest.startswith("unnamed_addr constant"):
+                return symbol
+            if is_weak or symbol.name in constants:
+                kind = "global" if is_weak else "constant"
+                symbol = symbol._replace(
+                    rest=re.sub(r"\b(global|constant)\b", kind, symbol.rest, count=1)
+                )
+            return symbol.borrowed
+
+        text = re.sub(r"(?m)^module asm .*\n", "", _with_symbols(self.module, changed))
+        # The rest describes the variables and the macros to the debugger.
+        text = re.sub(
+            r"(?m)^.*!DICompileUnit\(.*",
+            lambda unit: re.sub(r", (globals|macros|imports): !\d+", "", unit[0]),
+            text,
+        )
+        return read(after_pass(text, "global_dead_code_eliminate"))
+
+    def _never_written(self) -> set[str]:
+        variables = read(after_pass(write(self.module), "global_opt")).variables
+        return {name for name, own in variables.items() if own.is_constant and own.is_local}
+
+
+def with_only(part: ir.Module, entries: Collection[str], kept: Collection[str]) -> ir.Module:
+    """A part without those of its entries that are not kept, which the rest then defines."""
+    dropped = set(entries).difference(kept)
+    text = _with_symbols(part, lambda symbol: symbol.borrowed if symbol.name in dropped else symbol)
+    return read(after_pass(text, "global_dead_code_eliminate"))
+
+
+def rest_of(module: ir.Module, parts: Iterable[ir.Module]) -> ir.Module:
+    """The module that they were taken from, with all that they need from it kept whole."""
+    theirs = [symbol for part in parts for symbol in _symbols(part).values() if not symbol.is_local]
+    defined = {
+        s.name
+        for s in theirs
+        if s.keyword == "define " and not re.match("available|linkonce", s.linkage)
+    }
+    needed = {symbol.name for symbol in theirs}
+
+    def changed(symbol: Symbol) -> Symbol:
+        if symbol.name in defined:
+            return symbol.borrowed.with_attributes("noinline")
+        return symbol.visible if symbol.name in needed else symbol
+
+    return read(_with_symbols(module, changed))
+
+
+def joined(rest: ir.Module, part: ir.Module) -> ir.Module:
+    """As one unit of debug information."""
+    context = llvm.create_context()
+    whole, other = (llvm.parse_assembly(write(module), context) for module in (rest, part))
+    whole.link_in(other)
+    text = str(whole)
+    if units := re.search(r"(?m)^!llvm\.dbg\.cu = !\{(!\d+), (!\d+)\}$", text):
+        text = text.replace(units[0], f"!llvm.dbg.cu = !{{{units[1]}}}")
+        text = re.sub(rf"(?m)^{units[2]} = .*\n", "", text)
+        text = re.sub(rf"\b(unit|scope): {units[2]}\b", rf"\1: {units[1]}", text)
+    return read(text)
+
+
+def with_linkage_of(original: ir.Module, module: ir.Module) -> ir.Module:
+    """Undoes what the division has made visible, and drops what nothing needs any more."""
+    before = _symbols(original)
+
+    def changed(symbol: Symbol) -> Symbol:
+        old = before.get(symbol.name)
+        is_defined = not symbol.is_declared and not symbol.linkage.startswith("available")
+        is_changed = old and (old.is_local or old.linkage.startswith("linkonce"))
+        return symbol._replace(linkage=old.linkage) if old and is_changed and is_defined else symbol
+
+    return read(after_pass(_with_symbols(module, changed), "global_dead_code_eliminate"))
+
+
+def _text_of(function: ir.Function) -> str:
+    assert isinstance(function.body, ir.Definition), "no pass has run since it was read"
+    return function.body.text
+
+
+def _symbol(line: re.Match[str]) -> Symbol:
+    if line["keyword"]:
+        name, linkage, rest = line["called"], line["of_function"], line["function"]
+    else:
+        name, linkage, rest = line["named"], line["of_variable"], line["variable"]
+    return Symbol(syntax.text_of_string(name), line["keyword"] or "", linkage, rest)
+
+
+def _symbols(module: ir.Module) -> Mapping[str, Symbol]:
+    return {symbol.name: symbol for symbol in map(_symbol, _SYMBOL.finditer(write(module)))}
+
+
+def _with_symbols(module: ir.Module, change: Callable[[Symbol], Symbol | None]) -> str:
+    def changed(line: re.Match[str]) -> str:
+        new = change(old := _symbol(line))
+        return "" if new is None else line[0] if new == old else new.line
+
+    return _SYMBOL.sub(changed, write(module))

@@ -1,0 +1,47 @@
+"""The steps of the recipes that need no run of the program, once they are told how to weigh it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from autoise import ir
+from autoise.llvm import clang, recipes
+from autoise.llvm.recipes import Recipe
+from autoise.llvm.transforms import with_blocks_merged, with_closed_loops, with_edge_blocks
+from autoise.model.core import Core
+from autoise.passes import lanes, secrets
+from autoise.passes.whole_loops.hot_paths import with_hot_paths_apart
+from autoise.passes.whole_loops.reuse import with_hot_loops_reusing
+
+Weigher = Callable[[ir.Module], ir.Module]
+
+MAX_SIZE_TO_FLATTEN = 8000
+"""In IR instructions. The flat recipe can multiply that, and LLVM's time grows faster still."""
+
+
+def optimised(
+    module: ir.Module, recipe: Recipe, core: Core, place: str, machine: Sequence[str] = ()
+) -> ir.Module:
+    """With no branch that the source does not have, if that can be helped."""
+    made = clang.optimise(module, recipe, core, place, machine)
+    if not secrets.has_unwritten(made, ("if",)):
+        return made
+    # A select on a value that a loop does not change becomes a branch between two loops.
+    recipe = replace(recipe, flags=recipe.flags + recipes.NO_UNSWITCHING)
+    with_selects = clang.optimise(module, recipe, core, place, machine)
+    return with_selects if secrets.has_unwritten(with_selects, secrets.CHOICES) else made
+
+
+def weighed_with_hot_paths_apart(weighed: ir.Module, weigh: Weigher) -> ir.Module:
+    """Of a module with closed loops."""
+    apart = weighed.mapped(with_hot_paths_apart)
+    return weighed if apart is weighed else weigh(with_closed_loops(with_blocks_merged(apart)))
+
+
+def reusing(rolled: ir.Module, weigh: Weigher) -> ir.Module | None:
+    """What the recipe of that name is given. None if no hot loop would change."""
+    weighed = weigh(with_closed_loops(rolled))
+    module = with_hot_loops_reusing(weighed_with_hot_paths_apart(weighed, weigh))
+    if module is weighed:
+        return None
+    module = weigh(with_edge_blocks(with_blocks_merged(module)))
+    return lanes.with_unrolling(module, lanes.sites_of(module))
