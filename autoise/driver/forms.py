@@ -1,7 +1,8 @@
 """The code that each recipe gives without a profile, with a set applied to it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from autoise import ir
@@ -15,17 +16,23 @@ from autoise.passes import lanes
 from autoise.passes.lanes import LaneSite
 from autoise.passes.lanes.loops import MAX_UNROLLING
 from autoise.passes.legalize import legalize
-from autoise.passes.static_weights import USUAL, Guesses, with_estimated_weights
+from autoise.passes.static_weights import (
+    USUAL,
+    Guesses,
+    LoopKey,
+    mean_trips,
+    with_estimated_weights,
+)
 from autoise.passes.whole_loops.issuing import with_loops_issued
 from autoise.search.loop_choice import best_offers
 from autoise.search.whole_loops import Conversions, Offer, hot_loops
-from autoise.stages.optimising import optimised, reusing, weighed_with_hot_paths_apart
+from autoise.stages.optimising import reusing, weighed_with_hot_paths_apart
 
 # A loop instruction may have been made of the usual way round a loop, which only a run can tell.
 _GUESSES_AT_HOT_PATHS = (
     Guesses(equality=1 / 2),
     Guesses(equality=1 / 64),
-    Guesses(equality=1 / 64, inner_search_trips=1),
+    Guesses(equality=1 / 64, has_brief_searches=True),
 )
 
 
@@ -37,17 +44,23 @@ class Form(NamedTuple):
 
 
 class FormMaker:
-    """For one source file and one set."""
+    """For one unoptimised module."""
 
-    def __init__(self, matcher: SetMatcher, machine: Sequence[str], place: str) -> None:
-        self._matcher, self._machine, self._place = matcher, machine, place
-        self._loops = loops_among(matcher.instructions)
+    def __init__(
+        self,
+        matcher: SetMatcher,
+        optimised: Callable[[Recipe, ir.Module], ir.Module],
+        source: ir.Module,
+        trips: Mapping[str, Sequence[float]],
+    ) -> None:
+        """`trips` has those of some functions' loops, from when the set was found."""
+        self._matcher, self._optimised, self._source = matcher, optimised, source
+        self._loops, self._found_trips = loops_among(matcher.instructions), trips
+        self._before_lanes = cache(self._with_loops_rolled)
 
-    def optimised(self, recipe: Recipe, module: ir.Module) -> ir.Module:
-        return optimised(module, recipe, self._matcher.core, self._place, self._machine)
-
-    def made(self, source: ir.Module, name: str) -> Form:
+    def made(self, name: str) -> Form:
         """By the recipe of that name, which starts with one for whole loops if the set has any."""
+        source = self._source
         first, _, second = name.rpartition(" + ")
         last = recipes.BY_NAME.get(second, recipes.BY_NAME["unrolled"])
         if not self._loops:
@@ -60,7 +73,7 @@ class FormMaker:
         if rolling is recipes.LANES_FOR_WHOLE_LOOPS:
             module, offers = self._with_laned_loops(source)
         else:
-            module, offers = self._with_offers(self.optimised(rolling, source))
+            module, offers = self._with_offers(self._optimised(rolling, source))
         if not offers:
             return self._by_recipe(source, last)
         issued = with_loops_issued(module, [offer.site for offer in offers])
@@ -72,38 +85,42 @@ class FormMaker:
 
     def _by_recipe(self, source: ir.Module, recipe: Recipe) -> Form:
         if recipe not in recipes.BY_PROFILE:
-            return self._applied(self.optimised(recipe, source))
+            return self._applied(self._optimised(recipe, source))
         if recipe is recipes.REUSING:
             rolled = self._before_lanes(source)
-            return self._applied(self.optimised(recipe, reusing(rolled, _weighed) or rolled))
-        rolled = _weighed(with_edge_blocks(self._before_lanes(source)))
+            return self._applied(self._optimised(recipe, reusing(rolled, self._weighed) or rolled))
+        rolled = self._weighed(with_edge_blocks(self._before_lanes(source)))
         sites = _sites_of(rolled)
         chosen = [site for site in sites if site.has_lanes and recipe is recipes.LANES]
         form = self._with_lanes_at(rolled, sites, chosen)
         gaining = [
             site for site in chosen if gains_by_lanes(site, rolled, form.matched, self._matcher)
         ]
-        return form if gaining == chosen else self._with_lanes_at(rolled, sites, gaining)
+        form = form if gaining == chosen else self._with_lanes_at(rolled, sites, gaining)
+        # Estimated weights cannot tell how seldom a loop's fallbacks run, which hides its gain.
+        laned = {site.function for site in gaining}
+        whole = (replace(m, share_saved=1) if m.function.name in laned else m for m in form.matched)
+        return form._replace(matched=[*whole])
 
     def _with_lanes_at(
         self, rolled: ir.Module, sites: Sequence[LaneSite], chosen: Sequence[LaneSite]
     ) -> Form:
         module = lanes.with_lanes(rolled, chosen, MAX_UNROLLING)
         module = lanes.with_unrolling(module, [site for site in sites if site not in chosen])
-        return self._applied(self.optimised(recipes.LANES, module))
+        return self._applied(self._optimised(recipes.LANES, module))
 
-    def _before_lanes(self, source: ir.Module) -> ir.Module:
-        module = self.optimised(recipes.BEFORE_LANES, source)
+    def _with_loops_rolled(self, source: ir.Module) -> ir.Module:
+        module = self._optimised(recipes.BEFORE_LANES, source)
         marked = lanes.with_short_loops_marked(module)
-        return module if marked is module else self.optimised(recipes.BEFORE_LANES, marked)
+        return module if marked is module else self._optimised(recipes.BEFORE_LANES, marked)
 
     def _with_laned_loops(self, source: ir.Module) -> tuple[ir.Module, list[Offer]]:
         """Lanes stay only in the loops that an instruction then takes."""
-        rolled = _weighed(with_edge_blocks(self._before_lanes(source)))
+        rolled = self._weighed(with_edge_blocks(self._before_lanes(source)))
 
         def with_lanes_at(sites: Sequence[LaneSite]) -> tuple[ir.Module, list[Offer]]:
             laned = lanes.with_lanes(rolled, sites)
-            return self._with_offers(self.optimised(recipes.LANES_FOR_WHOLE_LOOPS, laned))
+            return self._with_offers(self._optimised(recipes.LANES_FOR_WHOLE_LOOPS, laned))
 
         sites = [site for site in _sites_of(rolled) if site.has_lanes]
         module, offers = with_lanes_at(sites)
@@ -115,10 +132,7 @@ class FormMaker:
         """Under the guess with which the most of the set's loops match."""
         closed, tried = with_closed_loops(rolled), []
         for guesses in _GUESSES_AT_HOT_PATHS:
-
-            def weigh(module: ir.Module, guesses: Guesses = guesses) -> ir.Module:
-                return _weighed(module, guesses)
-
+            weigh = partial(self._weighed, guesses=guesses)
             module = weigh(closed)
             if guesses is not _GUESSES_AT_HOT_PATHS[0]:
                 if (apart := weighed_with_hot_paths_apart(module, weigh)) is module:
@@ -134,13 +148,22 @@ class FormMaker:
         conversions = Conversions(hot_loops(weighed, prices), counts)
         return best_offers(o for member in self._loops for o in conversions.offers(member, prices))
 
+    def _weighed(self, module: ir.Module, guesses: Guesses = USUAL) -> ir.Module:
+        guesses = guesses._replace(trips=self._trips)
+        return module.mapped(lambda function: with_estimated_weights(function, guesses))
+
+    @cached_property
+    def _trips(self) -> dict[LoopKey, float]:
+        """The set's, for the functions that still have as many loops."""
+        found: dict[LoopKey, float] = {}
+        for name, means in ((name, means) for name, means in self._found_trips.items() if means):
+            loops = mean_trips(self._before_lanes(self._source).functions[name])
+            found |= dict(zip(loops, means, strict=True)) if len(loops) == len(means) else {}
+        return found
+
     def _applied(self, module: ir.Module) -> Form:
         matched = [self._matcher.matched(f, module.variables) for f in module.functions.values()]
         return Form(module.changed(found.function for found in matched), matched)
-
-
-def _weighed(module: ir.Module, guesses: Guesses = USUAL) -> ir.Module:
-    return module.mapped(lambda function: with_estimated_weights(function, guesses))
 
 
 def _sites_of(weighed: ir.Module) -> list[LaneSite]:

@@ -1,7 +1,7 @@
 """Weighs, lowers, matches and applies, for one function that nobody has run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autoise import ir
@@ -89,7 +89,9 @@ class SetMatcher:
             graphs.append(Graph([flat], self.prices))
         for graph in graphs:
             total = graph.fixed_cycles + graph.arithmetic_cycles
-            for proposal in (own for way in ways for own in way.propose(SearchSpace(graph, 0))):
+            for draft in (own for way in ways for own in way.propose(SearchSpace(graph, 0))):
+                # A loop with several results gains only once each of them has its instruction.
+                proposal = replace(draft, is_refined=True) if draft.loops_not_held() else draft
                 if not proposal.loops_not_held():
                     yield proposal, total - sum(proposal.select().savings) / COST_PER_CYCLE, before
 

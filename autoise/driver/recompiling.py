@@ -11,11 +11,12 @@ from autoise.driver.forms import Form, FormMaker
 from autoise.driver.likeness import may_match
 from autoise.driver.matching import Matched, SetMatcher
 from autoise.llvm import clang, parts, recipes
+from autoise.llvm.recipes import Recipe
 from autoise.llvm.transforms import without_inferred_effects
 from autoise.model.instruction import Finding, InstructionSet, loops_among
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
-from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN
+from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN, optimised
 
 # In unoptimised IR instructions: what is tried in a file, besides the functions that the set names.
 _TRIED_IN_ANY_FILE = 2500
@@ -43,7 +44,7 @@ class Recompiler:
         self, saved: InstructionSet, matcher: SetMatcher, machine: Sequence[str], place: str
     ) -> None:
         self._saved, self._matcher = saved, matcher
-        self._forms = FormMaker(matcher, machine, place)
+        self._machine, self._place = machine, place
         self._named = {finding.function: finding for finding in saved.found_in}
 
     def parts_of(self, written: ir.Module, for_size: bool) -> list[Part]:
@@ -58,7 +59,7 @@ class Recompiler:
                 if for_size
                 else self._named.get(name, usual)
             )
-            groups[way.model_copy(update={"function": ""})].append(name)
+            groups[way.model_copy(update={"function": "", "trips": ()})].append(name)
         return [part for way, names in groups.items() if (part := self._part(whole, names, way))]
 
     def _candidates(self, whole: parts.Divisible) -> list[str]:
@@ -84,21 +85,26 @@ class Recompiler:
         return chosen + fitting
 
     def _part(self, whole: parts.Divisible, names: list[str], way: Finding) -> Part | None:
-        tuning = f'"tune-cpu"="{way.tuning}"' if way.tuning else ""
-        source = whole.part_with(names, tuning).mapped(with_origins)
+        source = whole.part_with(names).mapped(with_origins)
+        trips = {name: self._named[name].trips for name in names if name in self._named}
         try:
-            form = self._forms.made(source, way.recipe)
+            forms = FormMaker(self._matcher, self._optimised, source, trips)
+            form = forms.made(way.recipe)
             if form.module.size > _MAX_SIZE or not (kept := self._gaining(form, names)):
                 return None
             module = parts.with_only(self._legal(form.module), names, kept)
             if way.second_pass and module.inlined_size <= MAX_SIZE_TO_FLATTEN:
-                again = self._forms.optimised(recipes.FLAT, without_inferred_effects(module))
+                again = self._optimised(recipes.FLAT, without_inferred_effects(module))
                 module = again if again.size <= _MAX_SIZE else module
         except clang.TooMuchWork:
             return None
         called = {callee for name in kept for callee in _with_callees(form.module, name, names)}
         matched = [found for found in form.matched if found.function.name in called]
-        return Part(for_the_back_end(module, self._matcher.core), kept, matched)
+        module = for_the_back_end(module, self._matcher.core)
+        return Part(parts.tuned_for(module, way.tuning) if way.tuning else module, kept, matched)
+
+    def _optimised(self, recipe: Recipe, module: ir.Module) -> ir.Module:
+        return optimised(module, recipe, self._matcher.core, self._place, self._machine)
 
     def _legal(self, module: ir.Module) -> ir.Module:
         return legalize(module, self._saved.instructions, self._matcher.core)
@@ -111,6 +117,12 @@ class Recompiler:
             return max(own) > (0 if name in self._named else _WORTH_THE_SIZE)
 
         return [*filter(gains, names)]
+
+
+def has_lanes(saved: InstructionSet) -> bool:
+    """If so, it is faster on arrays that start on a word's boundary."""
+    names = (saved.recipe, *(finding.recipe for finding in saved.found_in))
+    return any(recipes.LANES.name in name for name in names)
 
 
 def _with_callees(module: ir.Module, name: str, entries: Collection[str]) -> set[str]:

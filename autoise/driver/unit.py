@@ -9,10 +9,11 @@ from autoise import ir
 from autoise.driver import remarks
 from autoise.driver.command_line import CommandLine, Input
 from autoise.driver.matching import Matched, SetMatcher
-from autoise.driver.recompiling import Part, Recompiler
+from autoise.driver.recompiling import Part, Recompiler, has_lanes
 from autoise.driver.toolchain import Toolchain
 from autoise.llvm import parts
 from autoise.llvm.reader import read
+from autoise.llvm.transforms import with_aligned_arrays
 from autoise.llvm.writer import write
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
@@ -53,6 +54,7 @@ class TranslationUnit:
             and not line.asks_for_remarks("-Rpass-missed=")
         ):
             return None
+        written = with_aligned_arrays(written) if has_lanes(self._saved) else written
         recompiler = Recompiler(
             self._saved, self._matcher, self._tools.machine_flags, self._source.path
         )

@@ -13,10 +13,11 @@ from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_of
 from autoise.hardware.standard import contained_in
 from autoise.llvm import clang, zig
+from autoise.llvm.recipes import BY_PROFILE
 from autoise.model.bindings import described
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
-from autoise.model.instruction import Instruction
+from autoise.model.instruction import Finding, Instruction
 from autoise.model.program import Program
 from autoise.model.record import Message, Record
 from autoise.model.result import (
@@ -115,7 +116,7 @@ def make_run(
         scaled = max(1, round(estimate * before.cycles / base.cycles))
         estimate = scaled if selection.savings or verdict.controls else after.cycles
     outcome, parts = build.execution.outcome, area_parts(instructions, harness.core.host)
-    printed = outcome.stdout
+    printed, details = outcome.stdout, _details(build, after)
     kinds = tuple(sorted(set(limits.kinds).union(*(member.kinds for member in instructions))))
     may_loop = "loops" in set(harness.core.hosts).difference(kinds) and not external
     may_loop &= harness.cost_model is CYCLES and _has_room_for_a_loop(limits)
@@ -156,9 +157,8 @@ def make_run(
         base_build=_details(base, before)
         if external or harness.cost_model is CYCLES
         else _best_details(baseline),
-        build=_details(build, after).model_copy(
-            update={"functions": _using(build, harness.program)}
-        ),
+        build=details,
+        found_in=_findings(build, details, baseline, harness.program),
         base_recipes=baseline.recipes,
         profile=baseline.profile,
         opaque=tuple(harness.opaque),
@@ -255,11 +255,21 @@ def _details(build: Build, counts: Counts) -> BuildDetails:
     )
 
 
-def _using(build: Build, program: Program) -> tuple[str, ...]:
-    """The functions that execute new instructions, by their names in the source."""
+def _findings(
+    build: Build, details: BuildDetails, baseline: Baseline, program: Program
+) -> tuple[Finding, ...]:
     measured = (program.function or "").rpartition(":")[2]
-    names = build.execution.functions_with_new_instructions
-    return tuple({measured if n == ir.MEASURED else n.partition(".")[0]: None for n in names})
+    is_by_profile = build.first_recipe or build.recipe in BY_PROFILE
+    return tuple(
+        Finding(
+            function=measured if name == ir.MEASURED else name.partition(".")[0],
+            recipe=details.recipe,
+            second_pass=details.second_pass,
+            tuning=build.job.scheduler.tuning,
+            trips=baseline.lane_code.trips_in(name) if is_by_profile else (),
+        )
+        for name in build.execution.functions_with_new_instructions
+    )
 
 
 def _with_ceiling(run: Run, runs: Sequence[Run]) -> Run:

@@ -144,8 +144,8 @@ class Divisible:
             or any(self._symbols[other].is_alias for other in neighbours if other in self._symbols)
         )
 
-    def part_with(self, names: Collection[str], attributes: str = "") -> ir.Module:
-        """These functions, which get the attributes, with copies of all that they may inline."""
+    def part_with(self, names: Collection[str]) -> ir.Module:
+        """These functions, with copies of all that they may inline."""
         constants = (
             self._never_written()
             if any(v.is_local and not v.is_constant for v in self.module.variables.values())
@@ -160,7 +160,7 @@ class Divisible:
                 return symbol._replace(linkage="external ", rest="global i8")
             if symbol.name in names:
                 linkage = symbol.visible.linkage.replace("linkonce", "weak")
-                return symbol._replace(linkage=linkage).with_attributes(f"noinline {attributes}")
+                return symbol._replace(linkage=linkage).with_attributes("noinline")
             if symbol.is_declared or re.match(r"available_externally|linkonce_odr", symbol.linkage):
                 return symbol
             if symbol.keyword and (is_weak or symbol.name in self._taken):
@@ -195,6 +195,14 @@ def with_only(part: ir.Module, entries: Collection[str], kept: Collection[str]) 
     dropped = set(entries).difference(kept)
     text = _with_symbols(part, lambda symbol: symbol.borrowed if symbol.name in dropped else symbol)
     return read(after_pass(text, "global_dead_code_eliminate"))
+
+
+def tuned_for(part: ir.Module, processor: str) -> ir.Module:
+    """Unless the user has asked for another."""
+    tuning = f'"tune-cpu"="{processor}"'
+    return read(
+        _with_symbols(part, lambda s: s.with_attributes(tuning) if s.keyword == "define " else s)
+    )
 
 
 def rest_of(module: ir.Module, parts: Iterable[ir.Module]) -> ir.Module:

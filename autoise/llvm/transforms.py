@@ -7,10 +7,11 @@ from autoise.llvm.library import after_pass, parse
 from autoise.llvm.reader import read
 from autoise.llvm.writer import write
 
-# A variable that names its section may be part of a table which the linker lays out.
+# A variable that names its section may be part of a table which the linker lays out, and a weak one
+# may be replaced.
 _NARROW_AGGREGATE = re.compile(
-    r"^((?:@\S+ = (?!extern)(?:\S+ )*?(?:global|constant)|  %\S+ = alloca) [\[{<%]"
-    r"(?!.*, section \").*, align )[12]\b",
+    r"^((?:@\S+ = (?!extern|weak|common|linkonce)(?:\S+ )*?(?:global|constant)|  %\S+ = alloca)"
+    r" [\[{<%](?!.*, section \").*, align )[12]\b",
     re.MULTILINE,
 )
 

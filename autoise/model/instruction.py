@@ -366,6 +366,8 @@ class Finding(Record):
     second_pass: bool = True
     tuning: Annotated[str, Field(pattern=r"^[\w.-]*$")] = ""
     """The processor that LLVM scheduled it for."""
+    trips: tuple[Annotated[float, Field(ge=0, le=1e12)], ...] = ()
+    """The mean of each of its loops, in the source's order, if the recipe unrolled them by that."""
 
 
 class InstructionSet(Record):

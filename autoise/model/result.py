@@ -143,8 +143,6 @@ class BuildDetails(Record):
     """Measured executions, by kind of instruction."""
     energy: float | None = None
     """Modelled, in picojoules, if the core's profile has the figures."""
-    functions: tuple[str, ...] = ()
-    """Those that execute new instructions, after inlining."""
 
 
 @dataclass(frozen=True)
@@ -210,6 +208,8 @@ class Run(Record):
     """The recipes that were tried for the baseline."""
     base_build: BuildDetails
     build: BuildDetails
+    found_in: tuple[Finding, ...] = ()
+    """The functions that execute new instructions, after inlining."""
     profile: Profile
     generated_inputs: tuple[str, ...] = ()
     """What the function was called with, if the program had no `main`."""
@@ -241,23 +241,15 @@ class Run(Record):
         return None if self.has_default_budget else self.area_budget
 
     def instruction_set(self) -> InstructionSet:
-        members, build = [use.instruction for use in self.instructions], self.build
+        members = [use.instruction for use in self.instructions]
         return InstructionSet(
             isa=self.isa,
             core=self.core,
             cycle_delay=self.cycle_delay,
             borrows_multiplier=self.borrows_multiplier,
             ports=self.ports,
-            recipe=build.recipe,
-            found_in=tuple(
-                Finding(
-                    function=name,
-                    recipe=build.recipe,
-                    second_pass=build.second_pass,
-                    tuning=build.scheduler.partition(" ")[0],
-                )
-                for name in build.functions
-            ),
+            recipe=self.build.recipe,
+            found_in=self.found_in,
             reserved=self.reserved,
             **as_saved(members),
         )

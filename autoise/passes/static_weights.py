@@ -1,6 +1,8 @@
 """Weighs each block by a guess at how often it runs, for code that has no profile."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from autoise import ir
@@ -9,18 +11,22 @@ from autoise.passes.lanes.short_loops import fixed_trips
 from autoise.passes.origins import is_arithmetic
 
 _ENTRY = 64
-_MAX_WEIGHT = 1 << 30
+_MAX_WEIGHT = 1 << 36
+_INNER_TRIPS, _OUTER_TRIPS = 64, 4
+
+LoopKey = tuple[int, int]
+"""The line and the column of a loop's test."""
 
 
 class Guesses(NamedTuple):
     """What is supposed of the things that depend on data."""
 
-    trips: float = 64
-    """Of a loop of the source."""
+    trips: Mapping[LoopKey, float] = MappingProxyType({})
+    """The mean of each loop of the source for which that is known."""
     equality: float = 1 / 16
     """How often two values are equal."""
-    inner_search_trips: float = 64
-    """Of a loop with several exits inside another loop."""
+    has_brief_searches: bool = False
+    """Whether a loop with several exits, inside another loop, seldom repeats."""
 
 
 USUAL = Guesses()
@@ -58,11 +64,28 @@ def iterations_in(blocks: list[ir.Block]) -> int:
     return max(Counter((node.origin, node.op) for node in told_apart).values(), default=1)
 
 
+def mean_trips(weighed: ir.Function) -> dict[LoopKey, float]:
+    """Of each of the source's loops in it, in their order there. It must have edge blocks."""
+    nest, entries, trips = LoopNest(weighed), Counter[LoopKey](), Counter[LoopKey]()
+    for loop in nest.loops:
+        key, repeats = _key(nest, loop), sum(latch.weight for latch in loop.latches)
+        entries[key] += loop.header.weight - repeats
+        trips[key] += loop.header.weight
+    return {key: trips[key] / max(1, entries[key]) for key in sorted(trips)}
+
+
+def _key(nest: LoopNest, loop: Loop) -> LoopKey:
+    origins = filter(None, (test.origin for test in nest.exit_tests(loop)))
+    return min(((origin.line, origin.column) for origin in origins), default=(0, 0))
+
+
 def _trips(nest: LoopNest, loop: Loop, guesses: Guesses) -> float:
     is_search = len(nest.exit_tests(loop)) > 1
     if not is_search and (fixed := fixed_trips(loop)) > 0:
         return min(fixed, _MAX_WEIGHT)
-    trips = guesses.inner_search_trips if is_search and loop.parent else guesses.trips
+    is_brief = is_search and loop.parent and guesses.has_brief_searches
+    usual = 1 if is_brief else _OUTER_TRIPS if loop.children else _INNER_TRIPS
+    trips = guesses.trips.get(_key(nest, loop), usual)
     return max(1, trips / iterations_in(nest.blocks_of(loop)))
 
 

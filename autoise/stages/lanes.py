@@ -12,6 +12,7 @@ from autoise.parallel import parallel_map
 from autoise.passes import lanes
 from autoise.passes.lanes import LaneSite
 from autoise.passes.lanes.loops import MAX_UNROLLING
+from autoise.passes.static_weights import mean_trips
 from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
 
@@ -58,6 +59,13 @@ class LaneCode:
         if not self.rolled or all(site.header is None for site in sites):
             return None
         return self._weighed(lanes.with_lanes(self.rolled, sites))
+
+    def trips_in(self, name: str) -> tuple[float, ...]:
+        """The mean of each of that function's loops, while they are rolled."""
+        if not (module := self.rolled) and self.before_lanes:
+            module = self._weighed(with_edge_blocks(self.before_lanes))
+        function = module.functions.get(name) if module else None
+        return tuple(round(mean, 2) for mean in mean_trips(function).values()) if function else ()
 
     def builds(self) -> list[Build]:
         """With lanes wherever they fit, and with none."""
