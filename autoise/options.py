@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from autoise.errors import AutoiseError
+from autoise.model.encodings import Opcode
 from autoise.model.memory import Kind
 from autoise.model.ports import Ports
 from autoise.model.result import Objective
@@ -50,6 +51,12 @@ class Options:
     max_latency: int | None = None
     max_code_size: int | None = None
 
+    ises: str | Path | None = None
+    """A saved set, which a search adds to."""
+    drop: Sequence[str] = ()
+    opcodes: Sequence[Opcode] = ()
+    reserve: Sequence[str | Path] = ()
+
     synthesize: bool = False
     liberty: str | Path | None = None
     """Giving one also turns `synthesize` on."""
@@ -64,7 +71,8 @@ class Options:
     """Told of each step as it starts, from any thread."""
 
     def __post_init__(self) -> None:
-        for name in ("include_dirs", "defines", "cflags", "argv", "ports", "allow", "accelerate"):
+        lists = ("include_dirs", "defines", "cflags", "argv", "ports", "allow", "accelerate")
+        for name in (*lists, "drop", "opcodes", "reserve"):
             if isinstance(getattr(self, name), str):
                 raise TypeError(f"{name} is a list of strings, not one string")
         for ports in self.ports:

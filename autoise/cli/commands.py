@@ -112,6 +112,7 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
 @cli.command()
 @click.argument("sources", nargs=-1, required=True, type=PATH)
 @click.option("--ises", type=PATH, metavar="FILE", help="A saved instruction set.")
+@flags.drop
 @click.option(
     "--on",
     type=flags.Choice(["builtin", "spike", "vexriscv", "picorv32"]),
@@ -121,25 +122,26 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
 @flags.program
 @flags.core
 @flags.output
-def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any) -> None:
+def simulate(sources: tuple[Path, ...], on: str, **given: Any) -> None:
     """Run a program with a saved instruction set, wherever it matches."""
     from autoise.cli import session
     from autoise.explore import plans
 
     suffix = "-simulated" if on == "builtin" else f"-on-{on}"
-    session.report(partial(plans.simulation, sources, ises, on), given, suffix)
+    session.report(partial(plans.simulation, sources, given["ises"], on), given, suffix)
 
 
 @cli.command()
 @click.argument("file", type=PATH)
 @click.option("--to", required=True, type=flags.Choice(list(_EXPORTS)), help=_EXPORTS_HELP)
 @click.option("--out", required=True, type=PATH, metavar="DIR", help="Where the files go.")
-def export(file: Path, to: str, out: Path) -> None:
+@flags.drop
+def export(file: Path, to: str, out: Path, drop: list[str]) -> None:
     """Hand a saved instruction set to other tools.
 
     FILE is in the ises/ folder of a report.
     """
-    for path in autoise.export(file, to, out):
+    for path in autoise.export(file, to, out, drop=drop):
         click.echo(path)
 
 

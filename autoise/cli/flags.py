@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from autoise.errors import suggestion
+from autoise.model.encodings import Opcode
 from autoise.model.ports import Ports
 
 Command = Callable[..., None]
@@ -126,7 +127,34 @@ workers = together(
     option("--cluster", "ADDRESS", "Use the workers of this Dask scheduler."),
 )
 
+drop = repeated(
+    "--drop",
+    "NAME[,...]",
+    "Leave this instruction out of the saved set. The others keep their encodings.",
+    lambda given: [name for names in given for name in names.split(",")],
+)
+
+existing = together(
+    option("--ises", "FILE", "Add to this saved set, which stays as it is.", type=PATH), drop
+)
+
+encodings = together(
+    option(
+        "--opcodes",
+        "custom-N[,...]",
+        "Encode new instructions in these opcodes.  [default: all, from custom-0 up]",
+        type=Listed(Choice(get_args(Opcode))),
+    ),
+    repeated(
+        "--reserve",
+        "ENCODINGS|FILE",
+        "Keep clear of these encodings, as in custom-0:5 or 0-47, or of those of a saved set.",
+    ),
+)
+
 search = together(
+    existing,
+    encodings,
     option(
         "--ports",
         "I/O[,I/O...]",

@@ -1,6 +1,7 @@
 """Runs an analysis for the command line: progress, warnings, reports."""
 
 import gc
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from autoise.model.record import Record
 from autoise.model.result import file_name
 from autoise.options import Options
 from autoise.parallel import GC_THRESHOLD, interruptible
+from autoise.saving import layouts
 
 if TYPE_CHECKING:
     from autoise.explore.grids import Grid
@@ -38,8 +40,14 @@ def report(plan: Callable[[Options], "Grid"], given: dict[str, Any], suffix: str
     out, as_json = given.pop("out"), given.pop("as_json")
     with _options(given) as options:
         grid = interruptible(plan)(options)
-        folder = out or Path("reports/local", file_name(grid.name + suffix))
-        saving.check(outlines.of_grid(grid, options), folder, "the reports")
+        outline = outlines.of_grid(grid, options)
+        is_extended = bool(grid.workloads[0].existing)
+        folder = out or Path(
+            "reports/local", file_name(grid.name + suffix + "-extended" * is_extended)
+        )
+        if options.ises and (is_extended or options.drop):
+            folder = _sparing(Path(options.ises), outline, folder, may_move=not out)
+        saving.check(outline, folder, "the reports")
         result = explored(grid, options)
 
     from autoise.report import files, terminal
@@ -54,7 +62,10 @@ def report_sweep(
 ) -> None:
     folder = out or Path("reports/local/sweep")
     with _options(given) as options:
-        saving.check(outlines.of_sweep(programs, cores, options), folder, "the sweep")
+        outline = outlines.of_sweep(programs, cores, options)
+        for name, own in outline.folders.items() if options.ises else ():
+            _sparing(Path(options.ises or ""), own, folder / name, may_move=False)
+        saving.check(outline, folder, "the sweep")
         sweep = autoise.sweep(programs, options, cores=cores, keep_in=folder / "points")
 
     from autoise.report import sweeps
@@ -92,6 +103,21 @@ def report_kernels(formula: Path, out: Path | None, as_json: bool, **given: Any)
     click.echo(f"The study is in {folder}; `autoise compare` ranks it", err=True)
 
 
+def _sparing(ises: Path, outline: saving.Contents, folder: Path, may_move: bool) -> Path:
+    """A folder in which the reports do not replace the set that they start from."""
+
+    def replaces(folder: Path) -> bool:
+        names = layouts.present(folder, outline.expected)
+        return any((folder / name).resolve() == ises.resolve() for name in names)
+
+    if not replaces(folder):
+        return folder
+    if not may_move:
+        raise AutoiseError(f"{ises}: the reports would replace this set; choose another --out")
+    numbered = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(2))
+    return next(other for other in numbered if not other.exists())
+
+
 @contextmanager
 def _options(given: dict[str, Any]) -> Iterator[Options]:
     gc.set_threshold(GC_THRESHOLD)
@@ -101,6 +127,8 @@ def _options(given: dict[str, Any]) -> Iterator[Options]:
     with _progress() as progress:
         try:
             options = Options(**_chosen(given), progress=progress)
+            if options.drop and not options.ises:
+                raise AutoiseError("--drop needs --ises")
         except AutoiseError as error:
             raise click.UsageError(str(error)) from None
         yield options

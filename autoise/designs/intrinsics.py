@@ -1,6 +1,6 @@
 """The functions of the exported header, through which a program calls new instructions itself."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from autoise import ir
 from autoise.designs.design import RETURNED, Design, Part, Place
@@ -31,16 +31,14 @@ def parameter_count(instruction: Instruction) -> int:
     return inputs + bool(instruction.datapath.immediate_bits) + outputs * (outputs > 1)
 
 
-def context_intrinsics(
-    instructions: Sequence[Instruction], reserved: Collection[int]
-) -> list[Design]:
+def context_intrinsics(instructions: Sequence[Instruction]) -> list[Design]:
     """Those that save and restore the unit.
 
     A staging register is read, but saved as zero, as it is by the portable C: no run of words is
     interrupted in a simulation, so it holds only what an earlier one left.
     """
     designs = []
-    for access in accesses(instructions, reserved):
+    for access in accesses(instructions):
         word = access.instruction.model_copy(update={"name": access.c_name})
         saved = "y0" if word.state else 0
         outputs = ((_RESULT, (saved,)),) if access.saves else ()

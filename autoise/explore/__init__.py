@@ -79,7 +79,7 @@ def simulate(
     `on` is `builtin`, `spike`, `vexriscv` or `picorv32`. An RTL core is also the default core.
     """
     options = options or Options()
-    return explored(plans.simulation(_paths(sources), ises, on, options), options)
+    return explored(plans.simulation(_paths(sources), ises or options.ises, on, options), options)
 
 
 @interruptible

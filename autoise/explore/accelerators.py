@@ -6,7 +6,7 @@ from dataclasses import replace
 from threading import RLock
 from typing import NamedTuple
 
-from autoise import _native
+from autoise import _native, pipeline
 from autoise.check import host
 from autoise.designs.compiler import compile_design
 from autoise.designs.design import Design
@@ -154,6 +154,14 @@ def accelerated(
             f"probably because it passes overlapping arrays to {' or '.join(suspects)}, which "
             "reads one array after writing another; an accelerator reads everything first"
         ) from error
+
+
+def with_saved(harness: Harness, mapped: Sequence[Instruction]) -> Harness:
+    """The program with a saved set's accelerators on its bus. It has been through the pipeline."""
+    designs = [*filter(None, (served(harness, member, member.name) for member in mapped))]
+    start = accelerated(harness, designs, mapped) if designs else harness.beside(mapped)
+    pipeline.run(start)
+    return start
 
 
 def served(harness: Harness, accelerator: Instruction, function: str) -> Design | None:

@@ -8,12 +8,16 @@ from threading import Lock
 
 from autoise import pipeline
 from autoise.explore import accelerators, given
+from autoise.explore.existing import ExistingSet
+from autoise.explore.naming import names_from_source
+from autoise.explore.opcodes import keeping_clear
 from autoise.explore.results import make_run, summary_of
 from autoise.explore.unused import best_explained
 from autoise.explore.whole_loops import LoopPlan, LoopPlanner, with_saved_loops
 from autoise.explore.workloads import Measurement, Workload
 from autoise.model.dataflow import Selection
 from autoise.model.instruction import Instruction, InstructionSet, loops_among
+from autoise.model.ports import MAX_PORTS
 from autoise.parallel import parallel_map
 from autoise.search.select import Limits
 from autoise.simulator import external
@@ -22,6 +26,7 @@ from autoise.stages.baseline import NoBuildFits
 from autoise.stages.builds import Build
 from autoise.stages.contest import MIN_GAIN, Verdict, code_with_edge_blocks
 from autoise.stages.costs import SearchSpace
+from autoise.stages.extending import extending
 from autoise.stages.harness import Harness
 from autoise.stages.lost_work import work_keeper
 from autoise.stages.proposers import Proposer
@@ -35,9 +40,9 @@ def explorers_of(
     programs = [program for workload in workloads for program in workload.programs]
     # Every program is compiled and run once before the long work starts, so bad input fails early.
     harnesses = parallel_map(lambda program: Harness(program, core, options), programs)
-    taken = set(core.reserved).union(*(harness.own_functions for harness in harnesses))
+    taken = set[int]().union(*(harness.own_functions for harness in harnesses))
     for harness in () if workloads[0].saved else harnesses:
-        harness.core = core.model_copy(update={"reserved": tuple(sorted(taken))})
+        harness.core = keeping_clear(core, taken)
     parallel_map(establish, harnesses)
     remaining = iter(harnesses)
     pairs = [(workload, [next(remaining) for _ in workload.programs]) for workload in workloads]
@@ -58,25 +63,32 @@ class Explorer:
         self._workload, self._harnesses = workload, harnesses
         self._baselines = [pipeline.run(harness).baseline for harness in harnesses]
         self._progress, self._cost_model = harnesses[0].options.progress, harnesses[0].cost_model
-        self._designer = accelerators.Designer(harnesses, workload.shares)
+        self._existing = ExistingSet(workload, harnesses)
+        self._designer = accelerators.Designer(self._existing.harnesses, workload.shares)
+        self._unextended = cache(partial(self._searched, limits=Limits(MAX_PORTS, 0)))
         self._planners = cache(
             lambda fitting: LoopPlanner(self._designer.programs_with(fitting), workload.shares)
         )
         self._lock = Lock()
 
     def measure(self, limits: Limits) -> Measurement:
-        fitting, too_large = self._designer.within(limits.max_area)
-        if self._workload.is_searched:
+        room = self._existing.leaves(limits)
+        fitting, too_large = self._designer.within(room.max_area)
+        if self._workload.existing:
+            listed, verdicts = self._extended(fitting, room)
+        elif self._workload.is_searched:
             listed, verdicts = self._searched(fitting, limits)
         else:
             with self._lock:
                 listed, verdicts = self._given
-        harnesses, listed = self._harnesses, (*listed, *fitting)
-        runs = []
+        harnesses, listed = self._harnesses, (*self._existing.members, *listed, *fitting)
+        names, runs = self._names(verdicts, fitting), []
         for harness, base, verdict in zip(harnesses, self._baselines, verdicts, strict=True):
             software = base.joined_by(verdict.controls, self._cost_model)
             external = self._external(software.fastest, verdict)
-            runs.append(make_run(harness, software, limits, verdict, listed, external))
+            runs.append(make_run(harness, software, limits, verdict, listed, external, names))
+        if self._workload.existing:
+            runs = [*map(self._existing.noted, runs, self._unextended(())[1])]
         return Measurement(
             runs=tuple(runs),
             summaries=tuple(map(summary_of, harnesses, self._baselines)),
@@ -94,23 +106,54 @@ class Explorer:
             cycles += share * after[1] / (before[1] or 1)
         return cost, cycles
 
+    def _names(self, verdicts: Sequence[Verdict], fitting: Sequence[Instruction]) -> dict[str, str]:
+        if not self._workload.is_searched:
+            return {}
+        timed = zip(self._workload.shares, self._baselines, strict=True)
+        scales = [share / (baseline.fastest.cycles or 1) for share, baseline in timed]
+        fixed = [*self._existing.names, *(accelerator.name for accelerator in fitting)]
+        return names_from_source(verdicts, scales, fixed)
+
+    def _extended(
+        self, fitting: tuple[Instruction, ...], limits: Limits
+    ) -> tuple[Sequence[Instruction], list[Verdict]]:
+        """New instructions must gain something over the existing set alone."""
+        with self._existing.lock:
+            self._unextended(())
+            listed, alone = self._unextended(fitting)
+        if limits.max_instructions:
+            found, verdicts = self._searched(fitting, limits)
+            if self._cost(verdicts)[0] * MIN_GAIN <= self._cost(alone)[0]:
+                listed, alone = found, verdicts
+            alone = [verdict.with_status_of(verdicts[0].selection) for verdict in alone]
+        return listed, [verdict.unproven() for verdict in alone]
+
     def _searched(
         self, fitting: tuple[Instruction, ...], limits: Limits
     ) -> tuple[Sequence[Instruction], list[Verdict]]:
         """Beside these accelerators. Returns also the instructions that all runs list."""
         harnesses, host = self._designer.programs_with(fitting), self._workload.core.host
-        self._progress(f"Searching {self._workload.name} at {limits.ports}")
+        name, loops = self._workload.name, self._existing.loops
+        is_matching = self._workload.existing and not limits.max_instructions
+        self._progress(
+            f"Matching the set in {name}" if is_matching else f"Searching {name} at {limits.ports}"
+        )
         left = limits.beside(fitting, host)
         listed, verdicts = self._proposed(harnesses, left)
         # Any proof was about cycles, and about instructions on registers alone.
         is_proven = self._cost_model.keeps_proofs and not fitting and "memory" not in limits.kinds
-        if "loops" in limits.kinds and left.max_instructions:
-            self._progress(f"Trying the loops of {self._workload.name} at {limits.ports}")
+        may_add_loops = "loops" in limits.kinds and left.max_instructions
+        if loops or may_add_loops:
+            self._progress(
+                f"Trying the loops of {name}" + f" at {limits.ports}" * (not is_matching)
+            )
             with self._lock:
                 planner = self._planners(fitting)
-            if plan := planner.searched(left, verdicts):
+            plans = [planner.matched(loops)] if loops else []
+            plans += [planner.searched(left, verdicts, loops)] if may_add_loops else []
+            for plan in filter(None, plans):
                 with suppress(NoBuildFits):
-                    rest = limits.beside((*plan.instructions, *fitting), host)
+                    rest = limits.beside((*plan.instructions[len(loops) :], *fitting), host)
                     others, theirs = self._proposed(plan.harnesses, rest)
                     if judged := self._if_better(plan, theirs, verdicts):
                         listed, verdicts = (*plan.instructions, *others), judged
@@ -133,9 +176,7 @@ class Explorer:
             verdicts = [given.best_proposed(harnesses[0], self._proposers(limits))]
         else:
             tried = {
-                selection: parallel_map(
-                    partial(given.by_matching, instructions=selection.instructions), harnesses
-                )
+                selection: parallel_map(partial(self._existing.matched, selection), harnesses)
                 for selection in self._shared_selections(harnesses, limits)
             }
             best = min(tried, key=lambda selection: self._cost(tried[selection]))
@@ -144,17 +185,18 @@ class Explorer:
         return listed, verdicts
 
     def _proposers(self, limits: Limits) -> list[Proposer]:
-        ways = [proposers.searching(limits, self._cost_model)]
-        ways += [proposers.searching_with_state(limits)] if limits.state_bits else []
-        return ways if limits.max_instructions else []
+        if not limits.max_instructions:
+            return proposers.matching(self._existing.unplaced)
+        return extending(self._existing.unplaced, limits, self._cost_model)
 
     def _shared_selections(
         self, harnesses: Sequence[Harness], limits: Limits
     ) -> Iterator[Selection]:
         """Searches one graph made of each program's code, under the recipe that suits it best."""
-        joint = self._proposers(replace(limits, effort=limits.effort * len(harnesses)))
-        if not joint:
+        if not limits.max_instructions:
             yield Selection(optimal=True, gap=0.0)
+            return
+        joint = self._proposers(replace(limits, effort=limits.effort * len(harnesses)))
         for alone, together in zip(self._proposers(limits), joint, strict=True):
             spaces = parallel_map(partial(_best_space, proposer=alone), harnesses)
             for proposal in together.propose(SearchSpace.joint(spaces, self._workload.shares)):
@@ -200,10 +242,7 @@ def _best_space(harness: Harness, proposer: Proposer) -> SearchSpace:
 def _with_saved(harness: Harness, saved: InstructionSet) -> Verdict:
     given.warn_of_shared_encodings(harness, saved)
     harness.options.progress(f"Matching the instructions in {harness.program.name}")
-    mapped, issued = saved.accelerators, saved.instructions
-    served = (accelerators.served(harness, member, member.name) for member in mapped)
-    start = accelerators.accelerated(harness, [*filter(None, served)], mapped)
-    pipeline.run(start)
+    start, issued = accelerators.with_saved(harness, saved.accelerators), saved.instructions
     by_intrinsics = given.by_intrinsics(start, issued)
     if by_intrinsics:
         return by_intrinsics

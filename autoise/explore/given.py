@@ -1,6 +1,5 @@
 """Instructions that are already chosen: a saved set, or a user's designs."""
 
-import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +12,7 @@ from autoise.designs.intrinsics import context_intrinsics, intrinsic, parameter_
 from autoise.designs.wrappers import functions_of
 from autoise.errors import AutoiseError
 from autoise.exporters.formats import header
-from autoise.hardware.building import for_another_core
-from autoise.inputs.cores import clock_of, not_hosted
-from autoise.inputs.records import read_saved
 from autoise.llvm import recipes
-from autoise.model.bindings import as_saved, members_of
-from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction, InstructionSet
 from autoise.options import Options
@@ -27,26 +21,7 @@ from autoise.stages import proposers
 from autoise.stages.baseline import NoBuildFits
 from autoise.stages.contest import Verdict, best_of
 from autoise.stages.harness import Harness
-from autoise.targets.context import accesses
-from autoise.targets.encoding import encode
-
-
-def set_for(core: Core, path: str | Path | None) -> InstructionSet:
-    """On another core, or at another clock, a saved set's latencies are modelled again."""
-    if not path:
-        return InstructionSet(
-            isa=core.isa, core=core.name, ports=core.ports, recipe="", instructions=()
-        )
-    saved = read_saved(Path(path), InstructionSet)
-    for member in saved.instructions:
-        for kind in ["loops"] if member.repetition else member.kinds:
-            if kind not in core.hosts:
-                raise AutoiseError(f"{path}: '{member.name}' cannot run: {not_hosted(kind, core)}")
-    if saved.core == core.name and clock_of(saved) in (math.inf, core.cycle_delay):
-        return saved
-    members = [for_another_core(member, core.host) for member in members_of(saved)]
-    changes = {"isa": core.isa, "core": core.name, "cycle_delay": core.cycle_delay}
-    return saved.model_copy(update=changes | as_saved(members))
+from autoise.targets import assignment
 
 
 @contextmanager
@@ -61,11 +36,7 @@ def with_header(options: Options, ises: InstructionSet) -> Iterator[Options]:
 
 def warn_of_shared_encodings(harness: Harness, saved: InstructionSet) -> None:
     """A saved set cannot make way for the program's own custom words."""
-    users, encoded = dict[int, str](), encode(saved.instructions, saved.reserved)
-    for instruction, words in zip(saved.instructions, encoded, strict=True):
-        users |= {number: f"'{instruction.name}'" for word in words for number in word.functions}
-    for access in accesses(saved.instructions, saved.reserved):
-        users[access.word.function] = "saving and restoring the unit"
+    users = assignment.functions_of(saved)
     for number in sorted(harness.own_functions & users.keys()):
         harness.warn(
             f"its inline assembly already uses the function number {number}, which the set takes "
@@ -86,6 +57,15 @@ def by_matching(harness: Harness, instructions: Sequence[Instruction]) -> Verdic
 
 def by_intrinsics(harness: Harness, instructions: Sequence[Instruction]) -> Verdict | None:
     """Uses the instructions where the program calls them, if it does, and nowhere else."""
+    if not (calling := with_intrinsics(harness, instructions)):
+        return None
+    # Nothing is selected, so there is no prediction either.
+    verdict = pipeline.run(calling).verdict()
+    return verdict.unproven() if calling is harness else verdict
+
+
+def with_intrinsics(harness: Harness, instructions: Sequence[Instruction]) -> Harness | None:
+    """The program in which they execute their instructions, or None if it calls none."""
     program, source = harness.program, harness.source(recipes.REFERENCE.source_flags)
     designs = [intrinsic(instruction) for instruction in instructions]
     if not (called := [(d, f) for d in designs for f in functions_of(source, program, d)]):
@@ -100,16 +80,16 @@ def by_intrinsics(harness: Harness, instructions: Sequence[Instruction]) -> Verd
         "the baseline runs the intrinsics' portable C, so for a fair speedup compare these cycles "
         "with those of the program as it was without them"
     )
-    designs += context_intrinsics(instructions, harness.core.reserved)
+    designs += context_intrinsics(instructions)
     try:
-        # Nothing is selected, so there is no prediction either.
-        return pipeline.run(harness.with_designs(designs, instructions)).verdict()
+        pipeline.run(calling := harness.with_designs(designs, instructions))
     except NoBuildFits:
         harness.warn(
             f"the intrinsics are not used: no build with them fits in {harness.max_code_size:,} "
             "bytes of code"
         )
-        return pipeline.run(harness).verdict().unproven()
+        return harness
+    return calling
 
 
 def by_calls(harness: Harness, designs: Sequence[Design]) -> Verdict:

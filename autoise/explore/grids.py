@@ -7,6 +7,8 @@ from autoise.errors import AutoiseError
 from autoise.explore.executors import Answers, Executor
 from autoise.explore.results import make_result
 from autoise.explore.workloads import Measurement, Point, Workload
+from autoise.hardware.area import area_parts
+from autoise.model.bindings import members_of
 from autoise.model.program import Program
 from autoise.model.record import legible
 from autoise.model.result import Result, Run
@@ -119,6 +121,9 @@ def _smaller_settings(grid: Grid, options: Options) -> list[Limits]:
         shares = (_NEXT_DESIGN**step for step in range(1, _PARETO_POINTS + 1))
         closer = [round(float(f"{largest * share:.2g}")) for share in shares]
         budgets = [area for area in budgets if area < closer[-1]] + closer
+    if existing := grid.workloads[0].existing:
+        least = area_parts(members_of(existing), grid.workloads[0].core.host).total
+        budgets = [area for area in budgets if area >= least]
     tighter = (
         replace(limits, max_area=area, is_area_default=False)
         for limits in grid.settings

@@ -2,31 +2,37 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from autoise.designs.compiler import compile_design
 from autoise.errors import AutoiseError, suggestion
-from autoise.explore import given
+from autoise.explore import given, opcodes
 from autoise.explore.grids import Grid
 from autoise.explore.workloads import Workload
+from autoise.hardware.area import area_parts
 from autoise.hardware.building import smallest_of_the_fastest
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.programs import load_program, load_programs
 from autoise.inputs.studies import Study, load_study, name_programs
 from autoise.llvm import frontend
-from autoise.model.bindings import REGISTERS
+from autoise.model.bindings import REGISTERS, members_of
 from autoise.model.core import Core
-from autoise.model.instruction import state_registers
+from autoise.model.instruction import InstructionSet, state_registers
 from autoise.model.ports import Ports
 from autoise.model.program import Program
 from autoise.model.record import legible
 from autoise.options import Options
 from autoise.search.select import Limits
 from autoise.simulator import external
+from autoise.stages.saved_sets import set_for
+from autoise.targets.assignment import core_with
 
 COMPARED_PORTS = ("2/1", "3/1", "3/2", "6/2")
+
+Loader = Callable[[Options], Sequence[Program]]
 
 
 def settings_of(
@@ -45,10 +51,10 @@ def settings_of(
 
 
 def analysis(sources: Sequence[Path], designs: Sequence[str], options: Options) -> Grid:
-    core, program = load_core(options.core), load_program(sources, options)
+    core = load_core(options.core)
     if designs:
-        return _designs_grid(program, designs, core, options)
-    return _program_grid(program, core, options)
+        return _designs_grid(load_program(sources, options), designs, core, options)
+    return _program_grid(lambda own: [load_program(sources, own)], core, options)
 
 
 def comparison(variants: Sequence[Path], options: Options) -> Grid:
@@ -56,19 +62,19 @@ def comparison(variants: Sequence[Path], options: Options) -> Grid:
 
 
 def sharing(paths: Sequence[Path], weights: Sequence[float], options: Options) -> Grid:
-    core, programs = load_core(options.core), load_programs(paths, options)
+    grid = _program_grid(partial(load_programs, paths), load_core(options.core), options)
+    (workload,), programs = grid.workloads, grid.workloads[0].programs
     weights = weights or [1] * len(programs)
     if len(weights) != len(programs) or not all(0 < weight < math.inf for weight in weights):
         raise AutoiseError(
             f"--weights needs one positive number for each of {len(programs)} programs"
         )
     shares = tuple(weight / sum(weights) for weight in weights)
-    workload = replace(Workload.of(programs, core, options), shares=shares)
-    return Grid(workload.name, [workload], settings_of(options, [core.ports], core.area))
+    return replace(grid, workloads=[replace(workload, shares=shares)])
 
 
 def _designs_grid(program: Program, functions: Sequence[str], core: Core, options: Options) -> Grid:
-    for name in ("state", "accelerate", "pareto"):
+    for name in ("state", "accelerate", "pareto", "ises", "drop"):
         if getattr(options, name):
             raise AutoiseError(
                 f"--instruction cannot take --{name}; it scores your designs in place of a search"
@@ -82,7 +88,9 @@ def _designs_grid(program: Program, functions: Sequence[str], core: Core, option
     for limits in settings:
         if excess := limits.exceeded_by(instructions, core.host):
             raise AutoiseError(f"{program.place}: {excess}")
-    workload = replace(Workload.of([program], core, options), designs=designs)
+    workload = replace(
+        Workload.of([program], opcodes.chosen(core, options), options), designs=designs
+    )
     return Grid(program.name, [workload], settings)
 
 
@@ -92,28 +100,69 @@ def simulation(sources: Sequence[Path], ises: str | Path | None, on: str, option
         hint = suggestion(on, external.SIMULATORS)
         raise AutoiseError(f"there is no simulator '{on}'{hint}")
     core = load_core(options.core or (on if on in bundled_cores() else None))
-    saved = given.set_for(core, ises)
-    core = core.model_copy(update={"reserved": saved.reserved})
+    saved = _saved(core, ises, options) or set_for(core, None)
+    core = core_with(saved, core)
     external.simulator_for(on, core, saved, str(ises))
     with given.with_header(options, saved) as options:
         program = frontend.packed(load_program(sources, options), core)
-    stateful = (member for member in saved.instructions if not member.repetition)
-    state = sum(register.bits for register in state_registers(stateful))
-    workload = Workload.of([program], core, replace(options, state=state, accelerate=()))
+    options = replace(options, state=_state_bits(saved), accelerate=())
+    workload = Workload.of([program], core, options)
     workload = replace(workload, saved=saved, simulator=on)
     return Grid(program.name, [workload], [Limits(Ports.parse(saved.ports))])
 
 
-def _program_grid(program: Program, core: Core, options: Options) -> Grid:
-    settings = settings_of(options, [core.ports], core.area)
-    return Grid(program.name, [Workload.of([program], core, options)], settings)
+def _program_grid(load: Loader, core: Core, options: Options) -> Grid:
+    workload = _searched(load, core, options)
+    ports = workload.existing.ports if workload.existing else core.ports
+    return Grid(workload.name, [workload], settings_of(options, [ports], core.area))
 
 
 def _study_grid(study: Study, core: Core, options: Options) -> Grid:
     options = replace(options, function=options.function or study.function)
-    programs = [load_program([path], options, name) for name, path in study.variants.items()]
-    workloads = [Workload.of([program], core, options) for program in programs]
+    whole = _searched(partial(_variants, study.variants), core, options)
+    workloads = [replace(whole, programs=(program,)) for program in whole.programs]
     return Grid(study.name, workloads, settings_of(options, COMPARED_PORTS, core.area), ranked=True)
+
+
+def _variants(paths: Mapping[str, Path], options: Options) -> list[Program]:
+    return [load_program([path], options, name) for name, path in paths.items()]
+
+
+def _searched(load: Loader, core: Core, options: Options) -> Workload:
+    """With the set that the search adds to, if there is one."""
+    if not (saved := _saved(core, options.ises, options)):
+        return Workload.of(load(options), opcodes.chosen(core, options), options)
+    area = area_parts(members_of(saved), core.host).total
+    for budget in options.area:
+        if budget is not None and budget < area:
+            raise AutoiseError(
+                f"{options.ises}: this set already takes {area:,} GE, and --area {budget} is for "
+                "the whole set; raise it, or --drop an instruction"
+            )
+    for member in saved.instructions:
+        if member.name in options.accelerate:
+            raise AutoiseError(f"{options.ises}: an instruction is already called '{member.name}'")
+    with given.with_header(options, saved) as with_header:
+        programs = [frontend.packed(program, core) for program in load(with_header)]
+    mapped = {accelerator.name for accelerator in saved.accelerators}
+    options = replace(
+        options,
+        state=options.state + _state_bits(saved),
+        accelerate=[name for name in options.accelerate if name not in mapped],
+    )
+    workload = Workload.of(programs, opcodes.chosen(core, options, saved), options)
+    return replace(workload, existing=saved, dropped=tuple(options.drop))
+
+
+def _saved(core: Core, path: str | Path | None, options: Options) -> InstructionSet | None:
+    if options.drop and not path:
+        raise AutoiseError("--drop takes an instruction out of a saved set, so it needs --ises")
+    return set_for(core, path, options.drop) if path else None
+
+
+def _state_bits(saved: InstructionSet) -> int:
+    stateful = (member for member in saved.instructions if not member.repetition)
+    return sum(register.bits for register in state_registers(stateful))
 
 
 def grids_of(
@@ -130,8 +179,8 @@ def grids_of(
     grids = []
     for path in paths:
         if path in names:
-            program = load_program([path], options, names[path])
-            grids += [_program_grid(program, core, options) for core in loaded]
+            load = partial(_variants, {names[path]: path})
+            grids += [_program_grid(load, core, options) for core in loaded]
         else:
             study = studies[path]
             if namesakes[study.name] > 1:

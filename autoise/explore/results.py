@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
+from types import MappingProxyType
 
 from autoise import cache
 from autoise.explore.dumps import stages
@@ -14,7 +15,7 @@ from autoise.hardware.c_source import c_of
 from autoise.hardware.standard import contained_in
 from autoise.llvm import clang, zig
 from autoise.model.bindings import described
-from autoise.model.core import Core
+from autoise.model.core import Core, ExtendedCore
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Instruction
 from autoise.model.program import Program
@@ -37,6 +38,7 @@ from autoise.stages.builds import Build
 from autoise.stages.contest import Verdict
 from autoise.stages.costs import CYCLES
 from autoise.stages.harness import Harness
+from autoise.targets.assignment import assigned
 from autoise.targets.target import target_of
 
 # In bytes. A sweep repeats it in every run.
@@ -70,10 +72,15 @@ def make_run(
     verdict: Verdict,
     given: Sequence[Instruction] = (),
     external: Measured | None = None,
+    names: Mapping[str, str] = MappingProxyType({}),
 ) -> Run:
-    """Instructions that are `given` are listed even if the program has no use for them."""
+    """Instructions that are `given` are listed even if the program has no use for them.
+
+    `names` has the new name of each that is to change.
+    """
     base, build, selection = baseline.fastest, verdict.build, verdict.selection
     instructions = list({member.name: member for member in (*given, *build.instructions)}.values())
+    instructions, context = assigned(instructions, harness.core)
     before, after = external.counts if external else (_counts(base), _counts(build))
     uses = build.execution.uses(instructions)
     work = build.execution.work(instructions)
@@ -81,9 +88,10 @@ def make_run(
     modelled = _modelled_savings(instructions, iterations, selection, base.cycles - build.cycles)
     shares = [max(cost, 1) * bool(count) for cost, count in zip(modelled, uses, strict=True)]
     saved = _apportion(before.cycles - after.cycles, shares)
+    named = [m.model_copy(update={"name": names.get(m.name, m.name)}) for m in instructions]
     listed = tuple(
         InstructionUse(
-            name=instruction.name,
+            name=named[index].name,
             inputs=instruction.ports.inputs,
             outputs=instruction.ports.outputs,
             state_bits=sum(register.bits for register in instruction.state),
@@ -95,7 +103,7 @@ def make_run(
             loads=work[index].loads,
             stores=work[index].stores,
             cycles_saved=saved[index],
-            c=c_of(instruction),
+            c=c_of(named[index]),
             contains=contained_in(instruction),
             lines=tuple(map(str, sorted(verdict.lines.get(instruction.name, ())))),
             datapath=instruction.datapath,
@@ -105,7 +113,7 @@ def make_run(
             repetition=instruction.repetition,
             shares_multiplier=instruction.shares_multiplier,
             circuit=instruction.circuit,
-            **described(instruction, instructions),
+            **described(instruction),
         )
         for index, instruction in enumerate(instructions)
     )
@@ -162,6 +170,8 @@ def make_run(
         opaque=tuple(harness.opaque),
         refused_calls=tuple(outcome.refusals),
         reserved=harness.core.reserved,
+        opcodes=harness.core.opcodes if isinstance(harness.core, ExtendedCore) else (),
+        context=context,
         generated_inputs=harness.program.generated_inputs,
         simulator=external.simulator if external else "builtin",
         builtin_cycles=(base.cycles, build.cycles) if external else None,

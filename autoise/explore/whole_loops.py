@@ -1,7 +1,7 @@
 """Decides which loops of a workload become instructions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +11,9 @@ from typing import NamedTuple
 from autoise import ir, pipeline
 from autoise.check import accounting
 from autoise.model.instruction import Instruction
+from autoise.model.names import fresh_names
 from autoise.parallel import parallel_map
+from autoise.passes.marks import asked_names
 from autoise.search.loop_choice import LoopChoice, ProgramLine, Rival, best_offers, choose
 from autoise.search.select import Limits
 from autoise.search.whole_loops import HotLoop, Offer
@@ -47,8 +49,10 @@ class LoopPlan(NamedTuple):
             lines = {member.name: set[ir.SourceLine]() for member in self.instructions} | dict(
                 verdict.lines
             )
+            asked = defaultdict(Counter[str], verdict.asked_names)
             for offer in held.offers:
                 lines[offer.site.instruction.name] |= offer.hot.lines
+                asked[offer.site.instruction.name] += asked_names(offer.hot.loop.nodes)
             own, control = held.form.harness, held.form.control(held.offers)
             software = [pipeline.run(own).baseline.fastest.execution]
             if not accounting.explains(
@@ -60,7 +64,9 @@ class LoopPlan(NamedTuple):
                 )
                 return None
             saved = pipeline.run(held.harness).baseline.fastest.cycles - verdict.estimate
-            changes = replace(verdict, lines=lines, estimate=held.estimate(saved))
+            changes = replace(
+                verdict, lines=lines, asked_names=asked, estimate=held.estimate(saved)
+            )
             judged.append(replace(changes, controls=_builds_of(control)).unproven())
         return judged
 
@@ -76,12 +82,27 @@ class LoopPlanner:
         self.offered: set[Instruction] = set()
         """Those that some loop could have used."""
 
-    def searched(self, limits: Limits, without: Sequence[Verdict]) -> LoopPlan | None:
-        """`without` is what the search gives each program where no loop is held."""
+    def searched(
+        self, limits: Limits, without: Sequence[Verdict], existing: Sequence[Instruction] = ()
+    ) -> LoopPlan | None:
+        """For the loops that no `existing` instruction takes.
+
+        `without` is what the search gives each program where no loop is held.
+        """
         rivals, counts = self._rivals(without), (min(limits.ports.inputs, _MAX_OPERANDS),)
 
         def points(form: LoopForm) -> list[Instruction]:
-            return form.conversions(counts).instructions(self._host, limits.max_latency)
+            new = form.conversions(counts).instructions(self._host, limits.max_latency)
+            return [*existing, *new]
+
+        def beside_existing(offers: list[list[Offer]]) -> LoopChoice:
+            kept = [best_offers(o for o in own if o.site.instruction in existing) for own in offers]
+            served = {offer.hot for own in kept for offer in own}
+            new = chooser([[offer for offer in own if offer.hot not in served] for own in offers])
+            if not new.instructions:
+                return new
+            both = [[*old, *own] for old, own in zip(kept, new.offers, strict=True)]
+            return new._replace(instructions=[*existing, *new.instructions], offers=both)
 
         def chooser(offers: list[list[Offer]]) -> LoopChoice:
             choice = choose(offers, self._scales, rivals, limits, self._host)
@@ -95,9 +116,10 @@ class LoopPlanner:
                     for offer in own
                 )
                 choice = alone if lead > 0 else choice
-            return _named(choice)
+            return _named(choice, limits.taken_names)
 
-        return self._best(points, counts, chooser)
+        every_count = sorted({*counts, *(member.ports.inputs for member in existing)})
+        return self._best(points, tuple(every_count), beside_existing)
 
     def matched(self, instructions: Sequence[Instruction]) -> LoopPlan | None:
         def chooser(offers: list[list[Offer]]) -> LoopChoice:
@@ -179,7 +201,7 @@ class LoopPlanner:
                 weights = _weights_by_line(verdict, instruction)
                 each = saved * own / (sum(selection.savings) * weights.total() or 1)
                 savings[instruction] |= {(program, at): each * n for at, n in weights.items()}
-        return [Rival(*pair) for pair in savings.items()]
+        return [Rival(*pair) for pair in savings.items() if not pair[0].encoding]
 
 
 def _weights_by_line(verdict: Verdict, instruction: Instruction) -> Counter[ir.SourceLine | None]:
@@ -214,13 +236,14 @@ def with_saved_loops(
     return best
 
 
-def _named(choice: LoopChoice) -> LoopChoice:
+def _named(choice: LoopChoice, taken: Collection[str]) -> LoopChoice:
     """The one that saves most comes first."""
     saved = Counter[Instruction]()
     for offer in (offer for own in choice.offers for offer in own):
         saved[offer.site.instruction] += round(offer.saving)
+    names = fresh_names((f"loop{number}" for number in range(len(saved))), taken)
     named = {
-        old: old.model_copy(update={"name": f"loop{number}"})
+        old: old.model_copy(update={"name": names[number]})
         for number, (old, _) in enumerate(saved.most_common())
     }
     offers = [[renamed(o, named[o.site.instruction]) for o in own] for own in choice.offers]
@@ -228,7 +251,9 @@ def _named(choice: LoopChoice) -> LoopChoice:
 
 
 def _builds_of(control: Harness) -> tuple[Build, ...]:
-    """The fastest, and the best by the cost model."""
+    """The fastest, and the best by the cost model. None is software if it uses an accelerator."""
+    if any(control.reference.execution.uses(control.wrapped)):
+        return ()
     try:
         baseline = pipeline.run(control).baseline
     except NoBuildFits:

@@ -32,6 +32,10 @@ class Workload:
     """These, or a saved set, take the place of a search."""
     saved: InstructionSet | None = None
     simulator: str = "builtin"
+    existing: InstructionSet | None = None
+    """A saved set that the search adds to."""
+    dropped: tuple[str, ...] = ()
+    """The names that it had besides, which no new instruction gets."""
 
     @classmethod
     def of(cls, programs: Sequence[Program], core: Core, options: Options) -> "Workload":

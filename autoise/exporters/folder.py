@@ -1,6 +1,7 @@
 """Writes an export to a folder, in the place of whatever it outdates there."""
 
 import re
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -9,23 +10,24 @@ from autoise.errors import AutoiseError, suggestion
 from autoise.exporters import export_formats, page
 from autoise.exporters.formats.verilog import datapath_modules
 from autoise.inputs.files import read_bytes
-from autoise.inputs.records import read_saved
+from autoise.inputs.sets import read_set
 from autoise.model.instruction import InstructionSet
 from autoise.model.result import PROGRAM_SUFFIXES, program_path
 from autoise.saving import Contents, save
 from autoise.saving.record import SavedFile, is_plain_file
 
 
-def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
+def export(ises: str | Path, to: str, out: str | Path, *, drop: Sequence[str] = ()) -> list[Path]:
     """Writes the set saved in `ises` to the folder `out`, and returns the files' paths.
 
     `to` is a value of `export --to`, such as `verilog`. Each export comes with a page for people.
+    The instructions named in `drop` are left out, and the others keep their encodings.
     """
     if to not in export_formats():
         raise AutoiseError(f"cannot export to '{to}'{suggestion(to, export_formats())}")
     writer = import_module(f"autoise.exporters.formats.{to}")
     ises, out = Path(ises), Path(out)
-    saved = read_saved(ises, InstructionSet)
+    saved = read_set(ises, drop)
     if not saved.isa.startswith("rv32"):
         raise AutoiseError(
             f"{ises}: every export is for RISC-V, and this set is for {saved.isa}; "
@@ -35,7 +37,8 @@ def export(ises: str | Path, to: str, out: str | Path) -> list[Path]:
         files: dict[str, str | bytes] = writer.files(saved) | page.files(saved)
     except AutoiseError as error:
         raise AutoiseError(f"{ises}: {error}") from None
-    if getattr(writer, "COPIES_PROGRAM", False):
+    # The saved program uses what is dropped.
+    if getattr(writer, "COPIES_PROGRAM", False) and not drop:
         files |= _rewritten_program(ises)
     origin = cache.digest([saved.model_dump_json()])
 

@@ -11,9 +11,9 @@ from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_of
 from autoise.markup import markdown
 from autoise.markup.text import count_of, one_line
-from autoise.model.bindings import members_of
+from autoise.model.bindings import bus_addresses, members_of
 from autoise.model.core import Host
-from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet, accelerator_address
+from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet
 from autoise.model.memory import loads_and_stores
 from autoise.targets import riscv
 
@@ -25,7 +25,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
         names=context_names(ises),
         reserved=list(_reserved_ranges(ises.reserved)),
         areas=area_parts(members_of(ises), Host(unit.clock, ises.borrows_multiplier)),
-        accelerator_address=accelerator_address,
+        addresses=bus_addresses(ises.accelerators),
         outputs_offset=ACCELERATOR_OUTPUTS,
         c_of=c_of,
         count_of=count_of,

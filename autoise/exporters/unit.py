@@ -12,6 +12,7 @@ from autoise.model.instruction import Instruction, InstructionSet
 from autoise.targets import context, riscv
 from autoise.targets.context import UnitRegister
 from autoise.targets.encoding import MachineWord, encode
+from autoise.targets.space import space_of
 from autoise.templating import templates_of
 
 PICORV32_INTERRUPTS = range(48)
@@ -106,8 +107,9 @@ class FunctionalUnit:
         self.multiplier_words = Needs.of(instructions, Host(self.clock)).multiplier_words
         self.state, self.staging = context.state_of(instructions), context.staging_of(instructions)
         self._staged_immediate = context.staged_immediate(instructions)
-        self.sequences = list(map(self._decode, instructions, encode(instructions, ises.reserved)))
-        self.accesses = context.accesses(instructions, ises.reserved)
+        space = space_of(ises)
+        self.sequences = list(map(self._decode, instructions, encode(instructions, space)))
+        self.accesses = context.accesses(instructions, space)
         self.context_words = list(map(_context_word, self.accesses))
         saves, restores = self.context_words[::2], self.context_words[1::2]
         self.context = list(zip(self.state + self.staging, saves, restores, strict=True))

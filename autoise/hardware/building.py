@@ -42,6 +42,9 @@ def no_slower(
     def rebuilt(member: Instruction) -> Instruction:
         if member.circuit or member.is_sequenced or on_the_bus([member]):
             return member
+        if member.encoding:
+            # It is from a saved set, and may be silicon already.
+            return member
         other = built(member, host, shares_multiplier)
         is_new = other.shares_multiplier != member.shares_multiplier
         return other if is_new and other.latency <= member.latency else member

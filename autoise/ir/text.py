@@ -186,8 +186,8 @@ class _Reader:
             fields |= {k: tuple(v) if isinstance(v, list) else v for k, v in found.items()}
             tokens.pop()
         if "location" in fields:
-            origin, record = fields["location"]
-            fields["location"] = values.Location(origin and values.Origin(*origin), record)
+            origin, *rest = fields["location"]
+            fields["location"] = values.Location(origin and values.Origin(*origin), *rest)
         return tokens, fields
 
     def function(

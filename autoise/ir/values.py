@@ -123,3 +123,7 @@ class Location(NamedTuple):
     """None where the optimiser has merged several."""
     record: str
     """What `llvm/` needs to write it back."""
+    is_left_alone: bool = False
+    """Whether the user has excluded its function, or one that it is inlined into."""
+    instruction_name: str = ""
+    """What the innermost of those functions that gives a name calls its instructions."""

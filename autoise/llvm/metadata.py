@@ -1,5 +1,6 @@
 """A module's numbered metadata, and the source locations among it."""
 
+import hashlib
 import re
 from functools import cache, cached_property, lru_cache
 
@@ -8,6 +9,9 @@ from autoise.llvm import syntax
 
 _LOCATION = re.compile(r"line: (\d+)(?:, column: (\d+))?, scope: !(\d+)(.*)\)")
 
+MARK, LEFT_ALONE = "autoise.mark", "-"
+"""Of the records that `annotations.py` writes. Any other mark is a name for instructions."""
+
 
 class MetadataTable:
     """The records of one module, which are read as they are asked for."""
@@ -15,6 +19,7 @@ class MetadataTable:
     def __init__(self, text: str) -> None:
         self._text = text
         self.location, self._scope = cache(self._location), cache(self._read_scope)
+        self._marks_of_scope = cache(self._read_marks_of_scope)
 
     @cached_property
     def _records(self) -> dict[str, str]:
@@ -45,13 +50,36 @@ class MetadataTable:
         hints = (self._records.get(number, "") for number in re.findall(r"!(\d+)", record))
         return any('"llvm.loop.unroll.disable"' in hint for hint in (record, *hints))
 
+    def function_key(self, subprogram: str) -> str:
+        """The same for each copy that the optimiser makes of a function's record."""
+        fields = re.findall(r'\b(?:name: "[^"]*"|line: \d+)', self._records[subprogram])
+        return hashlib.sha256(repr((fields, self._scope(subprogram))).encode()).hexdigest()[:24]
+
+    @cached_property
+    def _marks(self) -> list[tuple[str, str]]:
+        """Each with its function's key."""
+        return re.findall(rf'!\{{!"{MARK}", !"(\w+)", !"([^"]*)"\}}', self._text)
+
+    def _marked(self, record: str) -> tuple[bool, str]:
+        marks: list[str] = []
+        while self._marks and (fields := _LOCATION.search(self._records.get(record, ""))):
+            marks += self._marks_of_scope(fields[3])
+            record = call[1] if (call := re.search(r"inlinedAt: !(\d+)", fields[4])) else ""
+        return LEFT_ALONE in marks, next((mark for mark in marks if mark != LEFT_ALONE), "")
+
+    def _read_marks_of_scope(self, scope: str) -> list[str]:
+        while outer := re.search(r"!DILexicalBlock\w*\(scope: !(\d+)", self._records[scope]):
+            scope = outer[1]
+        key = self.function_key(scope)
+        return [mark for function, mark in self._marks if function == key]
+
     def _location(self, record: str) -> ir.Location:
         fields = _LOCATION.search(self._records.get(record, ""))
         if not fields or (fields[1] == "0" and not fields[2]):
-            return ir.Location(None, record)
+            return ir.Location(None, record, *self._marked(record))
         path, discriminator = self._scope(fields[3])
         origin = ir.Origin(path, int(fields[1]), int(fields[2] or 0), discriminator)
-        return ir.Location(origin, record)
+        return ir.Location(origin, record, *self._marked(record))
 
     def _read_scope(self, number: str) -> tuple[str, int]:
         scope = self._records[number]

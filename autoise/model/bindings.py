@@ -3,15 +3,16 @@
 The stages treat both alike, and ask here where they differ. `passes/bindings.py` writes the code.
 """
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from autoise.model.instruction import (
+    ACCELERATOR_ADDRESSES,
     MAX_WORDS,
     Accelerator,
     Instruction,
     InstructionSet,
-    accelerator_address,
 )
 from autoise.model.ports import MAX_PORTS, Ports
 
@@ -51,15 +52,18 @@ def on_the_bus(instructions: Iterable[Instruction]) -> tuple[Accelerator, ...]:
 
 def bus_addresses(instructions: Iterable[Instruction]) -> dict[str, int]:
     """By name, for those that have one."""
-    mapped = enumerate(on_the_bus(instructions))
-    return {member.name: accelerator_address(number) for number, member in mapped}
+    mapped = on_the_bus(instructions)
+    first, step = ACCELERATOR_ADDRESSES.start, ACCELERATOR_ADDRESSES.step
+    after = max((member.address + step for member in mapped if member.address), default=first)
+    free = itertools.count(after, step)
+    return {member.name: member.address or next(free) for member in mapped}
 
 
-def described(instruction: Instruction, members: Iterable[Instruction]) -> dict[str, Any]:
-    """The fields in which a result says how one of a set's members is bound."""
+def described(instruction: Instruction) -> dict[str, Any]:
+    """The fields in which a result says how an instruction is bound."""
     if not isinstance(instruction, Accelerator):
-        return {}
-    return {"address": bus_addresses(members)[instruction.name], "words": instruction.words}
+        return {"encoding": instruction.encoding}
+    return {"address": instruction.address, "words": instruction.words}
 
 
 def members_of(saved: InstructionSet) -> tuple[Instruction, ...]:

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
+from autoise.model.encodings import ContextEncoding, Opcode
 from autoise.model.instruction import FunctionNumbers
 from autoise.model.memory import Kind
 from autoise.model.ports import Ports
@@ -194,3 +195,13 @@ class Core(Record):
     @classmethod
     def _valid_ports(cls, text: str) -> str:
         return str(Ports.parse_searchable(text))
+
+
+class ExtendedCore(Core):
+    """A core with all that decides the encodings of its new instructions."""
+
+    opcodes: tuple[Opcode, ...] = ()
+    """As in an `InstructionSet`, and so is `context`."""
+    context: tuple[ContextEncoding, ...] = ()
+    installed: FunctionNumbers = ()
+    """Those of the saved set that it has, whether or not a build uses them."""

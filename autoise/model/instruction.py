@@ -1,4 +1,4 @@
-"""Instructions as data. They hold no encoding; each target assigns one."""
+"""Instructions as data. One gets its encoding when its set is saved, and then keeps it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple, Self, TypeVar
@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from autoise.errors import suggestion
 from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.model.encodings import ContextEncoding, Encoding, Opcode
 from autoise.model.memory import MAX_ACCESSES, Access, AccessPorts, Kind, Repetition
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
@@ -23,6 +24,7 @@ MAX_WORDS = 512
 """Into or out of an accelerator."""
 ACCELERATOR_OUTPUTS = 4 * MAX_WORDS
 """How far its outputs are from its inputs, in bytes."""
+ACCELERATOR_ADDRESSES = range(0x80000000, 0x80100000, 2 * ACCELERATOR_OUTPUTS)
 
 
 class Step(NamedTuple):
@@ -142,6 +144,8 @@ class Instruction(Record):
     """
 
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+    encoding: tuple[Encoding, ...] = ()
+    """Of each of its machine words. Without it, it takes the first that are free."""
     latency: Annotated[int, Field(ge=1, le=1_000_000)]
     """Modelled, in cycles. Of a loop, the most that one issue takes."""
     area: Annotated[int, Field(ge=0, le=10**15)]
@@ -324,6 +328,8 @@ class Accelerator(Instruction):
 
     words: tuple[str, ...]
     """What each input and then each output is to the function that it was made from."""
+    address: int | None = None
+    """Where it is mapped. Without it, it comes after the others of its set."""
 
     @model_validator(mode="after")
     def _is_plain(self) -> Self:
@@ -338,15 +344,18 @@ class Accelerator(Instruction):
             raise ValueError(f"the accelerator {self.name} must have inputs, and no other operand")
         if len(self.words) != sum(self.ports):
             raise ValueError(f"{self.name} needs one of `words` for each input and output")
+        if self.encoding:
+            raise ValueError(f"the accelerator {self.name} has an `address`, and no `encoding`")
+        if self.address is not None and self.address not in (allowed := ACCELERATOR_ADDRESSES):
+            raise ValueError(
+                f"the address of {self.name} must be a multiple of {allowed.step:#x} from "
+                f"{allowed[0]:#x} to {allowed[-1]:#x}"
+            )
         return self
 
     @property
     def _most_head_start(self) -> int:
         return self.datapath.inputs - 1
-
-
-def accelerator_address(number: int) -> int:
-    return 0x80000000 + 2 * ACCELERATOR_OUTPUTS * number
 
 
 def loops_among(instructions: Iterable[Instruction]) -> list[Instruction]:
@@ -375,7 +384,11 @@ class InstructionSet(Record):
     instructions: tuple[Instruction, ...]
     accelerators: tuple[Accelerator, ...] = ()
     reserved: FunctionNumbers = ()
-    """The function numbers that the program already uses, which the instructions keep clear of."""
+    """The function numbers that others use or have used, which the instructions keep clear of."""
+    opcodes: tuple[Opcode, ...] = ()
+    """Those in which further words are placed, if not in any."""
+    context: tuple[ContextEncoding, ...] = ()
+    """For each register of the unit. One that is not listed takes the first words that are free."""
 
     @model_validator(mode="after")
     def _within_its_ports(self) -> Self:
@@ -398,4 +411,9 @@ class InstructionSet(Record):
         state = state_registers(self.instructions)
         if len({register.number for register in state}) < len(state):
             raise ValueError("a state register has two widths")
+        addresses = [member.address for member in self.accelerators if member.address]
+        if len(set(addresses)) < len(addresses):
+            raise ValueError("two accelerators have the same address")
+        if len({register.name for register in self.context}) < len(self.context):
+            raise ValueError("`context` lists a register twice")
         return self

@@ -11,7 +11,8 @@ from typing import Annotated, Literal
 from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
-from autoise.model.bindings import REGISTERS, as_saved, binding_at
+from autoise.model.bindings import REGISTERS, as_saved, binding_at, in_registers
+from autoise.model.encodings import ContextEncoding, Encoding, Opcode
 from autoise.model.instruction import (
     Circuit,
     Datapath,
@@ -21,6 +22,7 @@ from autoise.model.instruction import (
     StateRegister,
 )
 from autoise.model.memory import Access, Kind, Repetition
+from autoise.model.ports import Ports
 from autoise.model.record import Message, Record
 
 Objective = Literal["cycles", "energy", "size"]
@@ -59,6 +61,9 @@ class InstructionUse(Record):
     """A new instruction and what it did for one program."""
 
     name: str
+    encoding: tuple[Encoding, ...] = ()
+    is_existing: bool = False
+    """Whether it is from the saved set that the search added to."""
     inputs: int
     outputs: int
     state_bits: int = 0
@@ -173,6 +178,8 @@ class Run(Record):
     estimated_cycles: int
     estimated_cycles_with_loops: int | None = None
     """A rough estimate for `--allow loops`, if the core allows that and loops take much time."""
+    existing_cycles: int | None = None
+    """Measured with the saved set alone, if the search added to one."""
     measured_cycles: int
     measured_retired: int
     verified: bool
@@ -216,6 +223,10 @@ class Run(Record):
     """What the program asked of the system, and the simulator could not serve."""
     reserved: FunctionNumbers = ()
     """Function numbers that the core or the program has taken, and the instructions avoid."""
+    opcodes: tuple[Opcode, ...] = ()
+    """Those that new words were kept within, if any were chosen."""
+    context: tuple[ContextEncoding, ...] = ()
+    """The words that save and restore the unit's registers."""
     objective: Objective = "cycles"
     """What both builds minimise. Even so, `base_cycles` are those of the fastest software."""
     timing: Literal["simulated", "scheduled"] = "simulated"
@@ -239,14 +250,18 @@ class Run(Record):
 
     def instruction_set(self) -> InstructionSet:
         members = [use.instruction for use in self.instructions]
+        needs = (member.ports for member in in_registers(members))
         return InstructionSet(
             isa=self.isa,
             core=self.core,
             cycle_delay=self.cycle_delay,
             borrows_multiplier=self.borrows_multiplier,
-            ports=self.ports,
+            # An existing instruction may be wider than the limit on new ones.
+            ports=str(Ports(*map(max, (1, 1), Ports.parse(self.ports), *needs))),
             recipe=self.build.recipe,
             reserved=self.reserved,
+            opcodes=self.opcodes,
+            context=self.context,
             **as_saved(members),
         )
 

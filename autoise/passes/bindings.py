@@ -9,6 +9,7 @@ from autoise.model.core import Core
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, Instruction
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode
+from autoise.targets.space import space_of
 from autoise.targets.target import target_of
 
 
@@ -18,9 +19,9 @@ class OperandPassing:
     def __init__(self, instructions: Sequence[Instruction], core: Core, pinned: bool) -> None:
         self._target, self._pinned = target_of(core), pinned
         self._addresses, issued = bus_addresses(instructions), in_registers(instructions)
-        encoded = zip(issued, encode(issued, core.reserved), strict=True)
+        encoded = zip(issued, encode(issued, space := space_of(core)), strict=True)
         self._words = {instruction.name: words for instruction, words in encoded}
-        self._words |= {a.c_name: (a.word,) for a in accesses(issued, core.reserved)}
+        self._words |= {a.c_name: (a.word,) for a in accesses(issued, space)}
 
     def write(self, editor: ir.Editor, node: ir.Custom, users: Sequence[ir.Node]) -> None:
         outputs = [user for user in users if isinstance(user, ir.Output)]

@@ -10,6 +10,7 @@ from autoise import ir
 from autoise.ir import Word, WordOp
 from autoise.ir.operations import WORD_MASK
 from autoise.model.instruction import Datapath
+from autoise.passes.marks import left_alone
 from autoise.passes.normal_forms import Chain, Match, Matcher, Pattern
 from autoise.passes.words import LoweredFunction, bits, lower
 from autoise.passes.words.facts import known_bits
@@ -24,12 +25,14 @@ def in_shape_of(lowered: LoweredFunction, datapaths: Sequence[Datapath]) -> Lowe
     # This one is ours alone, so its words can be changed in place.
     own = lower(editor.finished(), lowered.variables)
     assert own, "its control flow is the same"
-    own.known, wanted, taken = known_bits(own.nodes), own.wanted, dict[Word, Word]()
+    own.known, wanted = known_bits(own.nodes), own.wanted
+    fixed = [node for node in left_alone(own.function) if isinstance(node, WordOp)]
+    taken: dict[Word, Word] = {word: word for word in fixed}
     for datapath in sorted(datapaths, key=lambda datapath: -len(datapath.steps)):
         if len(datapath.steps) > 1:
             own = _Reshaper(own, Pattern(datapath), wanted, taken).reshaped()
     own.wanted = {node: wanted.get(node, mask) for node, mask in own.wanted.items()}
-    return own if taken else lowered
+    return own if len(taken) > len(fixed) else lowered
 
 
 class _Reshaper:

@@ -1,5 +1,6 @@
 """Saving reports, and reading a saved result."""
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -29,7 +30,7 @@ def contents_of(result: Result, folder: Path) -> Contents:
 
     files: dict[str, str | bytes] = {}
     for run, program in zip(result.runs, parallel_map(_program, result.runs), strict=True):
-        files |= {run.ises: run.instruction_set().model_dump_json() + "\n", **program}
+        files |= {run.ises: _as_json(run.instruction_set()), **program}
     drawn = charts.draw_all(result)
     files |= _for_papers(result, drawn)
     files["report.html"] = html.render(result, drawn)
@@ -47,6 +48,18 @@ def contents_of(result: Result, folder: Path) -> Contents:
 def load_result(path: str | Path) -> Result:
     """Reads a `result.json`."""
     return read_saved(Path(path), Result)
+
+
+def _as_json(ises: InstructionSet) -> str:
+    """A line for each instruction, which starts with its name and encoding."""
+
+    def text(value: object) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return "[\n" + ",\n".join(f" {text(entry)}" for entry in value) + "\n]"
+        return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+    fields = ises.model_dump(mode="json")
+    return "{\n" + ",\n".join(f'"{key}":{text(fields[key])}' for key in fields) + "\n}\n"
 
 
 def _for_papers(result: Result, charts: dict[str, str]) -> dict[str, str]:

@@ -89,7 +89,20 @@ def key(result: Result) -> str:
 def verdicts(result: Result) -> list[str]:
     """Which rankings reverse; for programs that are not ranked, how much each gained."""
     found = _rankings(result) if result.ranked else map(_verdict, result.runs)
-    return [*found, *_held_back(result), *_with_loops(result), *_refusals(result)]
+    return [*found, *_added(result), *_held_back(result), *_with_loops(result), *_refusals(result)]
+
+
+def _added(result: Result) -> list[str]:
+    """What the search added to a saved set."""
+    lines = []
+    for run in (run for run in result.runs if run.existing_cycles is not None):
+        start = f"For {run.variant} at {_limits([run])}, the existing set"
+        alone = f"{start} alone gives {run.existing_cycles:,} {measures.cycles_unit(run)}"
+        if new := [use.name for use in run.instructions if not use.is_existing]:
+            lines.append(f"{alone}; adding {and_list(new)} gives {run.measured_cycles:,}.")
+        else:
+            lines.append(f"{alone}, and nothing within the limits is worth adding.")
+    return lines
 
 
 def _with_loops(result: Result) -> list[str]:
@@ -190,8 +203,10 @@ def _additions(run: Run) -> str:
     """Those that the program uses."""
     used = [use for use in run.instructions if use.uses]
     accelerators = sum(use.address is not None for use in used)
-    counts = {"new instruction": len(used) - accelerators, "accelerator": accelerators}
-    return " and ".join(spelt_count(count, noun) for noun, count in counts.items() if count)
+    existing = sum(use.is_existing and use.address is None for use in used)
+    counts = {"existing instruction": existing}
+    counts |= {"new instruction": len(used) - accelerators - existing, "accelerator": accelerators}
+    return and_list(spelt_count(count, noun) for noun, count in counts.items() if count)
 
 
 def _effect(run: Run, subject: str, rival: Run | None = None) -> str:
@@ -295,6 +310,7 @@ def about(use: InstructionUse) -> list[str]:
     effect = "saves" if use.cycles_saved > 0 else "loses"
     saving = f"{effect} about {count_of(abs(use.cycles_saved), 'cycle')}"
     return [
+        *["from the existing set"] * use.is_existing,
         kind,
         *([f"{use.state_bits} bits of state"] if use.state_bits else []),
         count_of(use.operations, "operation"),

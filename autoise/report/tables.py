@@ -86,7 +86,7 @@ def instructions_table(result: Result) -> pd.DataFrame:
         }
         for run, use in uses
     ]
-    columns += ["c", "address", "loads", "stores", "iterations", "interval"]
+    columns += ["c", "address", "loads", "stores", "iterations", "interval", "is_existing"]
     table = pd.DataFrame(rows, columns=columns)
     table[["contains", "lines"]] = table[["contains", "lines"]].map(" ".join)
     if result.synthesiser:
@@ -208,11 +208,13 @@ def instructions_of(run: Run) -> pd.DataFrame:
     has_state = any(use.state_bits for use in run.instructions)
     has_accesses = any(use.accesses for use in run.instructions)
     has_loops = any(use.repetition for use in run.instructions)
+    is_extended = run.existing_cycles is not None
     rows = []
     for use in run.instructions:
         kind, unit = ("", "") if use.address is None else (" (accelerator)", " words")
         row = {
             "instruction": use.name + kind,
+            **({"status": "existing" if use.is_existing else "new"} if is_extended else {}),
             "ports": f"{use.inputs}/{use.outputs}{unit}",
             **({"state bits": str(use.state_bits)} if has_state else {}),
             "operations": f"{use.operations:,}",

@@ -23,6 +23,7 @@ from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
 from autoise.passes.addresses import AddressParts, access_of, address_parts, indexing_of, step_of
 from autoise.passes.apply import Replacement
+from autoise.passes.marks import left_alone
 from autoise.passes.multiply_adds import multiply_adds
 from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
@@ -160,6 +161,7 @@ class _FunctionGraph:
         self._indices: dict[ir.Node, int] = {}
         self._constants: dict[tuple[ir.Block, int], int] = {}
         self._looping = closes_loop(function)
+        self._left_alone = left_alone(function)
 
     def add(self) -> None:
         for block in self._function.dominance_order:
@@ -176,7 +178,9 @@ class _FunctionGraph:
 
     def _add_node(self, node: ir.Node, follows: Sequence[ir.Node]) -> None:
         weight = self._graph.weights[node.block]
-        if weight and isinstance(node, ir.WordOp):
+        if weight and isinstance(node, ir.WordOp) and node in self._left_alone:
+            self._graph.fixed_cycles += weight * self._cycles(node)
+        elif weight and isinstance(node, ir.WordOp):
             self._indices[node] = self._append(self._operation(node), node)
             return
         operands = [] if isinstance(node, ir.Phi) else node.operands
@@ -258,9 +262,11 @@ class _GraphWithAccesses(_FunctionGraph):
         self._parts: dict[ir.Node, AddressParts] = {}
         for block in function.blocks:
             self._parts |= address_parts(function, block) if graph.weights[block] else {}
+        self._parts = {n: parts for n, parts in self._parts.items() if n not in self._left_alone}
         bases = {(node.block, parts.base) for node, parts in self._parts.items()}
         self._addresses: dict[ir.Node, AddressParts] = {}
-        for node in (node for node in function.nodes if graph.weights[node.block]):
+        searched = (node for node in function.nodes if node not in self._left_alone)
+        for node in (node for node in searched if graph.weights[node.block]):
             if (step := step_of(node)) and (node.block, step.base) in bases:
                 self._addresses[node] = step
             elif indexing := indexing_of(node):

@@ -70,12 +70,17 @@ class Limits:
     """Those that are allowed besides instructions on registers."""
     installed: area.Needs | None = None
     """What is paid for already, by the instructions that these are to join."""
+    taken_names: tuple[str, ...] = ()
+    """Those of an existing set, as are the numbers of state registers in `taken_registers`."""
+    taken_registers: tuple[int, ...] = ()
 
     def beside(self, placed: Sequence[Instruction], host: Host) -> "Limits":
         """What is left for further instructions."""
         left = None if self.max_area is None else self.max_area - area.bound(placed, host)
         count = self.max_instructions - len(in_registers(placed))
-        installed = area.Needs.of(placed, host)
+        installed = area.Needs(
+            *map(max, area.Needs.of(placed, host), self.installed or area.Needs())
+        )
         return replace(self, max_instructions=count, max_area=left, installed=installed)
 
     def within(self, other: "Limits") -> bool:

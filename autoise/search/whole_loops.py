@@ -14,6 +14,7 @@ from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import Instruction
 from autoise.model.memory import Repetition
 from autoise.model.prices import Prices
+from autoise.passes.marks import has_any_left_alone
 from autoise.passes.whole_loops.conversion import Converted
 from autoise.passes.whole_loops.inner_loops import InnerLoop, inner_loops
 from autoise.passes.whole_loops.issuing import (
@@ -89,6 +90,7 @@ def hot_loops(module: ir.Module, prices: Prices, cycles: int, in_library: int) -
         taken = max(scale * modelled, min(share * cycles, _UNMODELLED * scale * modelled))
         hot.append(HotLoop(loop, module.variables, taken, share))
     hot.sort(key=lambda own: -own.cycles)
+    hot = [own for own in hot if not has_any_left_alone(own.loop.nodes)]
     return [own for own in hot[:_MAX_LOOPS] if own.cycles >= _LEAST_SHARE * cycles]
 
 

@@ -1,6 +1,6 @@
 """Puts proposals to the test: the estimate steers, and the measurement decides."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -13,6 +13,7 @@ from autoise.llvm.recipes import BY_PROFILE
 from autoise.llvm.transforms import with_edge_blocks
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.passes.counted_loops import may_have_counted_loops
+from autoise.passes.marks import asked_names
 from autoise.stages.baseline import Baseline, lower
 from autoise.stages.builds import Build
 from autoise.stages.code_size import ever_thriftier
@@ -51,6 +52,8 @@ class Verdict:
     entry: Entry | None = None
     controls: Sequence[Build] = ()
     """Without new instructions, but with all else that it got and the baseline did not."""
+    asked_names: Mapping[str, Counter[str]] = field(default_factory=dict)
+    """Each instruction's work, by the name that the source asks for there."""
 
     def with_status_of(self, other: Selection) -> "Verdict":
         """Whether a search ran to its end does not depend on which set then measured fastest."""
@@ -126,20 +129,22 @@ class Contest:
         code, proposal, _ = winner = entries[best]
         status = status if winner is self.leader else status.unproven()
         selection, lines = proposal.select(), defaultdict[str, set[ir.SourceLine]](set)
+        asked = defaultdict[str, Counter[str]](Counter)
         parts = [(proposal.graph, selection)]
-        if placement := proposal.placement:
-            parts.append((placement.before, placement.as_matched))
+        parts += proposal.placement.steps if proposal.placement else ()
         for graph, part in parts:
             equivalence.check(graph, part, harness.program.place)
             for site in part.sites:
-                members = (graph.code[n] for n in graph.dataflow.members(site) if n in graph.code)
-                own = lines[part.instructions[site.instruction].name]
-                own.update(filter(None, (member.source_line for member in members)))
+                members = [graph.code[n] for n in graph.dataflow.members(site) if n in graph.code]
+                name = part.instructions[site.instruction].name
+                lines[name].update(filter(None, (member.source_line for member in members)))
+                asked[name] += asked_names(members)
         for instruction in selection.instructions:
             check_circuit(instruction, harness.program.place)
         floor = baseline.floor_within_reach(code) if best.is_reoptimised else code.floor
         estimate = self._proposer.steering.estimate(code, proposal.graph, selection, floor)
-        return Verdict(best, selection, estimate, lines, winner).with_status_of(status)
+        verdict = Verdict(best, selection, estimate, lines, winner, asked_names=asked)
+        return verdict.with_status_of(status)
 
     def _lost_to_default_budget(self) -> int:
         """With no budget, another recipe's set might overtake the leader's."""

@@ -14,6 +14,7 @@ from autoise.designs.design import Design
 from autoise.designs.wrappers import with_wrappers
 from autoise.errors import AutoiseError, VerificationError
 from autoise.llvm import clang, frontend, recipes
+from autoise.llvm.annotations import with_marks
 from autoise.llvm.generated_main import with_driver
 from autoise.llvm.own_words import own_functions
 from autoise.llvm.recipes import Recipe
@@ -296,7 +297,7 @@ class Harness:
 
 def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
     """The program as it is written, made ready for the optimiser."""
-    module = frontend.whole_program(program, core, flags)
+    module = with_marks(frontend.whole_program(program, core, flags))
     if program.function is not None:
         module = unrolling.with_unmeasured_loops_rolled(module, frontend.address_taken(module))
     return with_observable_statics(module.mapped(with_origins))

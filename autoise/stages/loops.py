@@ -13,6 +13,7 @@ from autoise.model.prices import Prices
 from autoise.passes.counted_loops import CountedLoop, counted_loops
 from autoise.passes.flattening import lowered_flat
 from autoise.passes.loop_bodies import rolled_loop
+from autoise.passes.marks import has_any_left_alone
 from autoise.passes.words import lower
 from autoise.search.graph import Graph
 from autoise.stages.builds import Build
@@ -44,6 +45,7 @@ class LoopCode:
         total = sum(block.weight * len(block.nodes) for f in ran for block in f.blocks)
         searched = (function for function in ran if not function.is_optnone)
         loops = [loop for f in searched for loop in counted_loops(f, module.variables)]
+        loops = [loop for loop in loops if not has_any_left_alone(loop.block.nodes)]
         places, size = set(), 0
         for loop in sorted(loops, key=lambda loop: -_work(loop)):
             copies = (other for other in loops if _line(other) == _line(loop))

@@ -40,8 +40,8 @@ class Proposal:
     def loops_not_held(self) -> set[LoopPlace]:
         """Of those that were unrolled for the search, the ones that no instruction takes whole."""
         places = loops_left_in_software(self.graph.dataflow, self.select().sites)
-        if placement := self.placement:
-            places |= loops_in_pieces(placement.before.dataflow, placement.as_matched.sites)
+        for before, matched in self.placement.steps if self.placement else ():
+            places |= loops_in_pieces(before.dataflow, matched.sites)
         return places
 
     @cached_property

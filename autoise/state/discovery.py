@@ -8,7 +8,14 @@ from itertools import islice
 from autoise.hardware.building import no_slower, smallest_of_the_fastest
 from autoise.model.core import Host
 from autoise.model.dataflow import Dataflow
-from autoise.model.instruction import Datapath, Instruction, StateRegister, state_registers
+from autoise.model.instruction import (
+    MAX_STATE_REGISTERS,
+    Datapath,
+    Instruction,
+    StateRegister,
+    state_registers,
+)
+from autoise.model.names import fresh_names
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.search.select import Limits, wide_candidates
 from autoise.state.binding import BoundInstruction, bind
@@ -30,7 +37,11 @@ _MAX_RETRIES = 8
 def discover(code: PricedGraph, limits: Limits, total_cost: float) -> Iterator[Placement]:
     """A placement for the best instruction, then for that and the next best, and so on."""
     starts = range(0, limits.state_bits, 32)[:_MAX_REGISTERS]
-    state = [StateRegister(start // 32, min(32, limits.state_bits - start)) for start in starts]
+    unused = (n for n in range(MAX_STATE_REGISTERS) if n not in limits.taken_registers)
+    numbered = zip(unused, starts, strict=False)
+    if not (state := [StateRegister(n, min(32, limits.state_bits - at)) for n, at in numbered]):
+        return
+    names = fresh_names((f"acc{n}" for n in range(_MAX_INSTRUCTIONS)), limits.taken_names)
     planner, charge = Planner(code, limits.ports), _MIN_SHARE * total_cost
     candidates = _candidates(code, limits, state)
     best = planner.plan([])
@@ -44,7 +55,7 @@ def discover(code: PricedGraph, limits: Limits, total_cost: float) -> Iterator[P
             for found in sorted(paying, key=lambda found: -found.saving)
             if _built_within([*placed, found.instruction], limits, code.prices.host)
         )
-        named = (member.model_copy(update={"name": f"acc{number}"}) for member in likeliest)
+        named = (member.model_copy(update={"name": names[number]}) for member in likeliest)
         added = (compatible(_fitting_uses(code, new), best.uses) for new in named)
         plans = [planner.plan(best.uses + uses) for uses in added]
         plans = [plan for plan in plans if plan.saving > best.saving + charge]
@@ -135,8 +146,11 @@ def _complete_set(plan: StatePlan, limits: Limits, charge: float) -> list[Instru
     computing = sorted({use.instruction for use in plan.uses}, key=lambda member: member.name)
     room = limits.max_instructions - len(computing)
     moves = plan.choose_moves(state_registers(computing), room, charge)
-    host = plan.code.prices.host
-    return None if moves is None else _built_within(computing + moves, limits, host)
+    if moves is None:
+        return None
+    named = zip(moves, fresh_names((move.name for move in moves), limits.taken_names), strict=True)
+    moves = [move.model_copy(update={"name": name}) for move, name in named]
+    return _built_within(computing + moves, limits, plan.code.prices.host)
 
 
 def _built_within(

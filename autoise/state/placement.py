@@ -29,6 +29,21 @@ class Placement:
     """Their uses in the graph `before`, as instructions without state."""
     savings: Mapping[str, int]
     """Modelled, as costs, by instruction. The moves are paid for by the others."""
+    earlier: "Placement | None" = None
+    """That of an existing set, which `before` holds. Its instructions and savings count here."""
+
+    def after(self, earlier: "Placement | None") -> "Placement":
+        """The two must share no state register."""
+        if not earlier:
+            return self
+        instructions = (*earlier.instructions, *self.instructions)
+        savings = {**earlier.savings, **self.savings}
+        return replace(self, instructions=instructions, savings=savings, earlier=earlier)
+
+    @property
+    def steps(self) -> list[tuple[Graph, Selection]]:
+        """`before` and `as_matched`, of any earlier placement too."""
+        return [*(self.earlier.steps if self.earlier else ()), (self.before, self.as_matched)]
 
 
 def place(plan: StatePlan, instructions: Sequence[Instruction]) -> Placement:
@@ -83,12 +98,13 @@ class _Writer:
         before, copies = self._function.lowered, self._rewriter.copies
         function = self._rewriter.finished(read, self._function.block_of)
         words: dict[Word, Word] = {
-            copy: word
+            copy: before.stands_for.get(word, word)
             for now, word in stands_for.items()
             if isinstance(copy := copies[now], ir.WordNode)
         }
+        stateless = before.before_state or before
         return LoweredFunction(
-            function, before.source, before.variables, before_state=before, stands_for=words
+            function, before.source, before.variables, before_state=stateless, stands_for=words
         )
 
     def _write_block(self, block: ir.Block, transitions: Sequence[Transition]) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from autoise import ir
 from autoise.ir import Word
-from autoise.model.dataflow import Selection, Site
+from autoise.model.dataflow import Dataflow, Selection, Site
 from autoise.model.instruction import Instruction
 from autoise.passes.words.bits import ones
 from autoise.search import cover
@@ -66,8 +66,9 @@ class Use:
 class PricedGraph:
     """A graph, with what its nodes still cost beside the instructions that need no state."""
 
-    def __init__(self, graph: Graph, stateless: Selection) -> None:
-        self.graph, self.dataflow, self.prices = graph, graph.dataflow, graph.prices
+    def __init__(self, graph: Graph, stateless: Selection, rest: Dataflow | None = None) -> None:
+        """`rest` is what an existing set has left of the graph."""
+        self.graph, self.dataflow, self.prices = graph, rest or graph.dataflow, graph.prices
         self._issuing = issue_cycles(graph.prices)
         software = cover.software_nodes(self.dataflow, stateless.sites)
         self._costs = [node.cost * (at in software) for at, node in enumerate(self.dataflow.nodes)]

@@ -1,6 +1,6 @@
 """The registers that a set adds, and the words that save and restore them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from autoise.model.instruction import (
@@ -12,7 +12,7 @@ from autoise.model.instruction import (
     state_registers,
 )
 from autoise.model.ports import Ports
-from autoise.targets.encoding import MachineWord, free_functions
+from autoise.targets.encoding import ALL_FREE, MachineWord, OpcodeSpace, free_functions, state_name
 
 
 class UnitRegister(NamedTuple):
@@ -57,7 +57,7 @@ def move_names(register: StateRegister) -> MoveNames:
 
 
 def state(register: StateRegister) -> UnitRegister:
-    return UnitRegister(f"state{register.number}", register.bits)
+    return UnitRegister(state_name(register), register.bits)
 
 
 def staged(index: int) -> UnitRegister:
@@ -89,15 +89,20 @@ def staging_of(instructions: Sequence[Instruction]) -> list[UnitRegister]:
 
 
 def accesses(
-    instructions: Sequence[Instruction], reserved: Collection[int] = ()
+    instructions: Sequence[Instruction], space: OpcodeSpace = ALL_FREE
 ) -> list[ContextAccess]:
-    """Each register's save and then its restore, on function numbers that the set leaves free."""
-    functions = free_functions(instructions, reserved)
+    """Each register's save and then its restore: as stored, or else on numbers left free."""
+    functions = free_functions(instructions, space)
     kept = {state(register): (register,) for register in state_registers(instructions)}
     registers, found = [*kept, *staging_of(instructions)], []
     # Those of loops take the numbers that `encode` has kept for them.
     in_turn = dict.fromkeys([*state_of(loops_among(instructions)), *registers])
-    numbers = {register: (next(functions), next(functions)) for register in in_turn}
+    numbers = {
+        register: (stored.save.function, stored.restore.function)
+        if (stored := space.context.get(register.name))
+        else (next(functions), next(functions))
+        for register in in_turn
+    }
     for register in registers:
         held = kept.get(register, ())
         save = MachineWord(function=numbers[register][0], inputs=range(0), output=0)

@@ -8,6 +8,7 @@ from pydantic import field_validator, model_validator
 from autoise import ir
 from autoise.errors import suggestion
 from autoise.model.core import Core
+from autoise.model.encodings import Encoding
 from autoise.model.prices import Prices
 from autoise.targets import mips, riscv
 from autoise.targets.back_end import Scheduler
@@ -38,6 +39,8 @@ class Target(Protocol):
     """Whether it lacks a conditional move."""
     HAS_MULTIPLY_ADD: bool
     """Whether one instruction adds a product to a 64-bit sum."""
+    OPCODES: Mapping[str, range]
+    """Those that are free for new instructions, each with its function numbers."""
     PRELUDE: tuple[str, ...]
     """Lines of assembly that `custom_word` relies on."""
     SCHEDULERS: tuple[Scheduler, ...]
@@ -78,6 +81,9 @@ class Target(Protocol):
 
     def marker_number(self, word: int) -> int | None: ...
 
+    def encoding(self, function: int) -> Encoding:
+        """The fields that a function number stands for. It raises if there are none."""
+
     def custom_word(self, function: int, destination: str | None, sources: Sequence[str]) -> str:
         """One word of a new instruction, as a line of assembly, given its registers' names."""
 
@@ -94,6 +100,11 @@ _TARGET_OF_ISA = {isa: target for target in _TARGETS for isa in target.ISAS}
 
 def target_of(core: Core | Prices) -> Target:
     return _TARGET_OF_ISA[core.isa]
+
+
+def target_of_isa(isa: str) -> Target:
+    """A set may name a variant of RISC-V that no core has."""
+    return _TARGET_OF_ISA.get(isa, riscv)
 
 
 class CoreProfile(Core):

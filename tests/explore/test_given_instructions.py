@@ -9,9 +9,9 @@ from environment import ROOT
 
 import autoise
 from autoise import AutoiseError, Options, _native
-from autoise.explore.given import set_for
 from autoise.inputs.cores import load_core
 from autoise.simulator.builtin import Setup
+from autoise.stages.saved_sets import set_for
 
 KERNEL = Options(function="kernel")
 SAMPLES = ROOT / "tests" / "samples"

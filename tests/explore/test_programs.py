@@ -18,6 +18,7 @@ from autoise.stages import harness
 from autoise.stages.lost_work import work_keeper
 from autoise.targets import riscv
 from autoise.targets.encoding import encode
+from autoise.targets.space import space_of
 
 
 def test_what_cannot_join_an_instruction_still_works(write, on_host):
@@ -379,7 +380,7 @@ def test_new_instructions_avoid_the_programs_own_encodings(core, assembly, taken
     (run,) = autoise.analyze(source, Options(function="kernel", core=core)).runs
     saved = run.instruction_set()
     functions = [
-        word.function for words in encode(saved.instructions, saved.reserved) for word in words
+        word.function for words in encode(saved.instructions, space_of(saved)) for word in words
     ]
     assert saved.reserved == tuple(taken)
     assert min(functions) >= len(taken)

@@ -5,11 +5,12 @@ from sample_sets import sample_calls, sample_set
 from autoise.targets import riscv
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode
+from autoise.targets.space import space_of
 
 # Some of these lie where the set's first immediates and its first single word would.
 RESERVED = (0, 200, *range(640, 648))
 SAMPLE = sample_set().model_copy(update={"reserved": RESERVED})
-ENCODED = encode(SAMPLE.instructions, RESERVED)
+ENCODED = encode(SAMPLE.instructions, space_of(SAMPLE))
 CALLS = sample_calls(SAMPLE)
 EXPECTED = [output for call in CALLS for output in call.outputs]
 REGISTERS = {"state0": 32, "state2": 1, "state7": 8, "staged_imm": 6}
@@ -28,7 +29,7 @@ def words_of(call):
 def handler_words():
     """Words that save each register to x5, that change them all, and that restore each from x5."""
     saves, uses, restores = [], [], []
-    for access in accesses(SAMPLE.instructions, RESERVED):
+    for access in accesses(SAMPLE.instructions, space_of(SAMPLE)):
         fields = riscv.fields(access.word.function)
         if access.saves:
             saves.append((fields, 5, 0, 0))

@@ -16,6 +16,7 @@ from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.llvm.reader import read
 from autoise.simulator.builtin import execute
+from autoise.targets.assignment import core_with
 
 SIZES = {"u8": 1, "s8": 1, "u16": 2, "s16": 2, "u32": 4}
 POINTERS = 4
@@ -314,7 +315,7 @@ def check(seed, folder, **options):
     result = autoise.analyze(source, autoise.Options(function="kernel", **options))
     (run,) = result.runs
     text, _, elf = run.program.write()
-    core = load_core(run.core).model_copy(update={"reserved": run.reserved})
+    core = core_with(run.instruction_set(), load_core(run.core))
     instructions = run.instruction_set().instructions
     assert on_other_inputs(source, elf, read(text.decode()), core, instructions) == on_host(source)
     assert not result.warnings

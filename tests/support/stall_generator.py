@@ -13,6 +13,7 @@ from sample_sets import BYTE, WORD, instruction, set_of
 from autoise.exporters.unit import PICORV32_INTERRUPTS
 from autoise.targets import riscv
 from autoise.targets.encoding import encode
+from autoise.targets.space import space_of
 
 MASK = 2**32 - 1
 FOREIGN = 50
@@ -48,7 +49,7 @@ SET = set_of(
     ),
 ).model_copy(update={"reserved": (*PICORV32_INTERRUPTS, FOREIGN)})
 NAMES = [member.name for member in SET.instructions]
-WORDS = dict(zip(NAMES, encode(SET.instructions, SET.reserved), strict=True))
+WORDS = dict(zip(NAMES, encode(SET.instructions, space_of(SET)), strict=True))
 
 # s0 holds the ports' address, s1 and s8 those of two buffers that share their cache lines, s9
 # counts a passage's repeats, and s10 is for any use.

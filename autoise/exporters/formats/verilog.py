@@ -17,7 +17,8 @@ from autoise.hardware.verilog import (
 )
 from autoise.hardware.verilog_pipelines import REQUEST_BITS, module_of, registers_written
 from autoise.inputs.cores import clock_of
-from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet, accelerator_address
+from autoise.model.bindings import bus_addresses
+from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet
 from autoise.targets.context import UnitRegister
 
 TESTBENCH = "ise_testbench.v"
@@ -54,7 +55,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
     if unit.has_cfu:
         texts["Cfu.v"] = unit.render("Cfu.v", multiplier=sharing)
     buses = {}
-    for number, accelerator in enumerate(ises.accelerators):
+    for accelerator in ises.accelerators:
         module = f"ise_bus_{accelerator.name}"
         buses[module] = list(bus_vectors(accelerator))
         texts[f"{module}.v"] = unit.render(
@@ -63,7 +64,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
             accelerator=accelerator,
             cycle_bits=cycle_bits(accelerator),
             resized=resized,
-            address=accelerator_address(number),
+            address=bus_addresses(ises.accelerators)[accelerator.name],
             outputs_offset=ACCELERATOR_OUTPUTS,
             words=list(map(json.dumps, accelerator.words)),
         )

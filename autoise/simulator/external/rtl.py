@@ -13,6 +13,7 @@ from autoise.model.instruction import InstructionSet
 from autoise.simulator import tools, verilator
 from autoise.simulator.external import harness
 from autoise.simulator.external.image import FIRMWARE, TRAPS_FINISH, Image
+from autoise.targets.assignment import without_encodings
 from autoise.templating import render
 
 _FLAGS = (
@@ -71,7 +72,11 @@ class VexRiscv(RtlCore):
                 "use --on picorv32, or search without --allow"
             )
         if not FunctionalUnit(ises).fits_cfu:
-            if FunctionalUnit(ises.model_copy(update={"reserved": ()})).fits_cfu:
+            if ises.opcodes and "custom-0" not in ises.opcodes:
+                raise AutoiseError(
+                    "VexRiscv's CFU port takes only custom-0, which the set's `opcodes` leave out"
+                )
+            if FunctionalUnit(without_encodings(ises)).fits_cfu:
                 raise AutoiseError(
                     "VexRiscv's CFU port takes only custom-0, and the set's `reserved` encodings "
                     "leave too little of it for the instructions; if those are the program's own "

@@ -6,6 +6,7 @@ from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
 from autoise.model.core import Core
+from autoise.model.encodings import MipsEncoding
 from autoise.model.prices import Prices
 from autoise.targets.back_end import Scheduler, llvm_flags
 from autoise.targets.convention import CallingConvention
@@ -137,6 +138,7 @@ def marker_number(word: int) -> int | None:
 
 
 FUNCTIONS = 512
+OPCODES: Mapping[str, range] = {"special2": range(FUNCTIONS)}
 _FIRST_USER_DEFINED = 0x70000010
 
 # The assembler has no mnemonic for these words, and no way to ask for a register's number.
@@ -159,11 +161,15 @@ def functions_taken(word: int, assembly: str) -> Sequence[int]:
     return (function_number(word),) if is_user_defined else ()
 
 
-def custom_word(function: int, destination: str | None, sources: Sequence[str]) -> str:
+def encoding(function: int) -> MipsEncoding:
     if function >= FUNCTIONS:
         raise AutoiseError(
             f"the instructions need more than the {FUNCTIONS} function numbers of MIPS32's "
             "user-defined opcodes; use fewer of them, or fewer with immediates"
         )
+    return MipsEncoding(opcode="special2", sa=function >> 4, udi=function & 15)
+
+
+def custom_word(function: int, destination: str | None, sources: Sequence[str]) -> str:
     first, second, *_ = *sources, "$zero", "$zero"
-    return f"udi {function}, {destination or '$zero'}, {first}, {second}"
+    return f"udi {encoding(function).function}, {destination or '$zero'}, {first}, {second}"

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.ir.operations import WORD_MASK
 from autoise.model.core import Core
+from autoise.model.encodings import CustomOpcode, RiscvEncoding
 from autoise.model.prices import Prices
 from autoise.targets.back_end import Scheduler, llvm_flags
 from autoise.targets.convention import CallingConvention
@@ -154,6 +155,10 @@ def marker_number(word: int) -> int | None:
 
 _CUSTOM_OPCODES = (0x0B, 0x2B, 0x5B, 0x7B)
 FUNCTIONS_PER_OPCODE = 1024
+OPCODES: Mapping[str, range] = {
+    name: range(number * FUNCTIONS_PER_OPCODE, (number + 1) * FUNCTIONS_PER_OPCODE)
+    for number, name in enumerate(get_args(CustomOpcode))
+}
 _UNKNOWN_FORMAT = re.compile(r"\.(?:word|long|int|\d?byte|half|short)\b|\.insn(?!\s+r\b)")
 
 
@@ -169,8 +174,17 @@ def fields(function: int) -> RTypeFields:
     """A function number is the custom opcode's index, funct7 and funct3, from the top bit down."""
     opcode, function = divmod(function, FUNCTIONS_PER_OPCODE)
     if opcode >= len(_CUSTOM_OPCODES):
-        raise AutoiseError("the instructions do not fit RISC-V's custom opcodes")
+        raise AutoiseError(
+            "the instructions do not fit what is left of RISC-V's custom opcodes; allow more "
+            "--opcodes, reserve less, or use fewer instructions with immediates"
+        )
     return RTypeFields(_CUSTOM_OPCODES[opcode], function & 7, function >> 3)
+
+
+def encoding(function: int) -> RiscvEncoding:
+    opcode, funct3, funct7 = fields(function)
+    name = get_args(CustomOpcode)[_CUSTOM_OPCODES.index(opcode)]
+    return RiscvEncoding(opcode=name, funct7=funct7, funct3=funct3)
 
 
 def function_number(word: int) -> int:
