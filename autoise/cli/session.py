@@ -42,9 +42,8 @@ def report(plan: Callable[[Options], "Grid"], given: dict[str, Any], suffix: str
         grid = interruptible(plan)(options)
         outline = outlines.of_grid(grid, options)
         is_extended = bool(grid.workloads[0].existing)
-        folder = out or Path(
-            "reports/local", file_name(grid.name + suffix + "-extended" * is_extended)
-        )
+        suffix = "-extended" if is_extended else suffix
+        folder = out or Path("reports/local", file_name(grid.name + suffix))
         if options.ises and (is_extended or options.drop):
             folder = _sparing(Path(options.ises), outline, folder, may_move=not out)
         saving.check(outline, folder, "the reports")

@@ -157,9 +157,9 @@ def accelerated(
 
 
 def with_saved(harness: Harness, mapped: Sequence[Instruction]) -> Harness:
-    """The program with a saved set's accelerators on its bus. It has been through the pipeline."""
+    """The program that uses a saved set's accelerators. It has been through the pipeline."""
     designs = [*filter(None, (served(harness, member, member.name) for member in mapped))]
-    start = accelerated(harness, designs, mapped) if designs else harness.beside(mapped)
+    start = accelerated(harness, designs, mapped)
     pipeline.run(start)
     return start
 

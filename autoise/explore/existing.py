@@ -51,9 +51,8 @@ class ExistingSet:
 
     def noted(self, run: Run, alone: Verdict) -> Run:
         """With which instructions are its own, and what it gives `alone`."""
-        uses = (
-            u.model_copy(update={"is_existing": u.name in self.names}) for u in run.instructions
-        )
+        own = {member.name for member in self.members}
+        uses = (use.model_copy(update={"is_existing": use.name in own}) for use in run.instructions)
         changes = {"instructions": tuple(uses), "existing_cycles": alone.build.cycles}
         return run.model_copy(update=changes)
 
@@ -61,4 +60,6 @@ class ExistingSet:
 def _using(harness: Harness, saved: InstructionSet) -> Harness:
     given.warn_of_shared_encodings(harness, saved)
     start = accelerators.with_saved(harness, saved.accelerators)
+    # Those that it has no use for still take their addresses.
+    start = start if start.wrapped else start.beside(saved.accelerators)
     return given.with_intrinsics(start, saved.instructions) or start

@@ -135,18 +135,15 @@ class Explorer:
         harnesses, host = self._designer.programs_with(fitting), self._workload.core.host
         name, loops = self._workload.name, self._existing.loops
         is_matching = self._workload.existing and not limits.max_instructions
-        self._progress(
-            f"Matching the set in {name}" if is_matching else f"Searching {name} at {limits.ports}"
-        )
+        at = "" if is_matching else f" at {limits.ports}"
+        self._progress(f"Matching the set in {name}" if is_matching else f"Searching {name}{at}")
         left = limits.beside(fitting, host)
         listed, verdicts = self._proposed(harnesses, left)
         # Any proof was about cycles, and about instructions on registers alone.
         is_proven = self._cost_model.keeps_proofs and not fitting and "memory" not in limits.kinds
         may_add_loops = "loops" in limits.kinds and left.max_instructions
         if loops or may_add_loops:
-            self._progress(
-                f"Trying the loops of {name}" + f" at {limits.ports}" * (not is_matching)
-            )
+            self._progress(f"Trying the loops of {name}{at}")
             with self._lock:
                 planner = self._planners(fitting)
             plans = [planner.matched(loops)] if loops else []

@@ -10,6 +10,7 @@ import networkx as nx
 from autoise import ir, pipeline
 from autoise.llvm import recipes
 from autoise.model.instruction import Instruction
+from autoise.passes.marks import has_any_left_alone
 from autoise.passes.words import lower
 from autoise.search.accesses.matching import sites_of
 from autoise.search.accesses.terms import Terms
@@ -90,7 +91,9 @@ class _Reasons:
         places.pop(own or "", None)
         if not places:
             uncalled = "nothing calls it, and " if own else ""
-            return f"{uncalled}its operations match nowhere in the optimised program"
+            is_marked = any(has_any_left_alone(f.nodes) for f in source.functions.values())
+            but = ", outside what is marked autoise_skip" * is_marked
+            return f"{uncalled}its operations match nowhere in the optimised program{but}"
         measured = self._harness.program.function
         shown = (measured if name == ir.MEASURED else name for name in sorted(places)[:3])
         names = ", ".join(f"'{name}'" for name in shown)

@@ -206,7 +206,7 @@ def _additions(run: Run) -> str:
     existing = sum(use.is_existing and use.address is None for use in used)
     counts = {"existing instruction": existing}
     counts |= {"new instruction": len(used) - accelerators - existing, "accelerator": accelerators}
-    return and_list(spelt_count(count, noun) for noun, count in counts.items() if count)
+    return " and ".join(spelt_count(count, noun) for noun, count in counts.items() if count)
 
 
 def _effect(run: Run, subject: str, rival: Run | None = None) -> str:

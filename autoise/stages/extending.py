@@ -22,7 +22,7 @@ def extending(
 ) -> list[Proposer]:
     """Without new state, and then with it. The `limits` are those of the new instructions."""
     matchers, plain = proposers.matching(existing), proposers.searching(limits, cost_model)
-    if not matchers:
+    if not limits.taken_names:
         return [plain, proposers.searching_with_state(limits)][: 1 + bool(limits.state_bits)]
     stateless = [member for member in existing if not member.state]
     has_accesses = any(member.accesses for member in stateless)
@@ -30,7 +30,8 @@ def extending(
     def matched(space: SearchSpace) -> tuple[SearchSpace, Placement | None]:
         """The form of the code that suits the set best, with its stateful instructions in place."""
         proposals = (proposal for matcher in matchers for proposal in matcher.propose(space))
-        best = max(proposals, key=lambda proposal: sum(proposal.select().savings))
+        if not (best := max(proposals, key=lambda own: sum(own.select().savings), default=None)):
+            return space, None
         graph = best.graph
         graph = Graph(graph.functions, graph.prices, graph.weigh) if graph.holds_accesses else graph
         return _after(space, graph, best.placement), best.placement
@@ -63,8 +64,8 @@ def extending(
     first = replace(
         plain,
         propose=lambda space: beside(*matched(space), limits),
-        uses_state=matchers[-1].uses_state,
-        wants_loops=plain.wants_loops or matchers[-1].wants_loops,
+        uses_state=len(stateless) < len(existing),
+        wants_loops=plain.wants_loops or any(matcher.wants_loops for matcher in matchers),
     )
     second = Proposer(with_new_state, uses_state=True, wants_loops=first.wants_loops)
     return [first, second][: 1 + bool(limits.state_bits)]

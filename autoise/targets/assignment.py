@@ -79,7 +79,7 @@ def without(saved: InstructionSet, names: Collection[str]) -> InstructionSet:
 def core_with(saved: InstructionSet, core: Core) -> ExtendedCore:
     """The core that has this set, so that any of its words gets the encoding that is stored."""
     own = {"reserved": saved.reserved, "opcodes": saved.opcodes, "context": saved.context}
-    return ExtendedCore(**dict(core) | own | {"installed": tuple(functions_of(saved))})
+    return ExtendedCore.model_validate(dict(core) | own | {"installed": tuple(functions_of(saved))})
 
 
 def functions_of(saved: InstructionSet) -> dict[int, str]:
@@ -103,7 +103,7 @@ def _check(saved: InstructionSet) -> None:
         if len(member.encoding) not in (0, needed := word_count(member.ports)):
             raise AutoiseError(
                 f"'{member.name}' is {count_of(needed, 'word')} at {member.ports} ports, but its "
-                f"`encoding` has {len(member.encoding)}"
+                f"`encoding` has {len(member.encoding)}; remove that key to get free ones"
             )
     for opcode in saved.opcodes:
         if opcode not in target.OPCODES:

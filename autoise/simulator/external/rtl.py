@@ -72,11 +72,13 @@ class VexRiscv(RtlCore):
                 "use --on picorv32, or search without --allow"
             )
         if not FunctionalUnit(ises).fits_cfu:
-            if ises.opcodes and "custom-0" not in ises.opcodes:
+            would_fit = FunctionalUnit(without_encodings(ises)).fits_cfu
+            if would_fit and (ises.opcodes or not ises.reserved):
                 raise AutoiseError(
-                    "VexRiscv's CFU port takes only custom-0, which the set's `opcodes` leave out"
+                    "VexRiscv's CFU port takes only custom-0, and the set has encodings in another "
+                    "opcode; find it with --opcodes custom-0"
                 )
-            if FunctionalUnit(without_encodings(ises)).fits_cfu:
+            if would_fit:
                 raise AutoiseError(
                     "VexRiscv's CFU port takes only custom-0, and the set's `reserved` encodings "
                     "leave too little of it for the instructions; if those are the program's own "
