@@ -184,7 +184,13 @@ class Explorer:
     def _proposers(self, limits: Limits) -> list[Proposer]:
         if not limits.max_instructions:
             return proposers.matching(self._existing.unplaced)
-        return extending(self._existing.unplaced, limits, self._cost_model)
+        existing = self._existing.unplaced
+        stateful = [member for member in existing if member.state]
+        alone = self._unextended(())[1] if stateful else ()
+        # If they were measured not to pay, they would hold back every proposal.
+        if not any(any(verdict.build.execution.uses(stateful)) for verdict in alone):
+            existing = [member for member in existing if not member.state]
+        return extending(existing, limits, self._cost_model)
 
     def _shared_selections(
         self, harnesses: Sequence[Harness], limits: Limits

@@ -116,6 +116,8 @@ class _Printer:
         given = {
             key: value for key, usual in defaults.items() if (value := getattr(item, key)) != usual
         }
+        if (location := given.get("location")) and location == values.Location(*location[:2]):
+            given["location"] = location[:2]
         shown = [f" {k}={_json(v)}" for k, v in given.items() if k not in _FOOTNOTED]
         if hidden := {k: v for k, v in (given | more).items() if k in _FOOTNOTED}:
             shown.append(f" !{self.footnotes.setdefault(_json(hidden), len(self.footnotes))}")

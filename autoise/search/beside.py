@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from autoise.model.dataflow import Dataflow, DataflowNode, Selection, Site
 from autoise.model.names import fresh_names
+from autoise.model.schedule_model import Expansion, ScheduleModel
 from autoise.search import cover
 from autoise.search.select import Draft
 
@@ -19,13 +20,27 @@ def left_by(dataflow: Dataflow, sites: Sequence[Site]) -> Dataflow:
         for output in site.outputs:
             earlier = tuple(node for node in site.inputs if node < output)
             nodes[output] = DataflowNode(None, earlier, nodes[output].block)
+    model = dataflow.schedule_model
     return replace(
         dataflow,
         nodes=nodes,
+        schedule_model=model and _scheduled(model, nodes, gone, sites),
         loops=[loop for loop in dataflow.loops if gone.isdisjoint(loop.members)],
         accesses={node: own for node, own in dataflow.accesses.items() if node not in gone},
         addresses={node: own for node, own in dataflow.addresses.items() if node not in gone},
     )
+
+
+def _scheduled(
+    model: ScheduleModel, nodes: Sequence[DataflowNode], gone: set[int], sites: Sequence[Site]
+) -> ScheduleModel:
+    """Roughly: a site issues at its last result, as an instruction of latency 1."""
+    model = replace(model, works=[*model.works], work_of=[*model.work_of], waits=[*model.waits])
+    for node in gone:
+        model.work_of[node], model.waits[node] = model.number(Expansion()), nodes[node].operands
+    for site in sites:
+        model.work_of[max(site.outputs)] = model.number(Expansion((model.custom,)))
+    return model
 
 
 @dataclass(frozen=True)

@@ -70,11 +70,12 @@ def new_in(run, path):
     [
         ({"ports": ["4/2"]}, SCRAMBLE, BLEND),
         ({"core": "mips32-4km"}, SCRAMBLE, BLEND),
+        ({"core": "vliw4"}, SCRAMBLE, BLEND),
         ({"state": 64}, DOT, ROTATE),
         ({"allow": ["memory"], "ports": ["3/2"]}, SCRAMBLE, BLEND),
         ({"allow": ["loops"]}, SCRAMBLE, BLEND),
     ],
-    ids=["wide", "mips", "state", "memory", "loops"],
+    ids=["wide", "mips", "vliw", "state", "memory", "loops"],
 )
 def test_each_kind_is_kept_used_and_added_to(options, old, new, program, tmp_path, on_host):
     options = replace(QUICK, **options)

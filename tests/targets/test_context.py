@@ -9,6 +9,7 @@ import autoise
 from autoise import Options
 from autoise.inputs.records import read_saved
 from autoise.model.instruction import InstructionSet
+from autoise.targets.assignment import with_encodings
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode
 
@@ -57,7 +58,10 @@ def test_threads_keep_their_contexts(on, core, write):
     """Each other simulator is checked against the built-in one."""
     if on != "builtin":
         installed(on)
-    ises = write("set.json", SET.model_dump_json())
+    # No word is where it would be put if the encodings were not stored.
+    stored = with_encodings(SET.model_copy(update={"reserved": tuple(range(300))}))
+    changes = {"instructions": stored.instructions[::-1], "reserved": SET.reserved}
+    ises = write("set.json", stored.model_copy(update=changes).model_dump_json())
     options = Options(function="kernel", core=core)
     (run,) = autoise.simulate(write("threads.c", TWO_THREADS), options, ises=ises, on=on).runs
     assert run.stdout == expected_output()
