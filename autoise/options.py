@@ -35,6 +35,9 @@ class Options:
     """The input itself, where `--stdin` names a file."""
     args: Mapping[str, str] = field(default_factory=dict)
     """`--arg`"""
+    drive: bool = False
+    setup: Sequence[str] = ()
+    executable: str | None = None
 
     core: str | Path | None = None
     """By default `rv32im`, or the RTL core that is simulated."""
@@ -64,7 +67,8 @@ class Options:
     """Told of each step as it starts, from any thread."""
 
     def __post_init__(self) -> None:
-        for name in ("include_dirs", "defines", "cflags", "argv", "ports", "allow", "accelerate"):
+        lists = ("include_dirs", "defines", "cflags", "argv", "ports", "allow", "accelerate")
+        for name in (*lists, "setup"):
             if isinstance(getattr(self, name), str):
                 raise TypeError(f"{name} is a list of strings, not one string")
         for ports in self.ports:

@@ -37,7 +37,8 @@ def cli() -> None:
 def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -> None:
     """Find instructions for one program.
 
-    SOURCES are C files, LLVM .ll or .bc files, or a compile_commands.json.
+    SOURCES are C files, LLVM .ll or .bc files, or a compile_commands.json. Assembly files and
+    linker scripts may be among them, and are not built.
     """
     from autoise.cli import session
     from autoise.explore import plans

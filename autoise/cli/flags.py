@@ -101,8 +101,17 @@ program = together(
     repeated(
         "--arg args",
         "NAME=VALUE",
-        "Without a main: a parameter's value, or a buffer's length.",
+        "For a generated main: a parameter's or a global's value, or a buffer's length.",
         _pairs,
+    ),
+    click.option(
+        "--drive", is_flag=True, help="Call --function from a generated main, not the program's."
+    ),
+    repeated("--setup", "FUNCTION", "For a generated main: call this first."),
+    option(
+        "--executable",
+        "NAME[,LIBRARY...]",
+        "Of a compilation database: its target, its output folder, or the file with its main.",
     ),
     option("--max-code-size", "BYTES", "Most code, with or without new instructions.", type=int),
     option(

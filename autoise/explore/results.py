@@ -163,6 +163,7 @@ def make_run(
         refused_calls=tuple(outcome.refusals),
         reserved=harness.core.reserved,
         generated_inputs=harness.program.generated_inputs,
+        generated_because=harness.program.driver.reason if harness.program.driver else None,
         simulator=external.simulator if external else "builtin",
         builtin_cycles=(base.cycles, build.cycles) if external else None,
         program=RewrittenProgram(

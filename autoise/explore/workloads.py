@@ -39,6 +39,8 @@ class Workload:
             raise AutoiseError(f"--allow {kind}: {not_hosted(kind, core)}")
         kept = Options(
             args=dict(options.args),
+            drive=options.drive,
+            setup=tuple(options.setup),
             state=options.state,
             allow=tuple(sorted(set(options.allow))),
             accelerate=tuple(options.accelerate),

@@ -1,13 +1,16 @@
 """A program's sources: C files, LLVM IR, or a `compile_commands.json`."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from autoise.errors import AutoiseError, suggestion
+from autoise.inputs.build_systems import compilation
 from autoise.inputs.files import read_bytes
 from autoise.inputs.records import read_json
 from autoise.inputs.studies import name_programs
@@ -22,6 +25,9 @@ _SEMANTIC = (
     *("-std=", "-ansi", "-fwrapv", "-fno-strict-", "-fsigned-char", "-funsigned-char"),
     *("-fshort-enums", "-fcommon", "-fgnu89-inline", "-fms-extensions", "-ffp-contract="),
 )
+_ASSEMBLY = (".S", ".s", ".sx", ".asm")
+_LINKER_SCRIPTS = (".ld", ".lds")
+_LABEL = re.compile(rb"\s*([A-Za-z_]\w*):")
 
 
 class _Command(BaseModel, extra="allow"):
@@ -31,6 +37,7 @@ class _Command(BaseModel, extra="allow"):
     file: Path
     arguments: list[str] = []
     command: str = ""
+    output: str | None = None
 
 
 def load_program(paths: Sequence[Path], options: Options, name: str | None = None) -> Program:
@@ -44,14 +51,24 @@ def load_program(paths: Sequence[Path], options: Options, name: str | None = Non
     listed: list[Source] = []
     for path in paths:
         listed += _database(path) if path.suffix == ".json" else [Source(path)]
+    executable = tuple(options.executable.split(",")) if options.executable is not None else ()
+    if executable and not (all(executable) and any(source.compilation for source in listed)):
+        raise AutoiseError(f"{paths[0]}: --executable names a part of a compile_commands.json")
     for source in listed:
-        read_bytes(source.path)
+        if not source.compilation:
+            read_bytes(source.path)
+    assembly = dict.fromkeys(source.path for source in listed if source.path.suffix in _ASSEMBLY)
+    listed = [source for source in listed if source.path.suffix not in _ASSEMBLY + _LINKER_SCRIPTS]
+    if not listed:
+        raise AutoiseError(f"{paths[0]}: only C and LLVM IR are analysed, and there is none")
     return Program(
-        name=name or legible(listed[0].path.stem),
-        sources=tuple(Source(source.path, source.flags + flags) for source in listed),
+        name=name or legible(Path(executable[0]).stem if executable else listed[0].path.stem),
+        sources=tuple(replace(source, flags=source.flags + flags) for source in listed),
         function=options.function,
         arguments=tuple(options.argv),
         stdin=options.stdin,
+        executable=executable,
+        assembly_labels=tuple(label for path in assembly for label in _labels(path)),
     )
 
 
@@ -62,8 +79,16 @@ def load_programs(paths: Sequence[Path], options: Options) -> list[Program]:
     return [load_program([path], options, name) for name, path in name_programs(paths).items()]
 
 
+def _labels(assembly: Path) -> Iterator[tuple[str, str]]:
+    """A database may list a file that its build has yet to generate."""
+    lines = read_bytes(assembly).splitlines() if os.path.isfile(assembly) else []
+    for number, line in enumerate(lines, 1):
+        if label := _LABEL.match(line):
+            yield label[1].decode(), f"{assembly}:{number}"
+
+
 def _database(path: Path) -> list[Source]:
-    sources: dict[str, Source] = {}
+    sources: dict[tuple[str, Path], Source] = {}
     for command in _commands(path):
         folder = path.parent / command.directory
         file = folder / command.file
@@ -74,13 +99,14 @@ def _database(path: Path) -> list[Source]:
         if not words:
             cause = f"has neither 'command' nor 'arguments'{_misspelt(command.model_extra or {})}"
             raise AutoiseError(f"{path}: {command.file} {cause}")
-        if not all(map(_can_be_passed, (str(folder), str(file), *words))):
+        if not all(map(_can_be_passed, (str(folder), str(file), command.output or "", *words))):
             shown = repr(str(command.file))
             raise AutoiseError(f"{path}: the entry for {shown} has an invalid character")
-        if file.suffix == ".c":
-            flags = tuple(_portable_flags(words, folder))
-            sources.setdefault(os.path.realpath(file), Source(file, flags))
-    if not sources:
+        if file.suffix in (".c", *_ASSEMBLY):
+            made = compilation(words, folder, command.file, command.output)
+            source = Source(file, tuple(_portable_flags(words, folder)), compilation=made)
+            sources.setdefault((os.path.realpath(file), made.output), source)
+    if not any(source.path.suffix == ".c" for source in sources.values()):
         raise AutoiseError(f"{path}: it lists no C file")
     return list(sources.values())
 

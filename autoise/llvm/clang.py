@@ -40,6 +40,7 @@ _VERBATIM_ASSEMBLY = ("-S", "-fno-integrated-as", "-fdwarf-directory-asm")
 _ODD_ENTRY = re.compile(r"^(\t\.en[td]\t)(?![A-Za-z_.$][\w.$]*$)(.+)$", re.MULTILINE | re.ASCII)
 
 _LINK_FLAGS = ("-static", "--gc-sections", "--script", str(Path(__file__).with_name("layout.ld")))
+_NEEDS_ITS_OWN_LINK = re.compile(r"(undefined|duplicate) (\w+ )?symbol|relocation \w+ out of range")
 
 
 def preprocess(source: Source, core: Core) -> bytes:
@@ -126,6 +127,10 @@ def back_end_job(module: ir.Module, core: Core, scheduler: Scheduler) -> BackEnd
     return BackEndJob(text, flags, core, scheduler, volatile)
 
 
+class CannotBuild(AutoiseError):
+    """The assembler refuses an instruction, or a symbol has not exactly one definition."""
+
+
 def link(job: BackEndJob, place: str) -> bytes:
     """The executable, with the C library."""
     target = target_of(job.core)
@@ -144,7 +149,8 @@ def link(job: BackEndJob, place: str) -> bytes:
     try:
         return cache.cached(("link", cache.release(), own), linked)
     except zig.ToolError as error:
-        raise AutoiseError(_link_error(str(error), place)) from None
+        kind = CannotBuild if _NEEDS_ITS_OWN_LINK.search(str(error)) else AutoiseError
+        raise kind(_link_error(str(error), place)) from None
 
 
 def object_file(job: BackEndJob, place: str) -> bytes:
@@ -155,7 +161,8 @@ def object_file(job: BackEndJob, place: str) -> bytes:
         return zig.clang("assembler", assembly(job), *flags, "-w", "-c")
     except zig.ToolError as error:
         place = str(_assembly_line(str(error), job.text) or place)
-        raise AutoiseError(_first_error(str(error), place)) from None
+        kind = AutoiseError if isinstance(error, zig.BeyondAllowance) else CannotBuild
+        raise kind(_first_error(str(error), place)) from None
 
 
 def assembly(job: BackEndJob) -> bytes:
@@ -205,6 +212,8 @@ def _link_error(printed: str, place: str) -> str:
         return f"{place}: its code and constants need over 128 MiB"
     if "exceeds available address space" in printed:
         return f"{place}: its code and globals need over 512 MiB"
+    if twice := re.search(r"duplicate symbol: (.*)", printed):
+        return f"{place}: it defines '{twice[1]}', and so does the C library that it runs on here"
     undefined = re.search(r"undefined symbol: (.*)\n>>> referenced by (.*)", printed)
     if not undefined:
         return _first_error(printed, place)

@@ -41,6 +41,14 @@ class DataLayout:
             return int(array[1]) * self.size(array[2])
         return _SIZES.get(name) or int(self.target.get_abi_size(self.type(name)))
 
+    def fields(self, name: str) -> list[tuple[int, str]]:
+        """Of a struct: the offset and the type of each. Any other type has none."""
+        if not name.startswith(("%struct.", "{", "<{")):
+            return []
+        type_ = self.type(name)
+        fields = enumerate(map(_name_of, type_.elements))
+        return [(self.target.get_element_offset(type_, at), field) for at, field in fields]
+
     def steps(self, name: str, indices: Sequence[int | None]) -> tuple[tuple[int, ...], int]:
         """Of a `getelementptr`: the stride of each index that is None, and the others' offset."""
         strides, offset = [], 0

@@ -8,9 +8,10 @@ import llvmlite.binding as llvm
 
 from autoise import ir
 from autoise.errors import AutoiseError, suggestion
-from autoise.llvm import clang, foreign, library, syntax, user_flags
+from autoise.llvm import clang, executables, foreign, libc, library, pruning, syntax, user_flags
 from autoise.llvm.metadata import metadata_of
 from autoise.llvm.reader import LINE_END, read
+from autoise.llvm.references import References, statements_in, top_level_assembly
 from autoise.llvm.syntax import NAME
 from autoise.llvm.writer import LOOP_HINTS, write
 from autoise.model.core import Core
@@ -28,6 +29,8 @@ _OPAQUE = "noinline noduplicate"
 # What libc, or code that LLVM generates, may call.
 _CALLED_FROM_OUTSIDE = r"main|free|(?:m|c|re|aligned_)alloc|mem(?:cpy|move|set|cmp)|_[_U]\w+"
 
+_NAKED = re.compile(rb"(?<=[(, ])(naked|__naked__)(?= *[,)])")
+
 
 def packed(program: Program, core: Core) -> Program:
     """With its text inside, so that it builds the same on a machine without its files."""
@@ -38,13 +41,52 @@ def packed(program: Program, core: Core) -> Program:
         user_flags.check(source.flags, core)
         if source.path.suffix in foreign.SUFFIXES:
             return replace(source, text=foreign.read(source.path, target_of(core)))
-        return replace(source, text=clang.preprocess(source, core))
+        return _with_naked_c_allowed(replace(source, text=clang.preprocess(source, core)), core)
 
+    def translated(source: Source) -> tuple[Source, bytes]:
+        return (source := with_text(source)), _bitcode(source, core)
+
+    if any(source.compilation and source.text is None for source in program.sources):
+        return executables.one_executable(program, translated)
     return replace(program, sources=tuple(parallel_map(with_text, program.sources)))
 
 
+def _with_naked_c_allowed(source: Source, core: Core) -> Source:
+    """GCC lets a naked function hold C, as start-up code does. Here it becomes an ordinary one."""
+
+    def objects(parts: list[bytes]) -> bool:
+        try:
+            clang.translate(replace(source, text=b"".join(parts)), core)
+        except AutoiseError as error:
+            return "in naked function" in str(error)
+        return False
+
+    parts = _NAKED.split(source.text or b"")
+    if len(parts) == 1 or not objects(parts):
+        return source
+    attributes = parts[1::2]
+    parts[1::2] = [b"noinline"] * len(attributes)
+    for at, attribute in zip(itertools.count(1, 2), attributes):
+        restored = [*parts[:at], attribute, *parts[at + 1 :]]
+        parts = parts if objects(restored) else restored
+    return replace(source, text=b"".join(parts))
+
+
+def _bitcode(source: Source, core: Core, flags: tuple[str, ...] = ()) -> bytes:
+    if source.path.suffix in foreign.SUFFIXES:
+        return source.text or b""
+    return clang.translate(source, core, flags)
+
+
 def whole_program(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
-    module = link_sources(program, core, flags)
+    linked = references(program, core, flags)
+    module = linked.module
+    if program.driver and program.function:
+        find_function(module, program.function, program.place)
+        module = pruning.driven(linked, program, libc.symbols(target_of(core)))
+    elif not program.keeps_start_up:
+        module = pruning.without_start_up(linked, program, libc.symbols(target_of(core)))
+    module = _with_exit_status(module)
     if program.function is not None:
         module = isolate(module, find_function(module, program.function, program.place))
     return _with_locations(_internalise(module))
@@ -70,12 +112,22 @@ def function_alone(program: Program, core: Core, name: str) -> ir.Module:
 
 
 def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
-    def bitcode(source: Source) -> bytes | None:
-        is_bitcode = source.path.suffix in foreign.SUFFIXES
-        return source.text if is_bitcode else clang.translate(source, core, flags)
+    return _linked(program, core, flags)[0]
 
+
+def references(program: Program, core: Core, flags: tuple[str, ...] = ()) -> References:
+    """Among all that its sources define."""
+    module, files = _linked(program, core, flags)
+    has_assembly = top_level_assembly(module.spelling)
+    texts = (str(library.parse(file)) for file in files if has_assembly)
+    return References(module, map(top_level_assembly, texts))
+
+
+def _linked(program: Program, core: Core, flags: tuple[str, ...]) -> tuple[ir.Module, list[bytes]]:
+    """Also each file's bitcode."""
     program = packed(program, core)
-    context, files = llvm.create_context(), parallel_map(bitcode, program.sources)
+    files = parallel_map(lambda source: _bitcode(source, core, flags), program.sources)
+    context = llvm.create_context()
     first, *others = (llvm.parse_bitcode(file, context) for file in files)
     file, _, name = (program.function or "").rpartition(":")
     for source, module in zip(program.sources, (first, *others), strict=True):
@@ -95,7 +147,17 @@ def link_sources(program: Program, core: Core, flags: tuple[str, ...] = ()) -> i
     text = library.after_pass(text, "instruction_namer") if "blockaddress(" in text else text
     linked = read(text)
     _check_size(linked, program.place)
-    return linked
+    return linked, files
+
+
+def _with_exit_status(module: ir.Module) -> ir.Module:
+    """That of a `void main` would be whatever each build has left in a register."""
+    main = module.functions.get("main")
+    if not main or main.result != ir.VOID:
+        return module
+    old = _definition(main)
+    new = re.sub(r"(?m)^  ret void\b", "  ret i32 0", old.replace(" void @main(", " i32 @main(", 1))
+    return read(write(module).replace(old, new))
 
 
 def _check_size(module: ir.Module, place: str) -> None:
@@ -128,8 +190,7 @@ def find_function(module: ir.Module, name: str, place: str) -> ir.Function:
 
 def inline_assembly(module: ir.Module) -> str:
     """All of it, inside functions and outside."""
-    statements = re.findall(r'\basm (?:\w+ )*("[^"]*")', write(module))
-    return " ".join(map(syntax.text_of_string, statements))
+    return " ".join(statements_in(write(module)))
 
 
 def address_taken(module: ir.Module) -> set[str]:

@@ -1,4 +1,4 @@
-"""A `main` for a bare kernel, made from the function's signature."""
+"""A `main` that calls one function, made from its signature."""
 
 import json
 import re
@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from autoise.errors import AutoiseError, suggestion
-from autoise.llvm import clang, foreign
+from autoise.llvm import clang, foreign, frontend, libc
+from autoise.llvm.lengths import DEFAULT_LENGTH, names_a_length
+from autoise.llvm.pruning import OBJECT, PRINT
+from autoise.llvm.references import References
+from autoise.llvm.surroundings import MAIN, PREPARE, NoSuchGlobal, Preparation, Surroundings
 from autoise.model.core import Core
-from autoise.model.program import Program, Source
+from autoise.model.program import Driver, Program, Source
+from autoise.targets.target import target_of
 
-DEFAULT_LENGTH = 64
 DEFAULT_SCALAR = 7
 _MIN_ELEMENTS = 4096
 _MAX_ELEMENTS = 1 << 22
@@ -20,16 +24,12 @@ _CALLS_WITHOUT_BUFFERS = 64
 _RANDOM_FRACTION = "(int)autoise_random() / 2147483648.0"
 
 _JSON_OBJECT = re.compile(r"^\{.*?^\}", re.MULTILINE | re.DOTALL)
-_LENGTH = re.compile(
-    r"n|nb|n_?[a-z]+s|.*(len|length|size|count|cnt|num|width|height|rows|cols|stride|taps"
-    r"|rounds|iter|samples|blocks|bytes|words).*",
-    re.IGNORECASE,
-)
 
 # Everything is unsigned and prefixed, so that nothing clashes with the kernel's own names.
 _HELPERS = r"""
 # 1 "generated main"
-int printf(const char *, ...);
+int autoise_printf(const char *, ...);
+void autoise_prepare(void);
 static unsigned autoise_state = 1;
 static unsigned autoise_random(void)
 {
@@ -47,6 +47,24 @@ static unsigned autoise_hash(unsigned autoise_sum, const void *autoise_data, uns
     for (unsigned autoise_i = 0; autoise_i < autoise_size; autoise_i++)
         autoise_sum = (autoise_sum ^ ((const unsigned char *)autoise_data)[autoise_i]) * 16777619u;
     return autoise_sum;
+}
+__attribute__((always_inline))
+void autoise_seed(unsigned char *autoise_data, unsigned autoise_size, int autoise_kind)
+{
+    unsigned autoise_i, autoise_step = autoise_kind ? 4 * autoise_kind : 1;
+    for (autoise_i = 0; autoise_i < autoise_size; autoise_i++)
+        if (autoise_data[autoise_i])
+            return;
+    for (autoise_i = 0; autoise_i < autoise_size; autoise_i += autoise_step) {
+        if (autoise_kind == 1) {
+            float autoise_value = (int)autoise_random() / 2147483648.0f;
+            __builtin_memcpy(autoise_data + autoise_i, &autoise_value, 4);
+        } else if (autoise_kind == 2) {
+            double autoise_value = (int)autoise_random() / 2147483648.0;
+            __builtin_memcpy(autoise_data + autoise_i, &autoise_value, 8);
+        } else
+            autoise_data[autoise_i] = autoise_random() >> 24;
+    }
 }
 """
 
@@ -69,21 +87,39 @@ class _Parameter:
         return next((name for name in ("float", "double") if name in self.plain_type), None)
 
 
-def with_driver(program: Program, core: Core, values: Mapping[str, str]) -> Program:
-    """`values` has a number for some parameters: a scalar's value, or a buffer's elements."""
-    name = program.function
+def with_driver(
+    program: Program, core: Core, own: References, driver: Driver, values: Mapping[str, str]
+) -> tuple[Program, Preparation]:
+    """`own` is of the program as it comes. `values` has scalars' values and buffers' lengths."""
+    name, in_library = program.function, libc.symbols(target_of(core))
     if name is None:
         advice = "name the kernel with --function, and a 'main' will be generated"
         raise AutoiseError(f"{program.place}: no function 'main' is defined; {advice}")
-    source, declaration = _definition(program, core, name)
-    driver = _Driver(declaration, values, str(source.path))
+    source, declaration = _definition(program, core, own, name)
+    objects = Surroundings(own, name, in_library).objects if "main" in own.module.functions else {}
+    main = _Main(declaration, values, objects, str(source.path))
     # After the file, it can see the file's static names.
-    text = (source.text or b"") + driver.c().encode()
+    text = (source.text or b"") + main.c().encode()
     sources = (replace(old, text=text) if old is source else old for old in program.sources)
-    return replace(program, sources=tuple(sources), generated_inputs=tuple(driver.inputs))
+    driver = replace(driver, values=main.other_values, objects=tuple(main.objects))
+    program = replace(program, sources=tuple(sources), driver=driver)
+    linked = frontend.references(program, core)
+    frontend.find_function(linked.module, name, program.place)
+    try:
+        preparation = Surroundings(linked, name, in_library).preparation(driver, str(source.path))
+    except NoSuchGlobal as unknown:
+        hint = suggestion(unknown.name, [*main.names, *unknown.known])
+        raise AutoiseError(
+            f"{source.path}: '{declaration['name']}' has no parameter '{unknown.name}', "
+            f"and reads no such global{hint}"
+        ) from None
+    inputs = (*preparation.inputs, *main.inputs)
+    return replace(program, generated_inputs=inputs), preparation
 
 
-def _definition(program: Program, core: Core, name: str) -> tuple[Source, dict[str, Any]]:
+def _definition(
+    program: Program, core: Core, own: References, name: str
+) -> tuple[Source, dict[str, Any]]:
     near = []
     file, _, name = name.rpartition(":")
     for source in program.sources:
@@ -94,28 +130,41 @@ def _definition(program: Program, core: Core, name: str) -> tuple[Source, dict[s
                 if tree["name"] == name:
                     return source, tree
                 near.append(tree["name"])
-    hint = suggestion(name, near)
-    raise AutoiseError(f"{program.place}: no C file defines 'main' or '{name}'{hint}")
+    hint = suggestion(name, [*near, *own.module.functions])
+    missing = f"'{name}'" if "main" in own.module.functions else f"'main' or '{name}'"
+    raise AutoiseError(f"{program.place}: no C file defines {missing}{hint}")
 
 
-class _Driver:
+class _Main:
     """The C of a `main` that calls one function, and in `inputs` what it passes, in words."""
 
-    def __init__(self, declaration: dict[str, Any], values: Mapping[str, str], place: str) -> None:
+    def __init__(
+        self,
+        declaration: dict[str, Any],
+        values: Mapping[str, str],
+        objects: Mapping[int, str],
+        place: str,
+    ) -> None:
         self._name, self._place, self._values = declaration["name"], place, values
         self._returns = not re.match(r"void ?\(", declaration["type"]["qualType"])
         declared = [part for part in declaration["inner"] if part["kind"] == "ParmVarDecl"]
         self._parameters = [_parameter(index, part) for index, part in enumerate(declared)]
+        self.names = [parameter.name for parameter in self._parameters]
+        self.other_values = tuple(pair for pair in values.items() if pair[0] not in self.names)
         self._check()
-        self._has_buffers = any(parameter.is_pointer for parameter in self._parameters)
+        pointers = {at: p for at, p in enumerate(self._parameters) if p.is_pointer}
+        # Random bytes would make a poor struct, so it gets the one that the program passes.
+        self.objects = {
+            at: name
+            for at, name in objects.items()
+            if at in pointers and self.names[at] not in values
+        }
+        self._has_buffers = bool(pointers.keys() - self.objects.keys())
         self._globals: list[str] = []
         self._before: list[str] = []
         self._after: list[str] = []
         self.inputs: list[str] = []
-        self._arguments = [
-            self._buffer(parameter) if parameter.is_pointer else self._scalar(parameter)
-            for parameter in self._parameters
-        ]
+        self._arguments = [self._argument(*pair) for pair in enumerate(self._parameters)]
         if not self._has_buffers:
             self.inputs.append(f"{_CALLS_WITHOUT_BUFFERS} calls")
 
@@ -129,18 +178,15 @@ class _Driver:
                 "if (autoise_class != 5 && autoise_class < 12) "
                 "autoise_sum = autoise_hash(autoise_sum, &autoise_result, sizeof autoise_result);"
             )
-            self._after.append(r'printf("result %08x\n", autoise_sum);')
+            self._after.append(rf'{PRINT}("result %08x\n", autoise_sum);')
         calls = 1 if self._has_buffers else _CALLS_WITHOUT_BUFFERS
         loop = f"for (int autoise_i = 0; autoise_i < {calls}; autoise_i++) {{ {call} }}"
-        body = ["unsigned autoise_sum = 0;", *self._before, loop, *self._after, "return 0;"]
-        return "\n".join([_HELPERS, *self._globals, "int main(void) {", *body, "}", ""])
+        body = ["unsigned autoise_sum = 0;", *self._before, f"{PREPARE}();", loop, *self._after]
+        main = [f"int {MAIN}(void) {{", *body, "return 0;", "}", ""]
+        return "\n".join([_HELPERS, *self._globals, *main])
 
     def _check(self) -> None:
-        names = [parameter.name for parameter in self._parameters]
         for name, value in self._values.items():
-            if name not in names:
-                hint = suggestion(name, names)
-                raise AutoiseError(f"{self._place}: '{self._name}' has no parameter '{name}'{hint}")
             if not re.fullmatch(r"-?(0[xX][0-9a-fA-F]+|(0|[1-9]\d*)(\.\d*)?)", value, re.ASCII):
                 raise AutoiseError(f"{self._place}: --arg {name} must be a number, not '{value}'")
         for parameter in self._parameters:
@@ -152,9 +198,16 @@ class _Driver:
                     f"'{parameter.type}'; write a 'main' that calls '{self._name}'"
                 )
 
+    def _argument(self, place: int, parameter: _Parameter) -> str:
+        if place not in self.objects:
+            return self._buffer(parameter) if parameter.is_pointer else self._scalar(parameter)
+        self._globals.append(f"extern char {OBJECT}{place}[];")
+        self.inputs.append(f"{parameter.name} = &{self.objects[place]}")
+        return f"(void *){OBJECT}{place}"
+
     def _is_length(self, parameter: _Parameter) -> bool:
         is_dimension = self._has_buffers and parameter.name.lower() in ("h", "k", "m", "w")
-        return is_dimension or "size_t" in parameter.type or bool(_LENGTH.fullmatch(parameter.name))
+        return is_dimension or "size_t" in parameter.type or names_a_length(parameter.name)
 
     def _scalar(self, parameter: _Parameter) -> str:
         value = self._values.get(parameter.name)
@@ -178,7 +231,7 @@ class _Driver:
         loop = f"for (unsigned autoise_i = 0; autoise_i < {size}; autoise_i++)"
         self._before.append(f"{loop} {name}[autoise_i] = {fill};")
         digest = f"autoise_hash(0, {name}, sizeof {name})"
-        self._after.append(rf'printf("{parameter.name} %08x\n", {digest});')
+        self._after.append(rf'{PRINT}("{parameter.name} %08x\n", {digest});')
         self.inputs.append(f"{parameter.name} = {count} seeded random elements")
         return f"(void *){name}"
 

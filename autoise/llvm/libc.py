@@ -39,6 +39,18 @@ def runtime(target: Target) -> list[Path]:
 
 
 @functools.cache
+def symbols(target: Target) -> frozenset[str]:
+    """All that the archives and `runtime.c` define."""
+    names = {"_Unwind_Resume", "__gcc_personality_v0", "memcpy", "memmove", "memset"}
+    for archive in runtime(target)[1:]:
+        with archive.open("rb") as file:
+            # The first member is the index: a count, as many offsets, and then the names.
+            index = file.read(int(file.read(68)[56:66]))
+        names.update(index[4 + 4 * int.from_bytes(index[:4]) :].decode().split("\0"))
+    return frozenset(names)
+
+
+@functools.cache
 def own_runtime(target: Target) -> bytes:
     """`runtime.c` as an object file."""
     flags = (*target.target_flags(target.ISAS[0]), "-O2", "-ffreestanding", "-ffunction-sections")

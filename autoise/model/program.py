@@ -5,6 +5,19 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
+class Compilation:
+    """What a compilation database says of one run of the compiler."""
+
+    output: Path
+    target: str
+    """The build system's name for what the output goes into, or else the output's folder."""
+    is_target_named: bool = False
+    libraries: tuple[str, ...] = ()
+    """The targets that this one is linked with, where that is on record."""
+    is_bare_metal: bool = False
+
+
+@dataclass(frozen=True)
 class Source:
     """One translation unit."""
 
@@ -13,6 +26,25 @@ class Source:
     """For the C front end."""
     text: bytes | None = None
     """Preprocessed C, or bitcode. Once a source has it, no file is read for it again."""
+    compilation: Compilation | None = None
+
+
+@dataclass(frozen=True)
+class Driver:
+    """How a generated `main` prepares the globals of the function that it calls."""
+
+    reason: str | None = None
+    """Why the program's own `main` is not run, if it has one."""
+    setup: tuple[str, ...] = ()
+    """The functions that the user wants called first."""
+    values: tuple[tuple[str, str], ...] = ()
+    """Of `--arg`, by name: those that are no parameter's."""
+    objects: tuple[int, ...] = ()
+    """The places of the parameters that get the same global as in the program's own call."""
+    follows_main: bool = True
+    """Whether it does what the program's own `main` does to those globals before the call."""
+    seeds: bool = True
+    """Whether it fills those that other code would have filled."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +59,16 @@ class Program:
     stdin: bytes = b""
     generated_inputs: tuple[str, ...] = ()
     """What a generated `main` passes to the function, in words."""
+    driver: Driver | None = None
+    """With one, all that the generated `main` does not reach is left out."""
+    keeps_start_up: bool = True
+    """Otherwise all that the program's own `main` does not reach is left out."""
+    executable: tuple[str, ...] = ()
+    """Which of a compilation database's, and then libraries for it."""
+    assembly_labels: tuple[tuple[str, str], ...] = ()
+    """Those of its assembly files, which are not built, each with its place."""
+    left_out: tuple[str, ...] = ()
+    """The errors of the files that only the firmware's own toolchain compiles."""
 
     @property
     def place(self) -> str:

@@ -209,7 +209,9 @@ class Run(Record):
     build: BuildDetails
     profile: Profile
     generated_inputs: tuple[str, ...] = ()
-    """What the function was called with, if the program had no `main`."""
+    """What the function was called with, if its `main` was generated."""
+    generated_because: Message | None = None
+    """Why the program's own `main` was not run, if it has one."""
     opaque: tuple[Message, ...] = ()
     """Where the optimiser was kept from removing work that the source asks for."""
     refused_calls: tuple[Message, ...] = ()

@@ -352,7 +352,9 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
     scope = "; this bounds new instructions only, not accelerators" if _has_accelerator(run) else ""
     if run.kinds:
         scope = "; this bounds only instructions that work on registers"
+    because = run.generated_because
     return [
+        *([f"The program's own main was not run: {because}"] if because else []),
         *([f"Generated inputs: {'; '.join(run.generated_inputs)}"] if run.generated_inputs else []),
         *([f"Kept from being optimised away: {'; '.join(run.opaque)}"] if run.opaque else []),
         f"Hot functions: {spots(profile.functions)}",

@@ -37,8 +37,8 @@ def describe_fault(execution: Execution, program: Program) -> str:
     if program.generated_inputs:
         return (
             f"{place}: the kernel crashed ({outcome.fault}) on generated inputs: "
-            f"{'; '.join(program.generated_inputs)}. Set them with --arg, or write a 'main'"
-            f"{_refused(execution)}"
+            f"{'; '.join(program.generated_inputs)}. Set them with --arg or --setup, "
+            f"or write a 'main'{_refused(execution)}"
         )
     said = _last_lines(outcome.stderr).rpartition("\n")[2]
     cause = f"{outcome.fault} ({said})" if said else outcome.fault

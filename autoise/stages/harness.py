@@ -14,7 +14,6 @@ from autoise.designs.design import Design
 from autoise.designs.wrappers import with_wrappers
 from autoise.errors import AutoiseError, VerificationError
 from autoise.llvm import clang, frontend, recipes
-from autoise.llvm.generated_main import with_driver
 from autoise.llvm.own_words import own_functions
 from autoise.llvm.recipes import Recipe
 from autoise.llvm.writer import write
@@ -32,6 +31,7 @@ from autoise.simulator.builtin import Execution, execute
 from autoise.simulator.faults import check_first_run, describe_fault
 from autoise.stages.builds import Build
 from autoise.stages.costs import COST_MODELS
+from autoise.stages.entry import choose_entry
 from autoise.stages.loops import LoopCode
 from autoise.targets.back_end import Scheduler
 from autoise.targets.target import target_of
@@ -60,16 +60,11 @@ class Harness:
         self.options, self.cost_model = options, COST_MODELS[options.minimize]
         self.cost_model.check(core)
         options.progress(f"Compiling and running {program.name}")
-        self.program = program = _with_main(frontend.packed(program, core), core, options)
+        self._take(frontend.packed(program, core), core)
         self.core, self.target, self.max_code_size = core, target_of(core), options.max_code_size
         self.warnings: list[str] = []
         self.opaque: list[str] = []
         """Where the optimiser is kept from removing work that the source asks for."""
-        self.own_functions = own_functions(program, core)
-        """The function numbers of the program's own custom words."""
-        self.written: Source = cache(partial(load, program, core))
-        self.source: Source = self.written
-        """As the recipes get it."""
         self.wrapped: Sequence[Instruction] = ()
         """The instructions that `source` executes."""
         self.first_recipe: Recipe | None = None
@@ -86,8 +81,22 @@ class Harness:
         """Whether the source, as it ran, spends time in what looks like one."""
         self.loop_code = LoopCode(self)
         self._weighed: dict[str, ir.Module] = {}
-        self.reference = self._first_build()
-        self.warnings += check_first_run(self.reference.execution, program)
+        self.warnings += choose_entry(self.program, core, options, self._first_run)
+        self.warnings += check_first_run(self.reference.execution, self.program)
+        self.own_functions = own_functions(self.program, core)
+        """The function numbers of the program's own custom words."""
+
+    def _take(self, program: Program, core: Core) -> None:
+        self.program = program
+        self.written: Source = cache(partial(load, program, core))
+        self.source: Source = self.written
+        """As the recipes get it."""
+
+    def _first_run(self, program: Program) -> Execution:
+        """Makes it the harness's program."""
+        self._take(program, self.core)
+        self.reference: Build = self._first_build()
+        return self.reference.execution
 
     def warn(self, warning: str) -> None:
         self.warnings.append(f"{self.program.place}: {warning}")
@@ -300,14 +309,3 @@ def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module
     if program.function is not None:
         module = unrolling.with_unmeasured_loops_rolled(module, frontend.address_taken(module))
     return with_observable_statics(module.mapped(with_origins))
-
-
-def _with_main(program: Program, core: Core, options: Options) -> Program:
-    if "main" not in frontend.link_sources(program, core).functions:
-        return with_driver(program, core, options.args)
-    if options.args:
-        raise AutoiseError(
-            f"{program.place}: --arg is for a kernel without a 'main'; "
-            "use --argv for a program's arguments"
-        )
-    return program
