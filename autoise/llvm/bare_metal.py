@@ -9,7 +9,7 @@ from autoise import ir
 from autoise.llvm.references import References, statements_in
 
 _FIXED_ADDRESS = re.compile(r"inttoptr \(i32 (-?\d+) to")
-_LARGE_NUMBER = re.compile(r"\bi32 (-?\d{5,})\b")
+_LARGE_NUMBER = re.compile(r" (-?\d{5,})\b")
 _PRIVILEGED = re.compile(
     r"\b(csr\w+|rd(cycle|time|instret)h?|wfi|[ms]ret|ecall|ebreak|m[ft]c0|[de]i|eret|wait|cache)\b"
 )

@@ -127,21 +127,25 @@ class _Linker:
                 raise self._choice(f"several builds have '{self._function}'", homes)
             return self._linked(homes) if homes else everything
         mains = self._choices()
-        fitting = [main for main in mains if self._may_have_the_function(main)] or mains
-        if len(fitting) > 1:
+        contents = {main: self._contents(main) for main in mains}
+        fitting = [main for main in mains if self._has_the_function(contents[main])] or mains
+        codes = {frozenset((u.file, u.code) for u in contents[m] or [m]) for m in fitting}
+        if len(fitting) > 1 and (len(codes) > 1 or not all(map(contents.get, fitting))):
             raise self._choice("the database has several executables", fitting)
-        return self._linked(fitting)
+        return self._linked(fitting[:1])
 
     def _choices(self) -> list[_Unit]:
         """One `main` may be linked with other files in each of several targets."""
         return list({(m.file, m.made.target, m.code): m for m in self._mains}.values())
 
-    def _may_have_the_function(self, main: _Unit) -> bool:
+    def _contents(self, main: _Unit) -> list[_Unit] | None:
         try:
-            taken = self._linked([main], wants_function=False)
+            return self._linked([main], wants_function=False)
         except _Ambiguity:
-            return True
-        return any(unit.has_function(self._function) or unit.error for unit in taken)
+            return None
+
+    def _has_the_function(self, contents: Sequence[_Unit] | None) -> bool:
+        return not contents or any(unit.has_function(self._function or "main") for unit in contents)
 
     def _linked(self, start: Sequence[_Unit], wants_function: bool = True) -> list[_Unit]:
         first = start[0]
@@ -180,7 +184,7 @@ class _Linker:
                 made.target in home.libraries,
                 made.target not in executables,
                 any(other.made.target == made.target for other in taken),
-                0 if made.is_target_named else len(folders),
+                0 if made.is_target_named and made.target != home.target else len(folders),
             )
 
         usable = [
@@ -203,6 +207,8 @@ class _Linker:
     def _named(self, name: str) -> list[_Unit]:
         if named := [unit for unit in self._units if _is_called(unit, name)]:
             return named
+        if within := [unit for unit in self._units if _is_under(unit, name)]:
+            return within
         among = self._mains or _distinct(self._units)
         known = dict.fromkeys(self._name_of(unit, among, is_target_enough=True) for unit in among)
         raise AutoiseError(
@@ -222,7 +228,7 @@ class _Linker:
         made = unit.made
         if made.is_target_named and is_target_enough:
             return legible(made.target)
-        paths = (Path(made.target), Path(unit.file), made.output)
+        paths = (Path(made.target), Path(unit.file), made.output.parent, made.output)
         names = [str(Path(*path.parts[-n:])) for n in range(1, 9) for path in paths]
         others = [other for other in among if other is not unit]
         unique = (name for name in names if not any(_is_called(u, name) for u in others))
@@ -232,12 +238,17 @@ class _Linker:
 def _is_called(unit: _Unit, name: str) -> bool:
     """By its target, or by the end of the path of its output's folder, its file or its output."""
     parts, made = Path(name).parts, unit.made
-    paths = (Path(made.target), unit.source.path, Path(unit.file), made.output)
+    paths = (Path(made.target), unit.source.path, Path(unit.file), made.output.parent, made.output)
     return (
         any(path.parts[-len(parts) :] == parts for path in paths)
         or (made.is_target_named and Path(made.target).stem == name)
         or os.path.realpath(name) in (unit.file, os.path.realpath(made.output.parent))
     )
+
+
+def _is_under(unit: _Unit, folder: str) -> bool:
+    parts = Path(folder).parts
+    return any(above.parts[-len(parts) :] == parts for above in unit.made.output.parents)
 
 
 def _distinct(units: Iterable[_Unit]) -> list[_Unit]:

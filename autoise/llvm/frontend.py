@@ -75,7 +75,13 @@ def _with_naked_c_allowed(source: Source, core: Core) -> Source:
 def _bitcode(source: Source, core: Core, flags: tuple[str, ...] = ()) -> bytes:
     if source.path.suffix in foreign.SUFFIXES:
         return source.text or b""
-    return clang.translate(source, core, flags)
+    try:
+        return clang.translate(source, core, flags)
+    except AutoiseError:
+        # To write bitcode, clang assembles the top-level assembly, which may yet be left out.
+        text = clang.translate(source, core, (*flags, "-S"))
+    bitcode: bytes = library.parse(text.decode(errors="replace")).as_bitcode()
+    return bitcode
 
 
 def whole_program(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:

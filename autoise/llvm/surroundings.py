@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import islice
 from typing import NamedTuple
 
 import networkx as nx
@@ -47,10 +48,20 @@ class NoSuchGlobal(Exception):
     known: set[str]
 
 
-class _Uses(NamedTuple):
-    read: set[str]
-    written: set[str]
-    as_booleans: set[str]
+@dataclass
+class _Uses:
+    read: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+    filled: set[str] = field(default_factory=set)
+    """Written with what may not be zero."""
+    as_booleans: set[str] = field(default_factory=set)
+
+    def add(self, other: "_Uses") -> None:
+        for kind, names in vars(self).items():
+            names |= getattr(other, kind)
+
+    def escape(self, names: Iterable[str]) -> None:
+        self.add(_Uses(anyhow := set(names), anyhow, anyhow))
 
 
 class _Array(NamedTuple):
@@ -67,6 +78,7 @@ class Surroundings:
         self._module = references.module
         self._layout = DataLayout.of(self._module.spelling)
         self._uses = cache(self._uses_in)
+        self._needs_a_board = cache(partial(bare_metal.needs_a_board, references=references))
 
     @cached_property
     def objects(self) -> dict[int, str]:
@@ -87,18 +99,7 @@ class Surroundings:
 
     def written_elsewhere(self, driver: Driver) -> set[str]:
         """The function's globals that code outside it may write, whether or not that is kept."""
-        inside, graph = self._inside(driver), self._references.graph
-        variables = set(filter(self._is_writable, inside))
-        written = set()
-        for variable in variables:
-            holders = self._holders(variable)
-            users = {user for name in (variable, *holders) for user in graph.predecessors(name)}
-            for user in users - inside - holders - {MAIN}:
-                is_function = user in self._module.functions
-                is_direct = is_function and not holders.intersection(graph.successors(user))
-                if not is_direct or variable in self._uses(user).written:
-                    written.add(variable)
-        return written
+        return self._outside(self._inside(driver)).written
 
     def preparation(self, driver: Driver, place: str) -> Preparation:
         made, inside = Preparation(), self._inside(driver)
@@ -112,45 +113,37 @@ class Surroundings:
         made.nodes += (step.copy(location=None) for step in steps)
         if steps:
             made.inputs.append(f"set up by {', '.join(dict.fromkeys(map(_in_words, steps)))}")
-        set_up = {name for step in steps for name in self._effects_of(step).written}
-        self._fill(made, driver, read, set_up, steps, place)
+        self._fill(made, driver, read, steps, place)
         return made
 
     def _fill(
-        self,
-        made: Preparation,
-        driver: Driver,
-        read: set[str],
-        set_up: set[str],
-        steps: list[ir.Node],
-        place: str,
+        self, made: Preparation, driver: Driver, read: set[str], steps: list[ir.Node], place: str
     ) -> None:
-        values, elsewhere = dict(driver.values), self.written_elsewhere(driver)
+        """Gives values to what is still zero, and would not be on the board."""
+        values, inside = dict(driver.values), self._inside(driver)
         for name in values.keys() - read:
             raise NoSuchGlobal(name, read)
-        booleans = self._effects(self._inside(driver)).as_booleans
+        set_up = {name for step in steps for name in self._effects_of(step).filled}
         kept = self._references.reached(name for step in steps for name in _named_by(step))
+        elsewhere = self._outside(inside | kept.intersection(self._module.functions)).filled
+        booleans = self._effects(inside).as_booleans
         lengths, counts = [], [DEFAULT_LENGTH]
         for name in (name for name in self._module.variables if name in read):
-            arrays = [*self._arrays(self._type(name))][:_MAX_ARRAYS_IN_A_VARIABLE]
-            is_open = name in elsewhere or not self._module.variables[name].is_local
+            arrays = [*islice(self._arrays(self._type(name)), _MAX_ARRAYS_IN_A_VARIABLE)]
+            # Other files, which were not given, may fill an array that is not static.
+            is_shared = arrays and not self._module.variables[name].is_local and name not in set_up
             if name in values:
                 self._set(made, name, values[name], place)
-            elif (
-                not self._is_zero(name)
-                or not is_open
-                or (name in set_up and not (arrays and self._has_other_writer(name, kept, driver)))
-            ):
+            elif not self._is_zero(name) or not (name in elsewhere or is_shared):
                 continue
             elif arrays and driver.seeds and name not in booleans:
                 made.nodes += (self._seeding(name, array) for array in arrays)
                 counts += (array.count_ for array in arrays)
                 made.inputs.append(self._seeded_in_words(name, arrays, name in set_up))
                 made.seeds = True
-            elif name in elsewhere and name not in booleans and self._is_length(name):
-                lengths.append(name)
-            elif name not in set_up and (name in elsewhere or arrays):
-                made.zeros.append(name)
+            elif name not in set_up:
+                is_length = name not in booleans and self._is_length(name)
+                (lengths if is_length else made.zeros).append(name)
         if made.seeds:
             for name in lengths:
                 self._set(made, name, str(min(counts)), place)
@@ -186,10 +179,19 @@ class Surroundings:
         words = f"{name} = {count}" if is_all else f"the arrays in {name} = {count}"
         return f"{words} seeded random elements{', unless set up' * is_set_up}"
 
-    def _has_other_writer(self, variable: str, kept: set[str], driver: Driver) -> bool:
-        users = set(self._references.graph.predecessors(variable)) - kept - self._inside(driver)
-        functions = users.intersection(self._module.functions) - {MAIN}
-        return any(variable in self._uses(name).written for name in functions)
+    def _outside(self, inside: set[str]) -> _Uses:
+        """What all other code does to the variables among these."""
+        graph, total = self._references.graph, _Uses()
+        for variable in filter(self._is_writable, inside):
+            holders = self._holders(variable)
+            users = {user for name in (variable, *holders) for user in graph.predecessors(name)}
+            for user in users - inside - holders - {MAIN}:
+                if user in self._module.functions and holders.isdisjoint(graph.successors(user)):
+                    total.written |= self._uses(user).written & {variable}
+                    total.filled |= self._uses(user).filled & {variable}
+                elif not user.startswith("llvm."):
+                    total.escape([variable])
+        return total
 
     def _call_of(self, name: str, place: str) -> ir.Node:
         functions = self._module.functions
@@ -217,7 +219,10 @@ class Surroundings:
         needed, chosen = set(read), list[ir.Node]()
         for step in reversed([*self._steps("main", frozenset())]):
             effects = self._effects_of(step)
-            if effects.written & needed:
+            is_idle = needed.isdisjoint(effects.filled) and all(
+                map(self._is_zero, effects.written & needed)
+            )
+            if effects.written & needed and not is_idle:
                 chosen.insert(0, step)
                 needed |= set(filter(self._is_writable, effects.read))
         return chosen
@@ -255,7 +260,7 @@ class Surroundings:
             missing
             or self._function in reached
             or any(isinstance(arg, ir.Verbatim) and "inttoptr" in arg.spelling for arg in step.args)
-            or any(bare_metal.needs_a_board(f, self._references) for f in functions)
+            or any(map(self._needs_a_board, functions))
         )
 
     def _inside(self, driver: Driver) -> set[str]:
@@ -276,44 +281,47 @@ class Surroundings:
 
     def _effects_of(self, step: ir.Node) -> _Uses:
         named = _named_by(step)
-        effects, passed = self._effects(self._references.reached(named)), self._through(named)
-        return effects._replace(read=effects.read | passed, written=effects.written | passed)
+        if _clears(step):
+            return _Uses(written=set(named))
+        effects = self._effects(self._references.reached(named))
+        effects.escape(self._through(named))
+        return effects
 
     def _effects(self, names: set[str]) -> _Uses:
         """What can be reached through a pointer in a variable may be both read and written."""
-        graph, total = self._references.graph, _Uses(set(), set(), set())
+        graph, total = self._references.graph, _Uses()
         for name in names.intersection(self._module.functions):
             if any(map(self._is_writable, graph.successors(name))):
-                for whole, part in zip(total, self._uses(name), strict=True):
-                    whole.update(part)
+                total.add(self._uses(name))
         for name in names.intersection(self._module.variables):
-            total.read.update(graph.successors(name))
-            total.written.update(graph.successors(name))
+            total.escape(set(graph.successors(name)) - {name})
         return total
 
     def _uses_in(self, name: str) -> _Uses:
-        function, uses = self._module.functions[name], _Uses(set(), set(), set())
+        function, uses = self._module.functions[name], _Uses()
 
         def note(variable: str, user: ir.Node, place: int) -> None:
             is_copy = isinstance(user, ir.Intrinsic) and user.op.startswith("mem")
             if isinstance(user, ir.Address):
                 for later in function.users[user]:
                     note(variable, later, later.args.index(user))
-                return
-            if not isinstance(user, ir.Load) and not (is_copy and place == 1):
-                uses.written.add(variable)
-            if not (isinstance(user, ir.Store) and place == 1) and not (is_copy and place == 0):
+            elif isinstance(user, ir.Load) or (is_copy and place == 1):
                 uses.read.add(variable)
-            if isinstance(user, ir.Load) and "!range" in user.spelling:
-                uses.as_booleans.add(variable)
+                uses.as_booleans.update([variable] * ("!range" in user.spelling))
+            elif is_copy or (isinstance(user, ir.Store) and place == 1):
+                uses.written.add(variable)
+                uses.filled.update([variable] * (not _clears(user)))
+            else:
+                uses.escape([variable])
 
         for node in function.nodes:
             for place, arg in enumerate(node.args):
                 for variable in _names_in(arg):
                     note(variable, node, place)
-        # Assembly, and instructions that are not understood, name them in their text.
-        unseen = set(self._references.graph.successors(name)) - uses.read - uses.written
-        return uses._replace(read=uses.read | unseen, written=uses.written | unseen)
+            # Assembly, and instructions that are not understood, name them in their text.
+            uses.escape(mentions(node.spelling))
+        uses.escape(set(self._references.graph.successors(name)) - uses.read - uses.written)
+        return uses
 
     def _is_defined(self, name: str) -> bool:
         return name in self._module.variables and self._module.variables[name].size > 0
@@ -359,6 +367,12 @@ class Surroundings:
 
 def _callee(node: ir.Node) -> str | None:
     return node.callee if isinstance(node, ir.Call) else None
+
+
+def _clears(node: ir.Node) -> bool:
+    if isinstance(node, ir.Store):
+        return ir.constant_of(node.args[0]) == 0
+    return node.op.startswith("memset") and ir.constant_of(node.args[1]) == 0
 
 
 def _names_in(operand: ir.Operand) -> list[str]:

@@ -30,6 +30,11 @@ def was_measuring(execution: Execution) -> bool:
     return bool(execution.setup.measured) and any(t.address == address for t in execution.tallies)
 
 
+def calls(execution: Execution) -> int:
+    """Of the measured function."""
+    return sum(t.executions for t in execution.tallies if t.address == execution.setup.measured)
+
+
 def missing_hardware(execution: Execution, program: Program, own: References) -> str | None:
     """The undefined function, device or instruction that stopped it, with its place."""
     fault, line = execution.outcome.fault or "", _last_line(execution)
@@ -44,14 +49,12 @@ def missing_hardware(execution: Execution, program: Program, own: References) ->
         is_volatile = any(isinstance(n, ir.MemoryAccess) and n.is_volatile for n in nodes)
         if bare_metal.names_address(own, address) and (is_volatile or is_bare_metal(program, own)):
             verb = next((v for v in ("read", "write") if v in bad[1]), "call")
-            return (
-                f"{place}: it {verb}s a device at {address:#x}, which the simulator does not have"
-            )
-    has_assembly = any(isinstance(node, ir.Assembly) or node.op == "call" for node in nodes)
+            return f"{place}: it {verb}s a device at {address:#x}, which is not simulated"
+    has_assembly = any(isinstance(node, ir.Assembly) for node in nodes)
     if _LACKED.search(fault) and frontend.inline_assembly(execution.module).strip():
         return f"{place}: {fault}"
     if fault.startswith("a trap") and has_assembly and is_bare_metal(program, own):
-        return f"{place}: it traps to a debugger or a handler, which the simulator does not have"
+        return f"{place}: it traps to a debugger or a handler, which is not simulated"
     return None
 
 
@@ -60,14 +63,13 @@ def endless_wait(execution: Execution, program: Program, own: References) -> str
     outcome, line = execution.outcome, _last_line(execution)
     if not (outcome.reached_limit or (outcome.fault or "").startswith("it printed more than")):
         return None
-    entries = sum(t.executions for t in execution.tallies if t.address == execution.setup.measured)
-    if was_measuring(execution) and entries <= 1:
+    if was_measuring(execution) and calls(execution) <= 1:
         return None
     if bare_metal.never_ends(own):
         return f"{line or program.place}: it never ends"
     if not was_measuring(execution):
         functions = execution.module.functions.values()
-        if any(line in bare_metal.waiting_lines(function) for function in functions):
+        if line and any(_as_in_the_ir(line) in bare_metal.waiting_lines(f) for f in functions):
             return f"{line}: it waits for a device or an interrupt"
         if is_bare_metal(program, own) and 2 * execution.retired < outcome.total_retired:
             spent = f"{outcome.total_retired:,} instructions"
@@ -91,4 +93,8 @@ def _last_line(execution: Execution) -> ir.SourceLine | None:
 
 def _nodes_at(line: ir.SourceLine | None, module: ir.Module) -> list[ir.Node]:
     nodes = (node for function in module.functions.values() for node in function.nodes)
-    return [node for node in nodes if line and node.source_line == line]
+    return [node for node in nodes if line and node.source_line == _as_in_the_ir(line)]
+
+
+def _as_in_the_ir(line: ir.SourceLine) -> ir.SourceLine:
+    return ir.Origin(line.file, line.line, 0, 0).source_line

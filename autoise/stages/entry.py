@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.llvm import frontend
 from autoise.llvm.clang import CannotBuild
@@ -23,6 +24,10 @@ def choose_entry(program: Program, core: Core, options: Options, run: Runner) ->
     entry = _Entry(program, core, options, run)
     entry.choose()
     return entry.warnings
+
+
+class _NeedsTheBoard(AutoiseError):
+    """The measured function reaches what is not here, whatever calls it."""
 
 
 class _Entry:
@@ -54,6 +59,7 @@ class _Entry:
         program, own = self._program, self._own
         is_unused = program.function and program.function not in own.module.functions
         if is_unused and boards.is_bare_metal(program, own):
+            # It may be static, and then the compiler has dropped it.
             return f"{program.place}: nothing calls '{program.function}'"
         try:
             execution = self._run(program)
@@ -73,7 +79,7 @@ class _Entry:
             return None
         missing = boards.missing_hardware(execution, program, own)
         if missing and boards.was_measuring(execution):
-            raise AutoiseError(f"{missing}; '{program.function}' reaches this")
+            raise _NeedsTheBoard(f"{missing}; '{program.function}' reaches this")
         if missing or not program.function:
             return missing
         return boards.endless_wait(execution, program, own)
@@ -93,7 +99,7 @@ class _Entry:
         try:
             self._drive(obstacle)
         except AutoiseError as error:
-            if str(error).startswith(obstacle):
+            if isinstance(error, _NeedsTheBoard) or str(error).startswith(obstacle):
                 raise
             raise AutoiseError(f"{error} (its own 'main' cannot run here: {obstacle})") from None
 
@@ -124,6 +130,11 @@ class _Entry:
                     "which nothing has set, so its figures are those for zeros; "
                     "use --setup FUNCTION, or --arg NAME=VALUE for an integer"
                 )
+            elif prepared.inputs and _skips_its_loops(execution):
+                self.warnings.append(
+                    f"{program.place}: no loop of '{program.function}' repeats on these inputs, so "
+                    "its figures may say little; give its globals work to do with --setup FUNCTION"
+                )
             return None
         missing = boards.missing_hardware(execution, program, self._own)
         failure, has_begun = missing or describe_fault(execution, program), bool(execution.retired)
@@ -132,8 +143,15 @@ class _Entry:
             return replace(driver, follows_main=False)
         if missing:
             culprit = f"'{program.function}'" if has_begun else "the set-up"
-            raise AutoiseError(f"{missing}; {culprit} reaches this")
+            raise _NeedsTheBoard(f"{missing}; {culprit} reaches this")
         failures.append(failure)
         if prepared.seeds and has_begun:
             return replace(driver, seeds=False)
         raise AutoiseError(failures[0])
+
+
+def _skips_its_loops(execution: Execution) -> bool:
+    most = max((tally.executions for tally in execution.tallies), default=0)
+    return most <= boards.calls(execution) and bool(
+        execution.module.functions[ir.MEASURED].looping_blocks
+    )

@@ -28,6 +28,7 @@ RELOCATABLE = {
 }
 PACKAGES = RELOCATABLE | {
     "chromium": ["chromium"],
+    "cmake": ["cmake"],
     "g++": ["g++"],
     "gcc": ["cc", "gcc"],
     "ghdl": ["ghdl"],
