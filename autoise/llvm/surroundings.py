@@ -127,7 +127,7 @@ class Surroundings:
         kept = self._references.reached(name for step in steps for name in _named_by(step))
         elsewhere = self._outside(inside | kept.intersection(self._module.functions)).filled
         booleans = self._effects(inside).as_booleans
-        lengths, counts = [], [DEFAULT_LENGTH]
+        lengths, counts = list[str](), [DEFAULT_LENGTH]
         for name in (name for name in self._module.variables if name in read):
             arrays = [*islice(self._arrays(self._type(name)), _MAX_ARRAYS_IN_A_VARIABLE)]
             # Other files, which were not given, may fill an array that is not static.

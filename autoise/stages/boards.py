@@ -1,6 +1,7 @@
 """Tells a run that stopped for want of a board from one that crashed."""
 
 import re
+from pathlib import PurePath
 
 from autoise import ir
 from autoise.llvm import bare_metal, frontend
@@ -97,4 +98,4 @@ def _nodes_at(line: ir.SourceLine | None, module: ir.Module) -> list[ir.Node]:
 
 
 def _as_in_the_ir(line: ir.SourceLine) -> ir.SourceLine:
-    return ir.Origin(line.file, line.line, 0, 0).source_line
+    return line._replace(file=PurePath(line.file).name)

@@ -260,7 +260,8 @@ def test_a_main_that_runs_without_its_start_up_code_keeps_its_own_inputs(functio
 
 
 def test_top_level_assembly_stays_where_the_function_needs_it(write, core):
-    start = r"""__asm__(".macro twice r\nadd \\r, \\r, \\r\n.endm\n_start: la sp, top\ncbo.zero (a0)");
+    start = r"""__asm__(".macro twice r\nadd \\r, \\r, \\r\n.endm\n"
+        "_start: la sp, top\ncbo.zero (a0)");
         int main(void) { return 0; }"""
     kernel = r"""__asm__(".text\n.globl seven\nseven: li a0, 7\nret");
         int seven(void);
@@ -317,7 +318,8 @@ def test_clearing_a_global_does_not_pass_for_filling_it(declared, count, inputs,
     text = f"""static {declared}; static char data[16]; char board(void);
         void clear(void) {{ {count} = 0; }}
         int kernel(void) {{ int h = 0; for (int i = 0; i < {count}; i++) h ^= data[i]; return h; }}
-        int main(void) {{ for (;;) {{ clear(); while ((data[{count}++] = board())); kernel(); }} }}"""
+        int main(void) {{
+            for (;;) {{ clear(); while ((data[{count}++] = board())); kernel(); }} }}"""
     program = harness_of(write("a.c", text), core, function="kernel").program
     assert program.generated_inputs[0] == "data = 16 seeded random elements"
     assert program.generated_inputs[1].startswith(inputs)
@@ -325,7 +327,8 @@ def test_clearing_a_global_does_not_pass_for_filling_it(declared, count, inputs,
 
 def test_a_function_that_finds_nothing_to_do_says_so(write, core):
     text = """struct queue { int size, count; char data[16]; } queue; void fill(struct queue *);
-        int kernel(void) { int h = 0; while (queue.count) h ^= queue.data[--queue.count]; return h; }
+        int kernel(void) { int h = 0; while (queue.count) h ^= queue.data[--queue.count];
+            return h; }
         int main(void) { queue.size = 16; for (;;) fill(&queue), kernel(); }"""
     harness = harness_of(write("a.c", text), core, function="kernel", drive=True)
     assert "no loop of 'kernel' repeats" in harness.warnings[0]
