@@ -10,9 +10,10 @@ from autoise.driver.command_line import CommandLine, Input, parse
 from autoise.driver.toolchain import StepFailed, Toolchain
 from autoise.errors import AutoiseError
 from autoise.inputs.cores import bundled_cores, load_core
-from autoise.inputs.records import read_saved
+from autoise.inputs.sets import read_set
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
+from autoise.stages.saved_sets import set_for
 from autoise.targets.target import target_of
 
 
@@ -31,8 +32,10 @@ class _Driver:
     def __init__(self, line: CommandLine, scratch: Path) -> None:
         self._line, self._scratch = line, scratch
         self._path = _found(line.own.get("ises") or os.environ.get("AUTOISE_ISES"))
-        self._saved = read_saved(self._path, InstructionSet) if self._path else None
-        self._core = _core_for(self._saved, line.own.get("core"))
+        named = line.own.get("core")
+        saved = read_set(self._path) if self._path else None
+        self._core = _core_for(saved, named)
+        self._saved = set_for(self._core, self._path) if saved and named else saved
         isa = self._saved.isa if self._saved else self._core.isa
         self._tools = Toolchain(line, target_of(self._core), isa)
 

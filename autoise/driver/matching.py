@@ -15,6 +15,7 @@ from autoise.passes.counted_loops import counted_loops
 from autoise.passes.edges import with_blocks_on_edges
 from autoise.passes.flattening import lowered_flat
 from autoise.passes.loop_bodies import rolled_loop
+from autoise.passes.marks import has_any_left_alone
 from autoise.passes.static_weights import with_estimated_weights
 from autoise.passes.words import LoweredFunction, lower
 from autoise.search.graph import Graph
@@ -103,6 +104,7 @@ def _with_loops_flat(
     longest, labels, size = max(len(member.datapath.steps) for member in instructions), set(), 0
     for loop in counted_loops(function, variables):
         fits = loop.trips <= longest and size + loop.unrolled_size <= MAX_UNROLLED_SIZE
+        fits &= not has_any_left_alone(loop.block.nodes)
         if fits and loop.unrolled_size <= 4 * longest and rolled_loop(loop, variables):
             labels.add(loop.block.label)
             size += loop.unrolled_size

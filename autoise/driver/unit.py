@@ -12,6 +12,7 @@ from autoise.driver.matching import Matched, SetMatcher
 from autoise.driver.recompiling import Part, Recompiler, has_lanes
 from autoise.driver.toolchain import Toolchain
 from autoise.llvm import parts
+from autoise.llvm.annotations import with_marks
 from autoise.llvm.reader import read
 from autoise.llvm.transforms import with_aligned_arrays
 from autoise.llvm.writer import write
@@ -20,6 +21,7 @@ from autoise.model.instruction import InstructionSet
 from autoise.passes import carries
 from autoise.passes.interrupts import with_context_saved
 from autoise.passes.legalize import legalize
+from autoise.targets.assignment import core_with
 from autoise.targets.target import target_of
 
 # Asking for a remark makes clang keep each operation's line, even without debug information.
@@ -37,7 +39,7 @@ class TranslationUnit:
         self, source: Input, line: CommandLine, tools: Toolchain, saved: InstructionSet, core: Core
     ) -> None:
         self._source, self._line, self._tools, self._saved = source, line, tools, saved
-        self._core = core = core.model_copy(update={"reserved": saved.reserved})
+        self._core = core = core_with(saved, core)
         self._level = "0" if (level := line.last("-O")) is None else level
         self._matcher = SetMatcher(saved.instructions, core)
         self.back_end_flags: tuple[str, ...] = ("-w",)
@@ -54,13 +56,15 @@ class TranslationUnit:
             and not line.asks_for_remarks("-Rpass-missed=")
         ):
             return None
+        marked = with_marks(written)
+        is_marked, written = marked is not written, marked
         written = with_aligned_arrays(written) if has_lanes(self._saved) else written
         recompiler = Recompiler(
             self._saved, self._matcher, self._tools.machine_flags, self._source.path
         )
         may_recompile = level not in ("0", "g") and not any(map(_INSTRUMENTS.match, line.flags))
         apart = recompiler.parts_of(written, for_size=level in ("s", "z")) if may_recompile else []
-        optimised = self._optimised(written, apart)
+        optimised = self._optimised(written if apart or is_marked else None, apart)
         skipped = {name for part in apart for name in part.functions}
         matched = [
             self._matcher.matched(f, optimised.variables)
@@ -85,10 +89,13 @@ class TranslationUnit:
         self.back_end_flags += (*_NO_PASSES, *target.workarounds(module))
         return write(module) + parts.top_level_assembly(target.PRELUDE)
 
-    def _optimised(self, written: ir.Module, apart: Sequence[Part]) -> ir.Module:
-        """As the user asks, but for the functions that are compiled apart."""
+    def _optimised(self, written: ir.Module | None, apart: Sequence[Part]) -> ir.Module:
+        """As the user asks, but for the functions that are compiled apart.
+
+        With no module it starts from the source, and so does just what clang would.
+        """
         flags = (*_TO_IR, *_WITH_PLAIN_VARIABLES, "-w", "-Rno-pass", "-Rno-pass-missed")
-        if not apart:
+        if not written:
             return read(self._tools.compiled(self._source, *flags).decode())
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ll") as rest:
             rest.write(write(parts.rest_of(written, [part.module for part in apart])))

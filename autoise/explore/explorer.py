@@ -11,7 +11,7 @@ from autoise.explore import accelerators, given
 from autoise.explore.existing import ExistingSet
 from autoise.explore.naming import names_from_source
 from autoise.explore.opcodes import keeping_clear
-from autoise.explore.results import make_run, summary_of
+from autoise.explore.results import make_run, summary_of, with_findings_of
 from autoise.explore.unused import best_explained
 from autoise.explore.whole_loops import LoopPlan, LoopPlanner, with_saved_loops
 from autoise.explore.workloads import Measurement, Workload
@@ -89,6 +89,8 @@ class Explorer:
             runs.append(make_run(harness, software, limits, verdict, listed, external, names))
         if self._workload.existing:
             runs = [*map(self._existing.noted, runs, self._unextended(())[1])]
+        if given_set := self._workload.existing or self._workload.saved:
+            runs = [with_findings_of(given_set, run) for run in runs]
         return Measurement(
             runs=tuple(runs),
             summaries=tuple(map(summary_of, harnesses, self._baselines)),

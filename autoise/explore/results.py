@@ -18,7 +18,7 @@ from autoise.llvm.recipes import BY_PROFILE
 from autoise.model.bindings import described
 from autoise.model.core import Core, ExtendedCore
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
-from autoise.model.instruction import Finding, Instruction
+from autoise.model.instruction import Finding, Instruction, InstructionSet
 from autoise.model.program import Program
 from autoise.model.record import Message, Record
 from autoise.model.result import (
@@ -175,6 +175,7 @@ def make_run(
         opcodes=harness.core.opcodes if isinstance(harness.core, ExtendedCore) else (),
         context=context,
         generated_inputs=harness.program.generated_inputs,
+        generated_because=harness.program.driver.reason if harness.program.driver else None,
         simulator=external.simulator if external else "builtin",
         builtin_cycles=(base.cycles, build.cycles) if external else None,
         program=RewrittenProgram(
@@ -263,6 +264,13 @@ def _details(build: Build, counts: Counts) -> BuildDetails:
         mix=build.execution.mix,
         energy=energy and round(energy, 1),
     )
+
+
+def with_findings_of(given: InstructionSet, run: Run) -> Run:
+    """A set that is saved again still serves the functions that it was first found in."""
+    own = {finding.function for finding in run.found_in}
+    earlier = (finding for finding in given.found_in if finding.function not in own)
+    return run.model_copy(update={"found_in": (*run.found_in, *earlier)})
 
 
 def _findings(

@@ -50,6 +50,11 @@ class Symbol(NamedTuple):
         return self.linkage.startswith(("internal", "private"))
 
     @property
+    def is_weak(self) -> bool:
+        """Whether another file may replace it with something else."""
+        return bool(re.match(r"(weak|linkonce|common) ", self.linkage))
+
+    @property
     def is_declared(self) -> bool:
         return self.keyword == "declare " or self.linkage.startswith("extern")
 
@@ -64,9 +69,11 @@ class Symbol(NamedTuple):
 
     @property
     def borrowed(self) -> "Symbol":
-        """As a copy for the optimiser to look at, of which no code is made."""
+        """As a copy for the optimiser to look at, which gives way to the original."""
         visibility = re.findall(r"dso_local |hidden |protected ", self.visible.linkage)
-        linkage = "".join(["available_externally ", *visibility])
+        # An optimiser drops the first kind as it ends, and a variable's contents are needed later.
+        is_final = not self.keyword and not self.is_weak
+        linkage = "".join(["linkonce_odr " if is_final else "available_externally ", *visibility])
         return self._replace(linkage=linkage, rest=_COMDAT.sub("", self.rest))
 
     def with_attributes(self, attributes: str) -> "Symbol":
@@ -153,7 +160,7 @@ class Divisible:
         )
 
         def changed(symbol: Symbol) -> Symbol | None:
-            is_weak = bool(re.match(r"(weak|linkonce) ", symbol.linkage))
+            is_weak = symbol.is_weak
             if symbol.linkage.startswith("appending"):
                 return None
             if symbol.is_alias:

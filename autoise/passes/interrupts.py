@@ -11,13 +11,14 @@ from autoise.model.core import Core
 from autoise.model.instruction import Instruction
 from autoise.passes.legalize import legalize
 from autoise.targets.context import accesses
+from autoise.targets.space import space_of
 
 
 def with_context_saved(
     module: ir.Module, instructions: Sequence[Instruction], core: Core
 ) -> ir.Module:
     """Of a legal module, after its last optimisation."""
-    words = accesses(instructions, core.reserved)
+    words = accesses(instructions, space_of(core))
     handlers = [f.name for f in module.functions.values() if f.is_interrupt_handler]
     disturbing = [name for name in handlers if words and _may_use_the_unit(module, name)]
     if not disturbing:
