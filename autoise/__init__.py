@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from autoise.formulas.results import Schedules as Schedules
     from autoise.inputs.cores import list_cores as list_cores
     from autoise.inputs.studies import list_studies as list_studies
+    from autoise.model.executable import ExecutableResult as ExecutableResult
     from autoise.model.result import Result as Result, Run as Run
     from autoise.model.sweep import Sweep as Sweep
     from autoise.options import Options as Options
@@ -43,6 +44,7 @@ _EXPORTS = {
     "formulas.results": ["Schedules"],
     "inputs.cores": ["list_cores"],
     "inputs.studies": ["list_studies"],
+    "model.executable": ["ExecutableResult"],
     "model.result": ["Result", "Run"],
     "model.sweep": ["Sweep"],
     "options": ["Options"],

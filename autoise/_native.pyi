@@ -12,6 +12,7 @@ from autoise.model.dataflow import Dataflow, Site as PlacedSite
 from autoise.model.instruction import Datapath
 from autoise.model.schedule_model import ScheduleModel
 from autoise.simulator.builtin import Setup
+from autoise.simulator.linked.board import Board
 
 SOURCE_DIGEST: str
 
@@ -201,6 +202,24 @@ class Program:
         """Name, whether it is local, address and size, in link order."""
 
     def run(self, setup: Setup) -> Outcome: ...
+
+class Ending(TypedDict):
+    """What a run on a board tells, besides its `Outcome`."""
+
+    address: int
+    """Of the instruction at which it stopped."""
+    illegal_word: int | None
+    invalid_address: int | None
+    """Of a load, a store or a jump."""
+    is_endless: bool
+    calls: int
+    """Of the measured function, without the recursive ones."""
+    interrupts: int
+    last_exception: tuple[int, int] | None
+    """The `mcause` and the address of the latest that a handler took, other than an `ecall`."""
+
+def run_on_board(board: Board, setup: Setup) -> tuple[Outcome, Ending]:
+    """Runs an executable that was linked elsewhere. The board says what is measured."""
 
 def first_difference(
     builds: Sequence[tuple[Program, Setup, Sequence[NamedRange], int]], signature: Signature | None

@@ -122,10 +122,17 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
 @flags.core
 @flags.output
 def simulate(sources: tuple[Path, ...], ises: Path | None, on: str, **given: Any) -> None:
-    """Run a program with a saved instruction set, wherever it matches."""
+    """Run a program with a saved instruction set, wherever it matches.
+
+    SOURCES are as for `analyze`, or one ELF executable, which runs as it is.
+    """
     from autoise.cli import session
     from autoise.explore import plans
+    from autoise.inputs.executables import executable_among
 
+    if executable := executable_among(sources):
+        session.report_executable(executable, ises, on, **given)
+        return
     suffix = "-simulated" if on == "builtin" else f"-on-{on}"
     session.report(partial(plans.simulation, sources, ises, on), given, suffix)
 
@@ -180,7 +187,9 @@ def generate(formula: Path, **given: Any) -> None:
 
 
 @cli.command()
-@click.argument("kind", type=flags.Choice(["result", "ises", "sweep", "schedules", "generated"]))
+@click.argument(
+    "kind", type=flags.Choice(["result", "executable", "ises", "sweep", "schedules", "generated"])
+)
 def schema(kind: str) -> None:
     """Print the JSON Schema of a kind of saved file."""
     from autoise.cli.schemas import schema_of

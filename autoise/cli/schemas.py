@@ -4,6 +4,7 @@ import json
 
 from autoise.formulas.generator.results import Generated
 from autoise.formulas.results import Schedules
+from autoise.model.executable import ExecutableResult
 from autoise.model.instruction import InstructionSet
 from autoise.model.record import Record
 from autoise.model.result import Result
@@ -11,6 +12,7 @@ from autoise.model.sweep import Sweep
 
 FORMATS: dict[str, type[Record]] = {
     "result": Result,
+    "executable": ExecutableResult,
     "ises": InstructionSet,
     "sweep": Sweep,
     "schedules": Schedules,

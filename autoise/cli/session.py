@@ -17,10 +17,11 @@ from autoise import saving, signals
 from autoise.cli import outlines
 from autoise.errors import AutoiseError
 from autoise.inputs.files import read_bytes, read_stream
-from autoise.model.record import Record
+from autoise.model.record import Record, legible
 from autoise.model.result import file_name
 from autoise.options import Options
 from autoise.parallel import GC_THRESHOLD, interruptible
+from autoise.saving import layouts
 
 if TYPE_CHECKING:
     from autoise.explore.grids import Grid
@@ -46,6 +47,25 @@ def report(plan: Callable[[Options], "Grid"], given: dict[str, Any], suffix: str
 
     _warn(result.warnings)
     _print_and_save(result, terminal.show, files.save_reports, folder, as_json)
+    click.echo(f"Reports are in {folder}", err=True)
+
+
+def report_executable(
+    path: Path, ises: Path | None, on: str, out: Path | None, as_json: bool, **given: Any
+) -> None:
+    from autoise.explore.executables import check_options, simulated
+    from autoise.report import executables, files
+
+    folder = out or Path("reports/local", file_name(f"{legible(path.stem)}-executed"))
+    with _options(given) as options:
+        try:
+            check_options(path, on, options)
+        except AutoiseError as error:
+            raise click.UsageError(str(error)) from None
+        saving.check(saving.Contents(expected=layouts.EXECUTABLE), folder, "the reports")
+        result = simulated(path, ises, options)
+    _warn(result.warnings)
+    _print_and_save(result, executables.show, files.save_reports, folder, as_json)
     click.echo(f"Reports are in {folder}", err=True)
 
 

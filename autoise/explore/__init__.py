@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from autoise.explore import dumps, plans
+from autoise.explore import dumps, executables, plans
 from autoise.explore.executors import InProcess, OnWorkers
 from autoise.explore.grids import Grid, fill
 from autoise.explore.synthesis import synthesised, synthesiser_for
+from autoise.inputs.executables import executable_among
+from autoise.model.executable import ExecutableResult
 from autoise.model.result import Result
 from autoise.model.sweep import Sweep
 from autoise.options import Options
@@ -73,13 +75,17 @@ def simulate(
     *,
     ises: str | Path | None = None,
     on: str = "builtin",
-) -> Result:
+) -> Result | ExecutableResult:
     """Runs a program with the instruction set saved in `ises`, wherever it matches.
 
     `on` is `builtin`, `spike`, `vexriscv` or `picorv32`. An RTL core is also the default core.
+    An executable runs as it is, and gives an `ExecutableResult`.
     """
-    options = options or Options()
-    return explored(plans.simulation(_paths(sources), ises, on, options), options)
+    options, paths = options or Options(), _paths(sources)
+    if executable := executable_among(paths):
+        executables.check_options(executable, on, options)
+        return executables.simulated(executable, ises, options)
+    return explored(plans.simulation(paths, ises, on, options), options)
 
 
 @interruptible

@@ -40,7 +40,7 @@ from autoise.stages.harness import Harness
 from autoise.targets.target import target_of
 
 # In bytes. A sweep repeats it in every run.
-_KEPT_OUTPUT = 64 << 10
+KEPT_OUTPUT = 64 << 10
 # In gate equivalents: a small loop instruction, with its registers and the memory port.
 _AREA_OF_A_LOOP = 5000
 
@@ -139,7 +139,7 @@ def make_run(
         measured_retired=after.retired,
         # Any difference has raised `VerificationError` by now.
         verified=True,
-        stdout=printed[:_KEPT_OUTPUT].decode(errors="replace"),
+        stdout=printed[:KEPT_OUTPUT].decode(errors="replace"),
         stdout_size=len(printed),
         stdout_sha256=hashlib.sha256(printed).hexdigest(),
         exit_code=outcome.exit_code,

@@ -5,22 +5,26 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from autoise.errors import AutoiseError
-from autoise.inputs.records import read_saved
+from autoise.inputs.records import read_json, read_saved
 from autoise.markup import latex
 from autoise.markup.csv import as_csv
+from autoise.model.executable import ExecutableResult
 from autoise.model.instruction import InstructionSet
 from autoise.model.result import PROGRAM_SUFFIXES, Result, Run, file_name, program_path
 from autoise.parallel import parallel_map
-from autoise.report import dataflow, markdown, measures, tables
+from autoise.report import dataflow, executables, markdown, measures, tables
 from autoise.saving import Contents, as_json, layouts, save
 from autoise.saving.record import is_plain_file
 
 _SIGNATURE = "Written by autoise."
 
 
-def save_reports(result: Result, folder: str | Path) -> None:
+def save_reports(result: Result | ExecutableResult, folder: str | Path) -> None:
     """Writes `result.json`, the reports, charts and tables, and each run's set and program."""
-    save(contents_of(result, Path(folder)), Path(folder), "the reports")
+    if isinstance(result, ExecutableResult):
+        save(executables.contents_of(result), Path(folder), "the reports")
+    else:
+        save(contents_of(result, Path(folder)), Path(folder), "the reports")
 
 
 def contents_of(result: Result, folder: Path) -> Contents:
@@ -38,14 +42,17 @@ def contents_of(result: Result, folder: Path) -> Contents:
     files["instructions.csv"] = as_csv(tables.instructions_table(result))
     files["report.md"] = markdown.render(result)
     files["result.json"] = as_json(result)
-    orphans = _programs_of_other_sets(result.runs, folder)
+    outdated = {"profile.csv", *_programs_of_other_sets(result.runs, folder)}
     return Contents(
-        files, is_outdated=lambda entry: layouts.is_figure(entry.name) or entry.name in orphans
+        files, is_outdated=lambda entry: layouts.is_figure(entry.name) or entry.name in outdated
     )
 
 
-def load_result(path: str | Path) -> Result:
+def load_result(path: str | Path) -> Result | ExecutableResult:
     """Reads a `result.json`."""
+    match read_json(Path(path)):
+        case {"executable_sha256": _}:
+            return read_saved(Path(path), ExecutableResult)
     return read_saved(Path(path), Result)
 
 

@@ -13,6 +13,7 @@ ANY_BUDGET = r"(-\d+ge)?"
 ANY_STEM = rf"[\w.+-]+-{ANY_PORTS}{ANY_BUDGET}(-\d+)?"
 
 SWEEP = (r"sweep\.json", r"runs\.csv")
+EXECUTABLE = (r"result\.json", r"report\.md", r"profile\.csv")
 STUDY = (r"study\.toml", r"generated\.json")
 SCHEDULES = (
     r"result\.json",

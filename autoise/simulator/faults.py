@@ -13,12 +13,12 @@ def check_first_run(execution: Execution, program: Program) -> list[str]:
     outcome = execution.outcome
     if outcome.fault:
         raise AutoiseError(describe_fault(execution, program))
-    exited, said = f"exited with status {outcome.exit_code}", _last_lines(outcome.stderr)
+    exited, said = f"exited with status {outcome.exit_code}", last_lines(outcome.stderr)
     if program.function and not (execution.setup.measured and execution.cycles):
-        said = said or _last_lines(outcome.stdout)
+        said = said or last_lines(outcome.stdout)
         raise AutoiseError(
             f"{program.place}: the program never calls '{program.function}'; it {exited}"
-            f"{said and f', saying {said!r}'}{_refused(execution)}"
+            f"{said and f', saying {said!r}'}{refused(execution)}"
         )
     if outcome.exit_code and said:
         return [f"{program.place}: the program {exited}, saying {said!r}"]
@@ -32,24 +32,24 @@ def describe_fault(execution: Execution, program: Program) -> str:
     if outcome.reached_limit:
         return (
             f"{place}: the program is still running after {outcome.total_retired:,} instructions; "
-            f"if it is not in an endless loop, raise --run-limit{_refused(execution)}"
+            f"if it is not in an endless loop, raise --run-limit{refused(execution)}"
         )
     if program.generated_inputs:
         return (
             f"{place}: the kernel crashed ({outcome.fault}) on generated inputs: "
             f"{'; '.join(program.generated_inputs)}. Set them with --arg, or write a 'main'"
-            f"{_refused(execution)}"
+            f"{refused(execution)}"
         )
-    said = _last_lines(outcome.stderr).rpartition("\n")[2]
+    said = last_lines(outcome.stderr).rpartition("\n")[2]
     cause = f"{outcome.fault} ({said})" if said else outcome.fault
-    return f"{place}: the program crashed: {cause}{_refused(execution)}"
+    return f"{place}: the program crashed: {cause}{refused(execution)}"
 
 
-def _last_lines(printed: bytes) -> str:
+def last_lines(printed: bytes) -> str:
     lines = printed.strip()[-_SHOWN_BYTES:].decode(errors="replace").splitlines()
     return "\n".join(lines[-_SHOWN_LINES:])
 
 
-def _refused(execution: Execution) -> str:
+def refused(execution: Execution) -> str:
     refusals = execution.outcome.refusals
     return f". The simulator refused it {', '.join(refusals)}" if refusals else ""

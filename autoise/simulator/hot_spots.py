@@ -2,12 +2,13 @@
 
 import bisect
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import PurePath
 
 from autoise.ir import MEASURED
 from autoise.model.record import legible
 from autoise.model.result import HotSpot, Profile
-from autoise.simulator.builtin import Execution
+from autoise.simulator.builtin import Execution, Tally
 from autoise.simulator.lines import LineTable
 
 _LISTED = 10
@@ -34,21 +35,26 @@ def profile(execution: Execution, function: str | None, ceiling: float) -> Profi
     table = LineTable(execution.elf)
     functions: Counter[str] = Counter()
     lines: Counter[str] = Counter()
-    categories = dict.fromkeys(["arithmetic", *_CATEGORIES.values()], 0)
-    for address, _, category, _, cycles in execution.tallies:
+    for address, *_, cycles in execution.tallies:
         symbol = symbols[bisect.bisect_right(starts, address) - 1]
         name = symbol.name if 0 <= address - symbol.address < symbol.size else "(C library)"
         functions[function if function and name == MEASURED else name] += cycles
-        categories[_CATEGORIES.get(category, "arithmetic")] += cycles
         if address in execution.own_code and (line := table.at(address)):
             lines[f"{PurePath(line.file).name}:{line.line}"] += cycles
     return Profile(
         functions=_hottest(functions),
         lines=_hottest(lines),
-        categories=categories,
+        categories=cycles_by_category(execution.tallies),
         library_cycles=execution.library_cycles,
         ceiling=round(ceiling, 2),
     )
+
+
+def cycles_by_category(tallies: Iterable[Tally]) -> dict[str, int]:
+    categories = dict.fromkeys(["arithmetic", *_CATEGORIES.values()], 0)
+    for tally in tallies:
+        categories[_CATEGORIES.get(tally.category, "arithmetic")] += tally.cycles
+    return categories
 
 
 def _hottest(cycles: Counter[str]) -> tuple[HotSpot, ...]:

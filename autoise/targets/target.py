@@ -25,6 +25,7 @@ class Target(Protocol):
     CALLING_CONVENTION: CallingConvention
     FLAG_ALIASES: Mapping[str, str]
     """Flags of GCC's that clang lacks, and what they mean."""
+    ELF_MACHINE: int
     TRIPLE: str
     DATA_LAYOUT: str
     ABI: str
@@ -83,6 +84,12 @@ class Target(Protocol):
 
     def function_number(self, word: int) -> int:
         """Of a machine word that `custom_word` made."""
+
+    def why_illegal(self, word: int, elf_flags: int) -> str:
+        """What a word that the core lacks is, and how to build without it; or nothing."""
+
+    def why_misaligned(self, elf_flags: int) -> str:
+        """Likewise, for a jump to an address that is no word's."""
 
     def functions_taken(self, word: int, assembly: str) -> Sequence[int]:
         """The function numbers that a machine word of a program's own `assembly` may stand for."""

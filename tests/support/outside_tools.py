@@ -33,6 +33,8 @@ PACKAGES = RELOCATABLE | {
     "ghdl": ["ghdl"],
     "make": ["make"],
     "openssl": ["openssl"],
+    "picolibc-riscv64-unknown-elf": ["/usr/lib/picolibc/riscv64-unknown-elf/picolibc.specs"],
+    "qemu-system-misc": ["qemu-system-riscv32"],
     "qflow-tech-osu018": ["/usr/share/qflow/tech/osu018/osu018_stdcells.lib"],
     "texlive-latex-recommended": ["pdflatex"],
 }

@@ -17,6 +17,7 @@ ISAS: tuple[str, ...] = ("mips32",)
 PROFILE_DEFAULTS: Mapping[str, object] = {"traps_misaligned": True}
 CALLING_CONVENTION = CallingConvention(4, 4, aligns_register_pairs=True, home_words=4)
 FLAG_ALIASES: Mapping[str, str] = {f"-march=4k{core}": "-march=mips32" for core in "cmp"}
+ELF_MACHINE = 8
 TRIPLE = "mipsel-unknown-linux-musl"
 DATA_LAYOUT = "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64"
 ABI = "o32"
@@ -152,6 +153,19 @@ PRELUDE: tuple[str, ...] = (
 def function_number(word: int) -> int:
     """The `sa` field, then the low four bits of a user-defined SPECIAL2 function code."""
     return (word >> 6 & 31) << 4 | word & 15
+
+
+def why_illegal(word: int, elf_flags: int) -> str:
+    return (
+        "it has release 1 of MIPS32, without floating point or privileged instructions, so build "
+        "with -march=mips32 -msoft-float, or for `zig cc` with "
+        f"-target {LIBC_TARGET} -mcpu={LIBC_CPU}"
+    )
+
+
+def why_misaligned(elf_flags: int) -> str:
+    has_compressed_code = bool(elf_flags & 0x0600_0000)
+    return "the executable has compressed instructions, MIPS16 or microMIPS" * has_compressed_code
 
 
 def functions_taken(word: int, assembly: str) -> Sequence[int]:

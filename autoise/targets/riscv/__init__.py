@@ -17,6 +17,7 @@ ISAS: tuple[str, ...] = ("rv32im", "rv32im_zbb")
 PROFILE_DEFAULTS: Mapping[str, object] = {}
 CALLING_CONVENTION = CallingConvention(8, 2, aligns_register_pairs=False, home_words=0)
 FLAG_ALIASES: Mapping[str, str] = {}
+ELF_MACHINE = 243
 TRIPLE = "riscv32-unknown-linux-musl"
 DATA_LAYOUT = "e-m:e-p:32:32-i64:64-n32-S128"
 ABI = "ilp32"
@@ -30,6 +31,10 @@ HEADERS: tuple[str, ...] = (
 LIBC_TARGET = "riscv32-linux-musl"
 # musl needs atomics for its locks. Users' code is compiled without them.
 LIBC_CPU = "generic_rv32+m+a-f-d-c-zca-zcd-zcf"
+_REBUILD = (
+    f"so compile and link with -march=rv32im -mabi=ilp32, or for `zig cc` with -mcpu={LIBC_CPU}"
+)
+_FLOATING_POINT_OPCODES = (0x07, 0x27, 0x43, 0x47, 0x4B, 0x4F, 0x53)
 SELECT_IS_A_BRANCH = True
 HAS_MULTIPLY_ADD = False
 
@@ -177,6 +182,22 @@ def function_number(word: int) -> int:
     """Of a machine word in a custom opcode."""
     function = word >> 25 << 3 | word >> 12 & 7
     return _CUSTOM_OPCODES.index(word & 0x7F) * FUNCTIONS_PER_OPCODE + function
+
+
+def why_illegal(word: int, elf_flags: int) -> str:
+    opcode = word & 0x7F
+    if opcode & 3 != 3:
+        return why_misaligned(elf_flags)
+    if opcode in _FLOATING_POINT_OPCODES:
+        return f"it is a floating-point instruction, {_REBUILD}"
+    if opcode in (0x13, 0x33):
+        return f"--core rv32im-zbb has Zbb, but none has other extensions, {_REBUILD}"
+    return ""
+
+
+def why_misaligned(elf_flags: int) -> str:
+    has_compressed_code = elf_flags & 1
+    return f"the executable has compressed instructions, {_REBUILD}" * has_compressed_code
 
 
 def functions_taken(word: int, assembly: str) -> Sequence[int]:

@@ -57,7 +57,7 @@ mod _native {
         netlist::{multiplier, netlist, price},
         schedule_model::block_cycles,
         search::{Choice, Search, Site, count_convex},
-        simulator::{Outcome, Program, first_difference},
+        simulator::{Outcome, Program, first_difference, run_on_board},
         stopping::StopFlag,
     };
     #[pymodule_export]

@@ -2,6 +2,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::instruction::PyDatapath;
+use crate::simulator::board::{self, Board, Ending};
 use crate::simulator::effects::{self, Build, Object, Signature};
 use crate::simulator::{
     self, Accelerator, Access, Answer, Extension, Fault, Repetition, Sequencer, Setup, Stop, Timing,
@@ -44,6 +45,12 @@ pub fn first_difference(
     let (builds, signature) = (builds.collect(), signature.unwrap_or_default());
     let difference = python.detach(|| effects::first_difference(builds, &signature));
     difference.map(|difference| difference.to_string())
+}
+
+#[pyfunction]
+pub fn run_on_board(python: Python, board: Board, setup: PySetup) -> PyResult<(Outcome, Ending)> {
+    let run = python.detach(|| board::run(&board, setup.native()));
+    run.map(|(outcome, ending)| (Outcome(outcome), ending)).map_err(PyValueError::new_err)
 }
 
 #[derive(FromPyObject)]

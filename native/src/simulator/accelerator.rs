@@ -1,10 +1,17 @@
 //! A memory-mapped accelerator. `autoise/model/instruction.py` has the addresses.
 
+use std::ops::Range;
+
 use crate::instruction::Evaluator;
 
-pub const FIRST_ADDRESS: u32 = 0x8000_0000;
+const FIRST_ADDRESS: u32 = 0x8000_0000;
 const WINDOW: u32 = 0x1000;
 const OUTPUTS: u32 = 0x800;
+
+/// Those that so many accelerators take.
+pub fn addresses(count: usize) -> Range<u32> {
+    FIRST_ADDRESS..FIRST_ADDRESS.saturating_add(WINDOW.saturating_mul(count as u32))
+}
 
 /// A datapath, with the registers that hold its inputs.
 pub struct Accelerator {

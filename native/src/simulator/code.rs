@@ -1,6 +1,9 @@
 //! Machine code, decoded once before the run into operations that the instruction sets share.
 
+use std::ops::Range;
+
 use super::Setup;
+use super::accelerator;
 use super::isa::Isa;
 use super::sequencer::Sequencer;
 use crate::instruction::Evaluator;
@@ -99,33 +102,75 @@ pub struct Custom {
 /// A program's code, decoded.
 pub struct Code {
     pub isa: &'static Isa,
-    pub address: u32,
+    /// The region that is quickest to find.
+    first: Region,
+    others: Vec<Region>,
     pub words: Vec<u32>,
-    /// One for each word, and an illegal one after the last.
+    /// One for each word, and an illegal one after each region.
     pub instructions: Vec<Decoded>,
     pub customs: Vec<Custom>,
+    /// The accelerators' addresses.
+    pub bus: Range<u32>,
+}
+
+/// Words of the code that follow each other in memory.
+struct Region {
+    /// The address that word 0 would have, if the region reached back to it.
+    origin: u32,
+    words: Range<usize>,
+}
+
+impl Region {
+    #[inline(always)]
+    fn index(&self, address: u32) -> usize {
+        // Rotating sends a misaligned address out of range.
+        address.wrapping_sub(self.origin).rotate_right(2) as usize
+    }
+}
+
+#[inline(always)]
+pub fn address_from(origin: u32, index: usize) -> u32 {
+    origin.wrapping_add(4 * index as u32)
 }
 
 impl Code {
     pub fn decode(isa: &'static Isa, address: u32, bytes: &[u8], setup: &Setup) -> Self {
+        Self::decode_regions(isa, &[(address, bytes)], setup)
+    }
+
+    /// There is at least one, and no two touch.
+    pub fn decode_regions(isa: &'static Isa, pieces: &[(u32, &[u8])], setup: &Setup) -> Self {
         let extensions = &setup.extensions;
-        let mut words: Vec<u32> =
-            bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        words.push(0);
+        let (mut words, mut regions) = (Vec::new(), Vec::new());
+        for (address, bytes) in pieces {
+            let start = words.len();
+            words.extend(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
+            words.push(0);
+            let origin = address.wrapping_sub(4 * start as u32);
+            regions.push(Region { origin, words: start..words.len() });
+        }
+        let placed = || {
+            regions.iter().flat_map(|region| {
+                region.words.clone().map(|index| (index, address_from(region.origin, index)))
+            })
+        };
         let mut customs = Vec::new();
-        let mut instructions: Vec<Decoded> = (0..words.len())
-            .map(|index| match custom(isa, &words[index..], extensions) {
+        let mut instructions = Vec::with_capacity(words.len());
+        instructions.extend(placed().map(|(index, address)| {
+            match custom(isa, &words[index..], extensions) {
                 Some(found) => {
                     let is_plain = extensions[found.extension].sequencer.is_none();
                     let kind = if is_plain { Kind::Custom } else { Kind::Sequenced };
                     customs.push(found);
                     Decoded { kind, immediate: customs.len() as u32 - 1, ..NOP }
                 }
-                None => (isa.decode)(words[index], address + 4 * index as u32),
-            })
-            .collect();
-        instructions.last_mut().expect("a word was added").kind = Kind::Illegal;
-        for (index, &word) in words.iter().enumerate() {
+                None => (isa.decode)(words[index], address),
+            }
+        }));
+        for region in &regions {
+            instructions[region.words.end - 1].kind = Kind::Illegal;
+        }
+        for ((index, address), &word) in placed().zip(&words) {
             // A delay slot holds one word, and what a branch would do there is unpredictable.
             let misfits = |slot: &Decoded| {
                 slot.kind.has_delay_slot()
@@ -133,7 +178,7 @@ impl Code {
             };
             let kind = instructions[index].kind;
             let is_lacking = match kind {
-                Kind::Atomic => setup.is_own(address + 4 * index as u32),
+                Kind::Atomic => setup.is_own(address),
                 Kind::FenceI => setup.timing.traps_fence_i,
                 _ => kind == Kind::Illegal || !(isa.variant_has)(&setup.isa, kind),
             };
@@ -141,19 +186,33 @@ impl Code {
                 instructions[index] = Decoded { kind: Kind::Illegal, immediate: word, ..NOP };
             }
         }
-        Code { isa, address, instructions, customs, words }
+        let (first, bus) = (regions.remove(0), accelerator::addresses(setup.accelerators.len()));
+        Code { isa, first, others: regions, instructions, customs, words, bus }
     }
 
     #[inline(always)]
     pub fn index(&self, address: u32) -> Option<usize> {
-        // Rotating sends a misaligned address out of range.
-        let index = address.wrapping_sub(self.address).rotate_right(2) as usize;
-        (index < self.instructions.len()).then_some(index)
+        let index = self.first.index(address);
+        if index < self.first.words.end { Some(index) } else { self.index_in_others(address) }
+    }
+
+    #[cold]
+    fn index_in_others(&self, address: u32) -> Option<usize> {
+        let within =
+            |region: &Region| Some(region.index(address)).filter(|at| region.words.contains(at));
+        self.others.iter().find_map(within)
+    }
+
+    /// That of the region which has this word, for `address_from`.
+    #[inline(always)]
+    pub fn origin(&self, index: usize) -> u32 {
+        let other = self.others.iter().rfind(|region| region.words.start <= index);
+        other.unwrap_or(&self.first).origin
     }
 
     #[inline(always)]
     pub fn address_of(&self, index: usize) -> u32 {
-        self.address + 4 * index as u32
+        address_from(self.origin(index), index)
     }
 
     pub fn custom(&self, instruction: &Decoded) -> Option<&Custom> {

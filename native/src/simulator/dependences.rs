@@ -22,6 +22,7 @@ struct MemoryAccess {
     address: AffineValue,
     bytes: u32,
     footprint: Footprint,
+    reaches_accelerator: bool,
     /// The unknown in the stack pointer.
     frame: usize,
 }
@@ -44,7 +45,7 @@ struct MemoryOrder {
 
 impl MemoryOrder {
     fn add(&mut self, access: MemoryAccess, after: &mut Vec<Dependence>) {
-        if access.footprint.reaches_accelerator() {
+        if access.reaches_accelerator {
             after.extend(self.latest_to_accelerator.replace((access.task, access.cycles)));
         }
         for earlier in self.accesses.iter().rev() {
@@ -96,6 +97,7 @@ pub fn block(code: &Code, prices: &[Price], footprints: &[Footprint], members: &
                 address: sum,
                 bytes: price.bytes,
                 footprint: footprints[index].of_access(price.bytes, stack.offset as i32),
+                reaches_accelerator: footprints[index].reaches(&code.bus),
                 frame: stack.unknown,
             };
             memory.add(access, &mut after);

@@ -1,6 +1,7 @@
 //! Where one load or store went over a whole run, which stands in for a compiler's alias analysis.
 
-use super::accelerator;
+use std::ops::Range;
+
 use super::memory::STACK;
 
 /// From the lowest address to the highest.
@@ -37,9 +38,10 @@ pub struct Footprint {
 impl Footprint {
     pub const EMPTY: Footprint = Footprint { stack: Span::EMPTY, elsewhere: Span::EMPTY };
 
+    /// `stack_top` is that of a stack which the program set up itself, or zero.
     #[inline(always)]
-    pub fn include(&mut self, address: u32, stack_pointer: u32) {
-        if STACK.contains(&address) {
+    pub fn include(&mut self, address: u32, stack_pointer: u32, stack_top: u32) {
+        if STACK.contains(&address) || (stack_pointer..stack_top).contains(&address) {
             self.stack.include(i64::from(address) - i64::from(stack_pointer));
         } else {
             self.elsewhere.include(address.into());
@@ -54,8 +56,9 @@ impl Footprint {
         self
     }
 
-    pub fn reaches_accelerator(&self) -> bool {
-        self.elsewhere.high >= accelerator::FIRST_ADDRESS.into()
+    pub fn reaches(&self, addresses: &Range<u32>) -> bool {
+        let span = Span { low: addresses.start.into(), high: i64::from(addresses.end) - 1 };
+        !span.is_empty() && self.elsewhere.meets(span)
     }
 
     /// Places on the stack can be told apart only if they are measured from the same pointer.

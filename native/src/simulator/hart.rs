@@ -7,10 +7,10 @@ use std::mem::take;
 use std::ops::RangeInclusive;
 
 use super::accelerator::Bus;
-use super::code::{Code, Custom, Decoded, Extension, HI, Kind, LO, NOP};
+use super::code::{Code, Custom, Decoded, Extension, HI, Kind, LO, NOP, address_from};
 use super::footprint::Footprint;
 use super::linux::Process;
-use super::memory::Memory;
+use super::memory::{Memory, STACK};
 use super::meter::{Meter, Transfer};
 use super::multiplier::Job;
 use super::sequencer::{Issued, Touch, Work};
@@ -25,7 +25,11 @@ pub struct Hart<'a> {
     pub extensions: Vec<Extension>,
     pub bus: Bus,
     code: &'a Code,
-    stop: Option<Stop>,
+    /// That of the region of the code which is running.
+    pub origin: u32,
+    /// Of a stack that the program set up itself, or zero.
+    pub stack_top: u32,
+    pub stop: Option<Stop>,
     /// The current run's addresses, and the operands that time its multiplier's jobs, if the meter
     /// wants to know.
     noted: Vec<u32>,
@@ -105,7 +109,11 @@ fn tracking_handler(kind: Kind) -> Handler {
             let (base, _, offset) = hart.operands(&this.decoded);
             let stack_pointer = hart.registers[hart.code.isa.stack as usize];
             let index = hart.footprints.len() - 1 - rest.len();
-            hart.footprints[index].include(base.wrapping_add(offset), stack_pointer);
+            hart.footprints[index].include(
+                base.wrapping_add(offset),
+                stack_pointer,
+                hart.stack_top,
+            );
             handler(this.decoded.kind)(hart, this, rest)
         },
         _ => handler(kind),
@@ -388,10 +396,22 @@ impl<'a> Hart<'a> {
     pub fn new(program: &Program, code: &'a Code, setup: &mut Setup) -> Self {
         let mut memory = Memory::new(setup.timing.traps_misaligned);
         program.load_into(&mut memory);
+        Self::in_memory(memory, STACK.end, program.headers, code, setup)
+    }
+
+    /// The program's arguments go below `stack`.
+    pub fn in_memory(
+        mut memory: Memory,
+        stack: u32,
+        headers: (u32, u32),
+        code: &'a Code,
+        setup: &mut Setup,
+    ) -> Self {
         let mut process =
             Process::new(&code.isa.linux, take(&mut setup.stdin), setup.keeps_journal);
         let mut registers = [0; 256];
-        registers[code.isa.stack as usize] = process.start(&mut memory, program, &setup.arguments);
+        registers[code.isa.stack as usize] =
+            process.start(&mut memory, stack, headers, &setup.arguments);
         Hart {
             registers,
             memory,
@@ -399,6 +419,8 @@ impl<'a> Hart<'a> {
             extensions: take(&mut setup.extensions),
             bus: Bus { accelerators: take(&mut setup.accelerators), started: Vec::new() },
             code,
+            origin: code.origin(0),
+            stack_top: 0,
             stop: None,
             noted: Vec::new(),
             issued: Vec::new(),
@@ -407,7 +429,8 @@ impl<'a> Hart<'a> {
         }
     }
 
-    pub fn run(&mut self, entry: u32, meter: &mut Meter) -> Stop {
+    /// The code for `run_straight`. Each instruction is executed as the kind that `as_kind` gives.
+    pub fn timed(&mut self, meter: &Meter, as_kind: fn(Kind) -> Kind) -> Vec<Threaded> {
         let follows_history = meter.follows_history();
         let handler = if meter.schedules() {
             self.footprints = vec![Footprint::EMPTY; self.code.instructions.len()];
@@ -418,35 +441,58 @@ impl<'a> Hart<'a> {
             handler
         };
         self.touches = follows_history.then(Vec::new);
-        let threaded = self.thread(handler);
+        self.thread(|kind| handler(as_kind(kind)))
+    }
+
+    /// Runs from the word `first` to a taken jump or a stop, and tells the meter.
+    /// Returns the last word that ran, and the jump's target.
+    #[inline(always)]
+    pub fn run_straight(
+        &mut self,
+        threaded: &[Threaded],
+        first: usize,
+        meter: &mut Meter,
+        follows_history: bool,
+    ) -> (usize, u32) {
+        let end = proceed(self, &threaded[first..]);
+        let last = threaded.len() - 1 - end.following;
+        meter.ran(first, last);
+        if !self.issued.is_empty() {
+            self.report_issued(meter, first..=last);
+        } else if follows_history {
+            meter.follow(self.code, first..=last, &self.noted, &[], &[]);
+            self.noted.clear();
+        }
+        while let Some(which) = self.bus.started.pop() {
+            meter.accelerated(first, which, self.bus.accelerators[which].latency);
+        }
+        (last, end.target)
+    }
+
+    pub fn run(&mut self, entry: u32, meter: &mut Meter) -> Stop {
+        let (threaded, follows_history) = (self.timed(meter, |kind| kind), meter.follows_history());
         let (ra, sp) = (self.code.isa.link as usize, self.code.isa.stack as usize);
         let mut target = entry;
         loop {
-            let first = match self.code.index(target).map_or_else(|| self.resume(target), Ok) {
+            let first = match self.word_at(target) {
                 Ok(first) => first,
                 Err(fault) => return fault.into(),
             };
-            let end = proceed(self, &threaded[first..]);
-            let last = threaded.len() - 1 - end.following;
-            meter.ran(first, last);
-            if !self.issued.is_empty() {
-                self.report_issued(meter, first..=last);
-            } else if follows_history {
-                meter.follow(self.code, first..=last, &self.noted, &[], &[]);
-                self.noted.clear();
-            }
-            while let Some(which) = self.bus.started.pop() {
-                meter.accelerated(first, which, self.bus.accelerators[which].latency);
-            }
+            (_, target) = self.run_straight(&threaded, first, meter, follows_history);
             if let Some(stop) = self.stop {
                 return stop;
             }
-            target = end.target;
             let (link, stack) = (self.registers[ra], self.registers[sp]);
             if let Err(fault) = meter.jumped(Transfer { target, link, stack }) {
                 return fault.into();
             }
         }
+    }
+
+    /// The word at which a jump goes on.
+    #[inline(always)]
+    pub fn word_at(&mut self, target: u32) -> Result<usize, Fault> {
+        self.code.index(target).map_or_else(|| self.resume(target), Ok)
     }
 
     /// Apart from `run`, so that a run without such instructions pays only for one test.
@@ -460,7 +506,7 @@ impl<'a> Hart<'a> {
         self.issued.drain(..).for_each(|issued| meter.sequenced(&issued));
     }
 
-    fn thread(&self, handler: fn(Kind) -> Handler) -> Vec<Threaded> {
+    fn thread(&self, handler: impl Fn(Kind) -> Handler) -> Vec<Threaded> {
         let thread = |&decoded: &Decoded| Threaded { handler: handler(decoded.kind), decoded };
         self.code.instructions.iter().map(thread).collect()
     }
@@ -507,7 +553,7 @@ impl<'a> Hart<'a> {
     }
 
     #[inline(always)]
-    fn operands(&self, decoded: &Decoded) -> (u32, u32, u32) {
+    pub fn operands(&self, decoded: &Decoded) -> (u32, u32, u32) {
         (
             self.registers[decoded.rs1 as usize],
             self.registers[decoded.rs2 as usize],
@@ -518,20 +564,20 @@ impl<'a> Hart<'a> {
     #[inline(always)]
     fn jump(&mut self, decoded: &Decoded, target: u32, rest: &[Threaded]) -> RunEnd {
         self.registers[decoded.rd as usize] =
-            self.code.address_of(self.code.words.len() - rest.len());
+            address_from(self.origin, self.code.words.len() - rest.len());
         RunEnd { following: rest.len(), target }
     }
 
     #[inline(always)]
     fn link_past_slot(&mut self, decoded: &Decoded, rest: &[Threaded]) -> u32 {
-        let address = self.code.address_of(self.code.words.len() - rest.len() + 1);
+        let address = address_from(self.origin, self.code.words.len() - rest.len() + 1);
         self.registers[decoded.rd as usize] = address;
         address
     }
 
     /// Any plain load or store. Returns whether the program goes on.
     #[inline(never)]
-    fn access(&mut self, decoded: &Decoded) -> bool {
+    pub fn access(&mut self, decoded: &Decoded) -> bool {
         let (base, value, offset) = self.operands(decoded);
         let (address, memory, bus) = (base.wrapping_add(offset), &mut self.memory, &mut self.bus);
         let loaded = match decoded.kind {
@@ -615,8 +661,12 @@ impl<'a> Hart<'a> {
     /// Returns where to go, if not to the next instruction.
     #[cold]
     fn system_call(&mut self, rest: &[Threaded]) -> Option<u32> {
+        self.call_system(address_from(self.origin, self.code.words.len() - rest.len()))
+    }
+
+    /// Returns where to go, if not to `next`.
+    pub fn call_system(&mut self, next: u32) -> Option<u32> {
         let Hart { registers, process, memory, code, .. } = self;
-        let next = code.address_of(code.words.len() - rest.len());
         let target = match (code.isa.system_call)(registers, process, memory) {
             Ok(()) if !process.signals.are_due() => return None,
             Ok(()) => {

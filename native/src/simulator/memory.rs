@@ -1,5 +1,6 @@
 //! The program's address space: its image, then the heap, then the stack.
 //!
+//! An executable that was linked elsewhere may lie anywhere in the 4 GiB.
 //! A page takes room on the host only once it is written.
 
 use std::collections::BTreeMap;
@@ -13,6 +14,9 @@ use super::trace::Trace;
 pub const PAGE: u32 = 4096;
 pub const HEAP: Range<u32> = 0x2000_0000..0x3800_0000;
 pub const STACK: Range<u32> = 0x3f00_0000..0x4000_0000;
+/// The last page is never mapped, so that no span of memory wraps round.
+pub const END: u32 = PAGE.wrapping_neg();
+const ALL_PAGES: usize = page_of(END) + 1;
 const STACK_TOP_BYTE: u8 = (STACK.start >> 24) as u8;
 /// Below the program's image, where a null pointer and a small offset lead.
 const NEAR_NULL: Range<u32> = 0..0x1_0000;
@@ -31,17 +35,17 @@ type Frame = [u8; PAGE as usize];
 const ZEROS: u32 = 0;
 
 /// For each page, its frame's number plus one, or zero if an access must take the slow way.
-struct Shortcuts(Box<[u32; page_of(STACK.end)]>);
+struct Shortcuts(Box<[u32; ALL_PAGES]>);
 
 impl Shortcuts {
     fn new() -> Self {
-        Shortcuts(vec![0; page_of(STACK.end)].try_into().expect("the lengths agree"))
+        Shortcuts(vec![0; ALL_PAGES].try_into().expect("the lengths agree"))
     }
 
-    /// An aligned access stays within its page. One test finds that, and that it has a page.
+    /// An aligned access stays within its page.
     #[inline(always)]
     fn frame<const N: usize>(&self, address: u32) -> Option<usize> {
-        let is_plain = address & !(STACK.end - N as u32) == 0;
+        let is_plain = address.is_multiple_of(N as u32);
         is_plain.then(|| (self.0[page_of(address)] as usize).wrapping_sub(1))
     }
 }
@@ -50,7 +54,7 @@ impl Shortcuts {
 pub struct Memory {
     frames: Vec<Frame>,
     spare_frames: Vec<u32>,
-    /// For each page below the stack's end, as is `access`.
+    /// For each page that may be mapped, as is `access`.
     frame_of: Vec<u32>,
     access: Vec<Access>,
     readable: Shortcuts,
@@ -64,6 +68,8 @@ pub struct Memory {
     /// No heap page below this one is free.
     first_free: usize,
     has_refused: bool,
+    /// An access here has run off the stack.
+    below_stack: Range<u32>,
     /// No page of the stack below this address has been written.
     deepest: u32,
 }
@@ -87,24 +93,31 @@ fn pieces(address: u32, length: u32) -> impl Iterator<Item = (usize, Range<usize
 
 impl Memory {
     pub fn new(traps_misaligned: bool) -> Self {
-        let mut memory = Memory {
+        let mut memory = Self::ending_at(STACK.end, traps_misaligned);
+        memory.below_stack = HEAP.end..STACK.start;
+        memory.protect(STACK, Access::Write);
+        memory
+    }
+
+    /// With nothing mapped.
+    pub fn ending_at(end: u32, traps_misaligned: bool) -> Self {
+        Memory {
             frames: vec![[0; PAGE as usize]],
             spare_frames: Vec::new(),
-            frame_of: vec![ZEROS; page_of(STACK.end)],
-            access: vec![Access::Unmapped; page_of(STACK.end)],
+            frame_of: vec![ZEROS; page_of(end)],
+            access: vec![Access::Unmapped; page_of(end)],
             readable: Shortcuts::new(),
             writable: Shortcuts::new(),
-            opened: FixedBitSet::with_capacity(page_of(STACK.end)),
+            opened: FixedBitSet::with_capacity(page_of(end)),
             opened_pages: Vec::new(),
             trace: Trace::default(),
             is_tracing: false,
             traps_misaligned,
             first_free: pages(HEAP).start,
             has_refused: false,
+            below_stack: 0..0,
             deepest: STACK.end,
-        };
-        memory.protect(STACK, Access::Write);
-        memory
+        }
     }
 
     pub fn protect(&mut self, range: Range<u32>, access: Access) {
@@ -316,7 +329,8 @@ impl Memory {
     ) -> Result<(), Fault> {
         let allows = |address| self.access.get(page_of(address)) >= Some(&needed);
         if !allows(address) || !allows(address + (N as u32 - 1)) {
-            Err(fault(address, invalid))
+            let is_overflow = self.below_stack.contains(&address);
+            Err(if is_overflow { Fault::StackOverflow } else { invalid(address) })
         } else if self.traps_misaligned && !address.is_multiple_of(N as u32) {
             Err(Fault::Misaligned { address, bytes: N as u8 })
         } else {
@@ -388,15 +402,6 @@ impl Image {
             bytes.extend_from_slice(&frame[offsets]);
         }
         Some(bytes)
-    }
-}
-
-#[inline(always)]
-fn fault(address: u32, otherwise: fn(u32) -> Fault) -> Fault {
-    if (HEAP.end..STACK.start).contains(&address) {
-        Fault::StackOverflow
-    } else {
-        otherwise(address)
     }
 }
 

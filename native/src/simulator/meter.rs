@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use super::bundles::Bundles;
-use super::code::Code;
+use super::code::{Code, address_from};
 use super::footprint::Footprint;
 use super::pipeline::Pipeline;
 use super::sequencer::{Issued, Touch, Work};
@@ -55,14 +55,17 @@ pub struct Ends {
 pub struct Meter {
     /// For each word, while not measuring and while measuring.
     ends: Vec<[Ends; 2]>,
-    measuring: bool,
-    prices: Vec<Price>,
+    pub measuring: bool,
+    pub prices: Vec<Price>,
     pipeline: Option<Pipeline>,
     issue: Option<Issue>,
     /// For each word, the cycles that it waited in the pipeline or went on repeating; indexed like `ends`.
     waits: Vec<[u64; 2]>,
     /// The cycles spent waiting, by whether measuring, the run's first word and the accelerator.
     accelerating: BTreeMap<(bool, usize, usize), u64>,
+    /// All the cycles for which the core was held, and all in which instructions went on repeating.
+    held: u64,
+    repeating: u64,
     /// For each extension, while measuring.
     pub work: Vec<Work>,
     /// Words of code that may still run. Each further iteration of a loop instruction is one.
@@ -88,10 +91,13 @@ impl Meter {
             ends: vec![Default::default(); code.instructions.len()],
             measuring: setup.measured.is_none(),
             prices: setup.timing.prices(code, &setup.extensions),
-            pipeline: (follows_history && issue.is_none()).then(|| Pipeline::new(setup.timing)),
+            pipeline: (follows_history && issue.is_none())
+                .then(|| Pipeline::new(setup.timing, code.bus.clone())),
             issue,
             waits: vec![[0; 2]; code.instructions.len()],
             accelerating: BTreeMap::new(),
+            held: 0,
+            repeating: 0,
             work: vec![Work::default(); setup.extensions.len()],
             allowance: setup.instruction_limit,
             next_look: setup.instruction_limit,
@@ -118,10 +124,32 @@ impl Meter {
     #[cold]
     pub fn accelerated(&mut self, first: usize, which: usize, latency: u32) {
         *self.accelerating.entry((self.measuring, first, which)).or_default() += u64::from(latency);
+        self.held += u64::from(latency);
+    }
+
+    /// The core waits at a word, or flushes its pipeline there.
+    pub fn hold(&mut self, index: usize, cycles: u64) {
+        self.waits[index][usize::from(self.measuring)] += cycles;
+        self.held += cycles;
+    }
+
+    /// The cycles so far, given the sum of the prices and the `stall`s of all that ran.
+    pub fn elapsed(&self, priced: u64) -> u64 {
+        self.held + self.pipeline.as_ref().map_or(priced + self.repeating, |pipeline| pipeline.now)
+    }
+
+    /// How long the next instruction waits for this one, on a core that needs no `pipeline`.
+    pub fn stall(&self, index: usize) -> u32 {
+        let price = &self.prices[index];
+        match (&self.pipeline, self.prices.get(index + price.words)) {
+            (None, Some(next)) if next.reads & price.late != 0 => price.use_stall,
+            _ => 0,
+        }
     }
 
     pub fn sequenced(&mut self, issued: &Issued) {
         self.waits[issued.word][usize::from(self.measuring)] += issued.further_cycles;
+        self.repeating += issued.further_cycles;
         self.allowance = self.allowance.saturating_sub(issued.work.iterations - 1);
         if self.measuring {
             self.work[issued.extension] += issued.work;
@@ -151,12 +179,13 @@ impl Meter {
     ) {
         let Some(pipeline) = &mut self.pipeline else { return };
         let ((mut index, last), mut noted) = (run.into_inner(), noted.iter().copied());
+        let origin = code.origin(index);
         while index <= last {
             let price = &self.prices[index];
             let is_access = matches!(price.category, Category::Load | Category::Store);
             let note = if is_access || price.job.is_some() { noted.next().unwrap_or(0) } else { 0 };
             self.waits[index][usize::from(self.measuring)] +=
-                pipeline.issue(price, code.address_of(index), note, index == last);
+                pipeline.issue(price, address_from(origin, index), note, index == last);
             if !issued.is_empty()
                 && price.is_sequenced
                 && let Some(one) = issued.split_off_first()
@@ -194,6 +223,16 @@ impl Meter {
         }
     }
 
+    pub fn words_that_ran(&self) -> impl Iterator<Item = usize> {
+        let mut executions = 0;
+        (0..self.ends.len()).filter(move |&index| {
+            let [unmeasured, measured] = self.ends[index];
+            let here = executions + unmeasured.started + measured.started;
+            executions = here - unmeasured.ended - measured.ended;
+            here > 0
+        })
+    }
+
     pub fn last_own_address(&self, code: &Code) -> Option<u32> {
         self.last_own.map(|index| code.address_of(index))
     }
@@ -207,12 +246,7 @@ impl Meter {
             if executions > 0 && index >= next_instruction {
                 let price = &self.prices[index];
                 next_instruction = index + price.words;
-                let stalls = match (&self.pipeline, self.prices.get(next_instruction)) {
-                    (None, Some(next)) if next.reads & price.late != 0 => {
-                        executions * u64::from(price.use_stall)
-                    }
-                    _ => 0,
-                };
+                let stalls = executions * u64::from(self.stall(index));
                 let issuing = (executions - ends.ended) * u64::from(price.cycles)
                     + ends.ended * u64::from(price.if_taken);
                 tallies.push(Tally {

@@ -4,6 +4,7 @@
 //! The `meter`, which it feeds one straight run of instructions at a time, knows how long that takes.
 
 mod accelerator;
+pub mod board;
 mod bundles;
 mod cache;
 mod code;
@@ -64,6 +65,13 @@ pub enum Fault {
     UnmappingLimit,
     RandomLimit,
     TransferLimit,
+    /// A jump to itself, which no interrupt can end.
+    EndlessLoop,
+    /// An instruction ran that memory does not hold.
+    ChangedCode,
+    ReadPastInput,
+    /// On a board, whose stacks have no known size.
+    OutOfStack(u32),
 }
 
 impl fmt::Display for Fault {
@@ -95,6 +103,18 @@ impl fmt::Display for Fault {
             Fault::Trap => write!(out, "a trap, or code that undefined behaviour made unreachable"),
             Fault::Signal(linux::SIGABRT) => write!(out, "abort was called"),
             Fault::Signal(number) => write!(out, "it raised signal {number}"),
+            Fault::OutOfStack(address) => write!(out, "stack overflow, at address {address:#x}"),
+            Fault::EndlessLoop => write!(out, "it is in an endless loop"),
+            Fault::ChangedCode => write!(
+                out,
+                "memory does not hold this instruction, which ran; code was overwritten, or not \
+                 copied to its place, and only the executable's own code can run"
+            ),
+            Fault::ReadPastInput => write!(
+                out,
+                "it goes on reading after the end of its input, which semihosting's SYS_READC \
+                 cannot report; use `read`"
+            ),
             Fault::InstructionLimit => write!(out, "it reached the instruction limit"),
             Fault::OutputLimit => {
                 write!(out, "it printed more than {} MiB", linux::OUTPUT_LIMIT >> 20)
@@ -208,11 +228,15 @@ pub fn run(program: &Program, mut setup: Setup) -> Outcome {
         Stop::Fault(fault) => hart.memory.cause_of(fault, hart.stack_pointer()).into(),
         exit => exit,
     };
-    let tallies = |measured| meter.tallies(&code, &hart.footprints, measured);
+    outcome(stop, &code, hart, meter)
+}
+
+fn outcome(stop: Stop, code: &Code, hart: Hart, meter: Meter) -> Outcome {
+    let tallies = |measured| meter.tallies(code, &hart.footprints, measured);
     let (others, tallies) = (tallies(false), tallies(true));
     Outcome {
         stop,
-        last_own_address: meter.last_own_address(&code),
+        last_own_address: meter.last_own_address(code),
         stdout: shared(hart.process.files.stdout),
         stderr: shared(hart.process.files.stderr),
         total_cycles: tallies.iter().chain(&others).map(|tally| tally.cycles).sum(),
@@ -221,7 +245,7 @@ pub fn run(program: &Program, mut setup: Setup) -> Outcome {
         work: meter.work,
         refusals: hart.process.refusals,
         ran_signal_handler: hart.process.signals.has_delivered,
+        image: hart.process.journal.is_some().then(|| hart.memory.image()),
         journal: hart.process.journal,
-        image: setup.keeps_journal.then(|| hart.memory.image()),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::accelerator;
 use super::cache::Cache;
 use super::multiplier::Job;
 use super::sequencer::Touch;
@@ -17,8 +16,10 @@ pub struct Pipeline {
     instructions: Option<Cache>,
     /// Stores write through it and bring in no line.
     data: Option<Cache>,
+    /// The accelerators' addresses, which bypass it.
+    bus: Range<u32>,
     /// When the next instruction can issue, if nothing makes it wait.
-    now: u64,
+    pub now: u64,
     /// When its fetch starts. A miss overlaps with the later cycles of the one before.
     fetching: u64,
     /// When each register can be read.
@@ -34,11 +35,12 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(timing: Timing) -> Self {
+    pub fn new(timing: Timing, bus: Range<u32>) -> Self {
         Pipeline {
             timing,
             instructions: timing.instruction_cache.map(Cache::new),
             data: timing.data_cache.map(Cache::new),
+            bus,
             now: 0,
             fetching: 0,
             ready: [0; 64],
@@ -124,7 +126,7 @@ impl Pipeline {
     }
 
     fn load_stall(&mut self, loaded: Range<u32>, start: u64) -> u32 {
-        if loaded.start >= accelerator::FIRST_ADDRESS {
+        if self.bus.contains(&loaded.start) {
             return 0;
         }
         let collides = |(stored, time): &(Range<u32>, u64)| {

@@ -38,10 +38,7 @@ impl Program {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let file = ElfFile32::<LittleEndian>::parse(bytes).map_err(|error| error.to_string())?;
         let (header, endian): (&FileHeader32<_>, _) = (file.elf_header(), LittleEndian);
-        let isa = isa::ALL
-            .iter()
-            .find(|isa| isa.machine == header.e_machine(endian))
-            .ok_or("it is for an ISA that the simulator does not have")?;
+        let isa = isa::of_machine(header.e_machine(endian))?;
         let mut segments = Vec::new();
         let mut code = None;
         for load in file.elf_program_headers().iter().filter(|h| h.p_type(endian) == PT_LOAD) {

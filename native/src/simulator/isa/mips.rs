@@ -20,6 +20,7 @@ pub const MIPS32: Isa = Isa {
     result: 2,
     thread_pointer: (THREAD_POINTER, 0x7000),
     has_delay_slots: true,
+    has_machine_mode: false,
     decode,
     variant_has: |_, _| true,
     function_number,

@@ -10,7 +10,13 @@ use super::code::{Decoded, Kind};
 use super::linux::{Abi, Process};
 use super::memory::Memory;
 
-pub const ALL: &[Isa] = &[riscv::RV32, mips::MIPS32];
+const ALL: &[Isa] = &[riscv::RV32, mips::MIPS32];
+
+/// The one that an ELF header names.
+pub fn of_machine(machine: object::elf::Machine) -> Result<&'static Isa, &'static str> {
+    let found = ALL.iter().find(|isa| isa.machine == machine);
+    found.ok_or("it is for an ISA that the simulator does not have")
+}
 
 /// An instruction set, with its calling conventions.
 pub struct Isa {
@@ -28,6 +34,8 @@ pub struct Isa {
     /// Its register, and how far that points past the start of the thread's variables.
     pub thread_pointer: (u8, u32),
     pub has_delay_slots: bool,
+    /// Whether firmware gets RISC-V's machine mode, and the hosts that go with it.
+    pub has_machine_mode: bool,
     /// Given a word and its address.
     pub decode: fn(u32, u32) -> Decoded,
     /// Whether a variant, by its name in a core's profile, has an operation that `decode` gives.

@@ -22,6 +22,7 @@ pub const RV32: Isa = Isa {
     result: 10,
     thread_pointer: (4, 0),
     has_delay_slots: false,
+    has_machine_mode: true,
     decode,
     variant_has: |variant, kind| variant.ends_with("_zbb") || !ZBB.contains(&kind),
     function_number,

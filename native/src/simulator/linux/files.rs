@@ -18,6 +18,8 @@ const O_WRONLY: u32 = 1;
 const O_RDWR: u32 = 2;
 const O_DIRECTORY: u32 = 0x1_0000;
 const O_CLOEXEC: u32 = 0x8_0000;
+const CHARACTER_DEVICE: u32 = 0o020_666;
+const PIPE: u32 = 0o010_600;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum File {
@@ -96,6 +98,24 @@ impl Files {
         }
     }
 
+    /// For a console, which needs no descriptor.
+    pub fn print(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        if self.stdout.len() + bytes.len() > OUTPUT_LIMIT {
+            return Err(Fault::OutputLimit);
+        }
+        self.stdout.extend(bytes);
+        Ok(())
+    }
+
+    pub fn next_input(&mut self) -> Option<u8> {
+        self.stdin.next()
+    }
+
+    /// Its type and permissions, as in `st_mode`.
+    pub(super) fn mode(&self, number: u32) -> Result<u32, Errno> {
+        Ok(self.descriptor(number)?.file.minor().map_or(PIPE, |_| CHARACTER_DEVICE))
+    }
+
     fn descriptor(&self, number: u32) -> Result<Descriptor, Errno> {
         self.descriptors.get(&number).copied().ok_or(Errno::BadDescriptor)
     }
@@ -157,8 +177,6 @@ impl Files {
     ) -> Reply {
         const AT_EMPTY_PATH: u32 = 0x1000;
         const BASIC_FIELDS: u32 = 0x7ff;
-        const CHARACTER_DEVICE: u32 = 0o020_666;
-        const PIPE: u32 = 0o010_600;
         let file = match path_at(caller, path)? {
             path if path.is_empty() && flags & AT_EMPTY_PATH != 0 => self.descriptor(number)?.file,
             path => self.named(path)?,

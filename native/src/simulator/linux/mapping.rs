@@ -1,4 +1,4 @@
-//! Private, anonymous mappings, which all lie in the heap.
+//! Private, anonymous mappings, which all lie in the heap; and the program break.
 
 use std::ops::Range;
 
@@ -14,6 +14,8 @@ pub const UNMAPPING_LIMIT: u64 = 256 << 30;
 #[derive(Default)]
 pub struct Mappings {
     unmapped_bytes: u64,
+    /// Where the break is and how far it may go, if the program has one.
+    program_break: Option<(u32, Range<u32>)>,
 }
 
 fn access_of(protection: u32) -> Result<Access, Failure> {
@@ -37,10 +39,35 @@ fn in_heap(pages: Range<u32>) -> Result<Range<u32>, Failure> {
 }
 
 impl Mappings {
+    pub fn allow_break(&mut self, room: Range<u32>) {
+        self.program_break = Some((room.start, room));
+    }
+
+    /// As on Linux, it fails by returning the old break. Memory that is given back stays mapped.
+    pub(super) fn move_break(&mut self, caller: &mut Caller, to: u32) -> Reply {
+        let (current, room) = self.program_break.clone().ok_or(Failure::Unsupported)?;
+        if !(room.start..=room.end).contains(&to) {
+            return Ok(current);
+        } else if to > current {
+            caller.memory.protect(current..to, Access::Write);
+        } else {
+            self.count(&(to..current))?;
+            caller.memory.fill(to, current - to, 0);
+        }
+        self.program_break = Some((to, room));
+        Ok(to)
+    }
+
+    fn is_below_break(&self, address: u32, length: u32) -> bool {
+        self.program_break.as_ref().is_some_and(|(current, room)| {
+            (room.start..*current).contains(&address) && length <= current - address
+        })
+    }
+
     pub(super) fn map(
         &mut self,
         caller: &mut Caller,
-        [_, length, protection, flags, descriptor, _]: [u32; 6],
+        [address, length, protection, flags, descriptor, _]: [u32; 6],
         files: &Files,
         abi: &Abi,
     ) -> Reply {
@@ -51,6 +78,12 @@ impl Mappings {
         }
         if length == 0 || flags & SHARED_OR_PRIVATE == 0 {
             return Err(Errno::Invalid.into());
+        } else if flags & FIXED_PLACE != 0
+            && protection == 0
+            && self.is_below_break(address, length)
+        {
+            // musl's `malloc` puts a guard page there.
+            return self.protect(caller, address, length, protection).map(|_| address);
         } else if flags & FIXED_PLACE != 0 {
             return Err(Failure::Unsupported);
         }

@@ -2,6 +2,7 @@
 //! Nothing here touches the host, and time and randomness are the same in every run and every build.
 
 mod files;
+mod libgloss;
 mod mapping;
 mod signals;
 
@@ -9,8 +10,8 @@ pub use files::{OUTPUT_LIMIT, RANDOM_LIMIT, TRANSFER_LIMIT};
 pub use mapping::UNMAPPING_LIMIT;
 pub use signals::{Delivery, SIGABRT, SignalAbi};
 
-use super::memory::{Memory, PAGE, STACK};
-use super::{Fault, Program, Stop};
+use super::memory::{Memory, PAGE};
+use super::{Fault, Stop};
 use files::Files;
 use mapping::Mappings;
 use signals::Signals;
@@ -122,13 +123,15 @@ pub struct Process {
     pub refusals: Vec<String>,
     pub files: Files,
     pub signals: Signals,
-    mappings: Mappings,
+    pub mappings: Mappings,
+    /// Whether it also serves the calls of newlib's libgloss that Linux lacks.
+    pub serves_libgloss: bool,
     abi: &'static Abi,
     nanoseconds: u128,
     umask: u32,
 }
 
-const SECOND: u128 = 1_000_000_000;
+pub const SECOND: u128 = 1_000_000_000;
 
 impl Process {
     pub fn new(abi: &'static Abi, stdin: Vec<u8>, keeps_journal: bool) -> Self {
@@ -138,6 +141,7 @@ impl Process {
             files: Files::new(stdin),
             signals: Signals::new(&abi.signals),
             mappings: Mappings::default(),
+            serves_libgloss: false,
             abi,
             nanoseconds: 0,
             umask: 0o022,
@@ -146,25 +150,30 @@ impl Process {
 
     /// Lays out `argc`, `argv`, an empty environment and the auxiliary vector on the stack.
     /// Returns the stack pointer.
-    pub fn start(&mut self, memory: &mut Memory, program: &Program, arguments: &[Vec<u8>]) -> u32 {
+    pub fn start(
+        &mut self,
+        memory: &mut Memory,
+        stack: u32,
+        (headers, count): (u32, u32),
+        arguments: &[Vec<u8>],
+    ) -> u32 {
         const AT_PHDR: u32 = 3;
         const AT_PHENT: u32 = 4;
         const AT_PHNUM: u32 = 5;
         const AT_PAGESZ: u32 = 6;
-        let mut top = STACK.end;
+        let mut top = stack;
         let mut words = vec![arguments.len() as u32];
         for argument in arguments {
             top -= argument.len() as u32 + 1;
             memory.initialise(top, argument);
             words.push(top);
         }
-        let (headers, count) = program.headers;
         words
             .extend([0, 0, AT_PHDR, headers, AT_PHENT, 32, AT_PHNUM, count, AT_PAGESZ, PAGE, 0, 0]);
         let stack_pointer = (top - 4 * words.len() as u32) & !15;
         memory.initialise(stack_pointer, &bytes_of(&words));
         if let Some(journal) = &mut self.journal {
-            let laid_out = memory.read(stack_pointer, STACK.end - stack_pointer);
+            let laid_out = memory.read(stack_pointer, stack - stack_pointer);
             let stores = vec![(stack_pointer, laid_out.unwrap_or_default())];
             journal.push(Answer { result: stack_pointer, stores, ..Answer::default() });
         }
@@ -173,8 +182,28 @@ impl Process {
 
     /// The call's result, or its negated error number.
     pub fn call(&mut self, memory: &mut Memory, number: u32, args: [u32; 6]) -> Result<i32, Stop> {
+        let name = libgloss::call_name(number).filter(|_| self.serves_libgloss);
+        self.answer(memory, name.or((self.abi.call_name)(number)), number, args)
+    }
+
+    /// `read` or `write`, for a host that is not Linux.
+    pub fn transfer(
+        &mut self,
+        memory: &mut Memory,
+        name: &str,
+        [file, at, length]: [u32; 3],
+    ) -> Result<i32, Stop> {
+        self.answer(memory, Some(name), 0, [file, at, length, 0, 0, 0])
+    }
+
+    fn answer(
+        &mut self,
+        memory: &mut Memory,
+        name: Option<&str>,
+        number: u32,
+        args: [u32; 6],
+    ) -> Result<i32, Stop> {
         crate::stopping::check();
-        let name = (self.abi.call_name)(number);
         let mut answer = self.journal.is_some().then(|| Answer { number, ..Answer::default() });
         let mut caller = Caller { memory, answer: answer.as_mut() };
         let result = match self.serve(&mut caller, name.unwrap_or_default(), args) {
@@ -187,7 +216,7 @@ impl Process {
                 -(self.abi.enosys as i32)
             }
             Err(Failure::NoSuchFile(path)) => {
-                self.refuse(format!("the file '{}'", String::from_utf8_lossy(&path)));
+                self.refuse_file(&path);
                 -(Errno::NoFile as i32)
             }
         };
@@ -197,7 +226,11 @@ impl Process {
         Ok(result)
     }
 
-    fn refuse(&mut self, what: String) {
+    pub fn refuse_file(&mut self, path: &[u8]) {
+        self.refuse(format!("the file '{}'", String::from_utf8_lossy(path)));
+    }
+
+    pub fn refuse(&mut self, what: String) {
         if !self.refusals.contains(&what) && self.refusals.len() <= MAX_REFUSALS {
             let is_full = self.refusals.len() == MAX_REFUSALS;
             self.refusals.push(if is_full { "more".into() } else { what });
@@ -230,6 +263,7 @@ impl Process {
             "getrandom" => files.random(caller, first, second, third),
             "umask" => Ok(std::mem::replace(&mut self.umask, first & 0o777)),
 
+            "brk" => self.mappings.move_break(caller, first),
             "mmap2" => self.mappings.map(caller, args, files, self.abi),
             "munmap" => self.mappings.unmap(caller, first, second),
             "mremap" => self.mappings.resize(caller, first, second, third, fourth),
@@ -288,12 +322,16 @@ impl Process {
             "getppid" => Ok(1),
             "getuid" | "geteuid" | "getgid" | "getegid" => Ok(USER_ID),
             "sched_yield" | "sync" => Ok(0),
+            "fstat" if self.serves_libgloss => libgloss::describe(files, caller, first, second),
+            "gettimeofday" if self.serves_libgloss => {
+                libgloss::time_of_day(self.tick(), caller, first)
+            }
             _ => Err(Failure::Unsupported),
         }
     }
 
     /// Time passes only when it is read, so that it does not depend on the build.
-    fn tick(&mut self) -> u128 {
+    pub fn tick(&mut self) -> u128 {
         self.nanoseconds += SECOND / 1000;
         self.nanoseconds
     }

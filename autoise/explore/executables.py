@@ -1,0 +1,108 @@
+"""`simulate` for an executable that was linked elsewhere: the pipeline's last stage alone."""
+
+import hashlib
+from pathlib import Path
+
+from autoise.errors import AutoiseError
+from autoise.explore import given
+from autoise.explore.results import KEPT_OUTPUT
+from autoise.inputs.cores import bundled_cores, load_core
+from autoise.inputs.executables import load_executable
+from autoise.markup.text import and_list
+from autoise.model.bindings import members_of
+from autoise.model.core import Core
+from autoise.model.executable import Executable, ExecutableResult, ExecutableRun, InstructionCount
+from autoise.model.record import legible
+from autoise.options import Options
+from autoise.parallel import interruptible
+from autoise.simulator.linked import run_executable
+from autoise.targets.target import target_of
+
+_FOR_SOURCES = {
+    "-I": "include_dirs",
+    "-D": "defines",
+    "--cflags": "cflags",
+    "--arg": "args",
+    "--max-code-size": "max_code_size",
+    "--synthesize": "synthesize",
+    "--liberty": "liberty",
+    "--dump": "dump",
+}
+
+
+def check_options(path: Path, on: str, options: Options) -> None:
+    unfit = [flag for flag, name in _FOR_SOURCES.items() if getattr(options, name)]
+    if unfit := unfit + [f"--on {on}"] * (on != "builtin"):
+        raise AutoiseError(
+            f"{path}: an executable runs as it is, on the built-in simulator, so it cannot take "
+            f"{and_list(unfit)}"
+        )
+
+
+@interruptible
+def simulated(path: Path, ises: str | Path | None, options: Options) -> ExecutableResult:
+    executable, name = load_executable(path), legible(path.stem)
+    core = _core_for(executable, options.core)
+    saved = given.set_for(core, ises)
+    core, members = core.model_copy(update={"reserved": saved.reserved}), members_of(saved)
+    options.progress(f"Running {name}")
+    ran = run_executable(executable, core, members, str(ises) if ises else None, options)
+    execution, outcome, warnings = ran.execution, ran.execution.outcome, ran.warnings
+    uses, printed = execution.uses(members), outcome.stdout
+    if members and not any(uses):
+        where = f"'{options.function}'" if options.function else "the program"
+        warnings.append(f"{path}: {where} uses none of the instructions of {ises}")
+    counts = (
+        InstructionCount(
+            name=member.name,
+            inputs=member.ports.inputs,
+            outputs=member.ports.outputs,
+            latency=member.latency,
+            uses=count,
+            iterations=work.iterations if member.repetition else None,
+            loads=work.loads,
+            stores=work.stores,
+        )
+        for member, count, work in zip(members, uses, execution.work(members), strict=True)
+    )
+    assert outcome.exit_code is not None, "a fault has been raised by now"
+    run = ExecutableRun(
+        variant=name,
+        function=options.function,
+        calls=ran.calls if options.function else None,
+        core=core.name,
+        isa=core.isa,
+        timing="scheduled" if core.issue else "simulated",
+        measured_cycles=execution.cycles,
+        measured_retired=execution.retired,
+        program_cycles=outcome.total_cycles,
+        program_retired=outcome.total_retired,
+        stdout=printed[:KEPT_OUTPUT].decode(errors="replace"),
+        stdout_size=len(printed),
+        stdout_sha256=hashlib.sha256(printed).hexdigest(),
+        stderr=outcome.stderr[:KEPT_OUTPUT].decode(errors="replace"),
+        exit_code=outcome.exit_code,
+        interrupts=ran.interrupts,
+        instructions=tuple(counts),
+        mix=execution.mix,
+        profile=ran.profile,
+        refused_calls=tuple(outcome.refusals),
+    )
+    digest = hashlib.sha256(executable.elf).hexdigest()
+    return ExecutableResult(
+        name=name, executable_sha256=digest, warnings=tuple(warnings), runs=(run,)
+    )
+
+
+def _core_for(executable: Executable, chosen: str | Path | None) -> Core:
+    """Without a choice, the default core, or else a bundled one of the executable's ISA."""
+    for name in [chosen] if chosen else [None, *bundled_cores()]:
+        if executable.machine == target_of(core := load_core(name)).ELF_MACHINE:
+            return core
+    targets = {target_of(load_core(name)) for name in bundled_cores()}
+    if own := [target.NAME for target in targets if executable.machine == target.ELF_MACHINE]:
+        cause = f"it is for {own[0]}, but the core {core.name} is {target_of(core).NAME}"
+    else:
+        known = and_list(sorted(target.NAME for target in targets))
+        cause = f"it is for another ISA (ELF machine {executable.machine}); the cores are {known}"
+    raise AutoiseError(f"{executable.place}: {cause}")

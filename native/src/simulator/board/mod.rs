@@ -1,0 +1,310 @@
+//! Runs an executable that was linked elsewhere: a Linux program, or firmware.
+//!
+//! The executor and the meter are those of every run. What they do not know, such as a control
+//! register or a device, stops a straight run, and is dealt with here. So our own builds pay nothing
+//! for it. Interrupts are taken between straight runs, and so never within a wide instruction.
+
+mod calls;
+mod clock;
+mod htif;
+mod machine;
+mod semihosting;
+mod stack;
+mod timer;
+
+use super::code::{Code, Kind};
+use super::hart::Hart;
+use super::memory::{Access, END, Memory, STACK};
+use super::meter::{Meter, Transfer};
+use super::timing::Category;
+use super::{Fault, Outcome, Setup, Stop, isa, outcome};
+use calls::Calls;
+use clock::Clock;
+use htif::Htif;
+use machine::{Cause, EBREAK, ECALL, MRET, Machine, WFI};
+use semihosting::Semihosting;
+
+/// From an address up to another.
+type Span = (u32, u32);
+
+/// An executable in its memory. `autoise/simulator/board.py` lays it out, and documents the fields.
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct Board {
+    pub machine: u16,
+    pub entry: u32,
+    pub code: Vec<(u32, Vec<u8>)>,
+    pub contents: Vec<(u32, Vec<u8>)>,
+    pub read_only: Vec<Span>,
+    pub writable: Vec<Span>,
+    pub stack_top: u32,
+    pub program_break: Span,
+    pub headers: (u32, u32),
+    pub tohost: Option<Span>,
+    pub fromhost: Option<Span>,
+    pub command_line: Vec<u8>,
+    pub measured: Vec<u32>,
+}
+
+/// What a run on a board tells, besides its `Outcome`.
+#[cfg_attr(feature = "python", derive(pyo3::IntoPyObject))]
+pub struct Ending {
+    pub address: u32,
+    pub illegal_word: Option<u32>,
+    pub invalid_address: Option<u32>,
+    pub is_endless: bool,
+    pub calls: u64,
+    pub interrupts: u64,
+    pub last_exception: Option<(u32, u32)>,
+}
+
+impl Board {
+    fn memory(&self, traps_misaligned: bool) -> Memory {
+        let mut memory = Memory::ending_at(END, traps_misaligned);
+        let stack = [(self.stack_top - STACK.len() as u32, self.stack_top)];
+        for (spans, access) in [
+            (&self.read_only[..], Access::Read),
+            (&self.writable[..], Access::Write),
+            (&stack[..], Access::Write),
+        ] {
+            spans.iter().for_each(|&(start, end)| memory.protect(start..end, access));
+        }
+        self.contents.iter().for_each(|(address, bytes)| memory.initialise(*address, bytes));
+        memory
+    }
+}
+
+/// A run in progress.
+struct System<'a> {
+    board: &'a Board,
+    code: &'a Code,
+    hart: Hart<'a>,
+    meter: Meter,
+    clock: Clock,
+    calls: Calls,
+    machine: Machine,
+    htif: Option<Htif>,
+    semihosting: Semihosting,
+    /// Going to a trap's handler costs as much as a jump.
+    trap_cycles: u64,
+    /// The latest word that ran.
+    last: usize,
+    interrupts: u64,
+    last_exception: Option<(u32, u32)>,
+}
+
+pub fn run(board: &Board, mut setup: Setup) -> Result<(Outcome, Ending), &'static str> {
+    let isa = isa::of_machine(object::elf::Machine(board.machine))?;
+    let regions: Vec<_> =
+        board.code.iter().map(|(address, bytes)| (*address, &bytes[..])).collect();
+    let code = Code::decode_regions(isa, &regions, &setup);
+    let (mut meter, jump) = (Meter::new(&code, &setup), setup.timing.cycles.jump);
+    for (price, &word) in meter.prices.iter_mut().zip(&code.words) {
+        if isa.has_machine_mode && word == MRET {
+            (price.category, price.cycles, price.if_taken) = (Category::Jump, jump, jump);
+        }
+    }
+    let memory = board.memory(setup.timing.traps_misaligned);
+    let mut hart = Hart::in_memory(memory, board.stack_top, board.headers, &code, &mut setup);
+    hart.process.serves_libgloss = isa.has_machine_mode;
+    hart.process.mappings.allow_break(board.program_break.0..board.program_break.1);
+    let mut system = System {
+        board,
+        code: &code,
+        hart,
+        clock: Clock::new(&meter),
+        meter,
+        calls: Calls::new(&code, &board.measured),
+        machine: Machine::default(),
+        htif: board.tohost.map(|tohost| Htif { tohost, fromhost: board.fromhost }),
+        semihosting: Semihosting::new(board.command_line.clone()),
+        trap_cycles: jump.into(),
+        last: code.index(board.entry).unwrap_or(0),
+        interrupts: 0,
+        last_exception: None,
+    };
+    let Err(stop) = system.run();
+    let (stop, address) = match system.changed_code() {
+        Some(address) => (Fault::ChangedCode.into(), address),
+        None => (system.cause_of(stop), code.address_of(system.last)),
+    };
+    let fault = if let Stop::Fault(fault) = stop { Some(fault) } else { None };
+    let ending = Ending {
+        address,
+        illegal_word: match fault {
+            Some(Fault::IllegalInstruction(word)) => Some(word),
+            _ => None,
+        },
+        invalid_address: match fault {
+            Some(Fault::Read(at) | Fault::Write(at) | Fault::Jump(at)) => Some(at),
+            _ => None,
+        },
+        is_endless: fault == Some(Fault::EndlessLoop),
+        calls: system.calls.count,
+        interrupts: system.interrupts,
+        last_exception: system.last_exception,
+    };
+    Ok((outcome(stop, &code, system.hart, system.meter), ending))
+}
+
+impl System<'_> {
+    fn run(&mut self) -> Result<std::convert::Infallible, Stop> {
+        // An `ecall` may be for the program's own handler, so it stops the run too.
+        let as_kind: fn(Kind) -> Kind = match self.code.isa.has_machine_mode {
+            true => |kind| if kind == Kind::SystemCall { Kind::Trap } else { kind },
+            false => |kind| kind,
+        };
+        let threaded = self.hart.timed(&self.meter, as_kind);
+        let follows_history = self.meter.follows_history();
+        let mut target = self.board.entry;
+        loop {
+            let first = self.hart.word_at(target)?;
+            self.hart.origin = self.code.origin(first);
+            self.meter.measuring = self.calls.arrive(first, self.transfer(target));
+            if self.machine.may_be_interrupted()
+                && let Some(cause) = self.machine.interrupt(self.cycles())
+            {
+                self.interrupts += 1;
+                target = self.enter_handler(cause, target, 0);
+                continue;
+            }
+            (self.last, target) =
+                self.hart.run_straight(&threaded, first, &mut self.meter, follows_history);
+            self.clock.ran(first, self.last);
+            if self.hart.stack_top == 0 {
+                stack::adopt(&mut self.hart, self.board.stack_top);
+            }
+            if let Some(htif) = &self.htif {
+                htif.serve(&mut self.hart)?;
+            }
+            match self.hart.stop.take() {
+                Some(Stop::Fault(fault)) if self.code.isa.has_machine_mode => {
+                    target = self.complete(fault)?;
+                }
+                Some(stop) => return Err(stop),
+                None if self.is_endless(target) => return Err(Fault::EndlessLoop.into()),
+                None => {}
+            }
+            self.meter.jumped(self.transfer(target))?;
+        }
+    }
+
+    #[inline(always)]
+    fn transfer(&self, target: u32) -> Transfer {
+        let link = self.hart.registers[self.code.isa.link as usize];
+        Transfer { target, link, stack: self.hart.stack_pointer() }
+    }
+
+    fn cycles(&self) -> u64 {
+        self.meter.elapsed(self.clock.priced)
+    }
+
+    /// Whether the jump was to itself, or to a `wfi` just before it, for good.
+    #[inline(always)]
+    fn is_endless(&self, target: u32) -> bool {
+        let loops = match self.code.address_of(self.last).wrapping_sub(target) {
+            0 => self.code.instructions[self.last].kind != Kind::Jalr,
+            4 => self.code.words[self.last.saturating_sub(1)] == WFI,
+            _ => false,
+        };
+        loops && self.code.isa.has_machine_mode && !self.machine.may_be_interrupted()
+    }
+
+    /// Does the work of the instruction at which the executor gave up. Returns where to go on.
+    ///
+    /// A missing device or instruction is never a trap: a handler would hide what went wrong.
+    #[cold]
+    fn complete(&mut self, fault: Fault) -> Result<u32, Stop> {
+        let (address, word) = (self.code.address_of(self.last), self.code.words[self.last]);
+        let next = address + 4;
+        match fault {
+            Fault::Read(at) | Fault::Write(at) => self.access(at).ok_or(fault)?,
+            Fault::Trap if word == ECALL => {
+                let trapped = self.raise(Cause::Ecall, 0);
+                let target = trapped.or_else(|| self.hart.call_system(next)).unwrap_or(next);
+                return self.hart.stop.map_or(Ok(target), Err);
+            }
+            Fault::Trap if semihosting::is_call(&self.code.words, self.last) => {
+                self.semihosting.serve(&mut self.hart)?;
+            }
+            Fault::Trap if word == EBREAK => {
+                return Ok(self.raise(Cause::Breakpoint, address).ok_or(fault)?);
+            }
+            Fault::IllegalInstruction(MRET) => {
+                self.calls.leave_handler(self.hart.stack_pointer());
+                return Ok(self.machine.leave());
+            }
+            Fault::IllegalInstruction(WFI) => {
+                let cycles = self.machine.sleep(self.cycles());
+                self.meter.hold(self.last, cycles);
+            }
+            Fault::Trap | Fault::IllegalInstruction(_) if machine::is_its_own(word) => {
+                // The counters stand as they did before this instruction.
+                let own = u64::from(self.meter.prices[self.last].cycles);
+                let counts = [self.cycles() - own, self.clock.retired - 1];
+                if self.machine.execute(word, &mut self.hart.registers, counts).is_none() {
+                    return Ok(self.raise(Cause::IllegalInstruction, word).ok_or(fault)?);
+                }
+            }
+            _ => return Err(fault.into()),
+        }
+        Ok(next)
+    }
+
+    /// A load or store that reaches the timer, or a stack that has only just been adopted.
+    fn access(&mut self, address: u32) -> Option<()> {
+        let (decoded, now) = (self.code.instructions[self.last], self.cycles());
+        let (timer, (_, stored, _)) = (&mut self.machine.timer, self.hart.operands(&decoded));
+        let is_timer = timer::ADDRESSES.contains(&address);
+        match decoded.kind {
+            Kind::Lw if is_timer => {
+                self.hart.registers[decoded.rd as usize] = timer.load(address, now)?;
+                Some(())
+            }
+            Kind::Sw if is_timer => timer.store(address, stored, now),
+            kind if (Kind::Lb..=Kind::Sw).contains(&kind) => {
+                self.hart.access(&decoded).then_some(())
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns the handler, if the program has one.
+    fn raise(&mut self, cause: Cause, value: u32) -> Option<u32> {
+        // With the program at address 0, clearing `mtvec` does not make its start a handler.
+        let is_handler = |&at: &u32| at != self.board.entry && self.code.index(at).is_some();
+        self.machine.handler().filter(is_handler)?;
+        let address = self.code.address_of(self.last);
+        if cause != Cause::Ecall {
+            self.last_exception = Some((cause as u32, address));
+        }
+        Some(self.enter_handler(cause, address, value))
+    }
+
+    fn enter_handler(&mut self, cause: Cause, address: u32, value: u32) -> u32 {
+        let handler = self.machine.enter(cause, address, value);
+        self.calls.enter_handler(self.hart.stack_pointer());
+        if let Some(first) = self.code.index(handler) {
+            self.meter.measuring = self.calls.arrive(first, self.transfer(handler));
+            self.meter.hold(first, self.trap_cycles);
+        }
+        handler
+    }
+
+    /// The code was decoded before the run, so the run counts only if memory still holds it.
+    fn changed_code(&self) -> Option<u32> {
+        let ran = self.meter.words_that_ran().filter(|&index| self.code.words[index] != 0);
+        let mut placed = ran.map(|index| (self.code.address_of(index), self.code.words[index]));
+        placed.find(|&(address, word)| self.hart.memory.word(address) != word).map(|(at, _)| at)
+    }
+
+    fn cause_of(&self, stop: Stop) -> Stop {
+        match stop {
+            Stop::Fault(Fault::Read(at) | Fault::Write(at))
+                if stack::has_overflowed(&self.hart, at) =>
+            {
+                Fault::OutOfStack(at).into()
+            }
+            _ => stop,
+        }
+    }
+}
