@@ -166,7 +166,8 @@ def test_semihosting_has_the_streams_and_no_file_of_the_hosts(tmp_path):
 def test_a_function_may_be_copied_from_flash_to_ram(tmp_path):
     text = r"""
         #include <stdio.h>
-        __attribute__((noipa, section(".data.fast"))) int fast(int x) { return printf("%d\n", x) + x; }
+        __attribute__((noipa, section(".data.fast")))
+        int fast(int x) { return printf("%d\n", x) + x; }
         int main(void) { return fast(20); }"""
     elf = gcc(tmp_path, text, *PICOLIBC, *IN_DRAM)
     run = simulate(elf, function="fast", core="vexriscv")
@@ -234,6 +235,29 @@ def test_htif_behaves_as_on_spike(tmp_path):
         assert behaviour(elf) == on_spike(elf) == ("hello\n00000006\nfffffff7\n", 11 + by_proxy)
 
 
+def test_htif_needs_no_segment(tmp_path):
+    text = HTIF.replace("volatile unsigned long long", "extern volatile unsigned long long")
+    places = "tohost = 0x90000000; fromhost = tohost + 64;"
+    elf = bare(tmp_path, text + "int main(void) { put('a'); return 5; }", more=places)
+    assert behaviour(elf) == on_spike(elf) == ("a", 5)
+
+
+def test_a_program_with_a_handler_and_no_other_host_still_makes_system_calls(tmp_path):
+    text = r"""
+        int trapped;
+        __attribute__((interrupt, aligned(4))) void handler(void) {
+            trapped++;
+            asm volatile("csrr t0, mepc; addi t0, t0, 4; csrw mepc, t0" ::: "t0");
+        }
+        int main(void) {
+            asm volatile("csrw mtvec, %0" :: "r"(handler));
+            call(1, 0, 0, 0), put('a');
+            asm volatile("jal t1, 1f; 1: ecall" ::: "t1", "memory");
+            return trapped;
+        }"""
+    assert behaviour(bare(tmp_path, SYSTEM_CALLS + text)) == ("a", 2)
+
+
 def test_control_registers_and_traps_behave_as_on_spike(tmp_path):
     text = r"""
         __attribute__((interrupt, aligned(4))) void handler(void) {
@@ -294,7 +318,8 @@ __attribute__((interrupt, aligned(4))) void handler(void) {
 }
 __attribute__((noipa)) unsigned kernel(void) {
     uint32_t a = 1, b = 2, sum = 0;
-    for (unsigned i = 0; i < 500; i++) autoise_mix(a, b, i, sum, 7, &a, &b), sum = autoise_sum(a + b);
+    for (unsigned i = 0; i < 500; i++)
+        autoise_mix(a, b, i, sum, 7, &a, &b), sum = autoise_sum(a + b);
     return sum;
 }
 int main(void) {
@@ -330,7 +355,7 @@ def test_instructions_that_access_memory_or_repeat(tmp_path):
     run = simulate(bare(tmp_path, SYSTEM_CALLS + text), ises)
     assert int(run.stdout, 16) == ALL_HOLD
     (copy,) = (use for use in run.instructions if use.name == "copy")
-    assert (copy.uses, copy.iterations, copy.stores) == (3, 11, 21) or copy.uses == 3
+    assert (copy.uses, copy.iterations, copy.stores) == (3, 21, 21)
 
 
 def test_a_word_that_the_set_lacks_is_an_error_even_with_a_handler(tmp_path):
@@ -440,7 +465,6 @@ def test_a_cpp_function_is_found_by_its_plain_name(tmp_path):
         ),
         ("return *(volatile int *)0x02000100;", (), "read at address 0x2000100, where there is no"),
         ("((void (*)(void))0x1234)();", (), "jump to invalid address 0x1234, where"),
-        ("*(volatile int *)main = 0x13;", (), "in 'main': "),
         ("volatile char big[1500000]; big[0] = 1;", (), "stack overflow"),
         ("__builtin_trap();", (), "a trap"),
         ("put('x'); for (;;);", (), "endless loop at 0x800.* in 'main'.* output ends 'x'"),

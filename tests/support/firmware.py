@@ -37,7 +37,7 @@ volatile unsigned long long fromhost __attribute__((aligned(64)));
 static void put(char letter) { tohost = 0x0101ull << 48 | letter; while (tohost); }
 void leave(int status) { tohost = status << 1 | 1; for (;;); }
 #define READ(name) ({ unsigned value; asm volatile("csrr %0, " #name : "=r"(value)); value; })
-#define WRITE(name, value) asm volatile("csrw " #name ", %0" :: "r"(value) : "memory")
+#define WRITE(name, value) ({ asm volatile("csrw " #name ", %0" :: "r"(value) : "memory"); })
 #define MTIME (*(volatile unsigned *)0x0200bff8)
 #define MTIMECMP ((volatile unsigned *)0x02004000)
 """

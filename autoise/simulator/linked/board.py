@@ -67,6 +67,8 @@ def board_for(executable: Executable, arguments: Sequence[str], measured: Sequen
     stated = [*_stack_and_heap(executable, own)]
     heap = _open_heap(executable, data_end, own)
     writable += [part for span in (*stated, *heap) for part in _around_the_timer(span)]
+    tohost, fromhost = (_htif_word(executable, name) for name in ("tohost", "fromhost"))
+    writable += filter(None, (tohost, fromhost))
     stack_top = _stack_top(executable, [*own, *loaded, *writable])
     start = max([data_end, *(end for _, end in stated if _bank(end - 1) == _bank(data_end - 1))])
     start += -start % _PAGE
@@ -87,8 +89,8 @@ def board_for(executable: Executable, arguments: Sequence[str], measured: Sequen
             min(start + _BREAK_BYTES, *above, *(at for at in others if at >= start)),
         ),
         headers=executable.headers,
-        tohost=_htif_word(executable, "tohost", own),
-        fromhost=_htif_word(executable, "fromhost", own),
+        tohost=tohost,
+        fromhost=fromhost,
         command_line=os.fsencode(" ".join((*name, *arguments))),
         measured=measured,
     )
@@ -158,10 +160,10 @@ def _bytes_at(executable: Executable, addresses: range) -> bytes:
     return bytes(found)
 
 
-def _htif_word(executable: Executable, name: str, segments: Sequence[Span]) -> Span | None:
+def _htif_word(executable: Executable, name: str) -> Span | None:
     if not (label := executable.label(name)):
         return None
     span = label.address, label.address + (4 if label.size == 4 else 8)
-    if span[1] > LAST_PAGE or not _meets(span, segments):
-        raise AutoiseError(f"{executable.place}: '{name}', at {span[0]:#x}, is in no segment")
+    if span[1] > LAST_PAGE:
+        raise AutoiseError(f"{executable.place}: '{name}', at {span[0]:#x}, is past the end of memory")
     return span

@@ -262,6 +262,11 @@ impl Meter {
         if let Some(issue) = self.issue {
             Bundles::new(code, &self.prices, footprints, &self.ends, issue)
                 .retime(&mut tallies, measured);
+            // No schedule knows of the cycles for which the core was held.
+            for tally in &mut tallies {
+                let index = code.index(tally.address).expect("it ran");
+                tally.cycles += self.waits[index][usize::from(measured)];
+            }
         }
         let accelerating = self.accelerating.iter().filter(|(key, _)| key.0 == measured);
         tallies.extend(accelerating.map(|(&(_, first, which), &cycles)| Tally {

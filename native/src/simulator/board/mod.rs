@@ -12,7 +12,7 @@ mod semihosting;
 mod stack;
 mod timer;
 
-use super::code::{Code, Kind};
+use super::code::{Code, DISCARD, Decoded, Kind};
 use super::hart::Hart;
 use super::memory::{Access, END, Memory, STACK};
 use super::meter::{Meter, Transfer};
@@ -84,6 +84,8 @@ struct System<'a> {
     machine: Machine,
     htif: Option<Htif>,
     semihosting: Semihosting,
+    /// Whether it can print and exit without system calls.
+    has_host: bool,
     /// Going to a trap's handler costs as much as a jump.
     trap_cycles: u64,
     /// The latest word that ran.
@@ -117,6 +119,8 @@ pub fn run(board: &Board, mut setup: Setup) -> Result<(Outcome, Ending), &'stati
         machine: Machine::default(),
         htif: board.tohost.map(|tohost| Htif { tohost, fromhost: board.fromhost }),
         semihosting: Semihosting::new(board.command_line.clone()),
+        has_host: board.tohost.is_some()
+            || (0..code.words.len()).any(|index| semihosting::is_call(&code.words, index)),
         trap_cycles: jump.into(),
         last: code.index(board.entry).unwrap_or(0),
         interrupts: 0,
@@ -219,7 +223,8 @@ impl System<'_> {
         match fault {
             Fault::Read(at) | Fault::Write(at) => self.access(at).ok_or(fault)?,
             Fault::Trap if word == ECALL => {
-                let trapped = self.raise(Cause::Ecall, 0);
+                let trapped =
+                    if self.is_system_call() { None } else { self.raise(Cause::Ecall, 0) };
                 let target = trapped.or_else(|| self.hart.call_system(next)).unwrap_or(next);
                 return self.hart.stop.map_or(Ok(target), Err);
             }
@@ -248,6 +253,20 @@ impl System<'_> {
             _ => return Err(fault.into()),
         }
         Ok(next)
+    }
+
+    /// Whether an `ecall` is ours to serve even if the program has a handler. A program with no other
+    /// way to exit must mean it so, if it has just put the number of a C library's call in `a7`.
+    fn is_system_call(&self) -> bool {
+        const A7: u8 = 17;
+        const LIBRARY_CALLS: [u32; 12] = [56, 57, 62, 63, 64, 66, 80, 93, 94, 169, 214, 403];
+        let before = self.code.instructions[..self.last].iter().rev().take(256);
+        let is_call =
+            |one: &Decoded| one.kind == Kind::Jalr || one.kind == Kind::Jal && one.rd != DISCARD;
+        let mut since_a_call = before.take_while(|one| !is_call(one));
+        !self.has_host
+            && LIBRARY_CALLS.contains(&self.hart.registers[A7 as usize])
+            && since_a_call.any(|one| one.rd == A7)
     }
 
     /// A load or store that reaches the timer, or a stack that has only just been adopted.
