@@ -425,9 +425,19 @@ def test_a_function_is_measured_however_it_is_called(flags, tmp_path):
         assert own["leaf"] < 200
     assert retired("_start") == (1, everything)
     assert "never calls 'unused'" in refusal(elf, function="unused")
-    assert "no function 'trees'; did you mean 'tree'?" in refusal(elf, function="trees")
+    assert re.search("no function 'trees' .*did you mean 'tree'", refusal(elf, function="trees"))
     assert "no function 'other.c:cloned'" in refusal(elf, function="other.c:cloned")
     assert re.search("'sink', at 0x800.*, is not a function", refusal(elf, function="sink"))
+
+
+def test_a_program_that_an_analysis_saved_gives_the_analysis_figures(tmp_path):
+    options = autoise.Options(function="mix")
+    (found,) = autoise.analyze(ROOT / "examples/mix.c", options).runs
+    (tmp_path / "saved").write_bytes(found.program.write()[2])
+    run = simulate(tmp_path / "saved", saved(tmp_path, found.instruction_set()), function="mix")
+    for key in ("measured_cycles", "measured_retired", "stdout", "exit_code"):
+        assert getattr(run, key) == getattr(found, key)
+    assert [use.uses for use in run.instructions] == [use.uses for use in found.instructions] != []
 
 
 def test_a_cpp_function_is_found_by_its_plain_name(tmp_path):

@@ -17,7 +17,7 @@ from autoise.simulator.builtin import Execution, Setup, Tally
 from autoise.simulator.faults import last_lines, refused
 from autoise.simulator.linked.board import board_for
 from autoise.simulator.linked.stops import describe_stop, exception_taken
-from autoise.simulator.linked.symbols import CodeSymbols
+from autoise.simulator.linked.symbols import IF_INLINED, CodeSymbols
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ def run_executable(
     if entries[1:]:
         named = and_list(f"'{label.name}' at {label.address:#x}" for label in entries)
         notes.append(f"'{function}' has several symbols, and all are measured: {named}")
+    if [label.name for label in entries] == [ir.MEASURED]:
+        notes.append(f"'{function}' is taken to be the function that it was analysed for")
     board = board_for(executable, options.argv, [label.address for label in entries])
     bus = accelerator_address(0), accelerator_address(len(on_the_bus(instructions)))
     collisions = []
@@ -83,8 +85,7 @@ def run_executable(
     exited = printable(". ".join([exited + refused(execution), *exception]))
     if function and not ending["calls"]:
         raise AutoiseError(
-            f"{executable.place}: the program never calls '{function}' (if the compiler inlined it "
-            f"there, mark it __attribute__((noinline))); it {exited}"
+            f"{executable.place}: the program never calls '{function}' ({IF_INLINED}); it {exited}"
         )
     notes += collisions + [f"the program {exited}"] * bool(
         outcome.exit_code and (said or exception)

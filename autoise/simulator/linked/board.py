@@ -165,5 +165,7 @@ def _htif_word(executable: Executable, name: str) -> Span | None:
         return None
     span = label.address, label.address + (4 if label.size == 4 else 8)
     if span[1] > LAST_PAGE:
-        raise AutoiseError(f"{executable.place}: '{name}', at {span[0]:#x}, is past the end of memory")
+        raise AutoiseError(
+            f"{executable.place}: '{name}', at {span[0]:#x}, is past the end of memory"
+        )
     return span

@@ -1,14 +1,18 @@
 """An executable's code, by its symbols."""
 
 import bisect
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from autoise.errors import AutoiseError, suggestion
+from autoise.ir import MEASURED
 from autoise.model.executable import Executable, Label, SymbolCycles, SymbolProfile
 from autoise.simulator.builtin import Tally
 from autoise.simulator.hot_spots import cycles_by_category
+
+IF_INLINED = "if the compiler inlined it, mark it __attribute__((noinline))"
 
 _UNNAMED = "(no symbol)"
 
@@ -54,6 +58,10 @@ class CodeSymbols:
             if pattern.match(label.name) and ".cold" not in label.name.removeprefix(qualified)
             if not file or label.file == file.rpartition("/")[2]
         }
+        # In a program that an analysis saved, only the debug information still has the name.
+        renamed = self.executable.label(MEASURED)
+        if not found and renamed and os.fsencode(f"{name}\0") in self.executable.elf:
+            return [renamed]
         if not found:
             raise AutoiseError(f"{self.executable.place}: {self._why_missing(function)}")
         return [*found.values()]
@@ -64,8 +72,7 @@ class CodeSymbols:
         if label := self.executable.label(function):
             return f"'{function}', at {label.address:#x}, is not a function"
         hint = suggestion(function, (label.name for label in self._all))
-        inlined = "; if the compiler inlined it, mark it __attribute__((noinline))"
-        return f"it has no function '{function}'{hint or inlined}"
+        return f"it has no function '{function}' ({IF_INLINED}){hint}"
 
     def profile(self, tallies: Sequence[Tally]) -> SymbolProfile:
         cycles, retired, custom = Counter[str](), Counter[str](), Counter[str]()

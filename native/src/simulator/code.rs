@@ -191,16 +191,15 @@ impl Code {
     }
 
     #[inline(always)]
-    pub fn index(&self, address: u32) -> Option<usize> {
+    pub fn index_in_first(&self, address: u32) -> Option<usize> {
         let index = self.first.index(address);
-        if index < self.first.words.end { Some(index) } else { self.index_in_others(address) }
+        (index < self.first.words.end).then_some(index)
     }
 
-    #[cold]
-    fn index_in_others(&self, address: u32) -> Option<usize> {
+    pub fn index(&self, address: u32) -> Option<usize> {
         let within =
             |region: &Region| Some(region.index(address)).filter(|at| region.words.contains(at));
-        self.others.iter().find_map(within)
+        std::iter::once(&self.first).chain(&self.others).find_map(within)
     }
 
     /// That of the region which has this word, for `address_from`.

@@ -102,7 +102,7 @@ fn noting_handler(kind: Kind) -> Handler {
 }
 
 /// Adds a load's or store's address to its footprint, and then executes it.
-fn tracking_handler(kind: Kind) -> Handler {
+fn tracking_handler<const IS_ON_A_BOARD: bool>(kind: Kind) -> Handler {
     use Kind::*;
     match kind {
         Lb | Lh | Lw | Lbu | Lhu | Sb | Sh | Sw => |hart, this, rest| {
@@ -112,7 +112,7 @@ fn tracking_handler(kind: Kind) -> Handler {
             hart.footprints[index].include(
                 base.wrapping_add(offset),
                 stack_pointer,
-                hart.stack_top,
+                if IS_ON_A_BOARD { hart.stack_top } else { 0 },
             );
             handler(this.decoded.kind)(hart, this, rest)
         },
@@ -429,19 +429,23 @@ impl<'a> Hart<'a> {
         }
     }
 
-    /// The code for `run_straight`. Each instruction is executed as the kind that `as_kind` gives.
-    pub fn timed(&mut self, meter: &Meter, as_kind: fn(Kind) -> Kind) -> Vec<Threaded> {
+    /// The code for `run_straight`.
+    pub fn timed<const IS_ON_A_BOARD: bool>(&mut self, meter: &Meter) -> Vec<Threaded> {
         let follows_history = meter.follows_history();
         let handler = if meter.schedules() {
             self.footprints = vec![Footprint::EMPTY; self.code.instructions.len()];
-            tracking_handler
+            tracking_handler::<IS_ON_A_BOARD>
         } else if follows_history {
             noting_handler
         } else {
             handler
         };
         self.touches = follows_history.then(Vec::new);
-        self.thread(|kind| handler(as_kind(kind)))
+        // In machine mode an `ecall` may be for the program's own handler, so it stops the run.
+        let traps = IS_ON_A_BOARD && self.code.isa.has_machine_mode;
+        self.thread(|kind| {
+            handler(if traps && kind == Kind::SystemCall { Kind::Trap } else { kind })
+        })
     }
 
     /// Runs from the word `first` to a taken jump or a stop, and tells the meter.
@@ -460,7 +464,7 @@ impl<'a> Hart<'a> {
         if !self.issued.is_empty() {
             self.report_issued(meter, first..=last);
         } else if follows_history {
-            meter.follow(self.code, first..=last, &self.noted, &[], &[]);
+            meter.follow(self.origin, first..=last, &self.noted, &[], &[]);
             self.noted.clear();
         }
         while let Some(which) = self.bus.started.pop() {
@@ -469,8 +473,9 @@ impl<'a> Hart<'a> {
         (last, end.target)
     }
 
+    #[inline(never)]
     pub fn run(&mut self, entry: u32, meter: &mut Meter) -> Stop {
-        let (threaded, follows_history) = (self.timed(meter, |kind| kind), meter.follows_history());
+        let (threaded, follows_history) = (self.timed::<false>(meter), meter.follows_history());
         let (ra, sp) = (self.code.isa.link as usize, self.code.isa.stack as usize);
         let mut target = entry;
         loop {
@@ -492,14 +497,14 @@ impl<'a> Hart<'a> {
     /// The word at which a jump goes on.
     #[inline(always)]
     pub fn word_at(&mut self, target: u32) -> Result<usize, Fault> {
-        self.code.index(target).map_or_else(|| self.resume(target), Ok)
+        self.code.index_in_first(target).map_or_else(|| self.resume(target), Ok)
     }
 
     /// Apart from `run`, so that a run without such instructions pays only for one test.
     #[inline(never)]
     fn report_issued(&mut self, meter: &mut Meter, run: RangeInclusive<usize>) {
         if let Some(touches) = &mut self.touches {
-            meter.follow(self.code, run, &self.noted, &self.issued, touches);
+            meter.follow(self.origin, run, &self.noted, &self.issued, touches);
             self.noted.clear();
             touches.clear();
         }
@@ -526,7 +531,7 @@ impl<'a> Hart<'a> {
         is_notable: impl Fn(Transfer) -> bool,
     ) -> Option<Transfer> {
         loop {
-            let first = self.code.index(target).or_else(|| self.resume(target).ok())?;
+            let first = self.word_at(target).ok()?;
             let end = proceed(self, &threaded[first..]);
             let mut words = (threaded.len() - end.following - first) as u64;
             while let Some(issued) = self.issued.pop() {
@@ -678,11 +683,12 @@ impl<'a> Hart<'a> {
         Some(target.unwrap_or(0))
     }
 
-    /// The word at which to go on after a jump out of the code, which only a signal's handler makes.
+    /// The word at which to go on after a jump out of the code's first region: into another, or
+    /// from a signal's handler.
     #[cold]
     fn resume(&mut self, target: u32) -> Result<usize, Fault> {
         if target != interruption::RETURN {
-            return Err(Fault::Jump(target));
+            return self.code.index(target).ok_or(Fault::Jump(target));
         }
         let Hart { registers, process, memory, code, .. } = self;
         let interrupted = interruption::leave(code.isa, registers, process, memory)?;

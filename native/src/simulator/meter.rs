@@ -167,11 +167,11 @@ impl Meter {
     }
 
     /// `noted` has the run's addresses and the operands of its multiplier's jobs, in their order.
-    /// `touches` are the accesses of those `issued`.
+    /// `touches` are the accesses of those `issued`, and `origin` is that of the run's region.
     #[inline(always)]
     pub fn follow(
         &mut self,
-        code: &Code,
+        origin: u32,
         run: RangeInclusive<usize>,
         noted: &[u32],
         mut issued: &[Issued],
@@ -179,7 +179,6 @@ impl Meter {
     ) {
         let Some(pipeline) = &mut self.pipeline else { return };
         let ((mut index, last), mut noted) = (run.into_inner(), noted.iter().copied());
-        let origin = code.origin(index);
         while index <= last {
             let price = &self.prices[index];
             let is_access = matches!(price.category, Category::Load | Category::Store);

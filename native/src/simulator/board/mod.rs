@@ -152,12 +152,7 @@ pub fn run(board: &Board, mut setup: Setup) -> Result<(Outcome, Ending), &'stati
 
 impl System<'_> {
     fn run(&mut self) -> Result<std::convert::Infallible, Stop> {
-        // An `ecall` may be for the program's own handler, so it stops the run too.
-        let as_kind: fn(Kind) -> Kind = match self.code.isa.has_machine_mode {
-            true => |kind| if kind == Kind::SystemCall { Kind::Trap } else { kind },
-            false => |kind| kind,
-        };
-        let threaded = self.hart.timed(&self.meter, as_kind);
+        let threaded = self.hart.timed::<true>(&self.meter);
         let follows_history = self.meter.follows_history();
         let mut target = self.board.entry;
         loop {
