@@ -434,7 +434,9 @@ def test_a_program_that_an_analysis_saved_gives_the_analysis_figures(tmp_path):
     options = autoise.Options(function="mix")
     (found,) = autoise.analyze(ROOT / "examples/mix.c", options).runs
     (tmp_path / "saved").write_bytes(found.program.write()[2])
-    run = simulate(tmp_path / "saved", saved(tmp_path, found.instruction_set()), function="mix")
+    ises = saved(tmp_path, found.instruction_set())
+    assert "as 'autoise.measured'" in refusal(tmp_path / "saved", ises, function="absent")
+    run = simulate(tmp_path / "saved", ises, function="autoise.measured")
     for key in ("measured_cycles", "measured_retired", "stdout", "exit_code"):
         assert getattr(run, key) == getattr(found, key)
     assert [use.uses for use in run.instructions] == [use.uses for use in found.instructions] != []

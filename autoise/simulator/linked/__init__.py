@@ -44,7 +44,7 @@ def run_executable(
     if entries[1:]:
         named = and_list(f"'{label.name}' at {label.address:#x}" for label in entries)
         notes.append(f"'{function}' has several symbols, and all are measured: {named}")
-    if [label.name for label in entries] == [ir.MEASURED]:
+    if [label.name for label in entries] == [ir.MEASURED] != [function]:
         notes.append(f"'{function}' is taken to be the function that it was analysed for")
     board = board_for(executable, options.argv, [label.address for label in entries])
     bus = accelerator_address(0), accelerator_address(len(on_the_bus(instructions)))

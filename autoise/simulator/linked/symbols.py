@@ -58,7 +58,7 @@ class CodeSymbols:
             if pattern.match(label.name) and ".cold" not in label.name.removeprefix(qualified)
             if not file or label.file == file.rpartition("/")[2]
         }
-        # In a program that an analysis saved, only the debug information still has the name.
+        # In a program that an analysis saved, at most the debug information has the name.
         renamed = self.executable.label(MEASURED)
         if not found and renamed and os.fsencode(f"{name}\0") in self.executable.elf:
             return [renamed]
@@ -71,6 +71,8 @@ class CodeSymbols:
             return f"it has no symbols, so '{function}' cannot be found; do not strip it"
         if label := self.executable.label(function):
             return f"'{function}', at {label.address:#x}, is not a function"
+        if self.executable.label(MEASURED):
+            return f"it has no function '{function}'; an analysis saves its own as '{MEASURED}'"
         hint = suggestion(function, (label.name for label in self._all))
         return f"it has no function '{function}' ({IF_INLINED}){hint}"
 

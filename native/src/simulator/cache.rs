@@ -31,7 +31,7 @@ impl Cache {
     }
 
     /// Brings in the line at `address`. Returns the cycles that this adds.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, address: u32) -> u32 {
         let Geometry { line, ways, miss, .. } = self.geometry;
         let line = address >> line.trailing_zeros();
