@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from autoise import ir
 from autoise.errors import AutoiseError
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
@@ -69,6 +70,7 @@ class CostModel:
         before = code.graph.arithmetic_cycles
         # The weights may also hold a charge for size.
         blocks = [graph.code[site.outputs[0]].block for site in selection.sites]
+        blocks += [node.block for node in graph.code.values() if isinstance(node, ir.Custom)]
         weighed = sum(graph.weights[block] for block in blocks)
         in_time = sum(block.weight for block in blocks) / weighed if weighed else 1
         saved = in_time * sum(selection.savings) / COST_PER_CYCLE

@@ -24,13 +24,12 @@ static uint32_t rotated(uint32_t x, int by)
 
 uint32_t digest(const uint32_t message[WORDS], const uint32_t key[WORDS])
 {
-    uint32_t words[2 * WORDS], result = 0;
-    multiply(words, message, key);
-    for (int i = 0; i < 2 * WORDS; i++) {
-        uint32_t a = words[i], b = words[(i + 3) % 16], c = words[(i + 7) % 16];
+    uint32_t product[2 * WORDS], result = 0;
+    multiply(product, message, key);
+    for (int i = 0; i < WORDS; i++) {
+        uint32_t a = product[i], b = product[WORDS + i], c = message[i];
         uint32_t majority = (a & b) | (c & (a | b));
-        words[i] = (rotated(a, 5) ^ rotated(b, 11) ^ rotated(c, 23)) + majority;
-        result += words[i];
+        result += (rotated(a, 5) ^ rotated(b, 11) ^ rotated(c, 23)) ^ majority;
     }
     return result;
 }
