@@ -32,13 +32,15 @@ class Workspace(tempfile.TemporaryDirectory):
         library = libc.runtime(riscv)[0].parent
         (self.folder / "cache").mkdir()
         (self.folder / "cache" / library.relative_to(cache.home())).symlink_to(library)
+        self.env = os.environ | {"AUTOISE_CACHE": str(self.folder / "cache")}
         return self
 
     def run(self, *arguments):
-        env = os.environ | {"AUTOISE_CACHE": str(self.folder / "cache")}
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
         start = time.monotonic()
-        with subprocess.Popen([AUTOISE, *arguments], cwd=self.folder, env=env, **quiet) as process:
+        with subprocess.Popen(
+            [AUTOISE, *arguments], cwd=self.folder, env=self.env, **quiet
+        ) as process:
             said = process.stderr.read()
             _, status, usage = os.wait4(process.pid, 0)
         if status:

@@ -145,7 +145,10 @@ class FormMaker:
 
     def _offers(self, weighed: ir.Module) -> list[Offer]:
         prices, counts = self._matcher.prices, sorted({m.ports.inputs for m in self._loops})
-        conversions = Conversions(hot_loops(weighed, prices), counts)
+        loops = (
+            hot for hot in hot_loops(weighed, prices) if not hot.loop.function.may_be_called_unseen
+        )
+        conversions = Conversions([*loops], counts)
         return best_offers(o for member in self._loops for o in conversions.offers(member, prices))
 
     def _weighed(self, module: ir.Module, guesses: Guesses = USUAL) -> ir.Module:

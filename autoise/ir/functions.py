@@ -1,5 +1,6 @@
 """Functions, variables and modules. A pass makes new ones, and shares those it does not change."""
 
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,6 +16,11 @@ from autoise.ir.values import VOID, GlobalAddress, Parameter, Type
 MEASURED = "autoise.measured"
 """What the measured function is called in every build, lest its name clash with libc's."""
 
+_LIBRARY_CALL = re.compile(
+    r"_[_U]\w+|mem\w+|b(cmp|zero)|strn?(len|cmp|cpy)|(a?(sin|cos|tan)h?|atan2|sincos|sqrt|cbrt|pow"
+    r"|(exp|log)(2|10)?|floor|ceil|trunc|l*r(int|ound)|roundeven|nearbyint|f(mod|ma|min\w*|max\w*)"
+    r"|ldexp|frexp|modf|copysign)[fl]?"
+)
 _reading = threading.Lock()
 
 
@@ -64,6 +70,11 @@ class Function:
     def size(self) -> int:
         """Roughly, in instructions."""
         return self.body.size if isinstance(self.body, Definition) else len(self.nodes)
+
+    @property
+    def may_be_called_unseen(self) -> bool:
+        """Whether the back end may call it where the IR has no call, as it does `memcpy`."""
+        return bool(_LIBRARY_CALL.fullmatch(self.name)) and not self.is_local
 
     @property
     def has_run(self) -> bool:

@@ -182,10 +182,13 @@ def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode])
 
 
 def _without_idle_lanes(codes: list[LoweredCode]) -> list[LoweredCode]:
-    """Large code with lanes must leave instructions more to gain than other code does."""
+    """Large code with lanes must be faster than other code, or leave instructions more to gain."""
     others = [code for code in codes if code.original.recipe != recipes.LANES]
     most = _FLOOR_OF_LANES * min((code.floor for code in others), default=math.inf)
-    return [c for c in codes if c in others or c.original.size <= _SMALL or c.floor < most]
+    fastest = min(codes, key=lambda code: code.build.cycles)
+    return [
+        c for c in codes if c in (*others, fastest) or c.original.size <= _SMALL or c.floor < most
+    ]
 
 
 def _contenders(harness: Harness, builds: list[Build], cost_model: CostModel) -> list[Build]:

@@ -36,8 +36,7 @@ class Planner:
         self._functions = [
             FunctionLayout(code, lowered)
             for lowered in code.graph.functions
-            # The back end may call another, such as the program's own memcpy, where we see no call.
-            if lowered.source.is_local or lowered.source.name in (ir.MEASURED, "main")
+            if not lowered.source.may_be_called_unseen
             if not any(map(ends_in_a_call, lowered.function.blocks))
         ]
 

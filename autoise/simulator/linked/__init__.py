@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from autoise import _native, ir
 from autoise.errors import AutoiseError
 from autoise.markup.text import and_list, printable
-from autoise.model.bindings import bus_addresses, in_registers, on_the_bus
+from autoise.model.bindings import bus_addresses, in_registers
 from autoise.model.core import Core
 from autoise.model.executable import Executable, SymbolProfile
 from autoise.model.instruction import ACCELERATOR_ADDRESSES, Instruction
