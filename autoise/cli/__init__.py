@@ -1,11 +1,14 @@
 """The `autoise` command's start and end. It imports little, so that Ctrl-C is soon handled."""
 
+import gc
 import os
 import signal
 import sys
 
 from autoise import signals
 from autoise.errors import AutoiseError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 
 
 def main() -> None:
@@ -30,9 +33,12 @@ def main() -> None:
 def _run(arguments: list[str]) -> None:
     """A build calls the compiler for every file, so that goes the short way."""
     if arguments[:1] in (["cc"], ["c++"]) and arguments[1:] not in ([], ["-h"], ["--help"]):
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         from autoise.driver.main import drive
 
-        sys.exit(drive(arguments[1:], is_cxx=arguments[0] == "c++"))
+        status = drive(arguments[1:], is_cxx=arguments[0] == "c++")
+        gc.freeze()  # Or the exit would collect them all.
+        sys.exit(status)
     from autoise.cli.commands import cli
 
     cli()

@@ -96,7 +96,11 @@ class FormMaker:
         gaining = [
             site for site in chosen if gains_by_lanes(site, rolled, form.matched, self._matcher)
         ]
-        form = form if gaining == chosen else self._with_lanes_at(rolled, sites, gaining)
+        form = (
+            form
+            if gaining == chosen or not any(m.uses for m in form.matched)
+            else self._with_lanes_at(rolled, sites, gaining)
+        )
         # Estimated weights cannot tell how seldom a loop's fallbacks run, which hides its gain.
         laned = {site.function for site in gaining}
         whole = (replace(m, share_saved=1) if m.function.name in laned else m for m in form.matched)

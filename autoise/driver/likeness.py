@@ -1,30 +1,47 @@
-"""A quick test, on kinds of operation alone, that spares most functions the search for a match."""
+"""A quick test, on kinds of operation and on constants, that spares most functions a search."""
 
 from collections.abc import Iterable
 from functools import cache
 
 from autoise import ir
-from autoise.llvm.parts import opcodes
+from autoise.ir.operations import WORD_MASK
+from autoise.llvm.outline import large_words, opcodes
 from autoise.model.instruction import Instruction
 
 # For some operations on words, those of the IR without which neither optimising nor lowering
 # usually makes one.
-_PRODUCTS = frozenset({"mul", "udiv", "sdiv", "urem", "srem", "umul", "smul"})
+_DIVISIONS = frozenset({"udiv", "sdiv", "urem", "srem"})
 _CHOICES = frozenset({"icmp", "switch", "select", "umin", "umax", "smin", "smax", "abs", "call"})
 _SOURCES = {
-    **dict.fromkeys(("mul", "mulhu", "mulhs"), _PRODUCTS),
+    **dict.fromkeys(("mul", "mulhu", "mulhs"), _DIVISIONS | {"mul", "umul", "smul"}),
     **dict.fromkeys(
         ("umin", "umax", "smin", "smax", "abs"), _CHOICES | {"uadd", "usub", "sadd", "ssub"}
     ),
     "lookup": frozenset({"load", "switch"}),
-    "popcount": frozenset({"ctpop", "lshr", "and"}),
 }
+# The optimiser makes these of loops and masks, but lowering does not.
+_ONCE_OPTIMISED = {"popcount": "ctpop", "clz": "ctlz", "ctz": "cttz", "bitreverse": "bitreverse"}
 
 
 def may_match(instruction: Instruction, functions: Iterable[ir.Function]) -> bool:
     """Whether they have, between them, what each of its telling operations is made from."""
     present = set[str]().union(*map(opcodes, functions))
     return all(not sources.isdisjoint(present) for sources in _needs(instruction))
+
+
+def may_match_as_it_is(instruction: Instruction, optimised: ir.Function) -> bool:
+    """The same for code that will not be optimised again, which has its constants folded."""
+    present, steps = opcodes(optimised), instruction.datapath.steps
+    if instruction.state or not may_match(instruction, [optimised]):
+        return bool(instruction.state)
+    if not present.issuperset(_ONCE_OPTIMISED[op] for op, _ in steps if op in _ONCE_OPTIMISED):
+        return False
+    factors = {arg for op, args in steps if op == "mul" for arg in args if isinstance(arg, int)}
+    # A narrow or an even one may be another in the code, and a division brings its own.
+    telling = {
+        factor for factor in factors if factor & 1 and 1 << 16 < factor < WORD_MASK >> 16 << 16
+    }
+    return not telling or bool(present & _DIVISIONS) or telling <= large_words(optimised)
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autoise import ir
-from autoise.driver.likeness import may_match
+from autoise.driver.likeness import may_match_as_it_is
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import Instruction
@@ -26,6 +26,9 @@ from autoise.stages.proposers import Proposal
 from autoise.state.moves import moves_of
 
 Variables = Mapping[str, ir.Variable]
+
+# In IR instructions. Normal forms take longer than all of LLVM does.
+_LARGE = 300
 
 
 class InstructionAt(NamedTuple):
@@ -57,7 +60,9 @@ class SetMatcher:
         self._moves = [member for member in self._issued if moves_of(member)]
 
     def matched(self, function: ir.Function, variables: Variables) -> Matched:
-        likely = [m for m in self._issued if m not in self._moves and may_match(m, [function])]
+        likely = [
+            m for m in self._issued if m not in self._moves and may_match_as_it_is(m, function)
+        ]
         if function.is_optnone or not likely:
             return Matched(function, function, variables)
         if uses_state := any(member.state for member in likely):
@@ -84,7 +89,7 @@ class SetMatcher:
             return
         plain = Graph([lowered], self.prices)
         before = plain.fixed_cycles + plain.arithmetic_cycles
-        ways = proposers.matching(instructions)
+        ways = proposers.matching(instructions, is_hasty=function.size > _LARGE)
         graphs = [plain]
         if ways[0].wants_loops and (flat := _with_loops_flat(function, variables, instructions)):
             graphs.append(Graph([flat], self.prices))

@@ -26,6 +26,8 @@ _LEAST_SIZE = 250
 # Of the modelled time of a function that the set does not name.
 _WORTH_THE_SIZE = 0.15
 _MAX_SIZE = 30_000
+# An instruction of so few steps seldom spans iterations or calls.
+_SHORT = 5
 
 
 class Part(NamedTuple):
@@ -45,6 +47,7 @@ class Recompiler:
     ) -> None:
         self._saved, self._matcher = saved, matcher
         self._machine, self._place = machine, place
+        self._long = [m for m in saved.instructions if m.state or len(m.datapath.steps) > _SHORT]
         self._named = {finding.function: finding for finding in saved.found_in}
 
     def parts_of(self, written: ir.Module, for_size: bool) -> list[Part]:
@@ -70,7 +73,8 @@ class Recompiler:
                 continue
             code = whole.with_callees(name)
             size = sum(function.size for function in code)
-            is_likely = any(may_match(member, code) for member in self._saved.instructions)
+            sought = self._saved.instructions if name in self._named else self._long
+            is_likely = any(may_match(member, code) for member in sought)
             if is_likely and whole.can_be_apart(name):
                 if name in self._named:
                     chosen.append(name)

@@ -13,6 +13,7 @@ import networkx as nx
 from autoise import ir
 from autoise.llvm import syntax
 from autoise.llvm.library import after_pass
+from autoise.llvm.outline import text_of
 from autoise.llvm.reader import read
 from autoise.llvm.syntax import NAME
 from autoise.llvm.writer import write
@@ -80,26 +81,11 @@ class Symbol(NamedTuple):
         return self._replace(rest=_FIRST_ATTRIBUTES.sub(f" {attributes}", self.rest, count=1))
 
 
-def opcodes(function: ir.Function) -> set[str]:
-    """Its instructions' and its intrinsics', without reading its blocks if no pass has."""
-    if isinstance(function.body, ir.Definition):
-        return set(
-            re.findall(r"(?:^  (?:%\S+ = )?|@llvm\.)(\w+)", function.body.text, re.MULTILINE)
-        )
-    ops = {"icmp" if n.op in ir.COMPARISONS else n.op.partition(".")[0] for n in function.nodes}
-    return ops | {type(node).__name__.lower() for node in function.nodes}
-
-
-def is_replaceable(function: ir.Function) -> bool:
-    """Whether the linker may take another file's in its place."""
-    return bool(re.match(r"define (weak|linkonce)", function.spelling))
-
-
 def with_volatile_assembly(module: ir.Module, names: Iterable[str]) -> ir.Module:
     """In these functions, no inline assembly can be moved past any other."""
     module = read(text := write(module))
     for name in names:
-        old = _text_of(module.functions[name])
+        old = text_of(module.functions[name])
         text = text.replace(old, re.sub(r'(?m)^([^"\n]* asm )(?=")', r"\1sideeffect ", old))
     return read(text)
 
@@ -120,7 +106,7 @@ class Divisible:
         for name, symbol in self._symbols.items():
             is_function = name in module.functions
             text = (
-                _text_of(module.functions[name]).partition("\n")[2] if is_function else symbol.rest
+                text_of(module.functions[name]).partition("\n")[2] if is_function else symbol.rest
             )
             for other, call in re.findall(rf"@({NAME})(\(?)", text):
                 self._taken.update([syntax.text_of_string(other)] * (not call))
@@ -136,7 +122,7 @@ class Divisible:
         return [self.module.functions[other] for other in reached if other in self.module.functions]
 
     def has_loop(self, name: str) -> bool:
-        return any("!llvm.loop" in _text_of(function) for function in self.with_callees(name))
+        return any("!llvm.loop" in text_of(function) for function in self.with_callees(name))
 
     def can_be_apart(self, name: str) -> bool:
         symbol, callees = self._symbols[name], self.with_callees(name)
@@ -254,11 +240,6 @@ def with_linkage_of(original: ir.Module, module: ir.Module) -> ir.Module:
         return symbol._replace(linkage=old.linkage) if old and is_changed and is_defined else symbol
 
     return read(after_pass(_with_symbols(module, changed), "global_dead_code_eliminate"))
-
-
-def _text_of(function: ir.Function) -> str:
-    assert isinstance(function.body, ir.Definition), "no pass has run since it was read"
-    return function.body.text
 
 
 def _symbol(line: re.Match[str]) -> Symbol:

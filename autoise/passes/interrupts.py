@@ -6,7 +6,8 @@ import networkx as nx
 
 from autoise import ir
 from autoise.ir import build
-from autoise.llvm.parts import is_replaceable, with_volatile_assembly
+from autoise.llvm.outline import is_replaceable
+from autoise.llvm.parts import with_volatile_assembly
 from autoise.model.core import Core
 from autoise.model.instruction import Instruction
 from autoise.passes.legalize import legalize

@@ -89,8 +89,11 @@ def searching_with_state(limits: Limits) -> Proposer:
     return Proposer(propose, uses_state=True, wants_loops=_has_a_budget(limits))
 
 
-def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
-    """Wherever the same operations appear: without the stateful ones, and then with them."""
+def matching(instructions: Sequence[Instruction], is_hasty: bool = False) -> list[Proposer]:
+    """Wherever the same operations appear: without the stateful ones, and then with them.
+
+    In haste, only those that match nowhere as they are get sought in normal forms too.
+    """
     stateless = [instruction for instruction in instructions if not instruction.state]
 
     def matched(graph: Graph, placement: Placement | None = None) -> Proposal:
@@ -116,7 +119,13 @@ def matching(instructions: Sequence[Instruction]) -> list[Proposer]:
         """Rewritten code is built only if it promises more than the code as it is."""
         yield from (exact := list(propose(space.graph)))
         most = max((sum(proposal.select().savings) for proposal in exact), default=0)
-        reshaped = propose(space.graph.in_shape_of(sought))
+        if is_hasty:
+            found = (
+                zip(own.select().instructions, own.select().savings, strict=True) for own in exact
+            )
+            used = {member.name for pairs in found for member, saving in pairs if saving}
+            sought = [member for member in sought if member.name not in used]
+        reshaped = propose(space.graph.in_shape_of(sought)) if sought else iter(())
         yield from (proposal for proposal in reshaped if sum(proposal.select().savings) > most)
 
     is_long = any(len(member.datapath.steps) >= _LEAST_STEPS_OF_A_LOOP for member in instructions)
