@@ -16,6 +16,8 @@ from autoise.targets.target import Target
 
 # GNU's tools lack the section of the first, and before 2.41 the relocations of the second.
 _FOR_GNU_TOOLS = ("-fno-addrsig", "-mllvm", "-riscv-uleb128-reloc=false")
+# Before 2.41 it cannot assemble the address ranges of DWARF 5, and in DWARF 4 a file has one name.
+_FOR_GNU_AS = ("-fdebug-default-version=4", "-fno-dwarf-directory-asm")
 # Each step is given all the flags, and a project's warnings may be GCC's.
 _TOLERANT = (
     "-Qunused-arguments",
@@ -65,6 +67,8 @@ class Toolchain:
     def clang(self, *arguments: str | Path, language: str = "c") -> bytes:
         """With all the user's flags for the compiler."""
         flags = (*self.machine_flags, *_FOR_GNU_TOOLS, *_TOLERANT, *self._line.flags)
+        if self._line.stage == "-S":
+            flags = (*_FOR_GNU_AS, *flags)
         return run([zig.HOME / "zig", "clang", *flags, *self._headers(language), *arguments])
 
     def compiled(self, source: Input, *flags: str) -> bytes:

@@ -80,8 +80,8 @@ def _key(nest: LoopNest, loop: Loop) -> LoopKey:
 
 
 def _trips(nest: LoopNest, loop: Loop, guesses: Guesses) -> float:
-    is_search = len(nest.exit_tests(loop)) > 1
-    if not is_search and (fixed := fixed_trips(loop)) > 0:
+    is_search = len(tests := nest.exit_tests(loop)) > 1
+    if len(tests) == 1 and (fixed := fixed_trips(loop, tests[0])) > 0:
         return min(fixed, _MAX_WEIGHT)
     is_brief = is_search and loop.parent and guesses.has_brief_searches
     usual = 1 if is_brief else _OUTER_TRIPS if loop.children else _INNER_TRIPS

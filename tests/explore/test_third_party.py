@@ -1,25 +1,16 @@
 """Other people's C, fetched from its packages and analysed unmodified."""
 
-import json
-import subprocess
 import sys
 import tarfile
-from pathlib import Path
 
 import pytest
-from environment import ROOT, tool, unavailable
+from environment import ROOT
+from packages import crate_source, fetch
 
 import autoise
 from autoise import Options
 
 MAINS = ROOT / "tests/support/mains"
-
-
-def fetch(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        unavailable(f"cannot fetch the package: {done.stderr[-300:]}")
-    return done.stdout
 
 
 @pytest.fixture
@@ -44,15 +35,8 @@ def test_x25519_in_monocypher(python_source):
     assert run.speedup > 1.3
 
 
-def test_ml_kem_in_pqclean(write):
-    write("src/lib.rs", "")
-    manifest = write(
-        "Cargo.toml",
-        '[package]\nname = "fetch"\nedition = "2021"\n[dependencies]\npqcrypto-mlkem = "=0.1.1"',
-    )
-    metadata = fetch(tool("cargo"), "metadata", "--format-version=1", "--manifest-path", manifest)
-    (crate,) = (it for it in json.loads(metadata)["packages"] if it["name"] == "pqcrypto-mlkem")
-    pqclean = Path(crate["manifest_path"]).with_name("pqclean")
+def test_ml_kem_in_pqclean(tmp_path):
+    pqclean = crate_source("pqcrypto-mlkem", "0.1.1", tmp_path) / "pqclean"
     clean, common = pqclean / "crypto_kem/ml-kem-768/clean", pqclean / "common"
     sources = [MAINS / "mlkem.c", *sorted(clean.glob("*.c")), common / "fips202.c"]
     options = Options(

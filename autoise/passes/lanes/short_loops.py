@@ -29,10 +29,10 @@ def _marked(function: ir.Function) -> ir.Function:
     return editor.finished()
 
 
-def fixed_trips(loop: Loop) -> int:
-    """0 unless its latch counts them."""
+def fixed_trips(loop: Loop, test: ir.Node | None = None) -> int:
+    """0 unless the test at its end counts them. By default that is its latch's."""
     is_plain = len(loop.latches) == 1 and all(len(phi.args) == 2 for phi in loop.phis)
-    bound = Streams(loop).bound(loop.latches[0].terminator) if is_plain else None
+    bound = Streams(loop).bound(test or loop.latches[0].terminator) if is_plain else None
     if not bound or (distance := bound.limit - bound.counter).terms:
         return 0
     return -(-distance.offset // bound.counter.stride) + 1 + (bound.predicate[1:] in ("le", "ge"))
