@@ -21,6 +21,18 @@ _SOURCES = {
 }
 # The optimiser makes these of loops and masks, but lowering does not.
 _ONCE_OPTIMISED = {"popcount": "ctpop", "clz": "ctlz", "ctz": "cttz", "bitreverse": "bitreverse"}
+_SHORT = 5
+
+
+def is_long(instruction: Instruction) -> bool:
+    """A short one seldom spans iterations or calls, and saves little where it is in disguise."""
+    return bool(instruction.state) or len(instruction.datapath.steps) > _SHORT
+
+
+def has_enough_for(instruction: Instruction, optimised: ir.Function) -> bool:
+    """Whether it has about as many XORs, which normal forms only reorder."""
+    wanted = sum(op == "xor" for op, _ in instruction.datapath.steps)
+    return wanted <= 2 * sum(node.op == "xor" for node in optimised.nodes) + 1
 
 
 def may_match(instruction: Instruction, functions: Iterable[ir.Function]) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autoise import ir
-from autoise.driver.likeness import may_match_as_it_is
+from autoise.driver.likeness import has_enough_for, is_long, may_match_as_it_is
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE
-from autoise.model.instruction import Instruction
+from autoise.model.instruction import Instruction, InstructionSet
 from autoise.model.prices import Prices
 from autoise.passes.apply import apply
 from autoise.passes.counted_loops import counted_loops
@@ -28,7 +28,7 @@ from autoise.state.moves import moves_of
 Variables = Mapping[str, ir.Variable]
 
 # In IR instructions. Normal forms take longer than all of LLVM does.
-_LARGE = 300
+_SMALL, _LARGE = 40, 300
 
 
 class InstructionAt(NamedTuple):
@@ -54,9 +54,10 @@ class Matched:
 class SetMatcher:
     """For a set's instructions that are no loops over arrays."""
 
-    def __init__(self, instructions: Sequence[Instruction], core: Core) -> None:
-        self.instructions, self.core, self.prices = instructions, core, Prices.in_cycles(core)
-        self._issued = [member for member in instructions if not member.repetition]
+    def __init__(self, saved: InstructionSet, core: Core) -> None:
+        self.instructions, self.core, self.prices = saved.instructions, core, Prices.in_cycles(core)
+        self._named = {finding.function for finding in saved.found_in}
+        self._issued = [member for member in saved.instructions if not member.repetition]
         self._moves = [member for member in self._issued if moves_of(member)]
 
     def matched(self, function: ir.Function, variables: Variables) -> Matched:
@@ -89,7 +90,7 @@ class SetMatcher:
             return
         plain = Graph([lowered], self.prices)
         before = plain.fixed_cycles + plain.arithmetic_cycles
-        ways = proposers.matching(instructions, is_hasty=function.size > _LARGE)
+        ways = proposers.matching(instructions, self._in_haste(function, instructions))
         graphs = [plain]
         if ways[0].wants_loops and (flat := _with_loops_flat(function, variables, instructions)):
             graphs.append(Graph([flat], self.prices))
@@ -100,6 +101,16 @@ class SetMatcher:
                 proposal = replace(draft, is_refined=True) if draft.loops_not_held() else draft
                 if not proposal.loops_not_held():
                     yield proposal, total - sum(proposal.select().savings) / COST_PER_CYCLE, before
+
+    def _in_haste(
+        self, function: ir.Function, instructions: Sequence[Instruction]
+    ) -> Sequence[Instruction] | None:
+        """What is worth the time of normal forms in it. None if there is no hurry."""
+        if function.name in self._named:
+            return instructions if function.size > _LARGE else None
+        if function.size <= _SMALL:
+            return None
+        return [m for m in instructions if is_long(m) and has_enough_for(m, function)]
 
 
 def _with_loops_flat(

@@ -8,7 +8,7 @@ import networkx as nx
 
 from autoise import ir
 from autoise.driver.forms import Form, FormMaker
-from autoise.driver.likeness import may_match
+from autoise.driver.likeness import is_long, may_match
 from autoise.driver.matching import Matched, SetMatcher
 from autoise.llvm import clang, parts, recipes
 from autoise.llvm.recipes import Recipe
@@ -26,8 +26,6 @@ _LEAST_SIZE = 250
 # Of the modelled time of a function that the set does not name.
 _WORTH_THE_SIZE = 0.15
 _MAX_SIZE = 30_000
-# An instruction of so few steps seldom spans iterations or calls.
-_SHORT = 5
 
 
 class Part(NamedTuple):
@@ -47,7 +45,7 @@ class Recompiler:
     ) -> None:
         self._saved, self._matcher = saved, matcher
         self._machine, self._place = machine, place
-        self._long = [m for m in saved.instructions if m.state or len(m.datapath.steps) > _SHORT]
+        self._long = [*filter(is_long, saved.instructions)]
         self._named = {finding.function: finding for finding in saved.found_in}
 
     def parts_of(self, written: ir.Module, for_size: bool) -> list[Part]:

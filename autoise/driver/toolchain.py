@@ -24,6 +24,8 @@ _TOLERANT = (
     "-Wno-unknown-warning-option",
     "-Wno-ignored-optimization-argument",
 )
+# As with GNU ld, a version script may name symbols that are not there.
+_DYNAMIC = ("-dynamic", "-Wl,--undefined-version")
 _IN_THE_C_LIBRARY = re.compile(r"-l(c|m|gcc(_eh)?|pthread|rt|dl|util|atomic|crypt|resolv)")
 _SAME_FOR_LLD = re.compile(r"-([lLTu].*|[sezr]|--entry=.*|pie)|[^-].*")
 
@@ -86,7 +88,7 @@ class Toolchain:
             machine = ("-target", target.LIBC_TARGET, f"-mcpu={target.LIBC_CPU}")
             command = ["c++" if line.is_cxx else "cc", *machine, "-O2", "-g", "-w"]
             env = {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder}
-            run([zig.HOME / "zig", *command, *["-dynamic"] * is_shared, *words, "-o", output], env)
+            run([zig.HOME / "zig", *command, *_DYNAMIC * is_shared, *words, "-o", output], env)
         else:
             run([zig.HOME / "zig", "ld.lld", "-o", output, *self._for_lld(words)])
 

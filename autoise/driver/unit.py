@@ -41,7 +41,7 @@ class TranslationUnit:
         self._source, self._line, self._tools, self._saved = source, line, tools, saved
         self._core = core = core_with(saved, core)
         self._level = "0" if (level := line.last("-O")) is None else level
-        self._matcher = SetMatcher(saved.instructions, core)
+        self._matcher = SetMatcher(saved, core)
         self.back_end_flags: tuple[str, ...] = ("-w",)
         """For the last step, once it is rewritten. The first has shown the warnings."""
 

@@ -17,4 +17,4 @@ Message = Annotated[str, AfterValidator(legible)]
 class Record(BaseModel):
     """An immutable model that refuses unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")

@@ -1,6 +1,6 @@
 """The ways to propose instructions for a graph: by searching, or by matching a given set."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -89,10 +89,12 @@ def searching_with_state(limits: Limits) -> Proposer:
     return Proposer(propose, uses_state=True, wants_loops=_has_a_budget(limits))
 
 
-def matching(instructions: Sequence[Instruction], is_hasty: bool = False) -> list[Proposer]:
+def matching(
+    instructions: Sequence[Instruction], in_haste: Collection[Instruction] | None = None
+) -> list[Proposer]:
     """Wherever the same operations appear: without the stateful ones, and then with them.
 
-    In haste, only those that match nowhere as they are get sought in normal forms too.
+    Given `in_haste`, only those of them that match nowhere as they are get sought in normal forms.
     """
     stateless = [instruction for instruction in instructions if not instruction.state]
 
@@ -119,12 +121,12 @@ def matching(instructions: Sequence[Instruction], is_hasty: bool = False) -> lis
         """Rewritten code is built only if it promises more than the code as it is."""
         yield from (exact := list(propose(space.graph)))
         most = max((sum(proposal.select().savings) for proposal in exact), default=0)
-        if is_hasty:
+        if in_haste is not None:
             found = (
                 zip(own.select().instructions, own.select().savings, strict=True) for own in exact
             )
             used = {member.name for pairs in found for member, saving in pairs if saving}
-            sought = [member for member in sought if member.name not in used]
+            sought = [member for member in sought if member in in_haste and member.name not in used]
         reshaped = propose(space.graph.in_shape_of(sought)) if sought else iter(())
         yield from (proposal for proposal in reshaped if sum(proposal.select().savings) > most)
 
