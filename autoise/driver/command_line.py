@@ -38,7 +38,7 @@ _LEFT_OUT = re.compile(
     r"|allow-store-data-races|toplevel-reorder|shrink-wrap.*|if-conversion2?|dump-.*|opt-info.*)"
     r"|-m(isa-spec=.*|branch-cost=.*|preferred-stack-boundary=4|align-data=.*|fdiv|div"
     r"|(no-)?(explicit-relocs|shorten-memrefs|csr-check|riscv-attribute|memcpy))|--param(=.*)?"
-    r"|-pipe"
+    r"|-pipe|-Wa(,-a[cdghlmns]*(=[^,]*)?)+"
 )
 
 

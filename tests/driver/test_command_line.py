@@ -25,6 +25,7 @@ def test_a_language_comes_from_the_suffix_unless_it_is_given():
 def test_what_only_tunes_gcc_is_left_out():
     line = parsed("-flto=auto -fno-tree-pre --param a=1 -misa-spec=2.2 -fno-tree-vectorize a.c")
     assert line.flags == ["-fno-tree-vectorize"]
+    assert parsed("-Wa,-a,-ad,-alms=a.lst -Wa,-I,inc a.c").flags == ["-Wa,-I,inc"]
 
 
 @pytest.mark.parametrize("words", ["-E a.c", "-MM a.c", "--version", "-print-prog-name=ld", "-v"])
