@@ -1,8 +1,9 @@
 """The code that each recipe gives without a profile, with a set applied to it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from itertools import chain, product, starmap
 from typing import NamedTuple
 
 from autoise import ir
@@ -11,15 +12,16 @@ from autoise.driver.rates import gains_by_lanes
 from autoise.llvm import recipes
 from autoise.llvm.recipes import Recipe
 from autoise.llvm.transforms import with_closed_loops, with_edge_blocks
-from autoise.model.instruction import loops_among
+from autoise.model.instruction import Finding, loops_among
 from autoise.passes import lanes
 from autoise.passes.lanes import LaneSite
-from autoise.passes.lanes.loops import MAX_UNROLLING
+from autoise.passes.lanes.loops import MAX_UNROLLING, part_label
 from autoise.passes.legalize import legalize
 from autoise.passes.static_weights import (
     USUAL,
     Guesses,
     LoopKey,
+    headers_by_source,
     mean_trips,
     with_estimated_weights,
 )
@@ -51,11 +53,11 @@ class FormMaker:
         matcher: SetMatcher,
         optimised: Callable[[Recipe, ir.Module], ir.Module],
         source: ir.Module,
-        trips: Mapping[str, Sequence[float]],
+        found: Sequence[Finding],
     ) -> None:
-        """`trips` has those of some functions' loops, from when the set was found."""
+        """`found` has what is known of some of its functions, from when the set was found."""
         self._matcher, self._optimised, self._source = matcher, optimised, source
-        self._loops, self._found_trips = loops_among(matcher.instructions), trips
+        self._loops, self._found = loops_among(matcher.instructions), found
         self._before_lanes = cache(self._with_loops_rolled)
 
     def made(self, name: str) -> Form:
@@ -93,8 +95,11 @@ class FormMaker:
         sites = _sites_of(rolled)
         chosen = [site for site in sites if site.has_lanes and recipe is recipes.LANES]
         form = self._with_lanes_at(rolled, sites, chosen)
+        named = {own.function for own in self._found}
         gaining = [
-            site for site in chosen if gains_by_lanes(site, rolled, form.matched, self._matcher)
+            site
+            for site in chosen
+            if gains_by_lanes(site, rolled, form.matched, self._matcher, site.function in named)
         ]
         form = (
             form
@@ -109,7 +114,7 @@ class FormMaker:
     def _with_lanes_at(
         self, rolled: ir.Module, sites: Sequence[LaneSite], chosen: Sequence[LaneSite]
     ) -> Form:
-        module = lanes.with_lanes(rolled, chosen, MAX_UNROLLING)
+        module = lanes.with_lanes(rolled, chosen, MAX_UNROLLING, self._unused(rolled))
         module = lanes.with_unrolling(module, [site for site in sites if site not in chosen])
         return self._applied(self._optimised(recipes.LANES, module))
 
@@ -123,7 +128,7 @@ class FormMaker:
         rolled = self._weighed(with_edge_blocks(self._before_lanes(source)))
 
         def with_lanes_at(sites: Sequence[LaneSite]) -> tuple[ir.Module, list[Offer]]:
-            laned = lanes.with_lanes(rolled, sites)
+            laned = lanes.with_lanes(rolled, sites, 1, self._unused(rolled))
             return self._with_offers(self._optimised(recipes.LANES_FOR_WHOLE_LOOPS, laned))
 
         sites = [site for site in _sites_of(rolled) if site.has_lanes]
@@ -163,10 +168,20 @@ class FormMaker:
     def _trips(self) -> dict[LoopKey, float]:
         """The set's, for the functions that still have as many loops."""
         found: dict[LoopKey, float] = {}
-        for name, means in ((name, means) for name, means in self._found_trips.items() if means):
+        for name, means in ((own.function, own.trips) for own in self._found if own.trips):
             loops = mean_trips(self._before_lanes(self._source).functions[name])
             found |= dict(zip(loops, means, strict=True)) if len(loops) == len(means) else {}
         return found
+
+    def _unused(self, rolled: ir.Module) -> dict[str, set[str]]:
+        """Likewise, the labels of the parts that it had no use for."""
+        unused = {}
+        for own in (own for own in self._found if own.unused_parts):
+            loops = headers_by_source(rolled.functions[own.function])
+            if len(loops) == len(own.unused_parts):
+                pairs = (product(*pair) for pair in zip(loops, own.unused_parts, strict=True))
+                unused[own.function] = set(starmap(part_label, chain(*pairs)))
+        return unused
 
     def _applied(self, module: ir.Module) -> Form:
         matched = [self._matcher.matched(f, module.variables) for f in module.functions.values()]

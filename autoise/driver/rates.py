@@ -13,27 +13,43 @@ from autoise.search.whole_loops import block_cycles
 
 
 def gains_by_lanes(
-    site: LaneSite, rolled: ir.Module, matched: Sequence[Matched], matcher: SetMatcher
+    site: LaneSite,
+    rolled: ir.Module,
+    matched: Sequence[Matched],
+    matcher: SetMatcher,
+    is_hot: bool,
 ) -> bool:
-    """`rolled` is the module without lanes, and `matched` has the functions with them."""
+    """`rolled` is the module without lanes, and `matched` has the functions with them.
+
+    Where it is known to be hot, they may stay for their fewer accesses alone.
+    """
     using = [found for found in matched if any(_is_at(site, use.origin) for use in found.uses)]
     function = rolled.functions[site.function]
-    if site.header is None or not using or not (lowered := lower(function, rolled.variables)):
+    if site.header is None or not (using or is_hot):
+        return bool(using) or is_hot
+    if not (lowered := lower(function, rolled.variables)):
         return bool(using)
     own = [block for block in function.blocks if block.label in site.blocks]
     plain = _rate(Graph([lowered], matcher.prices), own, matcher)
-    return any(rate < plain for found in using for rate in _rates(site, found, matcher))
+    laned = using or [
+        found for found in matched if found.uses and found.before.name == site.function
+    ]
+    return any(rate < plain for found in laned for rate in _rates(site, found, matcher))
 
 
 def _rates(site: LaneSite, found: Matched, matcher: SetMatcher) -> Iterable[float]:
-    """Of the blocks, or the innermost loops, in which its instructions are."""
+    """Of the blocks, or the innermost loops, in which its instructions or its words' loads are."""
     graph = Graph([LoweredFunction(found.function, found.before, found.variables)], matcher.prices)
     nest, before = LoopNest(found.before), found.before.labelled
     for block in found.function.blocks:
-        if any(isinstance(n, ir.Custom) and _is_at(site, n.origin) for n in block.nodes):
+        if any(_is_packed(node) and _is_at(site, node.origin) for node in block.nodes):
             loop = nest.innermost.get(before[block.label])
             blocks = nest.blocks_of(loop) if loop and not loop.children else [before[block.label]]
             yield _rate(graph, blocks, matcher)
+
+
+def _is_packed(node: ir.Node) -> bool:
+    return isinstance(node, ir.Custom) or (isinstance(node, ir.Load) and node.size == 4)
 
 
 def _rate(graph: Graph, blocks: list[ir.Block], matcher: SetMatcher) -> float:

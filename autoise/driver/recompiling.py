@@ -26,6 +26,7 @@ _LEAST_SIZE = 250
 # Of the modelled time of a function that the set does not name.
 _WORTH_THE_SIZE = 0.15
 _MAX_SIZE = 30_000
+_OF_NO_FUNCTION = {"function": "", "trips": (), "unused_parts": ()}
 
 
 class Part(NamedTuple):
@@ -60,7 +61,7 @@ class Recompiler:
                 if for_size
                 else self._named.get(name, usual)
             )
-            groups[way.model_copy(update={"function": "", "trips": ()})].append(name)
+            groups[way.model_copy(update=_OF_NO_FUNCTION)].append(name)
         return [part for way, names in groups.items() if (part := self._part(whole, names, way))]
 
     def _candidates(self, whole: parts.Divisible) -> list[str]:
@@ -88,9 +89,9 @@ class Recompiler:
 
     def _part(self, whole: parts.Divisible, names: list[str], way: Finding) -> Part | None:
         source = whole.part_with(names).mapped(with_origins)
-        trips = {name: self._named[name].trips for name in names if name in self._named}
+        found = [self._named[name] for name in names if name in self._named]
         try:
-            forms = FormMaker(self._matcher, self._optimised, source, trips)
+            forms = FormMaker(self._matcher, self._optimised, source, found)
             form = forms.made(way.recipe)
             if form.module.size > _MAX_SIZE or not (kept := self._gaining(form, names)):
                 return None

@@ -14,7 +14,7 @@ from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_of
 from autoise.hardware.standard import contained_in
 from autoise.llvm import clang, zig
-from autoise.llvm.recipes import BY_PROFILE
+from autoise.llvm.recipes import BY_PROFILE, LANES
 from autoise.model.bindings import described
 from autoise.model.core import Core, ExtendedCore
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
@@ -278,6 +278,7 @@ def _findings(
 ) -> tuple[Finding, ...]:
     measured = (program.function or "").rpartition(":")[2]
     is_by_profile = build.first_recipe or build.recipe in BY_PROFILE
+    has_lanes = LANES.name in details.recipe
     return tuple(
         Finding(
             function=measured if name == ir.MEASURED else name.partition(".")[0],
@@ -285,6 +286,7 @@ def _findings(
             second_pass=details.second_pass,
             tuning=build.job.scheduler.tuning,
             trips=baseline.lane_code.trips_in(name) if is_by_profile else (),
+            unused_parts=baseline.lane_code.unused_parts_in(name) if has_lanes else (),
         )
         for name in build.execution.functions_with_new_instructions
     )

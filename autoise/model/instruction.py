@@ -377,6 +377,8 @@ class Finding(Record):
     """The processor that LLVM scheduled it for."""
     trips: tuple[Annotated[float, Field(ge=0, le=1e12)], ...] = ()
     """The mean of each of its loops, in the source's order, if the recipe unrolled them by that."""
+    unused_parts: tuple[tuple[str, ...], ...] = ()
+    """For each of those loops, the versions of its lanes that never ran, and were left out."""
 
 
 class InstructionSet(Record):

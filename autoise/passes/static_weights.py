@@ -39,11 +39,12 @@ def with_estimated_weights(function: ir.Function, guesses: Guesses = USUAL) -> i
     entries: dict[Loop, float] = {}
     exits = {loop: len(nest.exit_tests(loop)) for loop in nest.loops}
     for block in function.dominance_order:
-        flow, loop = arriving[block], nest.innermost.get(block)
+        # Rounded, so that a loop's weight over that of its entry is exactly its trips.
+        flow, loop = float(max(1, round(arriving[block]))), nest.innermost.get(block)
         if loop and loop.header is block:
             entries[loop] = flow
             flow *= _trips(nest, loop, guesses)
-        block.weight = max(1, min(round(flow), _MAX_WEIGHT))
+        block.weight = min(round(flow), _MAX_WEIGHT)
         odds = _odds(function, block, guesses)
         staying = {to: share for to, share in odds.items() if not loop or to in loop.blocks}
         for target, share in odds.items():
@@ -72,6 +73,14 @@ def mean_trips(weighed: ir.Function) -> dict[LoopKey, float]:
         entries[key] += loop.header.weight - repeats
         trips[key] += loop.header.weight
     return {key: trips[key] / max(1, entries[key]) for key in sorted(trips)}
+
+
+def headers_by_source(function: ir.Function) -> list[list[str]]:
+    """The labels of the copies of each of the source's loops, in the order of `mean_trips`."""
+    nest, headers = LoopNest(function), defaultdict[LoopKey, list[str]](list)
+    for loop in nest.loops:
+        headers[_key(nest, loop)].append(loop.header.label)
+    return [headers[key] for key in sorted(headers)]
 
 
 def _key(nest: LoopNest, loop: Loop) -> LoopKey:

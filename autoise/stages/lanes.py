@@ -1,7 +1,9 @@
 """The builds of a program whose hot loops have lanes, or are unrolled as lanes would have them."""
 
+from collections import Counter
 from collections.abc import Collection
 from functools import cached_property, partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 from autoise import ir
@@ -11,8 +13,8 @@ from autoise.llvm.transforms import with_aligned_arrays, with_edge_blocks
 from autoise.parallel import parallel_map
 from autoise.passes import lanes
 from autoise.passes.lanes import LaneSite
-from autoise.passes.lanes.loops import MAX_UNROLLING
-from autoise.passes.static_weights import mean_trips
+from autoise.passes.lanes.loops import MAX_UNROLLING, part_label
+from autoise.passes.static_weights import headers_by_source, mean_trips
 from autoise.simulator import hot_spots
 from autoise.stages.builds import Build
 
@@ -60,6 +62,24 @@ class LaneCode:
             return None
         return self._weighed(lanes.with_lanes(self.rolled, sites))
 
+    @cached_property
+    def _unused(self) -> dict[str, set[str]]:
+        functions = self._trial.functions.values() if self._trial else ()
+        return {f.name: {block.label for block in f.blocks if not block.weight} for f in functions}
+
+    def unused_parts_in(self, name: str) -> tuple[tuple[str, ...], ...]:
+        """For each of that function's loops, the parts for alignments that did not occur."""
+        if not self.rolled or not self._trial or name not in self._unused:
+            return ()
+        blocks, found = self._trial.functions[name].blocks, []
+        for headers in headers_by_source(self.rolled.functions[name]):
+            runs = Counter[str]()
+            for start, block in product((part_label(header, "") for header in headers), blocks):
+                if block.label.startswith(start) and (part := block.label[len(start) :]).isalpha():
+                    runs[part] += block.weight
+            found.append(tuple(sorted(part for part, count in runs.items() if not count)))
+        return tuple(found) if any(found) else ()
+
     def trips_in(self, name: str) -> tuple[float, ...]:
         """The mean of each of that function's loops, while they are rolled."""
         if not (module := self.rolled) and self.before_lanes:
@@ -77,7 +97,7 @@ class LaneCode:
         """With lanes wherever they fit, and each loop still rolled, for an instruction to hold."""
         laned = [site for site in self.sites if site.has_lanes]
         return (
-            lanes.with_lanes(self.rolled, laned, 1, self._trial) if self.rolled and laned else None
+            lanes.with_lanes(self.rolled, laned, 1, self._unused) if self.rolled and laned else None
         )
 
     def with_lanes_at(self, chosen: Collection[LaneSite]) -> Build | None:
@@ -87,7 +107,7 @@ class LaneCode:
         if harness.like and recipe.name not in harness.like.recipes:
             return None
         module = lanes.with_lanes(
-            self.rolled, chosen, MAX_UNROLLING, self._trial if chosen else None
+            self.rolled, chosen, MAX_UNROLLING, self._unused if chosen else {}
         )
         module = lanes.with_unrolling(module, [site for site in self.sites if site not in chosen])
         optimised = harness.optimised_within_limits(recipe, module)

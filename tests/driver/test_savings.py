@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow
 KINDS = {
     "plain": ("benchmarks/kernels/xtea.c", {"ports": ["2/1"]}),
     "wide": ("benchmarks/kernels/biquad.c", {"ports": ["4/2"]}),
-    "packed": ("benchmarks/loops/brighten.c", {"ports": ["3/1"]}),
+    "packed": ("benchmarks/loops/downscale.c", {"ports": ["3/1"]}),
+    "packed, fixed trips": ("benchmarks/kernels/transpose8x8.c", {"ports": ["2/1"]}),
     "memory": ("benchmarks/loops/sparse_product.c", {"ports": ["3/1"], "allow": ["memory"]}),
     "loop": ("benchmarks/loops/correlation.c", {"ports": ["3/1"], "allow": ["loops"]}),
 }

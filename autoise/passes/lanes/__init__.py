@@ -5,7 +5,8 @@ loops and size them. docs/lanes.md has the method.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from types import MappingProxyType
 
 from autoise import ir
 from autoise.passes.lanes import loops
@@ -32,21 +33,19 @@ def with_lanes(
     module: ir.Module,
     sites: Collection[LaneSite] | None = None,
     max_unrolling: int = 1,
-    trial: ir.Module | None = None,
+    unused: Mapping[str, Collection[str]] = MappingProxyType({}),
 ) -> ir.Module:
     """At these sites, or at all that are worth it.
 
     A main loop does at most `max_unrolling` steps at a time. With 1, it is marked to stay rolled.
-    `trial` is an earlier result, weighed. Alignments that it never met are left to the original.
+    `unused` has each function's parts, by their labels, that are left to the original loop.
     """
     sites = [site for site in (sites_of(module) if sites is None else sites) if site.has_lanes]
     straight = (module.functions[site.function] for site in sites if site.header is None)
     module = module.changed(_merged(f, laned_blocks(f, sites)) for f in straight)
     for name, header in [*_headers(module, sites)]:
-        blocks = trial.functions[name].blocks if trial else []
-        unused = {block.label for block in blocks if not block.weight}
         if plan := best_plan(module.functions[name], header, module.variables):
-            module = module.changed([loops.laned(plan, max_unrolling, unused)])
+            module = module.changed([loops.laned(plan, max_unrolling, unused.get(name, ()))])
     return module
 
 

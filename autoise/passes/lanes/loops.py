@@ -40,6 +40,11 @@ def laned(plan: LanePlan, max_unrolling: int, unused: Collection[str]) -> ir.Fun
     return _LaneWriter(plan, max_unrolling, unused).written()
 
 
+def part_label(header: str, part: str) -> str:
+    """Of the `head`, or of a version: for each stream, `a` if aligned or `s` if shifted."""
+    return joined_label("lanes", header, "part", part)
+
+
 def has_long_runs(shape: LoopShape) -> bool:
     """Whether it hardly matters how the iterations are done that unrolling leaves over."""
     return shape.trips >= _ROUNDS_WORTH_A_ROLLED_REMAINDER * MAX_UNROLLING
@@ -177,7 +182,7 @@ class _LaneWriter(_Writer):
 
     def _begins(self, part: str) -> bool:
         """Unless it is unused. Its label is the same in each run of the pass."""
-        label = joined_label("lanes", self._shape.loop.header.label, "part", part)
+        label = part_label(self._shape.loop.header.label, part)
         self._flow.jump(self.copier.original if label in self._unused else label)
         if label not in self._unused:
             self._flow.start(label)

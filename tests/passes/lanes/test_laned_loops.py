@@ -319,9 +319,8 @@ def test_alignments_that_a_trial_never_met_are_left_to_the_original():
     module = module_of(dot(8))
     trial = lanes.with_lanes(module)
     visits = Run(trial.functions["f"], A, B, 40).visits
-    for block in trial.functions["f"].blocks:
-        block.weight = visits[block.label]
-    other = lanes.with_lanes(module, trial=trial).functions["f"]
+    unused = {block.label for block in trial.functions["f"].blocks if not visits[block.label]}
+    other = lanes.with_lanes(module, unused={"f": unused}).functions["f"]
     for a, b in product(range(4), repeat=2):
         assert word_share(compared(dot(8), other, A + a, B + b, 40).reads) == (a == b == 0)
 
