@@ -5,22 +5,9 @@ from functools import cache
 
 from autoise import ir
 from autoise.ir.operations import WORD_MASK
-from autoise.llvm.outline import large_words, opcodes
+from autoise.llvm.outline import DIVISIONS, ONCE_OPTIMISED, SOURCES, large_words, opcodes
 from autoise.model.instruction import Instruction
 
-# For some operations on words, those of the IR without which neither optimising nor lowering
-# usually makes one.
-_DIVISIONS = frozenset({"udiv", "sdiv", "urem", "srem"})
-_CHOICES = frozenset({"icmp", "switch", "select", "umin", "umax", "smin", "smax", "abs", "call"})
-_SOURCES = {
-    **dict.fromkeys(("mul", "mulhu", "mulhs"), _DIVISIONS | {"mul", "umul", "smul"}),
-    **dict.fromkeys(
-        ("umin", "umax", "smin", "smax", "abs"), _CHOICES | {"uadd", "usub", "sadd", "ssub"}
-    ),
-    "lookup": frozenset({"load", "switch"}),
-}
-# The optimiser makes these of loops and masks, but lowering does not.
-_ONCE_OPTIMISED = {"popcount": "ctpop", "clz": "ctlz", "ctz": "cttz", "bitreverse": "bitreverse"}
 _SHORT = 5
 
 
@@ -46,14 +33,14 @@ def may_match_as_it_is(instruction: Instruction, optimised: ir.Function) -> bool
     present, steps = opcodes(optimised), instruction.datapath.steps
     if instruction.state or not may_match(instruction, [optimised]):
         return bool(instruction.state)
-    if not present.issuperset(_ONCE_OPTIMISED[op] for op, _ in steps if op in _ONCE_OPTIMISED):
+    if not present.issuperset(ONCE_OPTIMISED[op] for op, _ in steps if op in ONCE_OPTIMISED):
         return False
     factors = {arg for op, args in steps if op == "mul" for arg in args if isinstance(arg, int)}
     # A narrow or an even one may be another in the code, and a division brings its own.
     telling = {
         factor for factor in factors if factor & 1 and 1 << 16 < factor < WORD_MASK >> 16 << 16
     }
-    return not telling or bool(present & _DIVISIONS) or telling <= large_words(optimised)
+    return not telling or bool(present & DIVISIONS) or telling <= large_words(optimised)
 
 
 @cache
@@ -64,6 +51,6 @@ def _needs(instruction: Instruction) -> set[frozenset[str]]:
     # A product with a constant may have been written as shifts, and an XOR with one is a NOT.
     of_variables = [op for op, args in steps if all(isinstance(arg, str) for arg in args)]
     needs = {
-        _SOURCES[op] for op, _ in steps if op in _SOURCES and (op != "mul" or op in of_variables)
+        SOURCES[op] for op, _ in steps if op in SOURCES and (op != "mul" or op in of_variables)
     }
     return needs | ({frozenset({"xor"})} if of_variables.count("xor") > 1 else set())

@@ -29,7 +29,7 @@ _MAX_SIZE = 30_000
 _OF_NO_FUNCTION = {"function": "", "trips": (), "unused_parts": ()}
 
 
-class Part(NamedTuple):
+class Recompiled(NamedTuple):
     """Functions that are ready for the back end."""
 
     module: ir.Module
@@ -49,7 +49,7 @@ class Recompiler:
         self._long = [*filter(is_long, saved.instructions)]
         self._named = {finding.function: finding for finding in saved.found_in}
 
-    def parts_of(self, written: ir.Module, for_size: bool) -> list[Part]:
+    def parts_of(self, written: ir.Module, for_size: bool) -> list[Recompiled]:
         """For size, nothing is unrolled or inlined, so only loop instructions need this."""
         if for_size and not loops_among(self._saved.instructions):
             return []
@@ -87,7 +87,7 @@ class Recompiler:
         ]
         return chosen + fitting
 
-    def _part(self, whole: parts.Divisible, names: list[str], way: Finding) -> Part | None:
+    def _part(self, whole: parts.Divisible, names: list[str], way: Finding) -> Recompiled | None:
         source = whole.part_with(names).mapped(with_origins)
         found = [self._named[name] for name in names if name in self._named]
         try:
@@ -104,7 +104,9 @@ class Recompiler:
         called = {callee for name in kept for callee in _with_callees(form.module, name, names)}
         matched = [found for found in form.matched if found.function.name in called]
         module = for_the_back_end(module, self._matcher.core)
-        return Part(parts.tuned_for(module, way.tuning) if way.tuning else module, kept, matched)
+        return Recompiled(
+            parts.tuned_for(module, way.tuning) if way.tuning else module, kept, matched
+        )
 
     def _optimised(self, recipe: Recipe, module: ir.Module) -> ir.Module:
         return optimised(module, recipe, self._matcher.core, self._place, self._machine)

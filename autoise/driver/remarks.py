@@ -14,7 +14,7 @@ from autoise.passes.whole_loops.inner_loops import can_hold
 from autoise.passes.words import lower
 
 
-class Remark(NamedTuple):
+class Diagnostic(NamedTuple):
     """A line for the user, about a place in the source."""
 
     place: tuple[str, int, int]
@@ -27,13 +27,15 @@ class Remark(NamedTuple):
         return printable(f"{where}: remark: {self.text} [{self.flag}=autoise]")
 
 
-def of_uses(matched: Sequence[Matched]) -> Iterator[Remark]:
+def of_uses(matched: Sequence[Matched]) -> Iterator[Diagnostic]:
     for found in matched:
         for name, origin in found.uses:
-            yield Remark(_place(origin), f"uses '{name}' in '{found.function.name}'", "-Rpass")
+            yield Diagnostic(_place(origin), f"uses '{name}' in '{found.function.name}'", "-Rpass")
 
 
-def of_misses(matched: Sequence[Matched], saved: InstructionSet, level: str) -> Iterator[Remark]:
+def of_misses(
+    matched: Sequence[Matched], saved: InstructionSet, level: str
+) -> Iterator[Diagnostic]:
     """`level` is that of optimisation."""
     used = {(use.name, _place(use.origin)[:2]) for found in matched for use in found.uses}
     for found in matched:
@@ -47,7 +49,7 @@ def of_misses(matched: Sequence[Matched], saved: InstructionSet, level: str) -> 
             for origin, reason in _misses(found, member, saved, level, member.name in own):
                 if (member.name, _place(origin)[:2]) not in used:
                     text = f"'{member.name}' is not used in '{found.before.name}': {reason}"
-                    yield Remark(_place(origin), text, "-Rpass-missed")
+                    yield Diagnostic(_place(origin), text, "-Rpass-missed")
 
 
 def _misses(

@@ -9,7 +9,7 @@ from autoise import ir
 from autoise.driver import remarks
 from autoise.driver.command_line import CommandLine, Input
 from autoise.driver.matching import Matched, SetMatcher
-from autoise.driver.recompiling import Part, Recompiler, has_lanes
+from autoise.driver.recompiling import Recompiled, Recompiler, has_lanes
 from autoise.driver.toolchain import Toolchain
 from autoise.llvm import parts
 from autoise.llvm.annotations import with_marks
@@ -89,7 +89,7 @@ class TranslationUnit:
         self.back_end_flags += (*_NO_PASSES, *target.workarounds(module))
         return write(module) + parts.top_level_assembly(target.PRELUDE)
 
-    def _optimised(self, written: ir.Module | None, apart: Sequence[Part]) -> ir.Module:
+    def _optimised(self, written: ir.Module | None, apart: Sequence[Recompiled]) -> ir.Module:
         """As the user asks, but for the functions that are compiled apart.
 
         With no module it starts from the source, and so does just what clang would.
@@ -103,7 +103,7 @@ class TranslationUnit:
             return read(self._tools.compiled(Input(rest.name, "ir"), *flags).decode())
 
     def _remark(self, matched: Sequence[Matched]) -> None:
-        found = list[remarks.Remark]()
+        found = list[remarks.Diagnostic]()
         if self._line.asks_for_remarks("-Rpass="):
             found += remarks.of_uses(matched)
         if self._line.asks_for_remarks("-Rpass-missed="):

@@ -7,6 +7,19 @@ from autoise import ir
 from autoise.ir.operations import WORD_MASK
 
 _OPCODE = re.compile(r"(?:\n  (?:%\S+ = )?|@llvm\.)(\w+)")
+_CHOICES = frozenset({"icmp", "switch", "select", "umin", "umax", "smin", "smax", "abs", "call"})
+
+DIVISIONS = frozenset({"udiv", "sdiv", "urem", "srem"})
+SOURCES = {
+    **dict.fromkeys(("mul", "mulhu", "mulhs"), DIVISIONS | {"mul", "umul", "smul"}),
+    **dict.fromkeys(
+        ("umin", "umax", "smin", "smax", "abs"), _CHOICES | {"uadd", "usub", "sadd", "ssub"}
+    ),
+    "lookup": frozenset({"load", "switch"}),
+}
+"""For some operations on words, the opcodes without which no later stage usually makes one."""
+ONCE_OPTIMISED = {"popcount": "ctpop", "clz": "ctlz", "ctz": "cttz", "bitreverse": "bitreverse"}
+"""The optimiser makes these intrinsics of loops and masks, but lowering does not."""
 
 
 def text_of(function: ir.Function) -> str:

@@ -32,7 +32,7 @@ _COMDAT = re.compile(rf",? comdat(\(\${NAME}\))?(?=[ ,]|$)")
 _FIRST_ATTRIBUTES = re.compile(r"(?= #\d+(?: |$))")
 
 
-class Symbol(NamedTuple):
+class GlobalValue(NamedTuple):
     """The line that defines or declares a function, a variable or an alias."""
 
     name: str
@@ -64,12 +64,12 @@ class Symbol(NamedTuple):
         return not self.keyword and bool(re.match(r"(\w+(\(\w+\))? )*?(alias|ifunc) ", self.rest))
 
     @property
-    def visible(self) -> "Symbol":
+    def visible(self) -> "GlobalValue":
         """To the other part of its module."""
         return self._replace(linkage="hidden ") if self.is_local else self
 
     @property
-    def borrowed(self) -> "Symbol":
+    def borrowed(self) -> "GlobalValue":
         """As a copy for the optimiser to look at, which gives way to the original."""
         visibility = re.findall(r"dso_local |hidden |protected ", self.visible.linkage)
         # An optimiser drops the first kind as it ends, and a variable's contents are needed later.
@@ -77,7 +77,7 @@ class Symbol(NamedTuple):
         linkage = "".join(["linkonce_odr " if is_final else "available_externally ", *visibility])
         return self._replace(linkage=linkage, rest=_COMDAT.sub("", self.rest))
 
-    def with_attributes(self, attributes: str) -> "Symbol":
+    def with_attributes(self, attributes: str) -> "GlobalValue":
         return self._replace(rest=_FIRST_ATTRIBUTES.sub(f" {attributes}", self.rest, count=1))
 
 
@@ -145,7 +145,7 @@ class Divisible:
             else set()
         )
 
-        def changed(symbol: Symbol) -> Symbol | None:
+        def changed(symbol: GlobalValue) -> GlobalValue | None:
             is_weak = symbol.is_weak
             if symbol.linkage.startswith("appending"):
                 return None
@@ -208,7 +208,7 @@ def rest_of(module: ir.Module, parts: Iterable[ir.Module]) -> ir.Module:
     }
     needed = {symbol.name for symbol in theirs}
 
-    def changed(symbol: Symbol) -> Symbol:
+    def changed(symbol: GlobalValue) -> GlobalValue:
         if symbol.name in defined:
             return symbol.borrowed.with_attributes("noinline")
         return symbol.visible if symbol.name in needed else symbol
@@ -233,7 +233,7 @@ def with_linkage_of(original: ir.Module, module: ir.Module) -> ir.Module:
     """Undoes what the division has made visible, and drops what nothing needs any more."""
     before = _symbols(original)
 
-    def changed(symbol: Symbol) -> Symbol:
+    def changed(symbol: GlobalValue) -> GlobalValue:
         old = before.get(symbol.name)
         is_defined = not symbol.is_declared and not symbol.linkage.startswith("available")
         is_changed = old and (old.is_local or old.linkage.startswith("linkonce"))
@@ -242,19 +242,19 @@ def with_linkage_of(original: ir.Module, module: ir.Module) -> ir.Module:
     return read(after_pass(_with_symbols(module, changed), "global_dead_code_eliminate"))
 
 
-def _symbol(line: re.Match[str]) -> Symbol:
+def _symbol(line: re.Match[str]) -> GlobalValue:
     if line["keyword"]:
         name, linkage, rest = line["called"], line["of_function"], line["function"]
     else:
         name, linkage, rest = line["named"], line["of_variable"], line["variable"]
-    return Symbol(syntax.text_of_string(name), line["keyword"] or "", linkage, rest)
+    return GlobalValue(syntax.text_of_string(name), line["keyword"] or "", linkage, rest)
 
 
-def _symbols(module: ir.Module) -> Mapping[str, Symbol]:
+def _symbols(module: ir.Module) -> Mapping[str, GlobalValue]:
     return {symbol.name: symbol for symbol in map(_symbol, _SYMBOL.finditer(write(module)))}
 
 
-def _with_symbols(module: ir.Module, change: Callable[[Symbol], Symbol | None]) -> str:
+def _with_symbols(module: ir.Module, change: Callable[[GlobalValue], GlobalValue | None]) -> str:
     def changed(line: re.Match[str]) -> str:
         new = change(old := _symbol(line))
         return "" if new is None else line[0] if new == old else new.line
