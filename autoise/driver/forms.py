@@ -21,8 +21,8 @@ from autoise.passes.static_weights import (
     USUAL,
     Guesses,
     LoopKey,
+    copies_by_source,
     headers_by_source,
-    mean_trips,
     with_estimated_weights,
 )
 from autoise.passes.whole_loops.issuing import with_loops_issued
@@ -169,8 +169,9 @@ class FormMaker:
         """The set's, for the functions that still have as many loops."""
         found: dict[LoopKey, float] = {}
         for name, means in ((own.function, own.trips) for own in self._found if own.trips):
-            loops = mean_trips(self._before_lanes(self._source).functions[name])
-            found |= dict(zip(loops, means, strict=True)) if len(loops) == len(means) else {}
+            copies = copies_by_source(self._before_lanes(self._source).functions[name])
+            if len(copies) == len(means):
+                found |= {key: copies[key] * mean for key, mean in zip(copies, means, strict=True)}
         return found
 
     def _unused(self, rolled: ir.Module) -> dict[str, set[str]]:

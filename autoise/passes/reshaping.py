@@ -3,7 +3,7 @@
 Each rewritten word keeps its wanted bits, and the instructions then match it exactly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from autoise import ir
@@ -16,11 +16,16 @@ from autoise.passes.words import LoweredFunction, bits, lower
 from autoise.passes.words.facts import known_bits
 
 
-def in_shape_of(lowered: LoweredFunction, datapaths: Sequence[Datapath]) -> LoweredFunction:
-    """The largest datapath has the first choice. The function itself, if none of them fits."""
+def in_shape_of(
+    lowered: LoweredFunction, datapaths: Sequence[Datapath], spared: Collection[str] = ()
+) -> LoweredFunction:
+    """The largest datapath has the first choice. The function itself, if none of them fits.
+
+    The blocks with the labels `spared` stay as they are.
+    """
     editor = ir.Editor(lowered.source)
     for node in lowered.source.nodes:
-        if isinstance(node, ir.Arithmetic) and node.is_disjoint:
+        if isinstance(node, ir.Arithmetic) and node.is_disjoint and node.block.label not in spared:
             editor.change(node, op="add", is_disjoint=False, spelling="")
     # This one is ours alone, so its words can be changed in place.
     own = lower(editor.finished(), lowered.variables)
@@ -30,7 +35,7 @@ def in_shape_of(lowered: LoweredFunction, datapaths: Sequence[Datapath]) -> Lowe
     taken: dict[Word, Word] = {word: word for word in fixed}
     for datapath in sorted(datapaths, key=lambda datapath: -len(datapath.steps)):
         if len(datapath.steps) > 1:
-            own = _Reshaper(own, Pattern(datapath), wanted, taken).reshaped()
+            own = _Reshaper(own, Pattern(datapath), wanted, taken).reshaped(spared)
     own.wanted = {node: wanted.get(node, mask) for node, mask in own.wanted.items()}
     return own if len(taken) > len(fixed) else lowered
 
@@ -47,10 +52,11 @@ class _Reshaper:
         self._matcher = Matcher(pattern, code, taken)
         self._users = code.function.users
 
-    def reshaped(self) -> LoweredFunction:
+    def reshaped(self, spared: Collection[str]) -> LoweredFunction:
         function, pattern = self._code.function, self._pattern
         last_steps = [s for s in pattern.outputs if isinstance(s, WordOp) and not pattern.reads[s]]
-        for block in sorted(function.blocks, key=lambda block: -block.weight):
+        blocks = (block for block in function.blocks if block.label not in spared)
+        for block in sorted(blocks, key=lambda block: -block.weight):
             for output in last_steps:
                 self._pending = list(block.nodes)
                 while self._pending and self._matcher.work > 0:

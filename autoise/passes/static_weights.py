@@ -22,7 +22,7 @@ class Guesses(NamedTuple):
     """What is supposed of the things that depend on data."""
 
     trips: Mapping[LoopKey, float] = MappingProxyType({})
-    """The mean of each loop of the source for which that is known."""
+    """The mean of each loop of the source for which that is known, times its `copies_by_source`."""
     equality: float = 1 / 16
     """How often two values are equal."""
     has_brief_searches: bool = False
@@ -73,6 +73,13 @@ def mean_trips(weighed: ir.Function) -> dict[LoopKey, float]:
         entries[key] += loop.header.weight - repeats
         trips[key] += loop.header.weight
     return {key: trips[key] / max(1, entries[key]) for key in sorted(trips)}
+
+
+def copies_by_source(rolled: ir.Function) -> dict[LoopKey, int]:
+    """What `iterations_in` makes of a single iteration, which may repeat inlined code."""
+    nest = LoopNest(rolled)
+    copies = {_key(nest, loop): iterations_in(nest.blocks_of(loop)) for loop in nest.loops}
+    return dict(sorted(copies.items()))
 
 
 def headers_by_source(function: ir.Function) -> list[list[str]]:

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -29,12 +30,15 @@ from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
 from autoise.passes.words.bits import is_root
 from autoise.passes.words.datapaths import cone_of
+from autoise.search.cover import software_nodes
 from autoise.search.overhead import closes_loop, node_cycles
 from autoise.search.pricing import reprice, schedule_model_of
 from autoise.targets.target import target_of
 
 Weighing = Callable[[ir.Function, ir.Block], int]
 """How many times a block counts, given also the function that it was lowered from."""
+BlockName = tuple[str, str]
+"""A function's name and a label in it."""
 
 
 def by_executions(_: ir.Function, block: ir.Block) -> int:
@@ -101,15 +105,32 @@ class Graph:
         other.dataflow, other.is_restricted = replace(self.dataflow, nodes=nodes), True
         return other
 
-    def in_shape_of(self, instructions: Sequence[Instruction]) -> "Graph":
+    def in_shape_of(
+        self, instructions: Sequence[Instruction], spared: Collection[BlockName] = ()
+    ) -> "Graph":
         """With the code rewritten wherever it has the normal form of one of them.
 
         A function with unrolled loops stays as it is, so that their nodes can be told from others.
         """
         datapaths = [instruction.datapath for instruction in instructions if not instruction.kinds]
-        return self.with_functions(
-            [f if f.loops else in_shape_of(f, datapaths) for f in self.functions]
-        )
+
+        def reshaped(lowered: LoweredFunction) -> LoweredFunction:
+            labels = {label for name, label in spared if name == lowered.function.name}
+            return lowered if lowered.loops else in_shape_of(lowered, datapaths, labels)
+
+        return self.with_functions([*map(reshaped, self.functions)])
+
+    def costs_left(self, selection: Selection) -> Counter[BlockName]:
+        """Roughly, of the arithmetic and the new instructions in each block."""
+        functions, costs = [lowered.function for lowered in self.functions], Counter[BlockName]()
+        names = {block: (f.name, block.label) for f in functions for block in f.blocks}
+        for index in software_nodes(self.dataflow, selection.sites) & self.code.keys():
+            costs[names[self.code[index].block]] += self.dataflow.nodes[index].cost
+        for site in selection.sites:
+            block = self.code[site.outputs[0]].block
+            latency = selection.instructions[site.instruction].latency
+            costs[names[block]] += self.weights[block] * latency * COST_PER_CYCLE
+        return costs
 
     def replacements(self, selection: Selection) -> dict[ir.Function, list[Replacement]]:
         """The selection's sites in each function, in terms of its words."""

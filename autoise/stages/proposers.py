@@ -1,7 +1,7 @@
 """The ways to propose instructions for a graph: by searching, or by matching a given set."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from autoise.hardware.building import smallest_of_the_fastest
@@ -9,7 +9,7 @@ from autoise.model.dataflow import COST_PER_CYCLE, LoopPlace, Selection
 from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
 from autoise.search.cached import search
-from autoise.search.graph import Graph
+from autoise.search.graph import BlockName, Graph
 from autoise.search.loops import loops_in_pieces, loops_left_in_software
 from autoise.search.select import Draft, Limits, match
 from autoise.stages.costs import CYCLES, CostModel, SearchSpace
@@ -33,6 +33,8 @@ class Proposal:
     """The whole set in its order, if that is fixed."""
     is_refined: bool = False
     """Whether the solver is to improve on the draft."""
+    reshaping_cost: int = 0
+    """What was added to the code in `graph` so that it would match, which is no saving."""
 
     def select(self) -> Selection:
         return self._selection
@@ -46,6 +48,13 @@ class Proposal:
 
     @cached_property
     def _selection(self) -> Selection:
+        gross = self._before_reshaping_costs()
+        if not self.reshaping_cost or not (total := sum(gross.savings)):
+            return gross
+        share = max(0, 1 - self.reshaping_cost / total)
+        return replace(gross, savings=tuple(round(share * saving) for saving in gross.savings))
+
+    def _before_reshaping_costs(self) -> Selection:
         chosen = self.draft.refined() if self.is_refined else self.draft.quick()
         if not self.placement:
             return chosen.among(self.given or chosen.instructions, {})
@@ -127,7 +136,7 @@ def matching(
             )
             used = {member.name for pairs in found for member, saving in pairs if saving}
             sought = [member for member in sought if member in in_haste and member.name not in used]
-        reshaped = propose(space.graph.in_shape_of(sought)) if sought else iter(())
+        reshaped = _reshaped(propose, space.graph, sought, exact) if sought else []
         yield from (proposal for proposal in reshaped if sum(proposal.select().savings) > most)
 
     is_long = any(len(member.datapath.steps) >= _LEAST_STEPS_OF_A_LOOP for member in instructions)
@@ -137,6 +146,27 @@ def matching(
         proposer(partial(on_normal_forms_too, with_state, instructions), uses_state=True),
     ]
     return proposers[: 1 + (len(stateless) < len(instructions))] if instructions else []
+
+
+def _reshaped(
+    propose: Callable[[Graph], Iterator[Proposal]],
+    graph: Graph,
+    sought: Sequence[Instruction],
+    exact: Sequence[Proposal],
+) -> list[Proposal]:
+    """Of the code in the shape of those instructions, but for the blocks that would lose by it."""
+
+    def proposals(spared: Collection[BlockName]) -> list[Proposal]:
+        shaped = graph.in_shape_of(sought, spared)
+        added = round((shaped.arithmetic_cycles - graph.arithmetic_cycles) * COST_PER_CYCLE)
+        return [replace(proposal, reshaping_cost=added) for proposal in propose(shaped)]
+
+    everywhere = proposals(())
+    if len(everywhere) != 1 or len(exact) != 1 or exact[0].placement:
+        return everywhere
+    before, after = (own.graph.costs_left(own.select()) for own in (*exact, *everywhere))
+    losing = after - before
+    return proposals(losing) if losing and before - after else everywhere
 
 
 def spaces_for(space: SearchSpace, limits: Limits) -> Iterator[SearchSpace]:

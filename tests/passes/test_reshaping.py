@@ -11,6 +11,8 @@ from autoise.ir.text import read_module
 from autoise.model.dataflow import Selection
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.search.select import match
+from autoise.stages.costs import SearchSpace
+from autoise.stages.proposers import matching
 
 PARAMETERS = "%a:i32, %b:i32, %c:i32, %byte:i8:unsigned, %half:i16:signed, %out:ptr"
 
@@ -106,6 +108,18 @@ def test_code_that_computes_something_else_is_left_alone(case, core):
     given, code = NOT_FOUND[case]
     graph = graph_for(stored(code), core)
     assert graph.in_shape_of([given]).functions == graph.functions
+
+
+def test_a_mask_that_was_added_to_match_is_no_saving(core):
+    given, code = FOUND["a mask of a byte"]
+    needs_no_mask = instruction("mul x0 x1; xor t0 x1")
+
+    def saving(member):
+        graph = graph_for(stored(code), core)
+        proposals = matching([member])[0].propose(SearchSpace(graph, 0))
+        return max(sum(proposal.select().savings) for proposal in proposals)
+
+    assert 0 < saving(given) <= saving(needs_no_mask)
 
 
 def random_pair(source):
