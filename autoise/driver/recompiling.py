@@ -16,6 +16,7 @@ from autoise.llvm.transforms import without_inferred_effects
 from autoise.model.instruction import Finding, InstructionSet, loops_among
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
+from autoise.passes.statics import with_observable_statics
 from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN, optimised
 
 # In unoptimised IR instructions: what is tried in a file, besides the functions that the set names.
@@ -88,7 +89,7 @@ class Recompiler:
         return chosen + fitting
 
     def _part(self, whole: parts.Divisible, names: list[str], way: Finding) -> Recompiled | None:
-        source = whole.part_with(names).mapped(with_origins)
+        source = with_observable_statics(whole.part_with(names).mapped(with_origins), is_part=True)
         found = [self._named[name] for name in names if name in self._named]
         try:
             forms = FormMaker(self._matcher, self._optimised, source, found)
@@ -97,13 +98,15 @@ class Recompiler:
                 return None
             module = parts.with_only(self._legal(form.module), names, kept)
             if way.second_pass and module.inlined_size <= MAX_SIZE_TO_FLATTEN:
-                again = self._optimised(recipes.FLAT, without_inferred_effects(module))
+                has_state = any(member.state for member in self._saved.instructions)
+                given = without_inferred_effects(module) if has_state else module
+                again = self._optimised(recipes.FLAT, given)
                 module = again if again.size <= _MAX_SIZE else module
         except clang.TooMuchWork:
             return None
         called = {callee for name in kept for callee in _with_callees(form.module, name, names)}
         matched = [found for found in form.matched if found.function.name in called]
-        module = for_the_back_end(module, self._matcher.core)
+        module = for_the_back_end(parts.with_statics_shared(module), self._matcher.core)
         return Recompiled(
             parts.tuned_for(module, way.tuning) if way.tuning else module, kept, matched
         )

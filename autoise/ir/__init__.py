@@ -5,7 +5,7 @@ table of word operations.
 """
 
 from autoise.ir.editor import Editor, completed
-from autoise.ir.functions import MEASURED, Definition, Function, Module, Variable
+from autoise.ir.functions import MEASURED, STATICS_USER, Definition, Function, Module, Variable
 from autoise.ir.nodes import (
     COMPARISONS,
     DIVISIONS,

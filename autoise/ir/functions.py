@@ -15,6 +15,8 @@ from autoise.ir.values import VOID, GlobalAddress, Parameter, Type
 
 MEASURED = "autoise.measured"
 """What the measured function is called in every build, lest its name clash with libc's."""
+STATICS_USER = "autoise.reader"
+"""A function that nothing calls, and that keeps static variables from being optimised away."""
 
 _LIBRARY_CALL = re.compile(
     r"_[_U]\w+|mem\w+|b(cmp|zero)|strn?(len|cmp|cpy)|(a?(sin|cos|tan)h?|atan2|sincos|sqrt|cbrt|pow"

@@ -12,6 +12,7 @@ import networkx as nx
 
 from autoise import ir
 from autoise.llvm import syntax
+from autoise.llvm.escapes import unescaped
 from autoise.llvm.library import after_pass
 from autoise.llvm.outline import text_of
 from autoise.llvm.reader import read
@@ -30,6 +31,9 @@ _SYMBOL = re.compile(
 )
 _COMDAT = re.compile(rf",? comdat(\(\${NAME}\))?(?=[ ,]|$)")
 _FIRST_ATTRIBUTES = re.compile(r"(?= #\d+(?: |$))")
+_ALIGNMENT = re.compile(r"(?=, align \d+(, !dbg !\d+)?$)")
+# An optimiser may not raise the alignment of a variable that is in a section.
+_OF_A_LOCAL_COPY = ', section "autoise.copy"'
 
 
 class GlobalValue(NamedTuple):
@@ -138,12 +142,16 @@ class Divisible:
         )
 
     def part_with(self, names: Collection[str]) -> ir.Module:
-        """These functions, with copies of all that they may inline."""
-        constants = (
-            self._never_written()
-            if any(v.is_local and not v.is_constant for v in self.module.variables.values())
-            else set()
-        )
+        """These functions, with copies of all that they may inline.
+
+        A static whose address does not escape stays local until `with_statics_shared`, so that
+        an optimiser can still see that no pointer aliases it.
+        """
+        used = {other for name in names for other in nx.descendants(self._references, name)}
+        variables = (own for own in self.module.variables.values() if own.name in used)
+        statics = {own.name for own in variables if own.is_local and not own.is_constant}
+        constants = self._never_written() if statics else set()
+        local = unescaped(self.module, [*filter(self._is_plain, statics - constants)], names)
 
         def changed(symbol: GlobalValue) -> GlobalValue | None:
             is_weak = symbol.is_weak
@@ -162,6 +170,8 @@ class Divisible:
                 return symbol._replace(linkage="internal ", rest=_COMDAT.sub("", symbol.rest))
             if symbol.is_local and symbol.rest.startswith("unnamed_addr constant"):
                 return symbol
+            if symbol.name in local:
+                return symbol._replace(rest=_ALIGNMENT.sub(_OF_A_LOCAL_COPY, symbol.rest))
             if is_weak or symbol.name in constants:
                 kind = "global" if is_weak else "constant"
                 symbol = symbol._replace(
@@ -178,9 +188,27 @@ class Divisible:
         )
         return read(after_pass(text, "global_dead_code_eliminate"))
 
+    def _is_plain(self, variable: str) -> bool:
+        rest = self._symbols[variable].rest
+        return bool(_ALIGNMENT.search(rest)) and not re.search(r", (section|comdat)\b", rest)
+
     def _never_written(self) -> set[str]:
         variables = read(after_pass(write(self.module), "global_opt")).variables
         return {name for name, own in variables.items() if own.is_constant and own.is_local}
+
+
+def with_statics_shared(part: ir.Module) -> ir.Module:
+    """Its local copies give way to the originals."""
+
+    def changed(symbol: GlobalValue) -> GlobalValue:
+        if symbol.name == ir.STATICS_USER:
+            return symbol._replace(linkage="internal ")
+        rest = symbol.rest.replace(_OF_A_LOCAL_COPY, "")
+        return symbol if rest == symbol.rest else symbol._replace(rest=rest).borrowed
+
+    if ir.STATICS_USER not in part.functions:
+        return part
+    return read(after_pass(_with_symbols(part, changed), "global_dead_code_eliminate"))
 
 
 def with_only(part: ir.Module, entries: Collection[str], kept: Collection[str]) -> ir.Module:

@@ -149,6 +149,37 @@ def test_a_remark_says_why_a_near_match_was_not_taken(ises, write, old, new, lev
     assert re.search(rf"near.c:4:\d+: remark: '\w+' is not used in 'kernel': {reason}", said)
 
 
+STATICS = r"""#include <stdint.h>
+#include <stdio.h>
+static uint32_t only_read[4], only_written[4], also_given[4], total;
+__attribute__((noinline)) void kernel(uint32_t *out, int n)
+{
+    for (int i = 0; i < n; i++) {
+        uint32_t before = also_given[0];
+        *out = (before << 5 ^ before >> 3) + only_read[i & 3];
+        only_written[i & 3] = total += also_given[0];
+    }
+}
+int main(int count, char **words)
+{
+    for (int i = 0; i < 4; i++)
+        only_read[i] = count + i;
+    kernel(also_given, 99 + count);
+    for (int i = 0; i < 4; i++)
+        printf("%u ", (unsigned)(only_written[i] ^ total));
+}
+"""
+
+
+@pytest.mark.parametrize("flags", [(), ("-g", "-fdata-sections")])
+def test_a_recompiled_function_shares_its_statics_with_the_file(ises, write, on_host, flags):
+    source = write("statics.c", STATICS)
+    cc(ises, "-O2", *flags, source)
+    run = executed("a.out", ises)
+    assert (run.stdout, uses_of(run)) == (on_host(source).stdout, 100)
+    assert "autoise" not in gnu("objdump", "-ht", "a.out")
+
+
 def test_a_function_can_be_left_alone(ises, write):
     write(
         "mix.c", MIX.replace("uint32_t k", '__attribute__((annotate("autoise_skip"))) uint32_t k')

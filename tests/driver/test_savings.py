@@ -3,6 +3,8 @@
 Set AUTOISE_SEEDS=FIRST:LAST for a longer run of the generated programs.
 """
 
+import re
+
 import accumulator_generator
 import loop_generator
 import program_generator
@@ -23,6 +25,10 @@ KINDS = {
     "packed, in two shapes": ("tests/driver/kernels/low_pass.c", {"ports": ["3/1"]}),
     "memory": ("benchmarks/loops/sparse_product.c", {"ports": ["3/1"], "allow": ["memory"]}),
     "loop": ("benchmarks/loops/correlation.c", {"ports": ["3/1"], "allow": ["loops"]}),
+    "loop over a static": (
+        "tests/driver/kernels/common_subsequence.c",
+        {"ports": ["3/1"], "allow": ["memory", "loops"]},
+    ),
 }
 
 
@@ -32,7 +38,7 @@ def test_most_of_the_saving_is_kept_when_gcc_links(kind, write, tmp_path):
     found, ises = saved_set(ROOT / path, tmp_path, **options)
     # Or it would have no symbol to measure.
     text = (ROOT / path).read_text()
-    source = write("k.c", text.replace("\nvoid kernel(", "\n__attribute__((weak)) void kernel("))
+    source = write("k.c", re.sub(r"(?m)^(?=\w+ kernel\()", "__attribute__((weak)) ", text))
     cc(ises, *RV32IM, PICOLIBC[0], "-O2", "-c", source, cwd=tmp_path)
     ran(tool("riscv64-unknown-elf-gcc"), *RV32IM, *PICOLIBC, *IN_DRAM, "k.o", cwd=tmp_path)
     run = executed(tmp_path / "a.out", ises, function="kernel")
