@@ -97,8 +97,10 @@ class SetMatcher:
         for graph in graphs:
             total = graph.fixed_cycles + graph.arithmetic_cycles
             for draft in (own for way in ways for own in way.propose(SearchSpace(graph, 0))):
-                # A loop with several results gains only once each of them has its instruction.
-                proposal = replace(draft, is_refined=True) if draft.loops_not_held() else draft
+                # Hot code is worth the solver's time. So is a loop with several results, which
+                # gains only once each of them has its instruction.
+                is_refined = function.name in self._named or bool(draft.loops_not_held())
+                proposal = replace(draft, is_refined=True) if is_refined else draft
                 if not proposal.loops_not_held():
                     yield proposal, total - sum(proposal.select().savings) / COST_PER_CYCLE, before
 

@@ -23,6 +23,7 @@ KINDS = {
     "packed, fixed trips": ("benchmarks/kernels/transpose8x8.c", {"ports": ["2/1"]}),
     "packed, with a helper": ("tests/driver/kernels/max_pool.c", {"ports": ["3/1"]}),
     "packed, in two shapes": ("tests/driver/kernels/low_pass.c", {"ports": ["3/1"]}),
+    "overlapping": ("tests/driver/kernels/long_product.c", {"ports": ["3/1"], "area": [15_000]}),
     "memory": ("benchmarks/loops/sparse_product.c", {"ports": ["3/1"], "allow": ["memory"]}),
     "loop": ("benchmarks/loops/correlation.c", {"ports": ["3/1"], "allow": ["loops"]}),
     "loop over a static": (
