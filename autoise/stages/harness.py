@@ -51,6 +51,8 @@ _TOO_LARGE = 30_000
 # A run this short is over sooner than optimised code for it could be generated.
 _BRIEF_RUN = 5_000_000
 _KEPT_BY_SECOND_PASS = 0.75
+# No barrier keeps an instruction on constants from being hoisted out of a repeat.
+_KEPT_IN_REPEATS = 0.98
 _SLOWDOWN_BY_MARKERS = 8
 
 
@@ -260,7 +262,7 @@ class Harness:
 
         def keeps_the_work(other: Build, instructions: Sequence[Instruction]) -> bool:
             before, after = (replaced_cycles(b.execution, instructions) for b in (build, other))
-            return after >= _KEPT_BY_SECOND_PASS * before
+            return after >= (_KEPT_IN_REPEATS if self.opaque else _KEPT_BY_SECOND_PASS) * before
 
         for pinned in (False, True) if build.applied else (False,):
             legal = legalize(build.module, build.instructions, self.core, pinned)
