@@ -156,6 +156,27 @@ def test_twice_the_repeats_take_twice_the_cycles(write, core):
     assert cycles(2) == pytest.approx(2 * cycles(1), rel=0.02)
 
 
+def test_an_instruction_on_constants_is_issued_in_every_repeat(write):
+    """Only with the instruction is `rounds` small enough to inline, which shows the key of 77."""
+    step = "key = twist(key); x = twist(twist(twist(x ^ key) + {}) ^ y); y += x;"
+    source = f"""
+    unsigned input[2] = {{1, 2}}, out;
+    static unsigned twist(unsigned x)
+    {{ return (x << 7 | x >> 25) ^ (x << 18 | x >> 14) ^ x >> 3; }}
+    static unsigned rounds(unsigned x, unsigned key)
+    {{ unsigned y = x; {" ".join(map(step.format, range(24)))} return y; }}
+    void bench(void)
+    {{
+        for (int i = 0; i < 9; i++)
+            for (int j = 0; j < 2; j++)
+                out = rounds(rounds(input[0], input[1]), 77);
+    }}
+    int main(void) {{ bench(); return 0; }}"""
+    options = Options(function="bench", ports=["2/1"], max_ises=1)
+    (use,) = autoise.analyze(write("bench.c", source), options).runs[0].instructions
+    assert use.uses == 9 * 2 * 2 * 24 * 4
+
+
 def analysed(name, function, **options):
     result = autoise.analyze(FAULTS / name, Options(function=function, ports=["3/1"], **options))
     assert not result.warnings
