@@ -59,12 +59,15 @@ SETTINGS = [
 LEVELS = [["-O2"], ["-O2", "-g"], ["-O3", "-fPIC"], ["-Os"]]
 
 
-@pytest.mark.parametrize("seed", seeds(len(SETTINGS)))
+# In the last, an instruction ends with steps that change nothing in the code that it matches.
+@pytest.mark.parametrize("seed", [*seeds(len(SETTINGS)), 9])
 def test_a_generated_program_prints_what_the_host_does(seed, write, tmp_path):
     generator, options = SETTINGS[seed % len(SETTINGS)]
     source = write("generated.c", generator.generate(seed))
     _, ises = saved_set(source, tmp_path, effort=0.2, **options)
-    cc(ises, *LEVELS[seed % len(LEVELS)], "-w", source, cwd=tmp_path)
+    is_mips = "core" in options
+    flags = [flag for flag in LEVELS[seed % len(LEVELS)] if not (is_mips and flag == "-fPIC")]
+    cc(ises, *flags, "-w", source, cwd=tmp_path)
     run = executed(tmp_path / "a.out", ises, argv=["others"])
     assert run.stdout == loop_generator.on_host(source).decode()
     assert uses_of(run) or seed >= len(SETTINGS)

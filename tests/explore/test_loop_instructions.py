@@ -182,7 +182,8 @@ def test_state_and_loops_have_registers_of_their_own(write, on_host):
     assert kinds == {(True, True), (False, False)}
 
 
-@pytest.mark.parametrize("seed", seeds(3))
+# The last gets lanes from two recipes in turn.
+@pytest.mark.parametrize("seed", [*seeds(3), 2038])
 def test_a_generated_loop_is_right_on_inputs_that_it_was_not_searched_on(seed, tmp_path):
     allow = ["loops", "memory"][: 1 + seed % 2]
     run = loop_generator.check(seed, tmp_path, allow=allow, effort=0.1, max_ises=1 + seed % 3)

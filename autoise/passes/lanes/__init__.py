@@ -11,7 +11,7 @@ from types import MappingProxyType
 from autoise import ir
 from autoise.passes.lanes import loops
 from autoise.passes.lanes.adjacent import merges_of, with_adjacent_merged
-from autoise.passes.lanes.alignment import fallback_label
+from autoise.passes.lanes.alignment import fallback_label, has_fallback
 from autoise.passes.lanes.shape import shape_at
 from autoise.passes.lanes.short_loops import with_short_loops_marked
 from autoise.passes.lanes.sites import LaneSite, best_plan, laned_blocks, may_have_sites, sites_of
@@ -63,7 +63,7 @@ def _merged(function: ir.Function, spared: Collection[str]) -> ir.Function:
         saved.update(dict.fromkeys(merge.roots, merge.saved))
     least = _WORTH_A_ROOT * sum(merge.saved for merge in merges)
     roots = {root: None for root, count in saved.items() if count >= least}
-    return with_adjacent_merged(function, roots, spared)
+    return with_adjacent_merged(function, {} if has_fallback(function) else roots, spared)
 
 
 def _headers(module: ir.Module, sites: Collection[LaneSite]) -> Iterator[tuple[str, str]]:

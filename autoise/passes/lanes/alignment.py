@@ -12,6 +12,7 @@ Roots = dict[ir.Operand, None]
 """Parameters and variables, as an ordered set."""
 
 _MAX_STEPS = 400
+_TEST = "alignment"
 
 
 class Alignments:
@@ -79,8 +80,13 @@ def with_fallback(aligned: ir.Function, original: ir.Function, roots: Roots) -> 
         fallback.blocks[0].label,
     )
     test.location = _a_decision(original)
-    entry = ir.Block("alignment", [*locals_, test], original.blocks[0].weight)
+    entry = ir.Block(_TEST, [*locals_, test], original.blocks[0].weight)
     return ir.completed(aligned.with_blocks([entry, *aligned.blocks, *fallback.blocks]))
+
+
+def has_fallback(function: ir.Function) -> bool:
+    """From an earlier recipe. A second one would repeat its test, and its labels."""
+    return any(b.label == _TEST or b.label.startswith(fallback_label("")) for b in function.blocks)
 
 
 def fallback_label(label: str) -> str:
