@@ -148,7 +148,7 @@ def _linked(program: Program, core: Core, flags: tuple[str, ...]) -> tuple[ir.Mo
             cause = f"an earlier file also defines '{twice[1]}'" if twice else str(error).strip()
             raise AutoiseError(f"{source.path}: {cause}") from None
     first.verify()
-    text = str(first)
+    text = library.text_of_linked(first)
     # LLVM cannot read a numbered block's address once its function has ended.
     text = library.after_pass(text, "instruction_namer") if "blockaddress(" in text else text
     linked = read(text)

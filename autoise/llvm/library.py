@@ -13,6 +13,20 @@ def parse(source: str | bytes) -> llvm.ModuleRef:
     return llvm.parse_assembly(source, context)
 
 
+def text_of_linked(module: llvm.ModuleRef) -> str:
+    """Linking can leave a struct with a number for its name, which would be read as a value's."""
+    if not re.search(r"(?m)^%\d+ = type ", text := str(module)):
+        return text
+    for function in module.functions:
+        code = (value for block in function.blocks for value in (block, *block.instructions))
+        for value in (*function.arguments, *code):
+            if not value.name and str(value.type) != "void":
+                value.name = "unnamed"
+    return re.sub(
+        r'%(\d+)\b|"[^"]*"', lambda n: f"%struct.unnamed.{n[1]}" if n[1] else n[0], str(module)
+    )
+
+
 def host_machine() -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()

@@ -13,7 +13,7 @@ import networkx as nx
 from autoise import ir
 from autoise.llvm import syntax
 from autoise.llvm.escapes import unescaped
-from autoise.llvm.library import after_pass
+from autoise.llvm.library import after_pass, text_of_linked
 from autoise.llvm.outline import text_of
 from autoise.llvm.reader import read
 from autoise.llvm.syntax import NAME
@@ -249,7 +249,7 @@ def joined(rest: ir.Module, part: ir.Module) -> ir.Module:
     context = llvm.create_context()
     whole, other = (llvm.parse_assembly(write(module), context) for module in (rest, part))
     whole.link_in(other)
-    text = str(whole)
+    text = text_of_linked(whole)
     if units := re.search(r"(?m)^!llvm\.dbg\.cu = !\{(!\d+), (!\d+)\}$", text):
         text = text.replace(units[0], f"!llvm.dbg.cu = !{{{units[1]}}}")
         text = re.sub(rf"(?m)^{units[2]} = .*\n", "", text)

@@ -16,7 +16,7 @@ from autoise.llvm.writer import TEXTS
 _FUNCTION = re.compile(r"^(define .*) \{\n((?:.*\n)*?)\}$\n?", re.MULTILINE)
 _VARIABLE = re.compile(rf"^@({NAME}) = ((?:\S+ )*?)(global|constant) (.*)$", re.MULTILINE)
 # Clang's own types have these names, and `foreign.py` gives them to all others.
-_LOCAL = re.compile(rf'%(?!"?(?:struct|union)\.)({NAME})')
+_LOCAL = re.compile(rf'%(?!"?(?:struct|union|class)\.)({NAME})')
 # A switch, an invoke or a landing pad goes on over further lines.
 LINE_END = re.compile(r"\n(?!    [^#]|  \])")
 _MAX_CONTENTS = 1 << 20

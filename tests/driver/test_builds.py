@@ -96,10 +96,14 @@ def test_a_template_in_cxx_uses_the_set(ises, write):
         "mix.cpp",
         """#include <array>
         #include <cstdint>
-        template <int N> std::uint32_t mixed(std::array<std::uint32_t, N> words) {
-            return (words[0] << 5 ^ words[0] >> 3) + words[1]; }
+        template <int N> class Mixer {
+        public:
+            std::array<std::uint32_t, N> words;
+            std::uint32_t mixed() { return (words[0] << 5 ^ words[0] >> 3) + words[1]; }
+        };
+        Mixer<2> mixers[8];
         extern "C" std::uint32_t kernel(std::uint32_t a, std::uint32_t b) {
-            return mixed<2>({a, b}); }""",
+            return (mixers[b & 7] = {a, b}).mixed(); }""",
     )
     cc(ises, "-O2", "-std=c++17", "-c", "mix.cpp", driver="c++")
     cc(ises, "main.c", "mix.o")
