@@ -4,9 +4,9 @@ from autoise.llvm.reader import read
 
 # The linker merges the two unions, and leaves the struct that it makes of them without a name.
 HALF = """
-%struct.pair = type {{ %union.first, %union.second }}
-%union.first = type {{ i16 }}
-%union.second = type {{ i16 }}
+%struct.pair = type {{ %union.anon, %union.anon.0 }}
+%union.anon = type {{ i16 }}
+%union.anon.0 = type {{ i16 }}
 define ptr @{}(ptr %0, i32 %1) {{
   %3 = getelementptr %struct.pair, ptr %0, i32 %1, i32 1
   ret ptr %3
