@@ -7,9 +7,9 @@ HALF = """
 %struct.pair = type {{ %union.anon, %union.anon.0 }}
 %union.anon = type {{ i16 }}
 %union.anon.0 = type {{ i16 }}
-define ptr @{}(ptr %0, i32 %1) {{
-  %3 = getelementptr %struct.pair, ptr %0, i32 %1, i32 1
-  ret ptr %3
+define ptr @{}(ptr %p, i32 %i) {{
+  %at = getelementptr %struct.pair, ptr %p, i32 %i, i32 1
+  ret ptr %at
 }}
 """
 
