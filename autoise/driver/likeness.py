@@ -5,7 +5,7 @@ from functools import cache
 
 from autoise import ir
 from autoise.ir.operations import WORD_MASK
-from autoise.llvm.outline import DIVISIONS, ONCE_OPTIMISED, SOURCES, large_words, opcodes
+from autoise.llvm.outline import ONCE_OPTIMISED, SOURCES, large_words, opcodes
 from autoise.model.instruction import Instruction
 
 _SHORT = 5
@@ -40,7 +40,7 @@ def may_match_as_it_is(instruction: Instruction, optimised: ir.Function) -> bool
     telling = {
         factor for factor in factors if factor & 1 and 1 << 16 < factor < WORD_MASK >> 16 << 16
     }
-    return not telling or bool(present & DIVISIONS) or telling <= large_words(optimised)
+    return not telling or bool(present & ir.DIVISIONS) or telling <= large_words(optimised)
 
 
 @cache

@@ -9,9 +9,8 @@ from autoise.ir.operations import WORD_MASK
 _OPCODE = re.compile(r"(?:\n  (?:%\S+ = )?|@llvm\.)(\w+)")
 _CHOICES = frozenset({"icmp", "switch", "select", "umin", "umax", "smin", "smax", "abs", "call"})
 
-DIVISIONS = frozenset({"udiv", "sdiv", "urem", "srem"})
 SOURCES = {
-    **dict.fromkeys(("mul", "mulhu", "mulhs"), DIVISIONS | {"mul", "umul", "smul"}),
+    **dict.fromkeys(("mul", "mulhu", "mulhs"), ir.DIVISIONS | {"mul", "umul", "smul"}),
     **dict.fromkeys(
         ("umin", "umax", "smin", "smax", "abs"), _CHOICES | {"uadd", "usub", "sadd", "ssub"}
     ),
