@@ -9,7 +9,7 @@ NATIVE := native/Cargo.toml native/Cargo.lock native/build.rs autoise/ir/operati
 
 setup: .venv/installed
 	@$(BIN)/python -m compileall -q autoise
-	@$(BIN)/python -c 'from autoise.llvm import libc; from autoise.targets import riscv; libc.runtime(riscv)'
+	@$(BIN)/python -c 'from autoise.llvm import libc; from autoise.targets.target import target_of_isa; libc.runtime(target_of_isa("rv32im"))'
 
 .venv/installed: pyproject.toml $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

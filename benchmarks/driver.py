@@ -14,9 +14,10 @@ import pandas as pd
 from measuring import AUTOISE, Workspace
 
 from autoise.llvm import libc, zig
-from autoise.targets import riscv
+from autoise.targets.target import target_of_isa
 
-CLANG = [zig.HOME / "zig", "clang", *riscv.target_flags("rv32im"), *libc.include_flags(riscv)]
+RV32IM = target_of_isa("rv32im")
+CLANG = [zig.HOME / "zig", "clang", *RV32IM.FLAGS, *libc.include_flags(RV32IM)]
 
 
 def seconds(command, workspace):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from autoise import cache
 from autoise.llvm import libc
-from autoise.targets import riscv
+from autoise.targets.target import target_of_isa
 
 AUTOISE = Path(sys.executable).with_name("autoise")
 
@@ -29,7 +29,7 @@ class Workspace(tempfile.TemporaryDirectory):
 
     def __enter__(self):
         self.folder = Path(self.name)
-        library = libc.runtime(riscv)[0].parent
+        library = libc.runtime(target_of_isa("rv32im"))[0].parent
         (self.folder / "cache").mkdir()
         (self.folder / "cache" / library.relative_to(cache.home())).symlink_to(library)
         self.env = os.environ | {"AUTOISE_CACHE": str(self.folder / "cache")}

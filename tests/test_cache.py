@@ -7,12 +7,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from environment import AUTOISE, ROOT
+from environment import AUTOISE, DEFAULT_TARGET, ROOT
 
 import autoise
 from autoise import cache
 from autoise.llvm import libc
-from autoise.targets import riscv
 
 HASH = ROOT / "examples/hash.c"
 COMMAND = [AUTOISE, "analyze", HASH, "--function", "hash_block", "--json"]
@@ -93,7 +92,7 @@ def test_a_cache_that_cannot_be_written_only_costs_time(write, monkeypatch):
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     """A copy of the C library, the files that a build gives at once, and a list of the builds."""
-    real = libc.runtime(riscv)
+    real = libc.runtime(DEFAULT_TARGET)
     files, builds = {path.name: path.read_bytes() for path in real}, []
     folder = shutil.copytree(real[0].parent, tmp_path / "cache" / real[0].parent.name)
     monkeypatch.setenv("AUTOISE_CACHE", str(folder.parent))
@@ -120,7 +119,7 @@ def test_a_damaged_c_library_is_built_again_once(damage, library):
     for count, name in enumerate(files, 1):
         DAMAGE[damage](folder / name)
         with ThreadPoolExecutor(3) as pool:
-            for paths in pool.map(libc.runtime, [riscv] * 3):
+            for paths in pool.map(libc.runtime, [DEFAULT_TARGET] * 3):
                 assert {path.name: path.read_bytes() for path in paths} == files
         assert len(builds) == count
 
@@ -129,5 +128,5 @@ def test_a_c_library_without_checksums_is_built_again_once(library):
     folder, _, builds = library
     (folder / "checksums").unlink()
     for _ in range(2):
-        libc.runtime(riscv)
+        libc.runtime(DEFAULT_TARGET)
     assert len(builds) == 1

@@ -14,7 +14,6 @@ from autoise.inputs.sets import read_set
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.stages.saved_sets import set_for
-from autoise.targets.target import target_of
 
 
 def drive(arguments: Sequence[str], is_cxx: bool) -> int:
@@ -37,7 +36,7 @@ class _Driver:
         self._core = _core_for(saved, named)
         self._saved = set_for(self._core, self._path) if saved and named else saved
         isa = self._saved.isa if self._saved else self._core.isa
-        self._tools = Toolchain(line, target_of(self._core), isa)
+        self._tools = Toolchain(line, isa)
 
     def run(self) -> None:
         line, named = self._line, ["-o", self._line.output] if self._line.output else []

@@ -12,7 +12,7 @@ from autoise import cache, processes
 from autoise.driver.command_line import CommandLine, Input
 from autoise.errors import AutoiseError
 from autoise.llvm import libc, zig
-from autoise.targets.target import Target
+from autoise.targets.target import Target, target_of_isa
 
 # GNU's tools lack the section of the first, and before 2.41 the relocations of the second.
 _FOR_GNU_TOOLS = ("-fno-addrsig", "-mllvm", "-riscv-uleb128-reloc=false")
@@ -47,8 +47,9 @@ def run(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> 
 class Toolchain:
     """For one command line."""
 
-    def __init__(self, line: CommandLine, target: Target, isa: str) -> None:
-        self._line, self._target, self._isa = line, target, isa
+    def __init__(self, line: CommandLine, isa: str) -> None:
+        target = target_of_isa(isa)
+        self._line, self._target = line, target
         self._gcc = _gcc_of(line, target)
         named = (f"-march={line.last('-march=')}", f"--target={line.last('--target=')}")
         for flag in (flag for flag in named if flag in line.flags):
@@ -58,7 +59,7 @@ class Toolchain:
     @cached_property
     def machine_flags(self) -> tuple[str, ...]:
         """The set's machine, but for what the command line chooses."""
-        line, usual = self._line, [*self._target.target_flags(self._isa)]
+        line, usual = self._line, [*self._target.FLAGS]
         if self._gcc or "-ffreestanding" in line.flags:
             usual += [f"--target={self._target.BARE_TRIPLE}", "-ftls-model=local-exec"]
         if line.last("-mcpu="):

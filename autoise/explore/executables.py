@@ -107,6 +107,6 @@ def _core_for(executable: Executable, chosen: str | Path | None) -> Core:
     if own := [target.NAME for target in targets if executable.machine == target.ELF_MACHINE]:
         cause = f"it is for {own[0]}, but the core {core.name} is {target_of(core).NAME}"
     else:
-        known = and_list(sorted(target.NAME for target in targets))
+        known = and_list(sorted({target.NAME for target in targets}))
         cause = f"it is for another ISA (ELF machine {executable.machine}); the cores are {known}"
     raise AutoiseError(f"{executable.place}: {cause}")

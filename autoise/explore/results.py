@@ -201,7 +201,7 @@ def make_result(
         name=name,
         ranked=ranked,
         compiler=zig.clang_version(),
-        target_flags=target_of(core).target_flags(core.isa),
+        target_flags=target_of(core).FLAGS,
         warnings=tuple(warnings),
         energy_source=core.energy.source if core.energy else None,
         runs=tuple(_with_paths(runs)),

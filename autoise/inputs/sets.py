@@ -15,6 +15,10 @@ def read_set(path: str | Path, drop: Collection[str] = ()) -> InstructionSet:
     """With an encoding for every word, and without the instructions named in `drop`."""
     saved = read_saved(Path(path), InstructionSet)
     try:
+        target_of_isa(saved.isa)
+    except ValueError as error:
+        raise AutoiseError(f"{path}: isa: {error}") from None
+    try:
         saved = with_encodings(saved)
         return without(saved, drop) if drop else saved
     except AutoiseError as error:
@@ -25,7 +29,7 @@ def reserved_by(given: str | Path, target: Target) -> set[int]:
     """The function numbers of one value of `--reserve`."""
     if Path(given).is_file():
         other = read_set(given)
-        if (its := target_of_isa(other.isa)) is not target:
+        if (its := target_of_isa(other.isa)).NAME != target.NAME:
             raise AutoiseError(f"--reserve {given}: it is for {its.NAME}, not {target.NAME}")
         return set(functions_of(other))
     return set().union(*(_functions(part, target) for part in str(given).split(",")))

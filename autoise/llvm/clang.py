@@ -47,7 +47,7 @@ _NEEDS_ITS_OWN_LINK = re.compile(r"(undefined|duplicate) (\w+ )?symbol|relocatio
 def preprocess(source: Source, core: Core) -> bytes:
     """One C file with all that it includes."""
     target = target_of(core)
-    flags = (*libc.include_flags(target), *source.flags, *target.target_flags(core.isa), "-O2")
+    flags = (*libc.include_flags(target), *source.flags, *target.FLAGS, "-O2")
     file = ("-x", "c", _not_an_option(source.path))
 
     def expanded(*more: str) -> bytes:
@@ -75,7 +75,7 @@ def declarations(source: Source, core: Core, name: str) -> str:
 
 def _front_end(source: Source, core: Core, *flags: str) -> bytes:
     assert source.text is not None, "the program is packed"
-    target = target_of(core).target_flags(core.isa)
+    target = target_of(core).FLAGS
     # The preprocessor has replaced the trigraphs, and may have joined lines into new ones.
     flags = (*source.flags, "-fno-trigraphs", *target, *_NO_PASSES, *flags, *_QUIET)
     try:
@@ -93,7 +93,7 @@ def optimise(
 ) -> ir.Module:
     """`machine` has the target's flags, if they are not the core's."""
     flags = (
-        *(machine or target_of(core).target_flags(core.isa)),
+        *(machine or target_of(core).FLAGS),
         *recipe.flags,
         "-S",
         "-emit-llvm",
@@ -124,7 +124,7 @@ class BackEndJob(NamedTuple):
 def back_end_job(module: ir.Module, core: Core, scheduler: Scheduler) -> BackEndJob:
     """For the module as it stands: no pass of LLVM's optimiser runs again."""
     target, text = target_of(core), write(module)
-    flags = (*target.target_flags(core.isa), *_NO_PASSES, "-ffunction-sections", *scheduler.flags)
+    flags = (*target.FLAGS, *_NO_PASSES, "-ffunction-sections", *scheduler.flags)
     flags += target.back_end_flags(module, scheduler)
     flags += _LESS_ALIAS_ANALYSIS if _has_crowded_block(text) else ()
     if f"-mtune={scheduler.tuning}" in flags:
@@ -166,7 +166,7 @@ def object_file(job: BackEndJob, place: str) -> bytes:
     try:
         if not job.scheduler.last_pass:
             return _from_ir(job.text, *job.flags, "-c")
-        flags = target_of(job.core).target_flags(job.core.isa)
+        flags = target_of(job.core).FLAGS
         return zig.clang("assembler", assembly(job), *flags, "-w", "-c")
     except zig.ToolError as error:
         place = str(_assembly_line(str(error), job.text) or place)

@@ -42,7 +42,7 @@ def cxx_include_flags() -> list[str]:
 
 def runtime(target: Target) -> list[Path]:
     """The start-up object, then the archives."""
-    folder = cache.home() / f"libc-{target.LIBC_TARGET}-zig{version('ziglang')}"
+    folder = cache.home() / f"libc-{target.LIBC_NAME}-zig{version('ziglang')}"
     if not _is_sound(folder):
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
@@ -70,7 +70,7 @@ def symbols(target: Target) -> frozenset[str]:
 @functools.cache
 def own_runtime(target: Target) -> bytes:
     """`runtime.c` as an object file."""
-    flags = (*target.target_flags(target.ISAS[0]), "-O2", "-ffreestanding", "-ffunction-sections")
+    flags = (*target.FLAGS, "-O2", "-ffreestanding", "-ffunction-sections")
     source = Path(__file__).with_name("runtime.c").read_bytes()
     return zig.clang("c", source, *flags, "-c")
 

@@ -21,7 +21,7 @@ _TO_THE_FRONT_END = re.compile(r"-Xclang(=.*)?|-Xpreprocessor|-Wp,.*")
 _FRONT_END_TARGET = re.compile(r"-(target-(cpu|feature|abi)|triple|mfloat-abi)\b")
 _CHOICE = re.compile(r"(-march|-mabi|-mcpu|--target)=")
 # For RISC-V, clang passes over these without a word.
-_NO_CORE_HAS = ("-m64", "-m16", "-mx32", "-mbig-endian", "-EB")
+_NO_CORE_HAS = ("-m16", "-mx32", "-mbig-endian", "-EB")
 _MISALIGNS = re.compile(r"-mno-(scalar-)?strict-align|-munaligned-access")
 _ASKS_NOTHING = re.compile(r"-m(no-.*|soft-float|tune=.*|relax|global-merge|branch-likely)")
 # Features that every core can have.
@@ -96,10 +96,12 @@ def _contradicting(flags: Sequence[_Flag], core: Core) -> _Flag | None:
 
 def _agrees(flag: _Flag, core: Core, has_march: bool) -> bool:
     target, word = target_of(core), flag[0]
-    own = target.target_flags(core.isa)
+    own = target.FLAGS
     wanted = _machine(*own)
     if word in _NO_CORE_HAS or (core.traps_misaligned and _MISALIGNS.fullmatch(word)):
         return False
+    if word in ("-m32", "-m64"):
+        return word == f"-m{target.WORD_BITS}"
     if word.startswith("--target="):
         # Alone, since `-march` would bend it to its own width.
         named = _machine(word)

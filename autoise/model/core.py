@@ -145,7 +145,7 @@ class Core(Record):
     name: str
     description: str = ""
     isa: str
-    """One of the `ISAS` of a package in `targets/`."""
+    """`mips32`, or a variant of RISC-V such as `rv32imc`."""
     ports: str
     """The port limit to use when none is asked for."""
     fixed_ports: StrictBool = False

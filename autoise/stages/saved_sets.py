@@ -29,7 +29,7 @@ def set_for(core: Core, path: str | Path | None, drop: Collection[str] = ()) -> 
         for kind in ["loops"] if member.repetition else member.kinds:
             if kind not in core.hosts:
                 raise AutoiseError(f"{path}: '{member.name}' cannot run: {not_hosted(kind, core)}")
-    if target_of_isa(saved.isa) is not target_of(core):
+    if target_of_isa(saved.isa).NAME != target_of(core).NAME:
         moved = {"isa": core.isa, "reserved": core.reserved}
         saved = with_encodings(without_encodings(saved).model_copy(update=moved))
     if saved.core == core.name and clock_of(saved) in (math.inf, core.cycle_delay):

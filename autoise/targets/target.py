@@ -1,5 +1,7 @@
 """What autoise needs to know of an ISA. Each has one package that provides it."""
 
+import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Protocol, Self
 
@@ -13,17 +15,23 @@ from autoise.model.prices import Prices
 from autoise.targets import mips, riscv
 from autoise.targets.back_end import Scheduler
 from autoise.targets.convention import CallingConvention
+from autoise.targets.riscv.isa import Variant
 
 
 class Target(Protocol):
-    """An ISA with its variants: how to compile for it, what its code costs, and its encodings."""
+    """A variant of an ISA: how to compile for it, what its code costs, and its encodings."""
 
     NAME: str
-    ISAS: tuple[str, ...]
-    """The values of a profile's `isa`. Every core of this target can run the first."""
+    """Of the ISA. Its variants all encode new instructions alike."""
+    WORD_BITS: int
+    """The width of a register, and of a pointer."""
+    EXTENSIONS: frozenset[str]
+    """The standard ones, such as `m` and `zbb`."""
     PROFILE_DEFAULTS: Mapping[str, object]
     """For the keys that a core's profile leaves out."""
     CALLING_CONVENTION: CallingConvention
+    FLAGS: tuple[str, ...]
+    """For every run of clang."""
     FLAG_ALIASES: Mapping[str, str]
     """Flags of GCC's that clang lacks, and what they mean."""
     ELF_MACHINE: int
@@ -42,6 +50,8 @@ class Target(Protocol):
     """The C library's folders of headers. The next two are in Zig's terms too."""
     LIBC_TARGET: str
     LIBC_CPU: str
+    LIBC_NAME: str
+    """The same for all the variants that link with the same library."""
     SELECT_IS_A_BRANCH: bool
     """Whether it lacks a conditional move."""
     HAS_MULTIPLY_ADD: bool
@@ -62,9 +72,6 @@ class Target(Protocol):
 
     def has_min_max(self, core: Core) -> bool:
         """Whether one instruction gives the minimum of two words, and one the maximum."""
-
-    def target_flags(self, isa: str) -> tuple[str, ...]:
-        """For every run of clang."""
 
     def back_end_flags(self, module: ir.Module, scheduler: Scheduler) -> tuple[str, ...]:
         """For generating its code, besides the scheduler's own."""
@@ -110,17 +117,20 @@ class Target(Protocol):
         """The function numbers that a machine word of a program's own `assembly` may stand for."""
 
 
-_TARGETS: tuple[Target, ...] = (riscv, mips)
-_TARGET_OF_ISA = {isa: target for target in _TARGETS for isa in target.ISAS}
-
-
 def target_of(core: Core | Prices) -> Target:
-    return _TARGET_OF_ISA[core.isa]
+    return target_of_isa(core.isa)
 
 
+@functools.cache
 def target_of_isa(isa: str) -> Target:
-    """A set may name a variant of RISC-V that no core has."""
-    return _TARGET_OF_ISA.get(isa, riscv)
+    """Raises `ValueError` if there is none."""
+    if isa == mips.ISA:
+        return mips
+    if isa.startswith("rv"):
+        return riscv.RiscV(Variant.parse(isa))
+    examples = ("rv32im", "rv32imc", "rv64gc", mips.ISA)
+    known = f"should be {mips.ISA}, or a variant of RISC-V such as rv32imc or rv64gc_zbb"
+    raise ValueError(known + suggestion(isa.lower(), examples))
 
 
 class CoreProfile(Core):
@@ -129,15 +139,15 @@ class CoreProfile(Core):
     @model_validator(mode="before")
     @classmethod
     def _with_defaults(cls, keys: dict[str, object]) -> dict[str, object]:
-        target = _TARGET_OF_ISA.get(str(keys.get("isa")))
-        return {**target.PROFILE_DEFAULTS, **keys} if target else keys
+        # A wrong `isa` is reported at its own line, below.
+        with contextlib.suppress(ValueError):
+            return {**target_of_isa(str(keys.get("isa"))).PROFILE_DEFAULTS, **keys}
+        return keys
 
     @field_validator("isa")
     @classmethod
     def _has_a_target(cls, isa: str) -> str:
-        if isa not in _TARGET_OF_ISA:
-            known = ", ".join(map(repr, _TARGET_OF_ISA))
-            raise ValueError(f"should be one of {known}{suggestion(isa.lower(), _TARGET_OF_ISA)}")
+        target_of_isa(isa)
         return isa
 
     @model_validator(mode="after")

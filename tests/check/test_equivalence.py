@@ -7,6 +7,7 @@ from dataclasses import replace
 import builds
 import pytest
 from builds import harness_of
+from environment import DEFAULT_TARGET
 from ir_generator import generate
 from mutations import seeds
 
@@ -28,7 +29,6 @@ from autoise.passes.words.lowering import _Lowering
 from autoise.search.select import Limits, match, search
 from autoise.state.discovery import discover
 from autoise.state.uses import PricedGraph
-from autoise.targets import riscv
 
 
 def module_of(code):
@@ -228,7 +228,7 @@ def test_poison_in_the_original_is_no_fault(code, core):
 
 @pytest.mark.parametrize("seed", seeds(12))
 def test_unusual_ir_raises_no_false_alarm_and_is_written_back(seed, core, write):
-    module = read(str(parse(foreign.read(write("a.ll", generate(seed)), riscv))))
+    module = read(str(parse(foreign.read(write("a.ll", generate(seed)), DEFAULT_TARGET))))
     graph = builds.graph_of(module, core)
     selection = searched(graph, core)
     equivalence.check(graph, selection, "f.ll")

@@ -173,7 +173,7 @@ CYCLES, DIVIDE = (PROFILE.splitlines().index(line) + 1 for line in ("[cycles]", 
             "divide = -1",
             f"core.toml:{DIVIDE}: cycles.divide: Input should be greater",
         ),
-        ('"rv32im"', '"rv64"', "core.toml:2: isa: should be one of 'rv32im', 'rv32im_zbb'"),
+        ('"rv32im"', '"rv64"', "core.toml:2: isa: rv64 must be followed by i or g"),
         (
             "divide = 34",
             "divde = 34",

@@ -5,11 +5,10 @@ import subprocess
 
 import pytest
 from driving import cc, executed, ran, saved_set, uses_of
-from environment import AUTOISE, tool
+from environment import AUTOISE, DEFAULT_TARGET, tool
 from firmware import IN_DRAM, PICOLIBC, RV32IM
 
 from autoise.llvm import libc, zig
-from autoise.targets import riscv
 
 pytestmark = pytest.mark.slow
 
@@ -112,7 +111,7 @@ def test_a_template_in_cxx_uses_the_set(ises, write):
 
 @pytest.mark.parametrize("flags", [["-O2"], ["-Os", "-g"]])
 def test_code_that_uses_nothing_is_what_clang_makes(ises, flags, tmp_path):
-    machine = [*riscv.target_flags("rv32im"), *libc.include_flags(riscv), "-fno-addrsig"]
+    machine = [*DEFAULT_TARGET.FLAGS, *libc.include_flags(DEFAULT_TARGET), "-fno-addrsig"]
     ran(zig.HOME / "zig", "clang", *machine, *flags, "-c", "main.c", "-o", "theirs.o")
     cc(ises, *flags, "-c", "main.c")
     theirs, ours = (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from builds import harness_of
-from environment import FAULTS
+from environment import DEFAULT_TARGET, FAULTS
 from sample_programs import EVERYTHING, KERNEL, MAIN, MIX
 
 import autoise
@@ -16,7 +16,6 @@ from autoise.model.instruction import Step
 from autoise.search import select
 from autoise.stages import harness
 from autoise.stages.lost_work import work_keeper
-from autoise.targets import riscv
 from autoise.targets.encoding import encode
 from autoise.targets.space import space_of
 
@@ -173,7 +172,12 @@ def test_a_compilation_database_supplies_files_and_flags(write, on_host):
     ],
 )
 def test_llvm_files_are_accepted(name, flags, write, on_host, tmp_path):
-    flags = [*flags, *libc.include_flags(riscv), f"--target={riscv.TRIPLE}", "-emit-llvm"]
+    flags = [
+        *flags,
+        *libc.include_flags(DEFAULT_TARGET),
+        f"--target={DEFAULT_TARGET.TRIPLE}",
+        "-emit-llvm",
+    ]
     zig.run("clang", *flags, write("kernel.c", MIX), "-o", tmp_path / name)
     (run,) = autoise.analyze([write("main.c", MAIN), tmp_path / name], KERNEL).runs
     assert run.stdout == on_host(write("all.c", MIX + MAIN)).stdout

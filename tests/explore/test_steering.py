@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from environment import DEFAULT_TARGET
 
 import autoise
 from autoise import AutoiseError, Options
@@ -11,7 +12,6 @@ from autoise.llvm.annotations import with_marks
 from autoise.llvm.reader import read
 from autoise.llvm.writer import write as text_of
 from autoise.passes.marks import left_alone
-from autoise.targets import riscv
 
 QUICK = Options(function="kernel", effort=0.2)
 SKIP = '__attribute__((annotate("autoise_skip")))'
@@ -100,7 +100,7 @@ def test_marks_outlive_the_optimiser_and_other_annotations_stay(debug, core):
     source = f"""static int inner(int x) {{ return x * 77; }}
         {SKIP} static int alone(int x) {{ {{ int y = inner(x); return y >> 3; }} }}
         __attribute__((annotate("other"))) int f(int x, int y) {{ return alone(x) ^ inner(y); }}"""
-    flags = (*riscv.target_flags(core.isa), "-O2", "-Xclang", "-disable-llvm-passes", debug)
+    flags = (*DEFAULT_TARGET.FLAGS, "-O2", "-Xclang", "-disable-llvm-passes", debug)
     module = read(zig.clang("c", source.encode(), *flags, "-S", "-emit-llvm").decode())
     optimised = clang.optimise(with_marks(module), recipes.REFERENCE, core, "a.c")
     assert [*optimised.functions] == ["f"]

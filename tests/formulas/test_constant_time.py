@@ -86,7 +86,7 @@ def compiled_by(compiler, source, core, *flags):
 
 
 def clang_for(core):
-    return [zig.HOME / "zig", "clang", *target_of(core).target_flags(core.isa)]
+    return [zig.HOME / "zig", "clang", *target_of(core).FLAGS]
 
 
 @pytest.mark.parametrize(("name", "library", "lazy"), LIBRARIES)

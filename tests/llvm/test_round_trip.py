@@ -157,7 +157,7 @@ def test_a_constant_count_is_part_of_a_locals_size():
 
 def check_the_code_is_the_same(module, core, *flags):
     """The writer puts declarations first, which reorders `.addrsig` and the table of symbols."""
-    flags = (*target_of(core).target_flags(core.isa), *flags, "-fno-addrsig", "-w", "-S")
+    flags = (*target_of(core).FLAGS, *flags, "-fno-addrsig", "-w", "-S")
     before, after = (
         zig.clang("ir", write(form).encode(), *flags).decode().split("\n")
         for form in (module, through_nodes(module))

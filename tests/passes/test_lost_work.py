@@ -2,7 +2,7 @@
 
 import pytest
 from builds import built, harness_of
-from environment import ROOT
+from environment import DEFAULT_TARGET, ROOT
 from mutations import seeds
 from program_generator import generate
 from sample_programs import EVERYTHING
@@ -15,7 +15,6 @@ from autoise.llvm.transforms import in_ssa_form
 from autoise.passes.lost_work.barriers import Barrier, with_barriers
 from autoise.passes.lost_work.regions import RegionId, own_calls
 from autoise.stages.lost_work import work_keeper
-from autoise.targets import riscv
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +88,7 @@ def test_on_mips_too(write, mips):
 
 def test_in_ir_without_debug_information_too(write, core):
     body, mixes = BENCHMARKS["constant input"]
-    flags = (*riscv.target_flags("rv32im"), "-O0", "-S", "-emit-llvm")
+    flags = (*DEFAULT_TARGET.FLAGS, "-O0", "-S", "-emit-llvm")
     text = zig.clang("c", program(body).replace("#include", "//").encode(), *flags)
     _, flat = kept(write("bench.ll", text), core, recipes.FLAT)
     assert multiplications(flat.execution) == 2 * mixes

@@ -1,10 +1,10 @@
 """Markers count blocks, and the counts become weights."""
 
+from environment import DEFAULT_TARGET
 from printed_ir import assert_is
 
 from autoise.ir.text import read_module
 from autoise.passes.weights import weighed, with_markers
-from autoise.targets import riscv
 
 PROGRAM = """
     function @f() -> void
@@ -29,13 +29,13 @@ def test_each_block_gets_its_own_marker_after_its_phis():
         for number in range(3)
     )
     module = read_module(PROGRAM.format("", "", "", ""))
-    assert_is(with_markers(module, riscv), PROGRAM.format(first, "", second, third))
+    assert_is(with_markers(module, DEFAULT_TARGET), PROGRAM.format(first, "", second, third))
 
 
 def test_the_copies_of_a_marker_add_up_and_other_words_do_not_count():
     module, nop = read_module(PROGRAM.format("", "", "", "")), 0x13
     executed = [(lui_zero(0), 1), (lui_zero(1), 30), (nop, 500), (lui_zero(1), 12)]
-    result = weighed(module, riscv, executed)
+    result = weighed(module, DEFAULT_TARGET, executed)
     assert_is(result, PROGRAM.format("weight=1", "weight=42", "", ""))
     assert [function.has_run for function in result.functions.values()] == [True, False]
     assert not module.functions["f"].has_run

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from environment import ROOT
+from environment import DEFAULT_TARGET, ROOT
 from firmware import HTIF, IN_DRAM, PICOLIBC, SYSTEM_CALLS, bare, gcc, on_qemu_virt, on_spike
 from mutations import mutated_bytes, seeds
 from sample_accesses import ALL_HOLD, SAMPLES, USES
@@ -19,7 +19,7 @@ from autoise.inputs.cores import bundled_cores, load_core
 from autoise.llvm import libc, zig
 from autoise.model.instruction import Accelerator
 from autoise.simulator.builtin import Setup
-from autoise.targets import mips, riscv
+from autoise.targets import mips
 
 pytestmark = pytest.mark.slow
 
@@ -197,7 +197,7 @@ def test_the_calls_of_newlibs_libgloss(tmp_path):
         assert not run.refused_calls
 
 
-@pytest.mark.parametrize("target", [riscv, mips], ids=lambda target: target.NAME)
+@pytest.mark.parametrize("target", [DEFAULT_TARGET, mips], ids=lambda target: target.NAME)
 def test_static_linux_programs_behave_as_on_qemu(target, tmp_path, on_qemu, monkeypatch):
     monkeypatch.setenv("ZIG_GLOBAL_CACHE_DIR", str(tmp_path / "zig"))
     (tmp_path / "program.c").write_text(LIBRARY_USER)

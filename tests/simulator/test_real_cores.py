@@ -7,7 +7,7 @@ from functools import cache
 import builds
 import pytest
 from builds import built, harness_of, lowered
-from environment import ROOT
+from environment import DEFAULT_TARGET, ROOT
 from export_tools import installed
 from sample_sets import IMMEDIATES, instruction, set_of
 
@@ -22,7 +22,6 @@ from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
 from autoise.simulator import builtin, external
 from autoise.stages.harness import load
-from autoise.targets import riscv
 
 pytestmark = pytest.mark.slow
 
@@ -110,7 +109,7 @@ def test_a_wrong_datapath_fails_every_check(name):
 def run_builtin(source, core, instructions=(), **options):
     program = load_program([source], Options(**options))
     module = load(program, core)
-    elf = clang.link(clang.back_end_job(module, core, riscv.SCHEDULERS[0]), program.place)
+    elf = clang.link(clang.back_end_job(module, core, DEFAULT_TARGET.SCHEDULERS[0]), program.place)
     return builtin.execute(elf, module, program, core, 10**9, instructions)
 
 

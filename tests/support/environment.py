@@ -11,11 +11,12 @@ import pytest
 from autoise import cache
 from autoise.hardware import liberty
 from autoise.llvm import libc
-from autoise.targets import riscv
+from autoise.targets.target import target_of_isa
 
 ROOT = Path(__file__).parents[2]
 AUTOISE = Path(sys.executable).with_name("autoise")
 FAULTS = ROOT / "tests" / "faults"
+DEFAULT_TARGET = target_of_isa("rv32im")
 
 
 def unavailable(reason):
@@ -34,7 +35,7 @@ def require_synthesis():
 
 def new_cache(folder):
     """A cache with nothing in it but the C libraries, which take minutes to build."""
-    libc.runtime(riscv)
+    libc.runtime(DEFAULT_TARGET)
     folder.mkdir(parents=True)
     for library in cache.home().glob("libc-*"):
         (folder / library.name).symlink_to(library)

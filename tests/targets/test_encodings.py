@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from environment import ROOT
+from environment import DEFAULT_TARGET, ROOT
 from sample_sets import IMMEDIATES, sample_set, set_of
 
 import autoise
@@ -15,7 +15,7 @@ from autoise.exporters.unit import FunctionalUnit
 from autoise.inputs.sets import read_set, reserved_by
 from autoise.simulator.bindings import attached
 from autoise.stages.saved_sets import set_for
-from autoise.targets import mips as mips_target, riscv
+from autoise.targets import mips as mips_target
 from autoise.targets.assignment import assigned, core_with, functions_of, with_encodings
 
 RELEASED = ROOT / "tests/samples/wide-ises.json"
@@ -117,11 +117,11 @@ def test_an_impossible_encoding_is_refused(message, edited):
 @pytest.mark.parametrize(
     ("text", "target", "functions"),
     [
-        ("custom-1", riscv, range(1024, 2048)),
-        ("custom-0:1", riscv, range(8, 16)),
-        ("custom-3:127:7,0-2,5", riscv, [0, 1, 2, 5, 4095]),
+        ("custom-1", DEFAULT_TARGET, range(1024, 2048)),
+        ("custom-0:1", DEFAULT_TARGET, range(8, 16)),
+        ("custom-3:127:7,0-2,5", DEFAULT_TARGET, [0, 1, 2, 5, 4095]),
         ("special2:1:2", mips_target, [18]),
-        (RELEASED, riscv, functions_of(read_set(RELEASED))),
+        (RELEASED, DEFAULT_TARGET, functions_of(read_set(RELEASED))),
     ],
 )
 def test_encodings_are_reserved_by_field_number_or_file(text, target, functions):

@@ -70,7 +70,7 @@ def simulator_for(name: str, core: Core, ises: InstructionSet, place: str) -> Si
     """None for the built-in one. Raises if it cannot run this set on this core, or is missing."""
     if name not in SIMULATORS:
         return None
-    if (target := target_of(core)) is not riscv:
+    if (target := target_of(core)).NAME != riscv.NAME:
         raise AutoiseError(f"{name} runs RISC-V, and the core {core.name} is {target.NAME}")
     if ises.accelerators and name != PicoRV32.name:
         raise AutoiseError(

@@ -16,7 +16,7 @@ from elftools.elf.elffile import ELFFile
 from autoise import _native
 from autoise.llvm import libc, zig
 from autoise.simulator.builtin import Execution, Symbol
-from autoise.targets import riscv
+from autoise.targets.target import target_of_isa
 
 # Between the built-in simulator's heap and its stack.
 FIRMWARE = 0x38000000
@@ -125,7 +125,9 @@ def build_image(
     (folder / "image.ld").write_text(_layout([segment["p_vaddr"] for segment in segments]))
     flags = ("--target=riscv32", "-march=rv32im_zicsr", "-mno-relax", "-O2", "-ffreestanding")
     sources = ("image.s", Path(__file__).with_name("firmware.c"))
-    zig.run("clang", *flags, *libc.include_flags(riscv), "-c", *sources, cwd=folder)
+    zig.run(
+        "clang", *flags, *libc.include_flags(target_of_isa("rv32im")), "-c", *sources, cwd=folder
+    )
     zig.run("ld.lld", "-T", "image.ld", "-o", "image.elf", "image.o", "firmware.o", cwd=folder)
 
     image = ELFFile(io.BytesIO((folder / "image.elf").read_bytes()))

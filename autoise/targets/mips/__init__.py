@@ -14,13 +14,22 @@ from autoise.targets.mips import tuning
 from autoise.targets.mips.assembly import REGISTER_NUMBERS
 
 NAME = "MIPS32"
-ISAS: tuple[str, ...] = ("mips32",)
+ISA = "mips32"
+WORD_BITS = 32
+EXTENSIONS: frozenset[str] = frozenset()
 PROFILE_DEFAULTS: Mapping[str, object] = {"traps_misaligned": True}
 CALLING_CONVENTION = CallingConvention(4, 4, aligns_register_pairs=True, home_words=4)
 FLAG_ALIASES: Mapping[str, str] = {f"-march=4k{core}": "-march=mips32" for core in "cmp"}
 ELF_MACHINE = 8
 TRIPLE = "mipsel-unknown-linux-musl"
 BARE_TRIPLE = "mipsel-unknown-elf"
+FLAGS: tuple[str, ...] = (
+    *(f"--target={TRIPLE}", f"-march={ISA}", "-mabi=32", "-msoft-float"),
+    *("-fno-pic", "-mno-abicalls"),
+    # The C library's functions overwrite $gp.
+    "-mno-gpopt",
+    *("-mno-check-zero-division", "-fno-asynchronous-unwind-tables"),
+)
 GCC_NAMES: tuple[str, ...] = ("mipsel-elf-gcc", "mips-mti-elf-gcc")
 CHOICES_OF_MACHINE = r"(?!rv|riscv|mips64|mips-)"
 DATA_LAYOUT = "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64"
@@ -29,6 +38,7 @@ CPU = "mips32"
 HEADERS: tuple[str, ...] = ("mips-linux-musl", "generic-musl", "mips-linux-any", "any-linux-any")
 LIBC_TARGET = "mipsel-linux-musleabi"
 LIBC_CPU = "mips32+soft_float"
+LIBC_NAME = ISA
 SELECT_IS_A_BRANCH = False
 HAS_MULTIPLY_ADD = True
 
@@ -54,16 +64,6 @@ def check_profile(core: Core) -> None:
 
 def has_min_max(core: Core) -> bool:
     return False
-
-
-def target_flags(isa: str) -> tuple[str, ...]:
-    return (
-        *(f"--target={TRIPLE}", f"-march={isa}", "-mabi=32", "-msoft-float"),
-        *("-fno-pic", "-mno-abicalls"),
-        # The C library's functions overwrite $gp.
-        "-mno-gpopt",
-        *("-mno-check-zero-division", "-fno-asynchronous-unwind-tables"),
-    )
 
 
 def workarounds(module: ir.Module) -> tuple[str, ...]:
