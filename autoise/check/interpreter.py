@@ -78,7 +78,7 @@ class Interpreter:
     def value(self, operand: ir.Operand) -> int:
         if (constant := ir.constant_of(operand)) is not None:
             return constant
-        if operand == ir.NULL or isinstance(operand, ir.Undefined):
+        if ir.is_null(operand) or isinstance(operand, ir.Undefined):
             return 0
         if operand not in self._values:
             # A loop's code may rely on these, and on nothing more.

@@ -53,7 +53,6 @@ from autoise.ir.values import (
     I16,
     I32,
     I64,
-    NULL,
     POINTER,
     UNKNOWN,
     VOID,
@@ -67,5 +66,7 @@ from autoise.ir.values import (
     Undefined,
     Verbatim,
     integer,
+    is_null,
+    pointer,
     words,
 )

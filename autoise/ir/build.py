@@ -19,7 +19,7 @@ from autoise.ir.nodes import (
     WordNode,
     type_of,
 )
-from autoise.ir.values import I1, I32, I64, POINTER, VOID, Integer, Type, words
+from autoise.ir.values import I1, I32, VOID, Integer, Type, integer, words
 
 
 def constant(type_: Type, value: int) -> int | Integer:
@@ -40,31 +40,40 @@ def cast(value: Operand, to: Type, is_signed: bool = False) -> Operand:
     source = type_of(value)
     if source == to:
         return value
-    if POINTER in (source, to):
-        return Cast(to, [value], "ptrtoint" if source == POINTER else "inttoptr")
+    if source.is_pointer or to.is_pointer:
+        return Cast(to, [value], "ptrtoint" if source.is_pointer else "inttoptr")
     if source.width < to.width:
         return Cast(to, [value], "sext" if is_signed else "zext")
     return Cast(to, [value], "trunc" if source.width > to.width else "bitcast")
 
 
 def high_word(value: Operand) -> Operand:
-    return cast(op("lshr", value, 32), I32)
+    """The upper half of a value that fills two words."""
+    half = type_of(value).width // 2
+    return cast(op("lshr", value, half), integer(half))
+
+
+def as_word(word: Operand, type_: Type) -> Operand:
+    """A plain number takes this type, and a wider word gives its low bits."""
+    return constant(type_, word) if isinstance(word, int) else cast(word, type_)
 
 
 def joined(type_: Type, parts: Sequence[Operand]) -> Operand:
     """From one word, or a low and a high one."""
-    if type_ != I64:
-        return cast(parts[0], type_)
-    low, high = (cast(part, I64) for part in parts)
-    return op("or", op("shl", high, 32), low).copy(is_disjoint=True)
+    if len(parts) == 1:
+        is_wide = isinstance(parts[0], int) and type_.width > 32
+        return cast(as_word(parts[0], integer(64)) if is_wide else parts[0], type_)
+    half = integer(type_.width // 2)
+    low, high = (cast(as_word(part, half), type_) for part in parts)
+    return op("or", op("shl", high, half.width), low).copy(is_disjoint=True)
 
 
 def offset(pointer: Operand, bytes_: int) -> Address:
-    return Address(POINTER, [pointer], offset=bytes_)
+    return Address(type_of(pointer), [pointer], offset=bytes_)
 
 
 def element(pointer: Operand, index: Operand, stride: int) -> Address:
-    return Address(POINTER, [pointer, index], strides=(stride,))
+    return Address(type_of(pointer), [pointer, index], strides=(stride,))
 
 
 def load(type_: Type, pointer: Operand, alignment: int = 4, is_volatile: bool = False) -> Load:
@@ -90,7 +99,7 @@ def ret(*result: Operand) -> Return:
 def hidden(value: Operand) -> Assembly:
     """A copy of the value of which the optimiser knows nothing, nor of what it points at."""
     type_ = type_of(value)
-    return Assembly(type_, [value], is_tied=True, is_volatile=True, touches_memory=type_ == POINTER)
+    return Assembly(type_, [value], is_tied=True, is_volatile=True, touches_memory=type_.is_pointer)
 
 
 def custom(

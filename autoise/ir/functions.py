@@ -11,7 +11,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from autoise.ir.nodes import Block, Call, Node, Operand
-from autoise.ir.values import VOID, GlobalAddress, Parameter, Type
+from autoise.ir.values import VOID, GlobalAddress, Parameter, Type, integer, pointer
 
 MEASURED = "autoise.measured"
 """What the measured function is called in every build, lest its name clash with libc's."""
@@ -49,7 +49,17 @@ class Function:
     has_locations: bool = False
     has_label_values: bool = False
     """Whether the address of one of its blocks is taken."""
+    word_bits: int = 32
+    """The width of its core's registers, and of its pointers."""
     spelling: str = ""
+
+    @property
+    def word_type(self) -> Type:
+        return integer(self.word_bits)
+
+    @property
+    def pointer_type(self) -> Type:
+        return pointer(self.word_bits)
 
     def with_blocks(self, blocks: list[Block]) -> "Function":
         return replace(self, body=blocks)

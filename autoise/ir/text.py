@@ -90,11 +90,13 @@ def _type_name(type_: Type) -> str:
     return type_.name if type_.kind != "other" or type_ == values.UNKNOWN else _json(type_[1:])
 
 
-def _type(name: str) -> Type:
+def _type(name: str, pointer: Type) -> Type:
     if name.startswith("["):
         return Type("other", *json.loads(name))
-    if name.endswith("xi32"):
-        return values.words(int(name.removesuffix("xi32")))
+    if "xi" in name:
+        return values.words(*map(int, name.split("xi")))
+    if name == pointer.name:
+        return pointer
     return values.NAMED_TYPES.get(name) or values.integer(int(name[1:]))
 
 
@@ -176,6 +178,7 @@ class _Reader:
         self._footnotes = footnotes
         self.blocks: list[Block] = []
         self._named: dict[str, Operand] = {}
+        self._pointer = values.POINTER
         self._unresolved: list[tuple[Node, list[str]]] = []
 
     def fields(self, tokens: list[str]) -> tuple[list[str], dict[str, Any]]:
@@ -197,19 +200,20 @@ class _Reader:
     ) -> Function:
         self.resolve()
         self.blocks, declared = [], []
+        self._pointer = values.pointer(fields.get("word_bits", 32))
         for index, token in enumerate(parameters):
             parts = re.fullmatch(r"(%\w+):(.+?)(?::(signed|unsigned))?(:defined)?", token)
             assert parts, token
             extension: Any = parts[3] or ""
-            declared.append(Parameter(_type(parts[2]), index, extension, bool(parts[4])))
+            declared.append(Parameter(self._type(parts[2]), index, extension, bool(parts[4])))
             self._named[parts[1]] = declared[-1]
-        return Function(name, declared, self.blocks, _type(result), **fields)
+        return Function(name, declared, self.blocks, self._type(result), **fields)
 
     def node(self, tokens: list[str], fields: dict[str, Any]) -> None:
         name, type_ = "", values.VOID
         if tokens[1:2] == ["="]:
             name, _, type_name = tokens[0].partition(":")
-            type_, tokens = _type(type_name), tokens[2:]
+            type_, tokens = self._type(type_name), tokens[2:]
         kind = _KINDS[tokens.pop(0)] if tokens[0] in _KINDS else Arithmetic
         op = tokens.pop(0) if tokens and re.match(r"[A-Za-z_]", tokens[0]) else ""
         arrow = tokens.index("->") if "->" in tokens else len(tokens)
@@ -226,13 +230,16 @@ class _Reader:
             block.fill(block.nodes)
         self._named, self._unresolved = {}, []
 
+    def _type(self, name: str) -> Type:
+        return _type(name, self._pointer)
+
     def _operand(self, token: str) -> Operand:
         if address := re.fullmatch(rf"@{_NAME}(?:\+(-?\d+))?", token):
-            return GlobalAddress(_unquoted(address[1]), int(address[2] or 0))
+            return GlobalAddress(_unquoted(address[1]), int(address[2] or 0), self._pointer)
         if not (typed := re.fullmatch(rf"(\??){_NAME}:(.+)", token)):
             return self._named[token] if token.startswith("%") else int(token, 0)
         if typed[1]:
-            return Undefined(_type(typed[3]), typed[2] == "poison")
+            return Undefined(self._type(typed[3]), typed[2] == "poison")
         if typed[2].startswith('"'):
-            return Verbatim(_type(typed[3]), _unquoted(typed[2]))
-        return Integer(_type(typed[3]), int(typed[2]))
+            return Verbatim(self._type(typed[3]), _unquoted(typed[2]))
+        return Integer(self._type(typed[3]), int(typed[2]))

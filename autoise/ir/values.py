@@ -15,25 +15,54 @@ class Type(NamedTuple):
 
     @property
     def word_count(self) -> int:
+        """In words of 32 bits."""
         return max(1, -(-self.width // 32))
 
     @property
     def fits_words(self) -> bool:
-        """Whether it is an integer that is 64 bits wide or fits a word."""
-        return self.kind == "integer" and (self.width <= 32 or self.width == 64)
+        """Whether it is an integer that every core can hold in one word or two."""
+        return self.fits(32)
+
+    def fits(self, word_bits: int) -> bool:
+        """Whether it is an integer that fits a register of this width, or fills two."""
+        return self.kind == "integer" and (self.width <= word_bits or self.width == 2 * word_bits)
+
+    def word_types(self, word_bits: int) -> tuple["Type", ...]:
+        """Of the words that hold it. Up to 32 bits take a 32-bit word in any register."""
+        if self.width <= 32:
+            return (I32,)
+        return (integer(word_bits),) * -(-self.width // word_bits)
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.kind == "pointer"
+
+    @property
+    def results(self) -> tuple["Type", ...]:
+        """Of an instruction of this type: what each of its registers receives."""
+        if self.kind != "words":
+            return () if self.kind == "void" else (self,)
+        count, width = map(int, self.name.split("xi"))
+        return (integer(width),) * count
 
 
 def integer(width: int) -> Type:
     return Type("integer", width, f"i{width}")
 
 
-def words(count: int) -> Type:
+def pointer(width: int) -> Type:
+    return Type("pointer", width, "ptr")
+
+
+def words(count: int, width: int = 32) -> Type:
     """That of an instruction's results."""
-    return {0: VOID, 1: I32}.get(count) or Type("words", 32 * count, f"{count}xi32")
+    several = Type("words", width * count, f"{count}xi{width}")
+    return {0: VOID, 1: integer(width)}.get(count, several)
 
 
 I1, I8, I16, I32, I64 = map(integer, (1, 8, 16, 32, 64))
-POINTER = Type("pointer", 32, "ptr")
+POINTER = pointer(32)
+"""LLVM spells all pointers alike, so this also serves any code that is only written out."""
 FLOAT, DOUBLE = Type("float", 32, "float"), Type("float", 64, "double")
 VOID, UNKNOWN = Type("void", 0, "void"), Type("other", 0, "unknown")
 NAMED_TYPES = {type_.name: type_ for type_ in (POINTER, FLOAT, DOUBLE, VOID, UNKNOWN)}
@@ -67,6 +96,10 @@ class GlobalAddress:
     offset: int = 0
     type: Type = POINTER
 
+    def at(self, offset: int) -> "GlobalAddress":
+        """That of another byte of the same variable, counted from its start."""
+        return GlobalAddress(self.name, offset, self.type)
+
 
 @dataclass(frozen=True)
 class Undefined:
@@ -84,7 +117,8 @@ class Verbatim:
     spelling: str
 
 
-NULL = Verbatim(POINTER, "null")
+def is_null(value: object) -> bool:
+    return isinstance(value, Verbatim) and value.spelling == "null"
 
 
 class SourceLine(NamedTuple):

@@ -6,11 +6,12 @@ from functools import cached_property, lru_cache
 
 import llvmlite.binding as llvm
 
+from autoise import ir
 from autoise.llvm import syntax
 from autoise.llvm.library import parse
 
 _NAMED_TYPE = re.compile(rf"^%{syntax.NAME} = type .*\n", re.MULTILINE)
-_SIZES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "ptr": 4, "float": 4, "double": 8}
+_SIZES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "float": 4, "double": 8}
 
 
 class DataLayout:
@@ -19,6 +20,7 @@ class DataLayout:
     def __init__(self, description: str, named_types: str) -> None:
         self._description, self.named_types = description, named_types
         self._modules: dict[str, llvm.ModuleRef] = {}
+        self.pointer = ir.pointer(64 if "-p:64:" in description else 32)
 
     @staticmethod
     def of(text: str) -> "DataLayout":
@@ -36,7 +38,14 @@ class DataLayout:
             self._modules.setdefault(name, module)
         return self._modules[name].get_global_variable("x").global_value_type
 
+    def type_in(self, text: str) -> ir.Type:
+        """The first that `text` names."""
+        type_ = syntax.type_in(text)
+        return self.pointer if type_.is_pointer else type_
+
     def size(self, name: str) -> int:
+        if name == self.pointer.name:
+            return self.pointer.width // 8
         if array := re.fullmatch(r"\[(\d+) x (.*)\]", name):
             return int(array[1]) * self.size(array[2])
         return _SIZES.get(name) or int(self.target.get_abi_size(self.type(name)))

@@ -53,7 +53,7 @@ class Shape:
             words = syntax.split(fields[0], " ")
             to = words.index("to")
             fields[0] = " ".join([self._operand(" ".join(words[:to])), *words[to:]])
-            return ir.Cast(syntax.type_in(" ".join(words[to:])), [], opcode)
+            return ir.Cast(self._layout.type_in(" ".join(words[to:])), [], opcode)
         match opcode:
             case "select" | "freeze" | "fneg":
                 return ir.Arithmetic(self._operands(*range(count)), [], opcode)
@@ -68,16 +68,18 @@ class Shape:
             case "call" | "invoke":
                 return self._call(opcode)
             case "alloca" if "addrspace(" not in fields[-1]:
-                size = self._layout.size(syntax.type_in(fields[0]).name)
+                size = self._layout.size(self._layout.type_in(fields[0]).name)
                 fixed = re.fullmatch(r"i\d+ (\d+)", fields[count - 1])
                 self._operands(*range(1, count - bool(fixed)))
-                return ir.Alloca(ir.POINTER, [], size=size * int(fixed[1] if fixed else 1))
+                return ir.Alloca(
+                    self._layout.pointer, [], size=size * int(fixed[1] if fixed else 1)
+                )
             case "extractvalue" if count == 2:
                 self._operands(0)
                 return ir.Extract(ir.UNKNOWN, [], index=int(fields[1]))
             case "insertvalue" if count == 3:
                 self._operands(0, 1)
-                return ir.Insert(syntax.type_in(fields[0]), [], index=int(fields[2]))
+                return ir.Insert(self._layout.type_in(fields[0]), [], index=int(fields[2]))
             case "br" if count == 1:
                 return ir.Branch(ir.VOID, [], "jump")
             case "br" | "switch":
@@ -99,7 +101,7 @@ class Shape:
         return ir.Arithmetic(ir.UNKNOWN if type_.name.startswith("<") else ir.I1, [], op)
 
     def _access(self, opcode: str) -> ir.Node:
-        fields, type_ = self._fields, syntax.type_in(self._fields[0])
+        fields, type_ = self._fields, self._layout.type_in(self._fields[0])
         ordering = re.search(
             r"( syncscope\S+)? (unordered|monotonic|acquire|release|seq_cst)$", fields[1]
         )
@@ -115,15 +117,15 @@ class Shape:
 
     def _address(self, count: int) -> ir.Node | None:
         fields = self._fields[:count]
-        if any(syntax.type_in(field).kind == "other" for field in fields[1:]):
+        if any(self._layout.type_in(field).kind == "other" for field in fields[1:]):
             return None
         indices = _indices(fields[2:])
         self._operands(1, *(2 + at for at, index in enumerate(indices) if index is None))
-        strides, offset = self._layout.steps(syntax.type_in(fields[0]).name, indices)
-        return ir.Address(ir.POINTER, [], strides=strides, offset=offset)
+        strides, offset = self._layout.steps(self._layout.type_in(fields[0]).name, indices)
+        return ir.Address(self._layout.pointer, [], strides=strides, offset=offset)
 
     def _phi(self, count: int) -> ir.Node:
-        type_ = syntax.type_in(self._fields[0])
+        type_ = self._layout.type_in(self._fields[0])
         for at in range(count):
             before, pair = syntax.split_value(self._fields[at])
             value, label = syntax.split(pair[2:-2])
@@ -136,11 +138,11 @@ class Shape:
         if not (called := re.fullmatch(rf"([@%]{syntax.NAME})\((.*)\)(\n?)", words[at])):
             return None
         callee, arguments = called[1], syntax.split(called[2])
-        type_ = syntax.type_in(" ".join(words[:at]))
+        type_ = self._layout.type_in(" ".join(words[:at]))
         name = _TYPE_SUFFIX.sub("", callee.removeprefix("@llvm."))
         node: ir.Node
         if not callee.startswith("@llvm.") or opcode != "call":
-            callee = self._operand(callee, ir.POINTER)
+            callee = self._operand(callee, self._layout.pointer)
             node = ir.Call(type_, [], must_be_last=words[0] == "musttail")
             node = node if opcode == "call" else ir.Opaque(type_, [], opcode)
         elif INTEGER_INTRINSIC.fullmatch(name):
@@ -161,7 +163,7 @@ class Shape:
         """Its operands are taken as they come, since some may have to stay constants."""
         statement, constraints = self._fields[:2]
         return ir.Assembly(
-            syntax.type_in(statement),
+            self._layout.type_in(statement),
             [],
             code=syntax.text_of_string(statement[statement.index(' "') + 1 :]),
             is_volatile=" sideeffect " in statement,
@@ -178,7 +180,7 @@ class Shape:
     def _operand(self, text: str, type_: ir.Type | None = None) -> str:
         """`text` with a placeholder for the value that ends it."""
         before, value = syntax.split_value(text)
-        self.args.append(self._value(value, type_ or syntax.type_in(before)))
+        self.args.append(self._value(value, type_ or self._layout.type_in(before)))
         return before + syntax.placeholder(len(self.args) - 1)
 
     def _label(self, text: str) -> str:
@@ -196,19 +198,19 @@ class Shape:
             return ir.Undefined(type_, text == "poison")
         if type_.kind == "integer" and re.fullmatch(r"-?\d+|true|false", text):
             return build.constant(type_, int({"true": "1", "false": "0"}.get(text, text)))
-        address = self._global_address(text) if type_ == ir.POINTER else None
+        address = self._global_address(text) if type_.is_pointer else None
         return address or ir.Verbatim(type_, text.replace("\0", "%"))
 
     def _global_address(self, text: str) -> ir.GlobalAddress | None:
         if text.startswith("@"):
-            return ir.GlobalAddress(syntax.text_of_string(text[1:]))
+            return ir.GlobalAddress(syntax.text_of_string(text[1:]), 0, self._layout.pointer)
         if not (indexed := re.fullmatch(r"getelementptr [a-z ]*\((.*)\)", text)):
             return None
         element, pointer, *fields = syntax.split(indexed[1])
         base, indices = self._global_address(pointer.removeprefix("ptr ")), _indices(fields)
         if not base or None in indices:
             return None
-        return ir.GlobalAddress(base.name, base.offset + self._layout.steps(element, indices)[1])
+        return base.at(base.offset + self._layout.steps(element, indices)[1])
 
 
 def _indices(fields: list[str]) -> list[int | None]:

@@ -72,7 +72,7 @@ def _function(
         extension: Any = "signed" * ("signext" in attributes) + "unsigned" * (
             "zeroext" in attributes
         )
-        type_ = syntax.type_in(field)
+        type_ = layout.type_in(field)
         parameters[name[1:]] = ir.Parameter(type_, index, extension, "noundef" in attributes)
         fields[index] = " ".join([*attributes, syntax.placeholder(index)])
     words[at] = f"@{signature[1]}({', '.join(fields)})"
@@ -82,11 +82,12 @@ def _function(
         name=syntax.text_of_string(signature[1]),
         parameters=list(parameters.values()),
         body=ir.Definition(f"{header} {{\n{body}}}\n", body.count("\n  "), blocks),
-        result=syntax.type_in(" ".join(words[:at])),
+        result=layout.type_in(" ".join(words[:at])),
         is_local=words[1] in ("internal", "private"),
         is_optnone=" optnone " in own_attributes,
         is_interrupt_handler=' "interrupt"' in own_attributes,
         has_locations="!dbg" in words,
+        word_bits=layout.pointer.width,
         spelling=syntax.template(" ".join(words)),
     )
 

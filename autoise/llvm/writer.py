@@ -41,7 +41,8 @@ def _variable(variable: ir.Variable) -> str:
 
 
 def _type(type_: ir.Type) -> str:
-    return f"{{ {', '.join(['i32'] * type_.word_count)} }}" if type_.kind == "words" else type_.name
+    fields = ", ".join(field.name for field in type_.results)
+    return f"{{ {fields} }}" if type_.kind == "words" else type_.name
 
 
 def _constant(operand: ir.Operand) -> str:
@@ -52,8 +53,8 @@ def _constant(operand: ir.Operand) -> str:
             return str(value - (value >> type_.width - 1 << type_.width))
         case ir.GlobalAddress(name, 0):
             return syntax.global_name(name)
-        case ir.GlobalAddress(name, offset):
-            return f"getelementptr (i8, ptr {syntax.global_name(name)}, i32 {offset})"
+        case ir.GlobalAddress(name, offset, type_):
+            return f"getelementptr (i8, ptr {syntax.global_name(name)}, i{type_.width} {offset})"
         case ir.Undefined(_, is_poison):
             return "poison" if is_poison else "undef"
         case ir.Verbatim(_, spelling):
@@ -186,7 +187,7 @@ def _spelled(node: ir.Node, args: list[str], labels: list[str]) -> str:
 
 
 def _address(node: ir.Address, typed: list[str]) -> str:
-    (pointer, *indices), offset = typed, f"i32 {node.offset}"
+    (pointer, *indices), offset = typed, f"i{node.type.width} {node.offset}"
     if len(indices) == 1 and not node.offset:
         return f"getelementptr [{node.strides[0]} x i8], {pointer}, {indices[0]}"
     # An empty array at the start of an element lets the next index have any stride.
@@ -198,7 +199,7 @@ def _address(node: ir.Address, typed: list[str]) -> str:
 
 
 def _assembly(node: ir.Assembly, typed: list[str]) -> str:
-    results = {"void": 0, "words": node.type.word_count}.get(node.type.kind, 1)
+    results = len(node.type.results)
     registers = [f"${number}" for number in range(results + len(typed))]
     code = syntax.quote(node.code.replace("$", "$$").format(*registers).encode())
     constraints = ["=r"] * results + ["0" if node.is_tied else "r"] * len(typed)

@@ -19,35 +19,37 @@ def with_masks(function: ir.Function, has_min_max: bool) -> ir.Function:
     for node in function.nodes:
         may_branch = node.op in _MAY_BRANCH and _would_branch(function, node, has_min_max)
         if may_branch and decisions.could_leak(node):
-            editor.replace(node, _masked(node))
+            editor.replace(node, _masked(node, function.word_bits))
     return editor.finished()
 
 
 def _would_branch(function: ir.Function, node: ir.Node, has_min_max: bool) -> bool:
     """Where the back end finds a mask itself, it also finds the best one."""
     type_, constants = ir.type_of(node.args[-1]), [*map(ir.constant_of, node.args)]
+    word_bits = function.word_bits
     if node.op in _BRANCH_IF_WIDE:
-        if type_ == ir.I64 and node.op in _ORDERINGS:
+        is_wide = type_ == ir.integer(2 * word_bits)
+        if is_wide and node.op in _ORDERINGS:
             return not all(isinstance(user, ir.Branch) for user in function.users[node])
-        return type_ == ir.I64
-    if not type_.fits_words:
+        return is_wide
+    if not type_.fits(word_bits):
         return node.op == "select" and type_.kind in ("pointer", "float")
     if node.op == "select":
         return {0, (1 << type_.width) - 1}.isdisjoint(constants[1:])
-    if node.op in EXTREMES and type_.width <= 32:
+    if node.op in EXTREMES and type_.width <= word_bits:
         return not has_min_max and not (node.op.startswith("u") and 1 in constants)
-    return type_ != ir.I32 or node.op not in ("uadd.sat", "usub.sat")
+    return type_ not in (ir.I32, function.word_type) or node.op not in ("uadd.sat", "usub.sat")
 
 
-def _masked(node: ir.Node) -> ir.Operand:
+def _masked(node: ir.Node, word_bits: int) -> ir.Operand:
     match node.op, node.args:
         case "select", [condition, chosen, other]:
             arms = (cast(arm, ir.integer(node.type.width)) for arm in (chosen, other))
             return cast(_masked_change(node) or _select(condition, *arms), node.type)
         case name, [a, b] if name in _ORDERINGS:
-            return _compare(name, a, b)
+            return _compare(name, a, b, word_bits)
         case name, [a, b] if name in EXTREMES:
-            return _select(_compare(EXTREMES[name], a, b), a, b)
+            return _select(_compare(EXTREMES[name], a, b, word_bits), a, b)
         case name, [value, amount] if name in _SHIFTS:
             return _shift(name, value, amount)
         case "fshl", [high, low, amount]:
@@ -57,12 +59,13 @@ def _masked(node: ir.Node) -> ir.Operand:
             above = _shift("shl", op("shl", high, 1), op("xor", amount, -1))
             return op("or", above, _shift("lshr", low, amount))
         case "abs", [value]:
-            sign = op("ashr", value, 63)
+            sign = op("ashr", value, node.type.width - 1)
             return op("sub", op("xor", value, sign), sign)
         case "ucmp" | "scmp", [a, b]:
-            signs = (cast(_compare(node.op[0] + way, a, b), node.type) for way in ("gt", "lt"))
-            return op("sub", *signs)
-    return _saturated(node.op, *node.args)
+            tests = (_compare(node.op[0] + way, a, b, word_bits) for way in ("gt", "lt"))
+            return op("sub", *(cast(test, node.type) for test in tests))
+    first, second = node.args
+    return _saturated(node.op, first, second, word_bits)
 
 
 def _masked_change(select: ir.Node) -> ir.Node | None:
@@ -89,27 +92,28 @@ def _select(condition: ir.Operand, chosen: ir.Operand, other: ir.Operand) -> ir.
     return op("xor", other, op("and", op("xor", chosen, other), mask))
 
 
-def _compare(predicate: str, a: ir.Operand, b: ir.Operand) -> ir.Node:
-    if ir.type_of(a).width <= 32:
+def _compare(predicate: str, a: ir.Operand, b: ir.Operand, word_bits: int) -> ir.Node:
+    if ir.type_of(a).width <= word_bits:
         return op(predicate, a, b)
     highs = high_word(a), high_word(b)
-    by_low = op(f"u{predicate[1:]}", cast(a, ir.I32), cast(b, ir.I32))
+    by_low = op(f"u{predicate[1:]}", *(cast(value, ir.integer(word_bits)) for value in (a, b)))
     return op("or", op(f"{predicate[:2]}t", *highs), op("and", op("eq", *highs), by_low))
 
 
 def _shift(name: str, value: ir.Operand, amount: ir.Operand) -> ir.Node:
-    """Of 64 bits. The back end needs no branch for an amount that is below 32."""
-    near = op(name, value, op("and", amount, 31))
-    mask = cast(op("ne", op("and", amount, 32), 0), ir.I64, is_signed=True)
-    return op("xor", near, op("and", op("xor", near, op(name, near, 32)), mask))
+    """Of two words. The back end needs no branch for an amount that is less than one."""
+    word_bits = ir.type_of(value).width // 2
+    near = op(name, value, op("and", amount, word_bits - 1))
+    mask = cast(op("ne", op("and", amount, word_bits), 0), near.type, is_signed=True)
+    return op("xor", near, op("and", op("xor", near, op(name, near, word_bits)), mask))
 
 
-def _saturated(name: str, a: ir.Operand, b: ir.Operand) -> ir.Node:
+def _saturated(name: str, a: ir.Operand, b: ir.Operand, word_bits: int) -> ir.Node:
     result = op(name[1:4], a, b)
     if name == "uadd.sat":
-        return _select(_compare("ult", result, a), constant(result.type, -1), result)
+        return _select(_compare("ult", result, a, word_bits), constant(result.type, -1), result)
     if name == "usub.sat":
-        return _select(_compare("ult", a, b), constant(result.type, 0), result)
+        return _select(_compare("ult", a, b, word_bits), constant(result.type, 0), result)
     top = result.type.width - 1
     signs = op("and", op("xor", result, a), op("xor", result if name == "sadd.sat" else a, b))
     return _select(op("slt", signs, 0), op("xor", op("ashr", result, top), 1 << top), result)

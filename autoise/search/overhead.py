@@ -14,8 +14,9 @@ def closes_loop(function: ir.Function) -> set[ir.Block]:
     }
 
 
-def accessed_words(access: ir.Node) -> int:
-    return (access.type if isinstance(access, ir.Load) else ir.type_of(access.args[0])).word_count
+def accessed_words(access: ir.MemoryAccess) -> int:
+    """A register is as wide as a pointer."""
+    return len(access.data_type.word_types(ir.type_of(access.pointer).width or 32))
 
 
 def node_cycles(node: ir.Node, block_loops: bool, timing: Timing) -> float:

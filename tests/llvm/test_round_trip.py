@@ -142,7 +142,9 @@ def test_a_constant_address_keeps_its_place_and_loses_only_its_promises():
 @pytest.mark.parametrize("offset", [0, -7])
 def test_an_address_that_a_pass_made_means_the_same_to_llvm(strides, offset):
     indices = [5, 11, 300][: len(strides)]
-    address = ir.Address(ir.POINTER, [ir.NULL, *indices], strides=strides, offset=offset)
+    address = ir.Address(
+        ir.POINTER, [ir.Verbatim(ir.POINTER, "null"), *indices], strides=strides, offset=offset
+    )
     block = ir.Block("start", [build.ret(build.cast(address, ir.I32))])
     function = ir.completed(ir.Function("f", (), [block], result=ir.I32))
     flags = ("--target=riscv32", "-O1", "-w", "-S", "-emit-llvm")

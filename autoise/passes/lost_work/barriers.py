@@ -9,7 +9,7 @@ from autoise.ir.loops import Loop, LoopNest
 from autoise.llvm.transforms import in_ssa_form
 from autoise.passes.lost_work.regions import NUMBERS, Hidden, RegionId, own_calls
 
-_IN_REGISTERS = (*NUMBERS, ir.I1, ir.POINTER)
+_IN_REGISTERS = (*NUMBERS, ir.I1, ir.pointer(32), ir.pointer(64))
 
 _Value = ir.Node | ir.Parameter
 _Blocks = Collection[ir.Block]
@@ -59,7 +59,7 @@ class _Writer:
         pointers = self._pointers_from_outside(inside, loop.blocks)
         added: list[ir.Node] = [_clobber(), *map(_clobber, pointers)]
         for value in _live_in(data, loop.blocks):
-            if value.type != ir.POINTER:
+            if not value.type.is_pointer:
                 is_constant = ir.Intrinsic(ir.I1, [value], "is.constant")
                 added.append(build.op("select", is_constant, value, build.hidden(value)))
                 self._substitute(data, value, added[-1])
@@ -74,7 +74,7 @@ class _Writer:
         if hides == "memory":
             added = self._hide_memory([*inside, *phis], loop.blocks)
         else:
-            numbers = [value for value in _live_in(data, loop.blocks) if value.type != ir.POINTER]
+            numbers = [value for value in _live_in(data, loop.blocks) if not value.type.is_pointer]
             added = self._hide(data, numbers)
             for phi in phis:
                 if phi not in nest.counters(loop) and phi.type in _IN_REGISTERS:
@@ -127,7 +127,7 @@ class _Writer:
     def _pointers_from_outside(self, users: list[ir.Node], blocks: _Blocks) -> list[_Value]:
         """But for the variables that live only inside `blocks`."""
         temporary = {n.args[-1] for n in self._inside(blocks) if n.op.startswith("lifetime")}
-        return [v for v in _live_in(users, blocks) if v.type == ir.POINTER and v not in temporary]
+        return [v for v in _live_in(users, blocks) if v.type.is_pointer and v not in temporary]
 
     def _hide(self, users: list[ir.Node], values: Iterable[ir.Operand]) -> list[ir.Node]:
         copies = {value: build.hidden(value) for value in values}

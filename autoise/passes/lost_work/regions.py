@@ -228,14 +228,16 @@ def _call_remedies(call: ir.Call, nest: LoopNest) -> list[Hidden]:
     """A helper that takes data and whose result is used may honestly melt into its caller."""
     arguments, has_result = call.args[1:], call.type != ir.VOID
     types = [ir.type_of(argument) for argument in arguments]
-    values = (argument for argument in arguments if ir.type_of(argument) != ir.POINTER)
+    values = (argument for argument in arguments if not ir.type_of(argument).is_pointer)
     takes_data = any(
         isinstance(value, ir.Parameter) or value in nest.data or value in nest.from_parameters
         for value in values
     )
     is_unused = has_result and not nest.function.users[call]
     wanted: dict[Hidden, bool] = {
-        "memory": ir.POINTER in types or is_unused or (has_result and not takes_data),
+        "memory": any(type_.is_pointer for type_ in types)
+        or is_unused
+        or (has_result and not takes_data),
         "numbers": any(type_.kind in ("integer", "float") for type_ in types) and not takes_data,
     }
     return [hidden for hidden, is_wanted in wanted.items() if is_wanted]

@@ -60,7 +60,7 @@ class LoopContext:
         type_ = as_integer(ir.type_of(value))
         if ir.constant_of(value) is not None:
             return value
-        if value == ir.NULL or isinstance(value, ir.Undefined):
+        if ir.is_null(value) or isinstance(value, ir.Undefined):
             return build.constant(type_, 0)
         if value not in self._invariants:
             source, is_signed = _before_extension(value)

@@ -32,7 +32,7 @@ class Sum:
                 return cls([((), value)])
             case ir.GlobalAddress(name, offset):
                 return cls([((ir.GlobalAddress(name),), 1), ((), offset)])
-        return cls([] if value == ir.NULL or isinstance(value, ir.Undefined) else [((value,), 1)])
+        return cls([] if ir.is_null(value) or isinstance(value, ir.Undefined) else [((value,), 1)])
 
     def __add__(self, other: "Sum | int") -> "Sum":
         return Sum([*self.terms.items(), *Sum.of(other).terms.items()])
