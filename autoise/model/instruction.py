@@ -6,14 +6,14 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 from pydantic import Field, model_validator
 
 from autoise.errors import suggestion
-from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.ir.operations import OPERATIONS, Operation, at_width, mask_of, signed
 from autoise.model.encodings import ContextEncoding, Encoding, Opcode
 from autoise.model.memory import MAX_ACCESSES, Access, AccessPorts, Kind, Repetition
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.record import Record
 
 Value = TypeVar("Value")
-Word = Annotated[int, Field(ge=0, le=WORD_MASK)]
+Word = Annotated[int, Field(ge=0, le=mask_of(64))]
 FunctionNumbers = tuple[Annotated[int, Field(ge=0, lt=4096)], ...]
 
 MAX_STATE_REGISTERS = 8
@@ -35,9 +35,25 @@ class Step(NamedTuple):
     """Constants, or names: `x0` is the first input, `t0` the first step, `imm` the immediate.
     A lookup's second argument is the number of its table."""
 
+    @property
+    def operation(self) -> Operation:
+        return OPERATIONS[self.op]
+
+    @property
+    def family(self) -> str:
+        return OPERATIONS[self.op].family
+
+    @property
+    def width(self) -> int:
+        return OPERATIONS[self.op].width
+
 
 class Datapath(Record):
-    """What an instruction computes."""
+    """What an instruction computes.
+
+    A 32-bit operation reads the low half of a 64-bit value. A 64-bit one reads no 32-bit step,
+    which `zext64` or `sext64` must extend first.
+    """
 
     inputs: Annotated[int, Field(ge=0, le=MAX_WORDS)]
     immediate_bits: Annotated[int, Field(ge=0, le=7)] = 0
@@ -59,12 +75,53 @@ class Datapath(Record):
             for arg in args:
                 if isinstance(arg, str) and arg not in known:
                     raise ValueError(f"step {index} reads {arg!r}, which nothing before it defines")
-            if op == "lookup" and args[1] not in range(len(self.tables)):
+            if OPERATIONS[op].family == "lookup" and args[1] not in range(len(self.tables)):
                 raise ValueError(f"step {index} reads table {args[1]!r}, which does not exist")
             known.add(f"t{index}")
         if not all(output in range(len(self.steps)) for output in self.outputs):
             raise ValueError("an output is not the number of a step")
         return self
+
+    @model_validator(mode="after")
+    def _widths_agree(self) -> Self:
+        narrow: set[int | str] = set()
+        for index, (op, args) in enumerate(self.steps):
+            operation = OPERATIONS[op]
+            if operation.operand_width == 32:
+                entries = self.tables[int(args[1])] if op == "lookup" else ()
+                if any(isinstance(value, int) and value >> 32 for value in (*args, *entries)):
+                    raise ValueError(f"step {index}: {op!r} has a constant of more than 32 bits")
+            elif not narrow.isdisjoint(args):
+                raise ValueError(
+                    f"step {index}: {op!r} reads a 32-bit step, which 'zext64' or 'sext64' must "
+                    "extend first"
+                )
+            if operation.width == 32:
+                narrow.add(f"t{index}")
+        return self
+
+    @property
+    def width(self) -> int:
+        """That of its widest step."""
+        return max(step.width for step in self.steps)
+
+    @property
+    def input_widths(self) -> tuple[int, ...]:
+        """64 for each input that an operation reads in full, and 32 for the others."""
+        wide = {a for step in self.steps if step.operation.operand_width == 64 for a in step.args}
+        return tuple(64 if f"x{index}" in wide else 32 for index in range(self.inputs))
+
+    @property
+    def output_widths(self) -> tuple[int, ...]:
+        return tuple(self.steps[output].width for output in self.outputs)
+
+    def written(self, steps: Sequence[int], word_bits: int) -> list[int]:
+        """Its outputs as registers of this width get them, given the value of every step.
+
+        A 32-bit result is sign-extended.
+        """
+        values = (signed(steps[output], self.steps[output].width) for output in self.outputs)
+        return [value & mask_of(word_bits) for value in values]
 
     def interpret(
         self,
@@ -75,12 +132,16 @@ class Datapath(Record):
         """Its outputs, in any domain. `apply` gets an operation, its operands, and any table."""
         named: dict[str, Value | int] = {f"x{index}": value for index, value in enumerate(inputs)}
         named["imm"] = immediate
+        wide = {f"x{index}" for index, width in enumerate(self.input_widths) if width == 64}
+        wide |= {f"t{index}" for index, step in enumerate(self.steps) if step.width == 64}
         for index, (op, names) in enumerate(self.steps):
             args = [named[name] if isinstance(name, str) else name for name in names]
-            if op == "lookup":
+            family = OPERATIONS[op].family
+            if family == "lookup":
                 named[f"t{index}"] = apply(op, args[:1], self.tables[int(names[1])] or (0,))
             else:
-                named[f"t{index}"] = args[0] if op == "const" else apply(op, args, ())
+                is_copy = family == "const" and (op != "const" or names[0] not in wide)
+                named[f"t{index}"] = args[0] if is_copy else apply(op, args, ())
         return [named[f"t{output}"] for output in self.outputs]
 
     def cone(self, inputs: Mapping[str, int | str], outputs: Sequence[int]) -> Self:
@@ -129,11 +190,11 @@ class StateRegister(NamedTuple):
     """A new register inside the processor. A write keeps the low `bits` of the word."""
 
     number: Annotated[int, Field(ge=0, lt=MAX_STATE_REGISTERS + MAX_LOOP_REGISTERS)]
-    bits: Annotated[int, Field(ge=1, le=32)] = 32
+    bits: Annotated[int, Field(ge=1, le=64)] = 32
 
     @property
     def mask(self) -> int:
-        return WORD_MASK >> 32 - self.bits
+        return mask_of(self.bits)
 
 
 class Instruction(Record):
@@ -230,14 +291,10 @@ class Instruction(Record):
         if self.repetition or not self.accesses or self.accesses[-1].stores:
             return None
         path, bits = self.datapath, 8 * self.accesses[-1].size
-        loaded, moved = f"x{path.inputs - 1}", 32 - bits
+        loaded = f"x{path.inputs - 1}"
         cones = (path.cone({}, [output]).steps for output in path.outputs)
         readers = [(n, c) for n, c in enumerate(cones) if any(loaded in step.args for step in c)]
-        extensions = (
-            (Step("const", (loaded,)),),
-            (Step("and", (loaded, 2**bits - 1)),),
-            (Step("shl", (loaded, moved)), Step("ashr", ("t0", moved))),
-        )
+        extensions = [*_extensions(loaded, bits, 32), *_extensions(loaded, bits, 64)]
         match readers:
             case [(number, steps)] if number < self.ports.outputs and steps in extensions:
                 return number
@@ -286,8 +343,8 @@ class Instruction(Record):
             yield from () if ports.access.stores else stages.pop(0)
 
     def is_conditional(self, ports: AccessPorts) -> bool:
-        op, args = self.datapath.steps[self.datapath.outputs[ports.condition]]
-        return op != "const" or isinstance(args[0], str) or not args[0]
+        step = self.datapath.steps[self.datapath.outputs[ports.condition]]
+        return step.family != "const" or isinstance(step.args[0], str) or not step.args[0]
 
     @property
     def trailing_load(self) -> int | None:
@@ -301,11 +358,27 @@ class Instruction(Record):
         loaded = {f"x{path.inputs - 1}"}
         for index, (op, args) in enumerate(path.steps):
             if not loaded.isdisjoint(args):
-                if op not in ("const", "shl", "ashr") or any(isinstance(a, str) for a in args[1:]):
+                extends = OPERATIONS[op].family in ("const", "shl", "ashr", "zext", "sext")
+                if not extends or any(isinstance(arg, str) for arg in args[1:]):
                     return None
                 loaded.add(f"t{index}")
         late = [port for port, step in enumerate(path.outputs) if f"t{step}" in loaded]
         return late[0] if len(late) == 1 and late[0] < self.ports.outputs else None
+
+    @property
+    def width(self) -> int:
+        """64 if any of its steps, state registers or accesses has more than 32 bits, or else 32."""
+        bits = [register.bits for register in self.state] + [8 * a.size for a in self.accesses]
+        return 64 if max(bits, default=0) > 32 else self.datapath.width
+
+    def misfit(self, word_bits: int) -> str | None:
+        """Why it cannot be on a core whose registers and addresses are this wide, if it cannot."""
+        if self.width > word_bits:
+            return f"it works on {self.width}-bit words, and the core's have {word_bits} bits"
+        widths = self.datapath.output_widths
+        if any(widths[ports.address] != word_bits for ports in self.access_ports):
+            return f"it computes 32-bit addresses, and the core's have {word_bits} bits"
+        return None
 
     @property
     def state(self) -> set[StateRegister]:
@@ -321,6 +394,19 @@ class Instruction(Record):
             - 3 * len(self.accesses)
             + self.loads,
         )
+
+
+def _extensions(loaded: str, bits: int, width: int) -> Iterator[tuple[Step, ...]]:
+    """The ways to extend a load of so many bits to a word."""
+    const, mask, left, right = (at_width(op, width) for op in ("const", "and", "shl", "ashr"))
+    yield (Step(const, (loaded,)),)
+    yield (Step(mask, (loaded, mask_of(bits))),)
+    yield Step(left, (loaded, width - bits)), Step(right, ("t0", width - bits))
+    if width == 64:
+        for extension in ("zext64", "sext64"):
+            yield (Step(extension, (loaded,)),)
+            for narrow in _extensions(loaded, bits, 32):
+                yield *narrow, Step(extension, (f"t{len(narrow) - 1}",))
 
 
 class Accelerator(Instruction):
@@ -405,6 +491,18 @@ class InstructionSet(Record):
     """Those in which further words are placed, if not in any."""
     context: tuple[ContextEncoding, ...] = ()
     """For each register of the unit. One that is not listed takes the first words that are free."""
+
+    @property
+    def word_bits(self) -> int:
+        """The width of its ISA's registers."""
+        return 64 if self.isa.startswith("rv64") else 32
+
+    @model_validator(mode="after")
+    def _fits_its_isa(self) -> Self:
+        for member in (*self.instructions, *self.accelerators):
+            if reason := member.misfit(self.word_bits):
+                raise ValueError(f"{member.name} is not for {self.isa}: {reason}")
+        return self
 
     @model_validator(mode="after")
     def _within_its_ports(self) -> Self:

@@ -25,7 +25,7 @@ class Access(NamedTuple):
     """
 
     stores: bool
-    size: Literal[1, 2, 4]
+    size: Literal[1, 2, 4, 8]
 
 
 class AccessPorts(NamedTuple):

@@ -29,6 +29,9 @@ def set_for(core: Core, path: str | Path | None, drop: Collection[str] = ()) -> 
         for kind in ["loops"] if member.repetition else member.kinds:
             if kind not in core.hosts:
                 raise AutoiseError(f"{path}: '{member.name}' cannot run: {not_hosted(kind, core)}")
+    for member in (*saved.instructions, *saved.accelerators):
+        if reason := member.misfit(target_of(core).WORD_BITS):
+            raise AutoiseError(f"{path}: '{member.name}' cannot run on {core.name}: {reason}")
     if target_of_isa(saved.isa).NAME != target_of(core).NAME:
         moved = {"isa": core.isa, "reserved": core.reserved}
         saved = with_encodings(without_encodings(saved).model_copy(update=moved))

@@ -2,15 +2,13 @@
 //!
 //! A width is a type parameter, so a row whose widths disagree does not compile.
 
-/// A vector of `N` bits, for `N` up to 64. The bits above them are zero.
+/// A vector of `N` bits, for `N` up to 128. The bits above them are zero.
 #[derive(Clone, Copy)]
-pub struct Bits<const N: u32>(u64);
-
-pub type Word = Bits<32>;
+pub struct Bits<const N: u32>(u128);
 
 impl<const N: u32> Bits<N> {
-    pub fn new(value: u64) -> Self {
-        Bits(value & u64::MAX >> (64 - N))
+    pub fn new(value: u128) -> Self {
+        Bits(value & u128::MAX >> (128 - N))
     }
 
     pub fn zext<const FROM: u32>(value: Bits<FROM>) -> Self {
@@ -18,28 +16,28 @@ impl<const N: u32> Bits<N> {
     }
 
     pub fn sext<const FROM: u32>(value: Bits<FROM>) -> Self {
-        Self::new(value.signed() as u64)
+        Self::new(value.signed() as u128)
     }
 
     pub fn trunc<const FROM: u32>(value: Bits<FROM>) -> Self {
         Self::new(value.0)
     }
 
-    pub fn word(self) -> u32 {
-        self.0 as u32
+    pub fn word(self) -> u64 {
+        self.0 as u64
     }
 
-    fn signed(self) -> i64 {
-        (self.0 << (64 - N)) as i64 >> (64 - N)
+    fn signed(self) -> i128 {
+        (self.0 << (128 - N)) as i128 >> (128 - N)
     }
 }
 
 /// Defines each as a function of vectors of one type, whose value is cut to the result's width.
 macro_rules! primitives {
-    ($($name:ident $(<$width:ident>)? ($($operand:ident),+: $type:ty) -> $result:ty = $value:expr;)*) => {
+    ($($name:ident<$width:ident>($($operand:ident),+: $type:ty) -> $result:ty = $value:expr;)*) => {
         $(#[inline(always)]
-        pub fn $name $(<const $width: u32>)? ($($operand: $type),+) -> $result {
-            <$result>::new($value as u64)
+        pub fn $name<const $width: u32>($($operand: $type),+) -> $result {
+            <$result>::new($value as u128)
         })*
     };
 }
@@ -64,13 +62,13 @@ primitives! {
     uge<N>(a, b: Bits<N>) -> Bits<1> = a.0 >= b.0;
     slt<N>(a, b: Bits<N>) -> Bits<1> = a.signed() < b.signed();
     sge<N>(a, b: Bits<N>) -> Bits<1> = a.signed() >= b.signed();
-    abs(a: Word) -> Word = a.signed().unsigned_abs();
-    ctpop(a: Word) -> Word = a.word().count_ones();
-    ctlz(a: Word) -> Word = a.word().leading_zeros();
-    cttz(a: Word) -> Word = a.word().trailing_zeros();
-    bswap(a: Word) -> Word = a.word().swap_bytes();
-    bitreverse(a: Word) -> Word = a.word().reverse_bits();
-    fshl(high, low, amount: Word) -> Word = (high.0 << 32 | low.0) << (amount.0 % 32) >> 32;
+    abs<N>(a: Bits<N>) -> Bits<N> = a.signed().unsigned_abs();
+    ctpop<N>(a: Bits<N>) -> Bits<N> = a.word().count_ones();
+    ctlz<N>(a: Bits<N>) -> Bits<N> = a.word().leading_zeros() - (64 - N);
+    cttz<N>(a: Bits<N>) -> Bits<N> = a.word().trailing_zeros().min(N);
+    bswap<N>(a: Bits<N>) -> Bits<N> = a.word().swap_bytes() >> (64 - N);
+    bitreverse<N>(a: Bits<N>) -> Bits<N> = a.word().reverse_bits() >> (64 - N);
+    fshl<N>(high, low, amount: Bits<N>) -> Bits<N> = (high.0 << N | low.0) << (amount.0 as u32 % N) >> N;
 }
 
 pub fn select<const N: u32>(condition: Bits<1>, if_set: Bits<N>, if_clear: Bits<N>) -> Bits<N> {

@@ -7,7 +7,7 @@ use crate::operation::{Op, Table};
 pub enum Operand {
     Input(u32),
     Step(u32),
-    Constant(u32),
+    Constant(u64),
     Immediate,
 }
 
@@ -45,10 +45,11 @@ pub struct Instruction {
 #[derive(Clone, Debug)]
 pub struct Evaluator {
     /// The inputs, the immediate, each step's result, then the constants.
-    values: Vec<u32>,
+    values: Vec<u64>,
     first_step: usize,
     steps: Vec<(Op, [u32; 3])>,
-    outputs: Vec<u32>,
+    /// The index of each, and by how many bits it is narrower than a `u64`.
+    outputs: Vec<(u32, u32)>,
     tables: Vec<Table>,
 }
 
@@ -67,18 +68,22 @@ impl Evaluator {
         };
         let steps =
             instruction.steps.iter().map(|step| (step.op, step.operands.map(&mut slot))).collect();
-        Evaluator { values, first_step, steps, outputs: instruction.outputs.clone(), tables }
+        let output = |&step: &u32| {
+            (first_step as u32 + step, 64 - instruction.steps[step as usize].op.width())
+        };
+        let outputs = instruction.outputs.iter().map(output).collect();
+        Evaluator { values, first_step, steps, outputs, tables }
     }
 
     /// The first inputs, as many as are given.
     #[inline]
-    pub fn set_inputs(&mut self, inputs: impl IntoIterator<Item = u32>, immediate: u32) {
+    pub fn set_inputs(&mut self, inputs: impl IntoIterator<Item = impl Into<u64>>, immediate: u32) {
         let slots = self.values[..self.first_step - 1].iter_mut();
-        slots.zip(inputs).for_each(|(slot, value)| *slot = value);
-        self.values[self.first_step - 1] = immediate;
+        slots.zip(inputs).for_each(|(slot, value)| *slot = value.into());
+        self.values[self.first_step - 1] = immediate.into();
     }
 
-    pub fn set_input(&mut self, index: usize, value: u32) {
+    pub fn set_input(&mut self, index: usize, value: u64) {
         self.values[index] = value;
     }
 
@@ -104,11 +109,14 @@ impl Evaluator {
         }
     }
 
-    pub fn output(&self, index: usize) -> u32 {
-        self.values[self.first_step + self.outputs[index] as usize]
+    /// As a 64-bit register gets it: a 32-bit result is sign-extended.
+    #[inline]
+    pub fn output(&self, index: usize) -> u64 {
+        let (slot, spare) = self.outputs[index];
+        ((self.values[slot as usize] << spare) as i64 >> spare) as u64
     }
 
-    pub fn run(&mut self, inputs: impl IntoIterator<Item = u32>, immediate: u32) {
+    pub fn run(&mut self, inputs: impl IntoIterator<Item = impl Into<u64>>, immediate: u32) {
         self.set_inputs(inputs, immediate);
         for (index, (op, slots)) in self.steps.iter().enumerate() {
             let operands = slots.map(|slot| self.values[slot as usize]);
@@ -117,11 +125,11 @@ impl Evaluator {
     }
 
     /// The value of every step in the latest run.
-    pub fn step_values(&self) -> &[u32] {
+    pub fn step_values(&self) -> &[u64] {
         &self.values[self.first_step..][..self.steps.len()]
     }
 
-    pub fn outputs(&self) -> impl Iterator<Item = u32> {
-        self.outputs.iter().map(|&step| self.step_values()[step as usize])
+    pub fn outputs(&self) -> impl Iterator<Item = u64> {
+        (0..self.outputs.len()).map(|index| self.output(index))
     }
 }

@@ -20,13 +20,13 @@ from autoise.hardware.area import area_parts
 from autoise.hardware.c_source import c_function
 from autoise.hardware.netlist import modelled_delay, netlist
 from autoise.hardware.standard import contained_instructions
-from autoise.ir.operations import OPERATIONS
+from autoise.ir.operations import OPERATIONS, operations_of
 from autoise.model.core import Host
 
 
 def random_datapath(source):
     names, steps = ["x0", "x1", "x2", "imm"], []
-    for op in source.sample(sorted(OPERATIONS), 5):
+    for op in source.sample(sorted(operations_of(32)), 5):
         args = [source.choice(names[-3:] + names) for _ in range(OPERATIONS[op].arity)]
         if op == "lookup":
             args[1] = 0

@@ -13,7 +13,7 @@ from autoise import _native
 from autoise.hardware import verilog
 from autoise.hardware.c_source import c_function
 from autoise.hardware.netlist import netlist
-from autoise.ir.operations import OPERATIONS, parse_operation
+from autoise.ir.operations import OPERATIONS, operations_of, parse_row
 
 TABLE = [7, 0, 300]
 INPUTS = ("x0", "x1", "x2")
@@ -40,10 +40,11 @@ def signed(value, width):
 
 def value_of(term, operands):
     if not term.subterms:
-        return operands[term.args[0]] if term.op == "operand" else term.args[0]
+        return operands[term.args[0]] % 2**term.width if term.op == "operand" else term.args[0]
     a, b, c, *_ = *(value_of(arg, operands) for arg in term.args), 0, 0
     signed_a, signed_b = (signed(value, term.args[0].width) for value in (a, b))
-    digits = f"{a:032b}"
+    width = term.width
+    digits = f"{a:0{width}b}"
     primitives = {
         "add": lambda: a + b,
         "sub": lambda: a - b,
@@ -70,11 +71,11 @@ def value_of(term, operands):
         "trunc": lambda: a,
         "abs": lambda: abs(signed_a),
         "ctpop": lambda: digits.count("1"),
-        "ctlz": lambda: 32 - len(digits.lstrip("0")),
-        "cttz": lambda: 32 - len(digits.rstrip("0")),
-        "bswap": lambda: int.from_bytes(a.to_bytes(4, "big"), "little"),
+        "ctlz": lambda: width - len(digits.lstrip("0")),
+        "cttz": lambda: width - len(digits.rstrip("0")),
+        "bswap": lambda: int.from_bytes(a.to_bytes(width // 8, "big"), "little"),
         "bitreverse": lambda: int(digits[::-1], 2),
-        "fshl": lambda: int(f"{a:032b}{b:032b}"[c % 32 :][:32], 2),
+        "fshl": lambda: int(f"{digits}{b:0{width}b}"[c % width :][:width], 2),
         "lookup": lambda: TABLE[a] if a < len(TABLE) else 0,
     }
     if term.op in ("shl", "lshr", "ashr"):
@@ -82,14 +83,15 @@ def value_of(term, operands):
     return primitives[term.op]() % 2**term.width
 
 
-def cases(count):
+def cases(count, width=32):
     source = random.Random(0)
-    pairs = [(a, b, source.choice(CORNERS)) for a, b in itertools.product(CORNERS, repeat=2)]
-    return pairs + [[source.getrandbits(32) for _ in INPUTS] for _ in range(count)]
+    corners = CORNERS if width == 32 else [*CORNERS, 63, 64, 2**32, 2**63 - 1, 2**63, 2**64 - 1]
+    pairs = [(a, b, source.choice(corners)) for a, b in itertools.product(corners, repeat=2)]
+    return pairs + [[source.getrandbits(width) for _ in INPUTS] for _ in range(count)]
 
 
 def alone(op, args=INPUTS, inputs=3):
-    args = (args[0], 0) if op == "lookup" else args[: OPERATIONS[op].arity]
+    args = (args[0], 0) if OPERATIONS[op].family == "lookup" else args[: OPERATIONS[op].arity]
     return datapath(inputs, (op, *args), tables=[TABLE])
 
 
@@ -104,9 +106,7 @@ def uses(monkeypatch):
     """Every row, and every further one, on inputs and with a constant as each operand."""
     further = FURTHER_ROWS.keys() - OPERATIONS.keys()
     for name in sorted(further):
-        monkeypatch.setitem(
-            OPERATIONS, name, parse_operation(f"{name} 1 1 no {FURTHER_ROWS[name]}")
-        )
+        monkeypatch.setitem(OPERATIONS, name, parse_row(f"{name} 1 1 no {FURTHER_ROWS[name]}")[0])
 
     def any_netlist(instruction, clock):
         """The native core has only the rows that it was built with."""
@@ -121,14 +121,14 @@ def uses(monkeypatch):
     monkeypatch.setattr(verilog, "netlist_of", any_netlist)
     return [
         alone(op, [0x89ABCDEF if place == fixed else name for place, name in enumerate(INPUTS)])
-        for op, operation in OPERATIONS.items()
+        for op, operation in operations_of(32).items()
         for fixed in (None, *range(operation.arity))
     ]
 
 
 @pytest.mark.parametrize("op", OPERATIONS)
 def test_the_native_core_evaluates_the_meaning(op):
-    made, operands = alone(op), cases(200)
+    made, operands = alone(op), cases(200, 64)
     assert _native.evaluate(made, operands, 0) == [[expected(made, case)] for case in operands]
 
 
@@ -136,12 +136,12 @@ def test_the_native_core_evaluates_the_meaning(op):
 def test_a_row_commutes_if_it_says_so(op):
     made = alone(op)
     is_symmetric = all(
-        expected(made, (a, b, c)) == expected(made, (b, a, c)) for a, b, c in cases(50)
+        expected(made, (a, b, c)) == expected(made, (b, a, c)) for a, b, c in cases(50, 64)
     )
     assert OPERATIONS[op].commutes == (is_symmetric and OPERATIONS[op].arity == 2)
 
 
-@pytest.mark.parametrize("op", [op for op in OPERATIONS if op != "lookup"])
+@pytest.mark.parametrize("op", [op for op in operations_of(32) if op != "lookup"])
 def test_an_operation_on_whole_words_costs_about_what_its_row_says(op):
     logic = netlist(alone(op))
     # A select also tests its condition for zero, which its row leaves out.

@@ -4,7 +4,7 @@ import math
 
 from autoise import _native
 from autoise.hardware.verilog import instruction_module
-from autoise.ir.operations import OPERATIONS
+from autoise.ir.operations import OPERATIONS, operations_of
 from autoise.model.instruction import Datapath, Instruction, Step
 
 CORNERS = [0, 1, 5, 31, 32, 2**31 - 1, 2**31, 2**32 - 1, 2**32 - 7]
@@ -68,7 +68,7 @@ def random_datapath(source):
             return source.choice(names[-2:] * 2 + names)
         return source.choice([*CORNERS, source.getrandbits(32)])
 
-    for op in source.choices(sorted(OPERATIONS), k=source.randint(1, 7)):
+    for op in source.choices(sorted(operations_of(32)), k=source.randint(1, 7)):
         args = [operand() for _ in range(OPERATIONS[op].arity)]
         steps.append((op, args[0], 0) if op == "lookup" else (op, *args))
         names.append(f"t{len(steps) - 1}")

@@ -8,7 +8,7 @@ from sample_datapaths import datapath
 
 from autoise import _native
 from autoise.hardware.building import built
-from autoise.ir.operations import OPERATIONS
+from autoise.ir.operations import OPERATIONS, operations_of
 from autoise.model.core import Host
 from autoise.model.instruction import Circuit, Instruction, InstructionSet, StateRegister
 
@@ -104,7 +104,7 @@ def _each_operation(source):
     """Every operation's result is an output, so that no other can hide a fault in it."""
     steps = [
         (op, "x0", 0) if op == "lookup" else (op, *("x0", "x1", "x2")[: operation.arity])
-        for op, operation in OPERATIONS.items()
+        for op, operation in operations_of(32).items()
     ]
     for number, start in enumerate(range(0, len(steps), 6)):
         group = steps[start : start + 6]
@@ -215,7 +215,7 @@ def _sequential_shapes():
 
 def _random_instruction(name, source):
     names, steps = ["x0", "x1", "imm"], []
-    for op in source.sample(sorted(OPERATIONS), 7):
+    for op in source.sample(sorted(operations_of(32)), 7):
         args = [source.choice(names[-3:] + names) for _ in range(OPERATIONS[op].arity)]
         if source.random() < 0.4:
             args[source.randrange(len(args))] = _operand(source)

@@ -30,7 +30,8 @@ impl Range {
     }
 
     pub fn of_step(step: &Step, [a, b, c]: [Range; 3], tables: &[TableShape]) -> Self {
-        let on_masks = || Range::within(step.op.apply([a.ones, b.ones, c.ones], &[]));
+        let on_masks =
+            || Range::within(step.op.apply([a.ones, b.ones, c.ones].map(u64::from), &[]) as u32);
         let wider = a.signed_bits.max(b.signed_bits);
         match (step.op, fixed_shift(step)) {
             (Op::Ashr, Some(by)) => on_masks().signed(a.signed_bits.saturating_sub(by).max(1)),
@@ -85,7 +86,9 @@ impl Ranges {
         match operand {
             Operand::Input(_) => Range::within(u32::MAX),
             Operand::Immediate => Range::within(low_bits(self.immediate_bits)),
-            Operand::Constant(value) => Range::within(value).signed(signed_length(value)),
+            Operand::Constant(value) => {
+                Range::within(value as u32).signed(signed_length(value as u32))
+            }
             Operand::Step(index) => self.steps[index as usize],
         }
     }
@@ -112,7 +115,7 @@ pub fn wanted_bits(instruction: &Instruction) -> Vec<u32> {
             (Op::Or | Op::Xor, _) => [result; 3],
             (Op::Add | Op::Sub | Op::Mul, _) => [fill_down(result); 3],
             (Op::Select, _) => [u32::MAX, result, result],
-            (Op::Bswap | Op::Bitreverse, _) => [step.op.apply([result; 3], &[]); 3],
+            (Op::Bswap | Op::Bitreverse, _) => [step.op.apply([result.into(); 3], &[]) as u32; 3],
             _ => [u32::MAX; 3],
         };
         for (operand, bits) in step.used().iter().zip(operand_bits) {
@@ -136,7 +139,7 @@ pub fn set_bits(mask: u32) -> impl Iterator<Item = u32> {
 
 pub fn constant(operand: Operand) -> Option<u32> {
     match operand {
-        Operand::Constant(value) => Some(value),
+        Operand::Constant(value) => Some(value as u32),
         _ => None,
     }
 }

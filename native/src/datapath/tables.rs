@@ -34,7 +34,7 @@ impl TableShape {
         }
         TableShape {
             entries: table.len() as u32,
-            ones: table.iter().fold(0, |all, entry| all | entry),
+            ones: table.iter().fold(0, |all, entry| all | entry) as u32,
             multiplexers: numbers.len() as u32,
         }
     }

@@ -8,7 +8,7 @@ use crate::operation::{Op, Table};
 
 #[derive(IntoPyObject)]
 pub enum PyOperand {
-    Constant(u32),
+    Constant(u64),
     Name(String),
 }
 
@@ -62,9 +62,11 @@ impl PyDatapath {
     pub fn instruction_reading(&self, tables: &[Table]) -> Instruction {
         let mut instruction = self.instruction();
         for step in &mut instruction.steps {
-            if let (Op::Lookup, Operand::Constant(table)) = (step.op, &mut step.operands[1]) {
+            if let (Op::Lookup, Operand::Constant(table)) =
+                (step.op.family(), &mut step.operands[1])
+            {
                 let place = tables.iter().position(|other| *other == self.tables[*table as usize]);
-                *table = place.unwrap_or(tables.len()) as u32;
+                *table = place.unwrap_or(tables.len()) as u64;
             }
         }
         instruction
@@ -76,15 +78,15 @@ impl PyDatapath {
 }
 
 #[pyfunction]
-pub fn apply(op: Op, mut operands: Vec<u32>) -> u32 {
+pub fn apply(op: Op, mut operands: Vec<u64>) -> u64 {
     operands.resize(3, 0);
     op.apply([operands[0], operands[1], operands[2]], &[])
 }
 
 #[pyfunction]
-pub fn evaluate(datapath: PyDatapath, cases: Vec<Vec<u32>>, immediate: u32) -> Vec<Vec<u32>> {
+pub fn evaluate(datapath: PyDatapath, cases: Vec<Vec<u64>>, immediate: u32) -> Vec<Vec<u64>> {
     let mut evaluator = datapath.evaluator();
-    let run = |inputs| {
+    let run = |inputs: Vec<u64>| {
         evaluator.run(inputs, immediate);
         evaluator.step_values().to_vec()
     };

@@ -69,7 +69,7 @@ fn python_node((node, slot): (&NetlistNode, Slot)) -> PyNetlistNode {
             PyNetlistNode { op, terms, bits: 32 * sum.words.len(), ..base }
         }
         &Logic::Word { sum, word } => {
-            let args = vec![Operand::Step(sum).into(), PyOperand::Constant(word)];
+            let args = vec![Operand::Step(sum).into(), PyOperand::Constant(word.into())];
             PyNetlistNode { op: "word", args, ..base }
         }
     }

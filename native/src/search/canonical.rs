@@ -80,7 +80,7 @@ impl Colours {
     fn of_operand(&self, operand: Operand) -> u64 {
         match (self.index(operand), operand) {
             (Some(index), _) => self.values[index],
-            (None, Operand::Constant(value)) => mix(2, value.into()),
+            (None, Operand::Constant(value)) => mix(2, value),
             (None, _) => 3,
         }
     }

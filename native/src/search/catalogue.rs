@@ -211,7 +211,7 @@ impl Catalogue {
 
     /// Adds a class for each one that is smaller with its products on the shared multiplier.
     pub fn add_shared_forms(&mut self, dataflow: &Dataflow) {
-        let multiplies = |step: &Step| matches!(step.op, Op::Mul | Op::Mulhu | Op::Mulhs);
+        let multiplies = |step: &Step| matches!(step.op.family(), Op::Mul | Op::Mulhu | Op::Mulhs);
         for own in 0..self.classes.len() {
             let Class { instruction, immediate_bits, point: alone, sites } = &self.classes[own];
             if sites.is_empty() || !instruction.steps.iter().any(multiplies) {
@@ -312,9 +312,9 @@ fn shares(
 }
 
 fn small_constants(instruction: &Instruction) -> BTreeSet<u32> {
-    let steps = instruction.steps.iter().filter(|step| step.op != Op::Lookup);
+    let steps = instruction.steps.iter().filter(|step| step.op.family() != Op::Lookup);
     let constants = steps.flat_map(Step::used).filter_map(|operand| match *operand {
-        Operand::Constant(value) if value >> MAX_IMMEDIATE_BITS == 0 => Some(value),
+        Operand::Constant(value) if value >> MAX_IMMEDIATE_BITS == 0 => Some(value as u32),
         _ => None,
     });
     constants.collect()
@@ -322,10 +322,10 @@ fn small_constants(instruction: &Instruction) -> BTreeSet<u32> {
 
 fn with_immediate(instruction: &Instruction, value: u32) -> Instruction {
     let mut general = instruction.clone();
-    for step in general.steps.iter_mut().filter(|step| step.op != Op::Lookup) {
+    for step in general.steps.iter_mut().filter(|step| step.op.family() != Op::Lookup) {
         let operands = step.operands[..step.op.row().arity].iter_mut();
         operands
-            .filter(|operand| **operand == Operand::Constant(value))
+            .filter(|operand| **operand == Operand::Constant(value.into()))
             .for_each(|operand| *operand = Operand::Immediate);
     }
     general

@@ -11,7 +11,7 @@ use crate::operation::Op;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Node(u32),
-    Constant(u32),
+    Constant(u64),
 }
 
 /// One value of the program.
@@ -79,15 +79,15 @@ impl Dataflow {
 
     /// Whether `node` can be an instruction's result.
     pub fn computes(&self, node: u32) -> bool {
-        self.node(node).op.is_some_and(|op| op != Op::Const)
+        self.node(node).op.is_some() && !self.is_constant(node)
     }
 
     pub fn is_constant(&self, node: u32) -> bool {
-        self.node(node).op == Some(Op::Const)
+        matches!(self.node(node).op, Some(Op::Const | Op::Const64))
     }
 
     /// The value of a constant, whether it is written in place or is a node.
-    pub fn constant(&self, source: Source) -> Option<u32> {
+    pub fn constant(&self, source: Source) -> Option<u64> {
         match source {
             Source::Constant(value) => Some(value),
             Source::Node(node) if self.is_constant(node) => {

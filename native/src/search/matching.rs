@@ -138,7 +138,9 @@ impl Matcher<'_> {
     fn bind(&mut self, operand: Operand, source: Source) -> bool {
         let value = match (operand, source, self.dataflow.constant(source)) {
             (Operand::Constant(wanted), _, constant) => return constant == Some(wanted),
-            (Operand::Immediate, _, Some(value)) if value >> self.immediate_bits == 0 => value,
+            (Operand::Immediate, _, Some(value)) if value >> self.immediate_bits == 0 => {
+                value as u32
+            }
             (Operand::Input(_) | Operand::Step(_), Source::Node(node), _) => node,
             _ => return false,
         };

@@ -33,7 +33,7 @@ impl Bus {
     pub fn load(&self, address: u32) -> Option<u32> {
         let (which, offset) = place(address)?;
         let word = offset.checked_sub(OUTPUTS)? as usize / 4;
-        self.accelerators.get(which)?.evaluator.outputs().nth(word)
+        self.accelerators.get(which)?.evaluator.outputs().nth(word).map(|value| value as u32)
     }
 
     /// Writing the last input starts the work.

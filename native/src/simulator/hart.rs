@@ -642,7 +642,7 @@ impl<'a> Hart<'a> {
         evaluator.run(inputs, custom.immediate);
         let destinations = custom.destinations.iter().zip(&custom.masks);
         for ((&destination, mask), value) in destinations.zip(evaluator.outputs()) {
-            self.registers[destination as usize] = value & mask;
+            self.registers[destination as usize] = value as u32 & mask;
         }
         custom.words
     }

@@ -109,7 +109,7 @@ impl Sequencer {
             for output in outputs {
                 let (destination, mask): (u8, u32) =
                     (custom.destinations[output], custom.masks[output]);
-                registers[destination as usize] = evaluator.output(output) & mask;
+                registers[destination as usize] = evaluator.output(output) as u32 & mask;
             }
         };
         self.addresses.clear();
@@ -127,8 +127,9 @@ impl Sequencer {
             next_stage(evaluator);
             for access in &self.accesses {
                 let happens = evaluator.output(access.condition) != 0;
-                let address = happens.then(|| evaluator.output(access.address));
-                let mut value = if access.stores { evaluator.output(access.data) } else { 0 };
+                let address = happens.then(|| evaluator.output(access.address) as u32);
+                let mut value =
+                    if access.stores { evaluator.output(access.data) as u32 } else { 0 };
                 if let Some(address) = address {
                     value = transfer(memory, access, address, value)?;
                     *if access.stores { &mut work.stores } else { &mut work.loads } += 1;
@@ -141,7 +142,7 @@ impl Sequencer {
                     self.addresses.push(address);
                 }
                 if !access.stores {
-                    evaluator.set_input(access.data, value);
+                    evaluator.set_input(access.data, value.into());
                     next_stage(evaluator);
                 }
             }
