@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import sys
 import tempfile
 from importlib.metadata import version
@@ -104,9 +105,21 @@ def _build(target: Target) -> dict[str, bytes]:
         scratch = Path(name)
         (scratch / "empty.c").write_text("int main(void) { return 0; }\n")
         env = {"ZIG_GLOBAL_CACHE_DIR": "zig", "ZIG_LOCAL_CACHE_DIR": "zig"}
+        env["ZIG_LIB_DIR"] = str(zig.library_with(_mended_sources(target), scratch / "lib"))
         machine = ("-target", target.LIBC_TARGET, f"-mcpu={target.LIBC_CPU}")
         zig.run("cc", *machine, "-O2", "-s", "empty.c", "-o", "empty", cwd=scratch, env=env)
         return {file: min(scratch.glob(f"zig/o/*/{file}")).read_bytes() for file in _FILES}
+
+
+def _mended_sources(target: Target) -> dict[str, str]:
+    """musl's `setjmp` takes every floating-point register to hold a double."""
+    if "f" not in target.EXTENSIONS or "d" in target.EXTENSIONS:
+        return {}
+    folder = f"libc/musl/src/setjmp/riscv{target.WORD_BITS}"
+    return {
+        path: re.sub(r"\bf([ls])d\b", r"f\1w", (zig.HOME / "lib" / path).read_text())
+        for path in (f"{folder}/setjmp.S", f"{folder}/longjmp.S")
+    }
 
 
 def _store(files: dict[str, bytes], folder: Path) -> None:

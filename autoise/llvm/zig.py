@@ -56,5 +56,18 @@ def clang(language: str, text: bytes, *flags: str, allowance: Allowance | None =
     return cache.cached((*arguments, text), compiled)
 
 
+def library_with(changed: Mapping[str, str], folder: Path) -> Path:
+    """Zig's `lib` as links in a new folder, but for the files at these paths."""
+    copied = {parent for path in changed for parent in Path(path).parents} | {Path()}
+    for parent in sorted(copied):
+        (folder / parent).mkdir()
+        for entry in (HOME / "lib" / parent).iterdir():
+            if (text := changed.get(str(path := parent / entry.name))) is not None:
+                (folder / path).write_text(text)
+            elif path not in copied:
+                (folder / path).symlink_to(entry)
+    return folder
+
+
 def clang_version() -> str:
     return clang("c", b"", "--version").decode().splitlines()[0]

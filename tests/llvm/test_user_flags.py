@@ -30,6 +30,7 @@ NONE = "no bundled core fits"
                 "-Wp,-target-feature,+v",
             ]
         ),
+        ("rv32im", "-m64", "use --core rv64gc$"),
         ("rv32im", "-march=rv64gc", "use --core rv64gc$"),
         ("rv32im", "--target=riscv64-unknown-elf", "use --core rv64gc$"),
         ("rv32im", "-Xclang -target-feature -Xclang +c", "use --core rv32imc or "),
