@@ -2,55 +2,62 @@
 
 from collections.abc import Sequence
 
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import OPERATIONS, signed
 from autoise.model.prices import Prices
 from autoise.targets.riscv.isa import Variant
 
-# Instructions in LLVM's expansion of each operation that RV32IM lacks.
+# Instructions in LLVM's expansion of what the base ISA lacks, without loading its constants.
 _EXPANSIONS = {
-    "eq": 2,
-    "ne": 2,
-    "uge": 2,
-    "sge": 2,
-    "abs": 3,
-    "funnel": 3,
-    "bswap": 9,
-    "popcount": 12,
-    "clz": 24,
-    "ctz": 9,
-    "bitreverse": 24,
+    **dict.fromkeys(("eq", "ne", "uge", "sge", "zext"), 2),
+    **{"abs": 3, "funnel": 3, "bswap": 9, "popcount": 12, "clz": 24, "ctz": 9, "bitreverse": 24},
+    **{"bswap64": 22, "popcount64": 16, "clz64": 31, "bitreverse64": 39},
 }
 _ZBB = dict.fromkeys(("popcount", "clz", "ctz", "bswap", "umin", "umax", "smin", "smax"), 1)
 _ZBB |= {"abs": 2, "bitreverse": 16}
 _BRANCHING = ("select", "umin", "umax", "smin", "smax")
 _WITH_IMMEDIATE = ("add", "and", "or", "xor", "eq", "ne", "ult", "uge", "slt", "sge")
-
-
-def has_zbb(isa: str) -> bool:
-    return "zbb" in Variant.parse(isa).extensions
+_FIELDS = (("shl", 1), ("lshr", 1), ("ashr", 1), ("lookup", 1), ("funnel", 2))
+# Of a shift-and-add loop, for each bit. A high half takes four such products.
+_INSTRUCTIONS_PER_BIT = 5
 
 
 def software_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
     """The average cost of one operation. Constant arguments are integers."""
-    cycles = prices.cycles
-    if has_zbb(prices.isa) and op in _ZBB:
-        return _ZBB[op] * cycles.alu
-    if op == "mul":
-        return cycles.multiply
-    if op in ("mulhu", "mulhs"):
-        return cycles.multiply_high or cycles.multiply
-    if op == "lookup":
+    cycles, extensions = prices.cycles, Variant.parse(prices.isa).extensions
+    family = OPERATIONS[op].family
+    if "zbb" in extensions and family in _ZBB:
+        return _ZBB[family] * cycles.alu
+    if family in ("mul", "mulhu", "mulhs"):
+        return _product_cycles(op, args, prices)
+    if family == "lookup":
         return 2 * cycles.alu + cycles.load + cycles.load_use_stall / 4
-    if op in _BRANCHING:
+    if family in _BRANCHING:
         # A branch round a move, taken half the time; often one more move comes first.
         return (cycles.taken_branch + cycles.branch + cycles.alu) / 2 + cycles.alu / 2
-    if op in ("eq", "ne") and args[1] == 0:
+    if (family in ("eq", "ne") and args[1] == 0) or (family == "zext" and "zba" in extensions):
         return cycles.alu
-    if op == "funnel" and args[0] is args[1] and has_zbb(prices.isa):
+    if family == "funnel" and args[0] is args[1] and "zbb" in extensions:
         return cycles.alu
-    if op == "funnel" and not isinstance(args[2], int):
+    if family == "funnel" and not isinstance(args[2], int):
         return 4 * cycles.alu
-    return _EXPANSIONS.get(op, 1) * cycles.alu
+    return _EXPANSIONS.get(op, _EXPANSIONS.get(family, 1)) * cycles.alu
+
+
+def _product_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
+    (word_bits, extensions), cycles = Variant.parse(prices.isa), prices.cycles
+    family, width = OPERATIONS[op].family, OPERATIONS[op].width
+    if "m" not in extensions:
+        if family == "mul" and isinstance(factor := args[1], int):
+            # A shift, and an addition or subtraction, at each end of a run of ones.
+            return 2 * (factor ^ factor << 1).bit_count() * cycles.alu
+        bits = width if family == "mul" else 4 * width
+        return bits * (_INSTRUCTIONS_PER_BIT * cycles.alu + cycles.taken_branch)
+    if family == "mul":
+        return cycles.multiply
+    if width < word_bits:
+        # A full product of the extended operands, and a shift.
+        return cycles.multiply + (3 if family == "mulhu" else 1) * cycles.alu
+    return cycles.multiply_high or cycles.multiply
 
 
 def condition_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
@@ -59,13 +66,24 @@ def condition_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
 
 
 def absorbs_not(producer: str | None, users: Sequence[str | None], prices: Prices) -> bool:
-    return has_zbb(prices.isa) and all(user in ("and", "or") for user in users)
+    inverts_an_operand = all(user in ("and", "or", "and64", "or64") for user in users)
+    return inverts_an_operand and "zbb" in Variant.parse(prices.isa).extensions
 
 
 def constant_cycles(op: str, place: int, value: int, prices: Prices) -> int:
     """The cost of putting a constant operand in a register; 0 if it needs none."""
-    is_small = (value + 2048) & WORD_MASK < 4096
-    is_field = (op, place) in (("shl", 1), ("lshr", 1), ("ashr", 1), ("lookup", 1), ("funnel", 2))
-    if value == 0 or is_field or (is_small and place == 1 and op in _WITH_IMMEDIATE):
+    family, width = OPERATIONS[op].family, OPERATIONS[op].width
+    number = signed(value, width)
+    is_small = -2048 <= number < 2048
+    if value == 0 or (family, place) in _FIELDS:
         return 0
+    if is_small and place == 1 and family in _WITH_IMMEDIATE:
+        return 0
+    changed_bits = {"and": ~number, "or": number, "xor": number}.get(family, 0) % 2**width
+    if changed_bits.bit_count() == 1 and "zbs" in Variant.parse(prices.isa).extensions:
+        return 0
+    if number != signed(value):
+        # A low mask is two shifts in place of the `and`. Most others are loaded from memory.
+        is_low_mask = family == "and" and (value + 1).bit_count() == 1
+        return prices.cycles.alu * (1 if is_low_mask else 3)
     return prices.cycles.alu * (1 if is_small or value & 0xFFF == 0 else 2)

@@ -1,5 +1,6 @@
 """Reads the string that names a variant of RISC-V, such as `rv32imc` or `rv64gc_zba_zbb`."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Variant(NamedTuple):
     extensions: frozenset[str]
 
     @classmethod
+    @functools.cache
     def parse(cls, isa: str) -> "Variant":
         """Raises `ValueError` unless the string names one that the simulator has."""
         if not (parts := _FORM.fullmatch(isa)):
