@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from autoise.model.executable import ExecutableResult as ExecutableResult
     from autoise.model.result import Result as Result, Run as Run
     from autoise.model.sweep import Sweep as Sweep
-    from autoise.options import Options as Options
+    from autoise.options import Input as Input, Options as Options
     from autoise.report.files import load_result as load_result, save_reports as save_reports
     from autoise.report.sweeps import save_sweep as save_sweep
     from autoise.search.count import count_subgraphs as count_subgraphs
@@ -47,7 +47,7 @@ _EXPORTS = {
     "model.executable": ["ExecutableResult"],
     "model.result": ["Result", "Run"],
     "model.sweep": ["Sweep"],
-    "options": ["Options"],
+    "options": ["Input", "Options"],
     "report.files": ["load_result", "save_reports"],
     "report.sweeps": ["save_sweep"],
     "search.count": ["count_subgraphs"],

@@ -1,7 +1,8 @@
 """The settings of an analysis."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import get_args
 
@@ -12,10 +13,42 @@ from autoise.model.ports import Ports
 from autoise.model.result import Objective
 
 MAX_ISES = 64
+MAX_INPUTS = 256
+MAX_WEIGHT = 10_000
 
 
 def _ignore(step: str) -> None:
     """Unlike a lambda, it can be pickled for a worker."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """One of several inputs of a program: `--input NAME`, and the options that follow it.
+
+    It adds to what `Options` gives all inputs, but its `stdin` takes the place of theirs.
+    """
+
+    name: str
+    _: KW_ONLY
+    argv: Sequence[str] = ()
+    stdin: bytes | None = None
+    weight: float = 1
+    """How often it is run, relative to the others."""
+
+    def __post_init__(self) -> None:
+        _check_lists(self, "argv")
+        _within(f"the weight of the input '{self.name}'", self.weight, 1 / MAX_WEIGHT, MAX_WEIGHT)
+
+
+def check_inputs(inputs: Sequence[Input]) -> None:
+    if len(inputs) > MAX_INPUTS:
+        raise AutoiseError(f"there are {len(inputs):,} inputs, and the limit is {MAX_INPUTS}")
+    for name, count in Counter(given.name for given in inputs).items():
+        if not name or count > 1:
+            raise AutoiseError(f"each input needs a name of its own, which '{name}' is not")
+    weights = [given.weight for given in inputs] or [1]
+    if max(weights) > MAX_WEIGHT * min(weights):
+        raise AutoiseError(f"no input may weigh more than {MAX_WEIGHT:,} times another")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +69,8 @@ class Options:
     """The input itself, where `--stdin` names a file."""
     args: Mapping[str, str] = field(default_factory=dict)
     """`--arg`"""
+    inputs: Sequence[Input] = ()
+    """`--input`"""
     drive: bool = False
     setup: Sequence[str] = ()
     executable: str | None = None
@@ -75,9 +110,8 @@ class Options:
 
     def __post_init__(self) -> None:
         lists = ("include_dirs", "defines", "cflags", "argv", "ports", "allow", "accelerate")
-        for name in (*lists, "drop", "opcodes", "reserve", "setup"):
-            if isinstance(getattr(self, name), str):
-                raise TypeError(f"{name} is a list of strings, not one string")
+        _check_lists(self, *lists, "drop", "opcodes", "reserve", "setup")
+        check_inputs(self.inputs)
         for ports in self.ports:
             try:
                 Ports.parse_searchable(ports)
@@ -99,6 +133,12 @@ class Options:
             raise AutoiseError("--jobs counts local processes, so it cannot go with --cluster")
         for budget in self.area:
             _within("--area", budget, 0, 10**12)
+
+
+def _check_lists(settings: object, *names: str) -> None:
+    for name in names:
+        if isinstance(getattr(settings, name), str):
+            raise TypeError(f"{name} is a list of strings, not one string")
 
 
 def _within(option: str, value: float | None, least: float, most: float) -> None:

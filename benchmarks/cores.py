@@ -25,7 +25,7 @@ def row_for(name, simulator, folder):
     study = load_study([Path(name)])
     source = study.variants[VARIANTS[name]]
     core = None if simulator == "spike" else simulator
-    options = autoise.Options(function=study.function, core=core, ports=PORTS)
+    options = autoise.Options(function=study.options.function, core=core, ports=PORTS)
     found = autoise.analyze(source, options)
     autoise.save_reports(found, folder)
     row = {"simulator": simulator, "study": name}

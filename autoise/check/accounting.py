@@ -15,12 +15,15 @@ _SIDE_EFFECTS = 1.5
 def explains(
     execution: Execution, instructions: Sequence[Instruction], software: Sequence[Execution]
 ) -> bool:
-    """Whether it still does about as much as a build in `software` does.
+    """Whether it still does about as much as a build in `software` does, on every input.
 
     Instructions are counted, not cycles, since caches and stalls do not follow the work.
     """
-    work = execution.retired + replaced_cycles(execution, instructions)
-    return _SIDE_EFFECTS * work >= min(build.retired for build in software)
+    return all(
+        _SIDE_EFFECTS * (run.retired + replaced_cycles(run, instructions))
+        >= min(other.retired for other in others)
+        for run, *others in zip(*(b.by_input for b in (execution, *software)), strict=True)
+    )
 
 
 def replaced_cycles(execution: Execution, instructions: Sequence[Instruction]) -> float:

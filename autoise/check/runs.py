@@ -30,11 +30,18 @@ class NamedRange:
 def difference(
     expected: Execution, actual: Execution, filled: Sequence[Execution] = ()
 ) -> str | None:
-    """How `actual` behaved otherwise than `expected`, if it did.
+    """How `actual` behaved otherwise than `expected`, if it did on any input.
 
     `filled` are builds with each of `FILLINGS` in their locals. A byte in which they differ from
     `expected`, such as a struct's padding, is undefined.
     """
+    for old, new, *others in zip(*(b.by_input for b in (expected, actual, *filled)), strict=True):
+        if found := _difference(old, new, others):
+            return found + (old.input.mention and f",{old.input.mention}")
+    return None
+
+
+def _difference(expected: Execution, actual: Execution, filled: Sequence[Execution]) -> str | None:
     old, new = expected.outcome, actual.outcome
     if new.fault:
         return f"it stopped: {new.fault}"

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import autoise
-from autoise.cli import flags, formula_flags
+from autoise.cli import flags, formula_flags, input_flags
 from autoise.cli.flags import PATH
 from autoise.exporters import export_formats
 
@@ -22,7 +22,7 @@ def cli() -> None:
     """Find the custom instructions worth adding to a processor, and measure what they gain."""
 
 
-@cli.command()
+@cli.command(cls=input_flags.CommandWithInputs)
 @click.argument("sources", nargs=-1, required=True, type=PATH)
 @flags.repeated(
     "--instruction designs",
@@ -30,6 +30,7 @@ def cli() -> None:
     "Score this C function as an instruction, instead of searching.",
 )
 @flags.program
+@input_flags.options
 @flags.core
 @flags.search
 @flags.workers
@@ -46,9 +47,10 @@ def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -
     session.report(partial(plans.analysis, sources, designs), given)
 
 
-@cli.command()
+@cli.command(cls=input_flags.CommandWithInputs)
 @click.argument("variants", nargs=-1, required=True, type=PATH)
 @flags.program
+@input_flags.options
 @flags.core
 @flags.search
 @flags.workers
@@ -64,9 +66,10 @@ def compare(variants: tuple[Path, ...], **given: Any) -> None:
     session.report(partial(plans.comparison, variants), given)
 
 
-@cli.command()
+@cli.command(cls=input_flags.CommandWithInputs)
 @click.argument("programs", nargs=-1, required=True, type=PATH)
 @flags.program
+@input_flags.options
 @flags.cores
 @flags.search
 @flags.workers
@@ -85,7 +88,7 @@ def sweep(programs: tuple[Path, ...], **given: Any) -> None:
     report_sweep(programs, **given)
 
 
-@cli.command()
+@cli.command(cls=input_flags.CommandWithInputs)
 @click.argument("programs", nargs=-1, required=True, type=PATH)
 @click.option(
     "--weights",
@@ -95,6 +98,7 @@ def sweep(programs: tuple[Path, ...], **given: Any) -> None:
     help="Each program's share of the processor's time.  [default: equal]",
 )
 @flags.program
+@input_flags.options
 @flags.core
 @flags.search
 @flags.workers
@@ -110,7 +114,7 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
     session.report(partial(plans.sharing, programs, weights), given)
 
 
-@cli.command()
+@cli.command(cls=input_flags.CommandWithInputs)
 @click.argument("sources", nargs=-1, required=True, type=PATH)
 @click.option("--ises", type=PATH, metavar="FILE", help="A saved instruction set.")
 @flags.drop
@@ -121,6 +125,7 @@ def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) 
     help="Whose counts to report. An RTL core is also the default --core.",
 )
 @flags.program
+@input_flags.options
 @flags.core
 @flags.output
 def simulate(sources: tuple[Path, ...], on: str, **given: Any) -> None:

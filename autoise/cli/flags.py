@@ -70,13 +70,6 @@ def _words(given: tuple[str, ...]) -> list[str]:
     return [word for text in given for word in shlex.split(text)]
 
 
-def _pairs(given: tuple[str, ...]) -> dict[str, str]:
-    for text in given:
-        if "=" not in text:
-            raise ValueError(f"expected NAME=VALUE, not '{text}'")
-    return dict(text.split("=", 1) for text in given)
-
-
 def _cores(given: tuple[str, ...]) -> list[str]:
     """A file's own name may have a comma."""
     lists = ([text] if Path(text).is_file() else text.split(",") for text in given)
@@ -96,14 +89,6 @@ program = together(
     repeated("--cflags", "'FLAGS'", "Other flags for the C front end.", _words),
     option(
         "--function", "NAME", "Measure this function and its callees.  [default: the whole program]"
-    ),
-    repeated("--argv", "'WORDS'", "The program's arguments.", _words),
-    option("--stdin", "FILE", "The program's standard input; - is ours.", type=PATH),
-    repeated(
-        "--arg args",
-        "NAME=VALUE",
-        "For a generated main: a parameter's or a global's value, or a buffer's length.",
-        _pairs,
     ),
     click.option(
         "--drive", is_flag=True, help="Call --function from a generated main, not the program's."

@@ -25,7 +25,8 @@ def of_grid(grid: "Grid", options: Options) -> Contents:
     )
     has_namesakes = len({name.lower() for name in names}) < len(names)
     stem = "({})-({})({})".format(*map("|".join, (names, limits, budgets)))
-    expected = layouts.reports(stem + r"(-\d+)?" * has_namesakes)
+    has_inputs = len(grid.workloads[0].programs[0].inputs) > 1
+    expected = layouts.reports(stem + r"(-\d+)?" * has_namesakes, has_inputs)
     return Contents(expected=expected, is_outdated=lambda entry: layouts.is_figure(entry.name))
 
 

@@ -16,11 +16,11 @@ from rich.text import Text
 import autoise
 from autoise import saving, signals
 from autoise.cli import outlines
+from autoise.cli.input_flags import with_stdin_read
 from autoise.errors import AutoiseError
-from autoise.inputs.files import read_bytes, read_stream
 from autoise.model.record import Record, legible
 from autoise.model.result import file_name
-from autoise.options import Options
+from autoise.options import Input, Options
 from autoise.parallel import GC_THRESHOLD, interruptible
 from autoise.saving import layouts
 
@@ -137,12 +137,11 @@ def _sparing(ises: Path, outline: saving.Contents, folder: Path, may_move: bool)
 @contextmanager
 def _options(given: dict[str, Any]) -> Iterator[Options]:
     gc.set_threshold(GC_THRESHOLD)
-    if stdin := given.pop("stdin"):
-        is_ours = str(stdin) == "-"
-        given["stdin"] = read_stream(sys.stdin.buffer, "--stdin") if is_ours else read_bytes(stdin)
+    given = with_stdin_read(given)
     with _progress() as progress:
         try:
-            options = Options(**_chosen(given), progress=progress)
+            inputs = [Input(**own) for own in given.pop("inputs")]
+            options = Options(**_chosen(given), inputs=inputs, progress=progress)
             if options.drop and not options.ises:
                 raise AutoiseError("--drop needs --ises")
         except AutoiseError as error:

@@ -42,7 +42,7 @@ _LEFT_OUT = re.compile(
 )
 
 
-class Input(NamedTuple):
+class InputFile(NamedTuple):
     """A file to compile."""
 
     path: str
@@ -63,7 +63,7 @@ class CommandLine:
     flags: list[str] = field(default_factory=list)
     """For the compiler."""
     dependency_flags: list[str] = field(default_factory=list)
-    linked: list[str | Input] = field(default_factory=list)
+    linked: list[str | InputFile] = field(default_factory=list)
     """The linker's flags and files, and the files to compile for it, in their order."""
     specs: list[str] = field(default_factory=list)
     stage: str = ""
@@ -71,8 +71,8 @@ class CommandLine:
     output: str | None = None
 
     @property
-    def inputs(self) -> list[Input]:
-        return [entry for entry in self.linked if isinstance(entry, Input)]
+    def inputs(self) -> list[InputFile]:
+        return [entry for entry in self.linked if isinstance(entry, InputFile)]
 
     @property
     def makes_no_code(self) -> bool:
@@ -94,7 +94,7 @@ class CommandLine:
         except re.error:
             return False  # Clang says what is wrong with it.
 
-    def output_for(self, source: Input) -> str:
+    def output_for(self, source: InputFile) -> str:
         """Where `-c` or `-S` puts its code."""
         return self.output or Path(source.path).stem + (".s" if self.stage == "-S" else ".o")
 
@@ -130,11 +130,11 @@ def parse(arguments: Sequence[str], is_cxx: bool) -> CommandLine:
     return line
 
 
-def _input(path: str, language: str, is_cxx: bool) -> str | Input:
+def _input(path: str, language: str, is_cxx: bool) -> str | InputFile:
     by_suffix = _LANGUAGES.get(Path(path).suffix, "c" if path == "-" else None)
     by_suffix = "c++" if is_cxx and by_suffix == "c" else by_suffix
     known = by_suffix if language == "none" else language
-    return Input(path, known) if known else path
+    return InputFile(path, known) if known else path
 
 
 def _with_values(words: Iterator[str]) -> Iterator[tuple[str, ...]]:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from autoise.driver.command_line import CommandLine, Input, parse
+from autoise.driver.command_line import CommandLine, InputFile, parse
 from autoise.driver.toolchain import StepFailed, Toolchain
 from autoise.errors import AutoiseError
 from autoise.inputs.cores import bundled_cores, load_core
@@ -55,7 +55,7 @@ class _Driver:
             words = [self._object_of(e, n) for n, e in enumerate(line.linked)]
             self._tools.link(words, line.output or "a.out")
 
-    def _object_of(self, entry: str | Input, number: int) -> str:
+    def _object_of(self, entry: str | InputFile, number: int) -> str:
         if isinstance(entry, str):
             return entry
         self._compile(
@@ -63,7 +63,7 @@ class _Driver:
         )
         return own
 
-    def _compile(self, source: Input, stage: str, output: str) -> None:
+    def _compile(self, source: InputFile, stage: str, output: str) -> None:
         dependencies = self._dependency_flags(source)
         source = self._readable(source)
         if self._saved and source.is_source:
@@ -73,13 +73,13 @@ class _Driver:
             unit = TranslationUnit(source, self._line, self._tools, self._saved, self._core)
             code, flags = unit.rewritten(dependencies), unit.back_end_flags
             if code is not None:
-                source = Input(str(self._scratch / "unit.ll"), "ir")
+                source = InputFile(str(self._scratch / "unit.ll"), "ir")
                 Path(source.path).write_text(code, "utf-8")
             _show(self._tools.compiled(source, *flags, stage, "-o", output))
         else:
             _show(self._tools.compiled(source, *dependencies, stage, "-o", output))
 
-    def _dependency_flags(self, source: Input) -> list[str]:
+    def _dependency_flags(self, source: InputFile) -> list[str]:
         """With the names that clang would take from the output, which may be a temporary one."""
         line, flags = self._line, [*self._line.dependency_flags]
         if {"-MD", "-MMD"}.isdisjoint(flags):
@@ -90,7 +90,7 @@ class _Driver:
         # So that another set makes the object stale.
         return flags + (["-Xclang", f"-fdepfile-entry={self._path}"] if self._path else [])
 
-    def _readable(self, source: Input) -> Input:
+    def _readable(self, source: InputFile) -> InputFile:
         """Several steps may read it."""
         if source.path != "-":
             return source

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from autoise import cache, processes
-from autoise.driver.command_line import CommandLine, Input
+from autoise.driver.command_line import CommandLine, InputFile
 from autoise.errors import AutoiseError
 from autoise.llvm import libc, zig
 from autoise.targets.target import Target, target_of_isa
@@ -74,7 +74,7 @@ class Toolchain:
             flags = (*_FOR_GNU_AS, *flags)
         return run([zig.HOME / "zig", "clang", *flags, *self._headers(language), *arguments])
 
-    def compiled(self, source: Input, *flags: str) -> bytes:
+    def compiled(self, source: InputFile, *flags: str) -> bytes:
         path = f"./{source.path}" if source.path.startswith("@") else source.path
         return self.clang(*flags, "-x", source.language, path, language=source.language)
 

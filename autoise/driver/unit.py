@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from autoise import ir
 from autoise.driver import remarks
-from autoise.driver.command_line import CommandLine, Input
+from autoise.driver.command_line import CommandLine, InputFile
 from autoise.driver.matching import Matched, SetMatcher
 from autoise.driver.recompiling import Recompiled, Recompiler, has_lanes
 from autoise.driver.toolchain import Toolchain
@@ -36,7 +36,12 @@ class TranslationUnit:
     """A source file, and the set to use in it."""
 
     def __init__(
-        self, source: Input, line: CommandLine, tools: Toolchain, saved: InstructionSet, core: Core
+        self,
+        source: InputFile,
+        line: CommandLine,
+        tools: Toolchain,
+        saved: InstructionSet,
+        core: Core,
     ) -> None:
         self._source, self._line, self._tools, self._saved = source, line, tools, saved
         self._core = core = core_with(saved, core)
@@ -100,7 +105,7 @@ class TranslationUnit:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".ll") as rest:
             rest.write(write(parts.rest_of(written, [part.module for part in apart])))
             rest.flush()
-            return read(self._tools.compiled(Input(rest.name, "ir"), *flags).decode())
+            return read(self._tools.compiled(InputFile(rest.name, "ir"), *flags).decode())
 
     def _remark(self, matched: Sequence[Matched]) -> None:
         found = list[remarks.Diagnostic]()

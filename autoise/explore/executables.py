@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from autoise.errors import AutoiseError
-from autoise.explore.results import KEPT_OUTPUT
+from autoise.explore.results import KEPT_OUTPUT, output_of
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.executables import load_executable
 from autoise.markup.text import and_list
@@ -24,6 +24,7 @@ _FOR_SOURCES = {
     "-D": "defines",
     "--cflags": "cflags",
     "--arg": "args",
+    "--input": "inputs",
     "--drive": "drive",
     "--setup": "setup",
     "--executable": "executable",
@@ -52,7 +53,7 @@ def simulated(path: Path, ises: str | Path | None, options: Options) -> Executab
     options.progress(f"Running {name}")
     ran = run_executable(executable, core, members, str(ises) if ises else None, options)
     execution, outcome, warnings = ran.execution, ran.execution.outcome, ran.warnings
-    uses, printed = execution.uses(members), outcome.stdout
+    uses = execution.uses(members)
     if members and not any(uses):
         where = f"'{options.function}'" if options.function else "the program"
         warnings.append(f"{path}: {where} uses none of the instructions of {ises}")
@@ -69,7 +70,6 @@ def simulated(path: Path, ises: str | Path | None, options: Options) -> Executab
         )
         for member, count, work in zip(members, uses, execution.work(members), strict=True)
     )
-    assert outcome.exit_code is not None, "a fault has been raised by now"
     run = ExecutableRun(
         variant=name,
         function=options.function,
@@ -81,11 +81,8 @@ def simulated(path: Path, ises: str | Path | None, options: Options) -> Executab
         measured_retired=execution.retired,
         program_cycles=outcome.total_cycles,
         program_retired=outcome.total_retired,
-        stdout=printed[:KEPT_OUTPUT].decode(errors="replace"),
-        stdout_size=len(printed),
-        stdout_sha256=hashlib.sha256(printed).hexdigest(),
+        **output_of(execution),
         stderr=outcome.stderr[:KEPT_OUTPUT].decode(errors="replace"),
-        exit_code=outcome.exit_code,
         interrupts=ran.interrupts,
         instructions=tuple(counts),
         mix=execution.mix,

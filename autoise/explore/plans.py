@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from autoise.explore.workloads import Workload
 from autoise.hardware.area import area_parts
 from autoise.hardware.building import smallest_of_the_fastest
 from autoise.inputs.cores import bundled_cores, load_core
-from autoise.inputs.programs import load_program, load_programs
+from autoise.inputs.programs import load_program, load_programs, load_variants
 from autoise.inputs.studies import Study, load_study, name_programs
 from autoise.llvm import frontend
 from autoise.model.bindings import REGISTERS, members_of
@@ -118,14 +118,10 @@ def _program_grid(load: Loader, core: Core, options: Options) -> Grid:
 
 
 def _study_grid(study: Study, core: Core, options: Options) -> Grid:
-    options = replace(options, function=options.function or study.function)
-    whole = _searched(partial(_variants, study.variants), core, options)
+    options = study.completed(options)
+    whole = _searched(partial(load_variants, study.variants), core, options)
     workloads = [replace(whole, programs=(program,)) for program in whole.programs]
     return Grid(study.name, workloads, settings_of(options, COMPARED_PORTS, core.area), ranked=True)
-
-
-def _variants(paths: Mapping[str, Path], options: Options) -> list[Program]:
-    return [load_program([path], options, name) for name, path in paths.items()]
 
 
 def _searched(load: Loader, core: Core, options: Options) -> Workload:
@@ -179,7 +175,7 @@ def grids_of(
     grids = []
     for path in paths:
         if path in names:
-            load = partial(_variants, {names[path]: path})
+            load = partial(load_variants, {names[path]: path})
             grids += [_program_grid(load, core, options) for core in loaded]
         else:
             study = studies[path]

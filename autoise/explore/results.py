@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
+from typing import Any
 
-from autoise import cache, ir
+from autoise import _native, cache, ir
 from autoise.explore.dumps import stages
 from autoise.explore.listing import listing
 from autoise.hardware.area import area_parts
@@ -19,10 +20,11 @@ from autoise.model.bindings import described
 from autoise.model.core import Core, ExtendedCore
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
 from autoise.model.instruction import Finding, Instruction, InstructionSet
-from autoise.model.program import Program
+from autoise.model.program import Program, weighted_sums
 from autoise.model.record import Message, Record
 from autoise.model.result import (
     BuildDetails,
+    InputRun,
     InstructionUse,
     Result,
     RewrittenProgram,
@@ -32,6 +34,7 @@ from autoise.model.result import (
     numbered,
 )
 from autoise.search.select import Limits
+from autoise.simulator.builtin import Execution
 from autoise.simulator.external import Counts, Measured
 from autoise.simulator.hot_spots import LineCycles
 from autoise.stages.baseline import Baseline
@@ -58,12 +61,16 @@ class Summary(Record):
 
 
 def summary_of(harness: Harness, baseline: Baseline) -> Summary:
-    outcome = baseline.fastest.execution.outcome
+    outcomes = (run.outcome for run in baseline.fastest.execution.by_input)
     return Summary(
         warnings=tuple(harness.warnings),
         line_cycles=baseline.line_cycles,
-        behaviour=cache.digest([outcome.stdout, str(outcome.exit_code)]),
+        behaviour=cache.digest([part for outcome in outcomes for part in _behaviour(outcome)]),
     )
+
+
+def _behaviour(outcome: _native.Outcome) -> list[bytes | str]:
+    return [outcome.stdout, str(outcome.exit_code)]
 
 
 def make_run(
@@ -82,7 +89,9 @@ def make_run(
     base, build, selection = baseline.fastest, verdict.build, verdict.selection
     instructions = list({member.name: member for member in (*given, *build.instructions)}.values())
     instructions, context = assigned(instructions, harness.core)
-    before, after = external.counts if external else (_counts(base), _counts(build))
+    by_input = external.counts if external else [_counts(base), _counts(build)]
+    before, after = (_total(harness.program, counts) for counts in by_input)
+    runs = build.execution.by_input
     uses = build.execution.uses(instructions)
     work = build.execution.work(instructions)
     iterations = [done.iterations for done in work]
@@ -123,12 +132,10 @@ def make_run(
         # The model counts the built-in simulator's cycles. With no selection it predicts nothing.
         scaled = max(1, round(estimate * before.cycles / base.cycles))
         estimate = scaled if selection.savings or verdict.controls else after.cycles
-    outcome, parts = build.execution.outcome, area_parts(instructions, harness.core.host)
-    printed, details = outcome.stdout, _details(build, after)
+    parts, details = area_parts(instructions, harness.core.host), _details(build, after)
     kinds = tuple(sorted(set(limits.kinds).union(*(member.kinds for member in instructions))))
     may_loop = "loops" in set(harness.core.hosts).difference(kinds) and not external
     may_loop &= harness.cost_model is CYCLES and _has_room_for_a_loop(limits)
-    assert outcome.exit_code is not None, "a build that faults is never chosen"
     return Run(
         variant=harness.program.name,
         function=harness.program.function,
@@ -148,10 +155,8 @@ def make_run(
         measured_retired=after.retired,
         # Any difference has raised `VerificationError` by now.
         verified=True,
-        stdout=printed[:KEPT_OUTPUT].decode(errors="replace"),
-        stdout_size=len(printed),
-        stdout_sha256=hashlib.sha256(printed).hexdigest(),
-        exit_code=outcome.exit_code,
+        **output_of(runs[0]),
+        inputs=tuple(map(_input_run, runs, *by_input)) if runs[1:] else (),
         kinds=kinds,
         optimal=selection.optimal,
         gap=selection.gap,
@@ -164,13 +169,13 @@ def make_run(
         objective=harness.cost_model.name,
         base_build=_details(base, before)
         if external or harness.cost_model is CYCLES
-        else _best_details(baseline),
+        else _best_details(baseline, harness.program),
         build=details,
         found_in=_findings(build, details, baseline, harness.program),
         base_recipes=baseline.recipes,
         profile=baseline.profile,
         opaque=tuple(harness.opaque),
-        refused_calls=tuple(outcome.refusals),
+        refused_calls=tuple(dict.fromkeys(call for run in runs for call in run.outcome.refusals)),
         reserved=harness.core.reserved,
         opcodes=harness.core.opcodes if isinstance(harness.core, ExtendedCore) else (),
         context=context,
@@ -182,6 +187,32 @@ def make_run(
             partial(_program, build.job, build.execution.elf),
             stages(baseline, verdict) if harness.options.dump else (),
         ),
+    )
+
+
+def output_of(run: Execution) -> dict[str, Any]:
+    """A result's keys for what a run printed, and how it ended."""
+    outcome, printed = run.outcome, run.outcome.stdout
+    assert outcome.exit_code is not None, "a run that faults is never reported"
+    return {
+        "stdout": printed[:KEPT_OUTPUT].decode(errors="replace"),
+        "stdout_size": len(printed),
+        "stdout_sha256": hashlib.sha256(printed).hexdigest(),
+        "exit_code": outcome.exit_code,
+    }
+
+
+def _input_run(run: Execution, before: Counts, after: Counts) -> InputRun:
+    return InputRun(
+        name=run.input.name,
+        weight=run.input.weight,
+        argv=run.input.arguments,
+        base_cycles=before.cycles,
+        base_retired=before.retired,
+        measured_cycles=after.cycles,
+        measured_retired=after.retired,
+        speedup=before.cycles / after.cycles,
+        **output_of(run),
     )
 
 
@@ -237,14 +268,21 @@ def _modelled_savings(
     return [selected.get(i.name, share) for i, share in zip(instructions, rest, strict=True)]
 
 
-def _best_details(baseline: Baseline) -> BuildDetails:
+def _best_details(baseline: Baseline, program: Program) -> BuildDetails:
     """No speedup is against a build that was chosen for something else."""
-    details = _details(baseline.best, _counts(baseline.best))
-    return details.model_copy(update={"program_cycles": _counts(baseline.fastest).program_cycles})
+    best, fastest = (_total(program, _counts(build)) for build in (baseline.best, baseline.fastest))
+    details = _details(baseline.best, best)
+    return details.model_copy(update={"program_cycles": fastest.program_cycles})
 
 
-def _counts(build: Build) -> Counts:
-    return Counts(build.cycles, build.execution.retired, build.execution.outcome.total_cycles)
+def _counts(build: Build) -> list[Counts]:
+    """On each input."""
+    runs = build.execution.by_input
+    return [Counts(run.cycles, run.retired, run.outcome.total_cycles) for run in runs]
+
+
+def _total(program: Program, counts: Sequence[Counts]) -> Counts:
+    return Counts(*weighted_sums(program.inputs, counts))
 
 
 def _program(job: clang.BackEndJob, elf: bytes) -> tuple[bytes, bytes, bytes]:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.build_systems import compilation
 from autoise.inputs.files import read_bytes
+from autoise.inputs.program_inputs import load_inputs
 from autoise.inputs.records import read_json
 from autoise.inputs.studies import name_programs
-from autoise.model.program import Program, Source
+from autoise.model.program import Program, ProgramInput, Source
 from autoise.model.record import legible
 from autoise.options import Options
 
@@ -40,7 +41,13 @@ class _Command(BaseModel, extra="allow"):
     output: str | None = None
 
 
-def load_program(paths: Sequence[Path], options: Options, name: str | None = None) -> Program:
+def load_program(
+    paths: Sequence[Path],
+    options: Options,
+    name: str | None = None,
+    inputs: tuple[ProgramInput, ...] = (),
+) -> Program:
+    """`inputs` are those of the options, if they have been loaded already."""
     if not paths:
         raise AutoiseError("there is no source file")
     flags = (
@@ -65,8 +72,7 @@ def load_program(paths: Sequence[Path], options: Options, name: str | None = Non
         name=name or legible(Path(executable[0]).stem if executable else listed[0].path.stem),
         sources=tuple(replace(source, flags=source.flags + flags) for source in listed),
         function=options.function,
-        arguments=tuple(options.argv),
-        stdin=options.stdin,
+        inputs=inputs or load_inputs(options),
         executable=executable,
         assembly_labels=tuple(label for path in assembly for label in _labels(path)),
     )
@@ -76,7 +82,13 @@ def load_programs(paths: Sequence[Path], options: Options) -> list[Program]:
     """One program for each path."""
     if not paths:
         raise AutoiseError("there is no source file")
-    return [load_program([path], options, name) for name, path in name_programs(paths).items()]
+    return load_variants(name_programs(paths), options)
+
+
+def load_variants(paths: Mapping[str, Path], options: Options) -> list[Program]:
+    """One program for each name. They share their inputs."""
+    inputs = load_inputs(options)
+    return [load_program([path], options, name, inputs) for name, path in paths.items()]
 
 
 def _labels(assembly: Path) -> Iterator[tuple[str, str]]:

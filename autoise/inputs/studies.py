@@ -3,20 +3,39 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from autoise.errors import AutoiseError, suggestion
-from autoise.inputs.files import BUNDLED
+from autoise.inputs.files import BUNDLED, read_bytes
 from autoise.inputs.records import read_toml
 from autoise.model.record import Record, legible
+from autoise.options import MAX_WEIGHT, Input, Options
 
 
-class _StudyFile(Record):
+class _Given(Record):
+    """What the variants are run on. Paths start at the study's folder."""
+
+    argv: tuple[str, ...] = ()
+    stdin: str | None = None
+
+    def read_stdin(self, folder: Path) -> bytes | None:
+        return None if self.stdin is None else read_bytes(folder / self.stdin)
+
+
+class _NamedInput(_Given):
+    weight: Annotated[float, Field(ge=1 / MAX_WEIGHT, le=MAX_WEIGHT, strict=True)] = 1
+
+
+class _StudyFile(_Given):
     description: str = ""
     function: str | None = None
     variants: dict[str, str] | None = None
     """Each variant's name and its file. By default every C file in the folder is one."""
+    inputs: dict[str, _NamedInput] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -26,7 +45,14 @@ class Study:
     name: str
     variants: dict[str, Path]
     description: str = ""
-    function: str | None = None
+    options: Options = field(default_factory=Options)
+    """Those that its file sets."""
+
+    def completed(self, options: Options) -> Options:
+        """With its own in place of those that are not given."""
+        names = ("function", "argv", "stdin", "inputs")
+        own = {name: getattr(self.options, name) for name in names if not getattr(options, name)}
+        return replace(options, **own)
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -68,7 +94,23 @@ def _read_folder(folder: Path) -> Study:
         variants = {name: folder / file for name, file in listed.variants.items()}
     if not variants:
         raise AutoiseError(f"{path}: the study has no variants")
-    return Study(legible(folder.resolve().name), variants, listed.description, listed.function)
+    try:
+        options = _options_of(listed, folder)
+    except AutoiseError as error:
+        raise AutoiseError(f"{path}: {error}") from None
+    return Study(legible(folder.resolve().name), variants, listed.description, options)
+
+
+def _options_of(listed: _StudyFile, folder: Path) -> Options:
+    return Options(
+        function=listed.function,
+        argv=listed.argv,
+        stdin=listed.read_stdin(folder) or b"",
+        inputs=[
+            Input(name, argv=own.argv, stdin=own.read_stdin(folder), weight=own.weight)
+            for name, own in listed.inputs.items()
+        ],
+    )
 
 
 def name_programs(paths: Sequence[Path]) -> dict[str, Path]:

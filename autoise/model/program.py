@@ -1,6 +1,7 @@
 """What there is to analyse."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -48,15 +49,39 @@ class Driver:
 
 
 @dataclass(frozen=True)
+class ProgramInput:
+    """What one run of a program is given."""
+
+    name: str = ""
+    """It has one only if it is one of several."""
+    arguments: tuple[str, ...] = ()
+    stdin: bytes = b""
+    weight: int = 1
+    """How many runs it stands for."""
+
+    @property
+    def mention(self) -> str:
+        """What a message about its run adds, to say which run that is."""
+        return self.name and f" on the input '{self.name}'"
+
+
+def weighted_sums(inputs: Sequence[ProgramInput], counts: Iterable[Sequence[int]]) -> list[int]:
+    """The totals of some counts, which come in a row for each input."""
+    return [
+        sum(given.weight * count for given, count in zip(inputs, column, strict=True))
+        for column in zip(*counts, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
 class Program:
-    """Sources to link together, the input to run them on, and the part to measure."""
+    """Sources to link together, the inputs to run them on, and the part to measure."""
 
     name: str
     sources: tuple[Source, ...]
     function: str | None = None
     """The function to measure, with its callees; otherwise the whole program."""
-    arguments: tuple[str, ...] = ()
-    stdin: bytes = b""
+    inputs: tuple[ProgramInput, ...] = (ProgramInput(),)
     generated_inputs: tuple[str, ...] = ()
     """What a generated `main` passes to the function, in words."""
     driver: Driver | None = None
@@ -74,3 +99,7 @@ class Program:
     def place(self) -> str:
         """How messages refer to it."""
         return str(self.sources[0].path)
+
+    def on(self, given: ProgramInput) -> "Program":
+        """With this input alone."""
+        return replace(self, inputs=(given,))

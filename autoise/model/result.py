@@ -160,6 +160,26 @@ class RewrittenProgram:
     """With `--dump`, the program after each stage, as it prints."""
 
 
+class InputRun(Record):
+    """What a run's two builds did on one of the program's inputs."""
+
+    name: Message
+    weight: int
+    """How many times it counts in the run's totals."""
+    argv: tuple[Message, ...]
+    base_cycles: int
+    """Of the build that is fastest on the weighted sum."""
+    base_retired: int
+    measured_cycles: int
+    measured_retired: int
+    speedup: float
+    stdout: str
+    """What the program printed, up to 64 KiB."""
+    stdout_size: int
+    stdout_sha256: str
+    exit_code: int
+
+
 class Run(Record):
     """One program, at one port limit and area budget."""
 
@@ -191,6 +211,8 @@ class Run(Record):
     stdout_sha256: str | None = None
     """Of all that it printed."""
     exit_code: int
+    inputs: tuple[InputRun, ...] = ()
+    """If there are several. Every count is then their weighted sum, and the output the first's."""
     kinds: tuple[Kind, ...] = ()
     """Those of instruction that were allowed or given, besides instructions on registers."""
     optimal: bool

@@ -41,9 +41,11 @@ def contents_of(result: Result, folder: Path) -> Contents:
     files["pareto.csv"] = as_csv(tables.pareto_table(result))
     files["runs.csv"] = as_csv(tables.runs_table(result))
     files["instructions.csv"] = as_csv(tables.instructions_table(result))
+    if result.runs[0].inputs:
+        files["inputs.csv"] = as_csv(tables.inputs_table(result))
     files["report.md"] = markdown.render(result)
     files["result.json"] = as_json(result)
-    outdated = {"profile.csv", *_programs_of_other_sets(result.runs, folder)}
+    outdated = {"profile.csv", "inputs.csv", *_programs_of_other_sets(result.runs, folder)}
     return Contents(
         files, is_outdated=lambda entry: layouts.is_figure(entry.name) or entry.name in outdated
     )
@@ -78,6 +80,8 @@ def _for_papers(result: Result, charts: dict[str, str]) -> dict[str, str]:
         "estimates": tables.details(result),
         "pareto": tables.fronts(result),
     }
+    if result.runs[0].inputs:
+        frames["inputs"] = tables.by_input(result)
     for run in measures.best_runs(result):
         stem = PurePath(run.ises).stem
         if run.instructions:

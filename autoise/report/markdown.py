@@ -28,6 +28,9 @@ def _summary(result: Result) -> Iterator[str]:
     yield f"{sentences.capitalised(sentences.overview_title(result))}:"
     yield table(tables.overview(result))
     fronts, first = pareto.fronts(result), result.runs[0]
+    if first.inputs:
+        yield "Cycles on each input:"
+        yield table(tables.by_input(result))
     yield bullets([line for group in fronts for line in sentences.trade_offs(group, first)])
     yield f"{sentences.ONLY_SETS_FOUND} {sentences.costs_key(first)}"
     yield table(tables.costs(result))

@@ -89,7 +89,29 @@ def key(result: Result) -> str:
 def verdicts(result: Result) -> list[str]:
     """Which rankings reverse; for programs that are not ranked, how much each gained."""
     found = _rankings(result) if result.ranked else map(_verdict, result.runs)
-    return [*found, *_added(result), *_held_back(result), *_with_loops(result), *_refusals(result)]
+    notes = (_on_inputs, _added, _held_back, _with_loops, _refusals)
+    return [*found, *(line for note in notes for line in note(result))]
+
+
+def _on_inputs(result: Result) -> list[str]:
+    """For each variant's best run, the inputs that gain least and most."""
+    lines = []
+    for run in (run for run in measures.best_runs(result) if run.inputs and _additions(run)):
+        least, *_, most = sorted(run.inputs, key=lambda own: own.speedup)
+        low, high = (f"{own.speedup:.2f}× on '{own.name}'" for own in (least, most))
+        lines.append(
+            f"The figures are weighted sums over {len(run.inputs)} inputs. For {run.variant} at "
+            f"{_limits([run])}, the speedup runs from {low} to {high}."
+        )
+    return lines
+
+
+def weighting(run: Run) -> str:
+    weights = and_list(f"{own.weight:,} × {own.name}" for own in run.inputs)
+    return (
+        f"Counts are the sum of {weights}. The same two builds ran on every input, and were "
+        "verified on each."
+    )
 
 
 def _added(result: Result) -> list[str]:
@@ -438,11 +460,12 @@ def method(result: Result) -> str:
     synthesis = f" Synthesis: {tool}; delays are in 32-bit adders." if tool else ""
     scheduled = "scheduled: each block's schedule, times its executions when"
     how = f"{scheduled if run.timing == 'scheduled' else 'measured by'} simulating {scope}"
+    summed = f" {weighting(run)}" if run.inputs else ""
     energy = f" Energy is a model, from {result.energy_source}." if result.energy_source else ""
     return (
         f"Cycles are {how} {_where(run)}, and each rewritten "
         f"program was verified against the original. Estimates, latencies and areas (in gate "
-        f"equivalents) are modelled.{energy} Compiler: {result.compiler}, "
+        f"equivalents) are modelled.{summed}{energy} Compiler: {result.compiler}, "
         f"{' '.join(result.target_flags)}.{synthesis}"
     )
 

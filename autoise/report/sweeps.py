@@ -34,6 +34,8 @@ def show(sweep: Sweep, console: Console) -> None:
     for result in sweep.results:
         title = f"{result.name} on {result.runs[0].core}: {sentences.overview_title(result)}"
         terminal.table(console, title, tables.overview(result))
+        if result.runs[0].inputs:
+            terminal.table(console, "Cycles on each input", tables.by_input(result))
         terminal.say(console, *sentences.conclusions(result), style="bold")
 
 

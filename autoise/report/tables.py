@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from autoise.model.result import Result, Run
+from autoise.model.result import InputRun, Result, Run
 from autoise.report import measures, pareto
 from autoise.report.code import saved_c
 from autoise.report.measures import cost_after, cost_before, counted, measure_of, setting
@@ -95,6 +95,37 @@ def instructions_table(result: Result) -> pd.DataFrame:
     return table.astype(
         dict.fromkeys(("area_budget", "address", "iterations", "interval"), "Int64")
     )
+
+
+def inputs_table(result: Result) -> pd.DataFrame:
+    """One row for each input of each run that has several, with plain numbers."""
+    columns = ["variant", "ports", "area_budget", "name", "weight", "base_cycles", "base_retired"]
+    columns += ["measured_cycles", "measured_retired", "speedup", "exit_code"]
+    rows = [dict(run) | dict(own) for run in result.runs for own in run.inputs]
+    table = pd.DataFrame(rows, columns=columns).astype({"area_budget": "Int64"})
+    names = {"name": "input", "measured_cycles": f"{counted(result.runs[0])}_cycles"}
+    return table.round({"speedup": 3}).rename(columns=names)
+
+
+def by_input(result: Result) -> pd.DataFrame:
+    """Each input's cycles, and their weighted sum. It is empty if there is one input."""
+
+    def row(run: Run, name: str, weight: str, own: Run | InputRun) -> dict[str, str]:
+        return {
+            "variant": run.variant,
+            "setting": setting(run),
+            "input": name,
+            "weight": weight,
+            "software": f"{own.base_cycles:,}",
+            counted(run): f"{own.measured_cycles:,}",
+            "speedup": f"{own.speedup:.2f}×",
+        }
+
+    rows = []
+    for run in (run for run in result.runs if run.inputs):
+        rows += [row(run, own.name, f"{own.weight:,}", own) for own in run.inputs]
+        rows.append(row(run, "(weighted sum)", "", run))
+    return pd.DataFrame(rows)
 
 
 def overview(result: Result) -> pd.DataFrame:

@@ -27,6 +27,8 @@ def show(result: Result, console: Console) -> None:
     costs = tables.costs(result).replace("→", arrow, regex=True)
     table(console, f"{result.name}: what it costs, before and after", costs)
     table(console, f"{result.name}: {sentences.overview_title(result)}", tables.overview(result))
+    if runs[0].inputs:
+        table(console, f"{result.name}: cycles on each input", tables.by_input(result))
     console.print()
     say(console, *sentences.conclusions(result), style="bold")
     if result.ranked or len(result.runs) > 1:

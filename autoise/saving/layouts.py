@@ -26,12 +26,13 @@ SCALAR_MULTIPLICATION = (
 )
 
 
-def reports(stem: str) -> tuple[str, ...]:
+def reports(stem: str, has_inputs: bool = False) -> tuple[str, ...]:
     """`stem` matches the names of the runs' sets."""
     return (
         r"result\.json",
         r"report\.(md|html)",
         r"(runs|instructions|pareto)\.csv",
+        *[r"inputs\.csv"] * has_inputs,
         rf"ises/({stem})\.json",
         rf"programs/({stem})\.(ll|s|elf)",
         *figures(stem),
@@ -41,7 +42,7 @@ def reports(stem: str) -> tuple[str, ...]:
 def figures(stem: str) -> tuple[str, ...]:
     return (
         rf"charts/(ranks|pareto(-{ANY_PORTS})?|mix-({stem})|dataflow-({stem})-\w+)\.svg",
-        rf"tables/(overview|costs|estimates|pareto|instructions-({stem}))\.tex",
+        rf"tables/(overview|costs|estimates|inputs|pareto|instructions-({stem}))\.tex",
     )
 
 

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from autoise.ir import MEASURED
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.memory import Work
-from autoise.model.program import Program
+from autoise.model.program import Program, ProgramInput
 from autoise.simulator.bindings import attached, executions
 
 
@@ -68,6 +68,12 @@ class Execution:
     cycles: int
     """Of the measured function, or else of the whole program; so is `retired`."""
     retired: int
+    input: ProgramInput = field(default_factory=ProgramInput)
+
+    @property
+    def by_input(self) -> tuple["Execution", ...]:
+        """The runs that it is the weighted sum of."""
+        return (self,)
 
     @property
     def code_size(self) -> int:
@@ -123,6 +129,8 @@ def execute(
     instruction_limit: int,
     instructions: Sequence[Instruction] = (),
 ) -> Execution:
+    """Runs it on the program's only input."""
+    (given,) = program.inputs
     try:
         executable = _native.Program(elf)
     except ValueError as error:
@@ -133,8 +141,8 @@ def execute(
     setup = Setup(
         core=core,
         **attached(instructions, core),
-        arguments=[os.fsencode(argument) for argument in ("program", *program.arguments)],
-        stdin=program.stdin,
+        arguments=[os.fsencode(argument) for argument in ("program", *given.arguments)],
+        stdin=given.stdin,
         measured=own[MEASURED].address if MEASURED in own else None,
         own_code=(min(f.address for f in code), max(f.address + f.size for f in code)),
         own_functions=[(f.address, f.address + f.size) for f in code],
@@ -153,6 +161,7 @@ def execute(
         tallies=tallies,
         cycles=sum(tally.cycles for tally in tallies),
         retired=sum(tally.executions for tally in tallies),
+        input=given,
     )
 
 

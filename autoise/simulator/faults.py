@@ -10,39 +10,43 @@ _SHOWN_LINES, _SHOWN_BYTES = 5, 1000
 
 def check_first_run(execution: Execution, program: Program) -> list[str]:
     """Refuses a run that gives nothing to measure, and returns the warnings about any other."""
-    outcome = execution.outcome
+    return [warning for run in execution.by_input for warning in _check(run, program)]
+
+
+def _check(execution: Execution, program: Program) -> list[str]:
+    outcome, on = execution.outcome, execution.input.mention
     if outcome.fault:
         raise AutoiseError(describe_fault(execution, program))
     exited, said = f"exited with status {outcome.exit_code}", last_lines(outcome.stderr)
     if program.function and not (execution.setup.measured and execution.cycles):
         said = said or last_lines(outcome.stdout)
         raise AutoiseError(
-            f"{program.place}: the program never calls '{program.function}'; it {exited}"
+            f"{program.place}: the program never calls '{program.function}'{on}; it {exited}"
             f"{said and f', saying {said!r}'}{refused(execution)}"
         )
     if outcome.exit_code and said:
-        return [f"{program.place}: the program {exited}, saying {said!r}"]
+        return [f"{program.place}: the program {exited}{on}, saying {said!r}"]
     return []
 
 
 def describe_fault(execution: Execution, program: Program) -> str:
-    outcome = execution.outcome
+    outcome, on = execution.outcome, execution.input.mention
     address = outcome.last_own_address
     place = (address and LineTable(execution.elf).at(address)) or program.place
     if outcome.reached_limit:
         return (
-            f"{place}: the program is still running after {outcome.total_retired:,} instructions; "
-            f"if it is not in an endless loop, raise --run-limit{refused(execution)}"
+            f"{place}: the program is still running{on} after {outcome.total_retired:,} "
+            f"instructions; if it is not in an endless loop, raise --run-limit{refused(execution)}"
         )
     if program.generated_inputs:
         return (
-            f"{place}: the kernel crashed ({outcome.fault}) on generated inputs: "
+            f"{place}: the kernel crashed{on} ({outcome.fault}) on generated inputs: "
             f"{'; '.join(program.generated_inputs)}. Set them with --arg or --setup, "
             f"or write a 'main'{refused(execution)}"
         )
     said = last_lines(outcome.stderr).rpartition("\n")[2]
     cause = f"{outcome.fault} ({said})" if said else outcome.fault
-    return f"{place}: the program crashed: {cause}{refused(execution)}"
+    return f"{place}: the program crashed{on}: {cause}{refused(execution)}"
 
 
 def last_lines(printed: bytes) -> str:

@@ -11,6 +11,7 @@ from autoise import _native, ir
 from autoise.model.prices import Prices
 from autoise.search.graph import Graph
 from autoise.simulator.builtin import Execution, Tally
+from autoise.simulator.weighted import summed
 
 _WORD = 4
 # For a word, as shares of what the hottest word costs in time.
@@ -65,5 +66,10 @@ def tallies_without_misses(execution: Execution) -> list[Tally]:
     if not core.instruction_cache:
         return execution.tallies
     ideal = core.instruction_cache.model_copy(update={"miss": 0})
-    setup = replace(execution.setup, core=core.model_copy(update={"instruction_cache": ideal}))
-    return [Tally(*tally) for tally in _native.Program(execution.elf).run(setup).tallies()]
+    core = core.model_copy(update={"instruction_cache": ideal})
+    executable = _native.Program(execution.elf)
+
+    def rerun(run: Execution) -> list[Tally]:
+        return [Tally(*tally) for tally in executable.run(replace(run.setup, core=core)).tallies()]
+
+    return summed((run.input.weight, rerun(run)) for run in execution.by_input)

@@ -9,7 +9,7 @@ from autoise.llvm import frontend
 from autoise.llvm.clang import CannotBuild
 from autoise.llvm.generated_main import with_driver
 from autoise.model.core import Core
-from autoise.model.program import Driver, Program
+from autoise.model.program import Driver, Program, ProgramInput
 from autoise.options import Options
 from autoise.simulator.builtin import Execution
 from autoise.simulator.faults import describe_fault
@@ -44,7 +44,7 @@ class _Entry:
             self._drive(None)
         elif flag and not program.function:
             raise AutoiseError(f"{program.place}: {flag} needs --function, to name what to call")
-        elif flag and program.arguments:
+        elif flag and any(given.arguments for given in program.inputs):
             raise AutoiseError(
                 f"{program.place}: {flag} is for a generated 'main', and --argv for the "
                 "program's own; leave one of them out"
@@ -80,13 +80,13 @@ class _Entry:
         missing = boards.missing_hardware(execution, program, own)
         if missing and boards.was_measuring(execution):
             raise _NeedsTheBoard(f"{missing}; '{program.function}' reaches this")
-        if missing or not program.function:
-            return missing
-        return boards.endless_wait(execution, program, own)
+        if not missing and program.function:
+            missing = boards.endless_wait(execution, program, own)
+        return missing and missing + execution.input.mention
 
     def _do_without(self, obstacle: str) -> None:
         program = self._program
-        if program.arguments or program.stdin:
+        if program.inputs != (ProgramInput(),):
             raise AutoiseError(obstacle)
         if not program.function or program.function == "main":
             is_firmware = boards.is_bare_metal(program, self._own)

@@ -29,8 +29,9 @@ from autoise.passes.filling import with_locals_filled
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
 from autoise.passes.statics import with_observable_statics
-from autoise.simulator.builtin import Execution, execute
+from autoise.simulator.builtin import Execution
 from autoise.simulator.faults import check_first_run, describe_fault
+from autoise.simulator.weighted import execute_all
 from autoise.stages.builds import Build
 from autoise.stages.costs import COST_MODELS
 from autoise.stages.entry import choose_entry
@@ -83,7 +84,7 @@ class Harness:
         self.may_have_counted_loops = False
         """Whether the source, as it ran, spends time in what looks like one."""
         self.loop_code = LoopCode(self)
-        self._weighed: dict[str, ir.Module] = {}
+        self._weighed: dict[str, Callable[[str], ir.Module]] = {}
         self.warnings += choose_entry(self.program, core, options, self._first_run)
         self.warnings += check_first_run(self.reference.execution, self.program)
         self.own_functions = own_functions(self.program, core)
@@ -96,10 +97,11 @@ class Harness:
         """As the recipes get it."""
 
     def _first_run(self, program: Program) -> Execution:
-        """Makes it the harness's program."""
+        """Makes it the harness's program. If it crashes on an input, that run is returned."""
         self._take(program, self.core)
         self.reference: Build = self._first_build()
-        return self.reference.execution
+        runs = self.reference.execution.by_input
+        return next((run for run in runs if run.outcome.fault), self.reference.execution)
 
     def warn(self, warning: str) -> None:
         self.warnings.append(f"{self.program.place}: {warning}")
@@ -177,16 +179,21 @@ class Harness:
             recipe, module, module.size, job, execution, applied, self.wrapped, self.first_recipe
         )
 
-    def weigh(self, module: ir.Module) -> ir.Module:
-        """An optimised module, with each block's executions while measuring."""
+    def weigh(self, module: ir.Module, only: str = "") -> ir.Module:
+        """An optimised module, with each block's executions while measuring.
+
+        They are the weighted sum over the inputs, unless `only` names one.
+        """
         if (text := write(module)) not in self._weighed:
-            is_brief = self.reference.execution.outcome.total_retired < _BRIEF_RUN
+            is_brief = sum(self._lengths_of_runs) < _BRIEF_RUN
             scheduler = self.target.UNOPTIMISED if is_brief else None
             marked = self.run_marked(weights.with_markers(module, self.target), scheduler)
             if marked.outcome.fault:
                 raise AutoiseError(describe_fault(marked, self.program))
-            self._weighed[text] = weights.weighed(module, self.target, marked.executed_words)
-        return self._weighed[text]
+            words = {run.input.name: run.executed_words for run in marked.by_input}
+            words[""] = marked.executed_words
+            self._weighed[text] = cache(lambda on: weights.weighed(module, self.target, words[on]))
+        return self._weighed[text](only)
 
     def run_marked(self, module: ir.Module, scheduler: Scheduler | None = None) -> Execution:
         """Markers take time, and may keep work that the reference has lost."""
@@ -242,6 +249,11 @@ class Harness:
         module = self.optimise(recipes.REFERENCE)
         return self.build(recipes.REFERENCE, module, limit=self.options.run_limit)
 
+    @property
+    def _lengths_of_runs(self) -> list[int]:
+        """The instructions that the reference build executes on each input."""
+        return [run.outcome.total_retired for run in self.reference.execution.by_input]
+
     def _run(
         self,
         module: ir.Module,
@@ -249,10 +261,10 @@ class Harness:
         scheduler: Scheduler | None = None,
         limit: int | None = None,
     ) -> tuple[clang.BackEndJob, Execution]:
-        limit = limit or 10 * self.reference.execution.outcome.total_retired + 1_000_000
+        limit = limit or 10 * max(self._lengths_of_runs) + 1_000_000
         job = clang.back_end_job(module, self.core, scheduler or self.target.SCHEDULERS[0])
         elf, instructions = clang.link(job, self.program.place), (*applied, *self.wrapped)
-        return job, execute(elf, module, self.program, self.core, limit, instructions)
+        return job, execute_all(elf, module, self.program, self.core, limit, instructions)
 
     def _reoptimised(self, build: Build) -> Build | None:
         """With less code, the optimiser may hoist work that it could not in the baseline.
@@ -261,8 +273,11 @@ class Harness:
         """
 
         def keeps_the_work(other: Build, instructions: Sequence[Instruction]) -> bool:
-            before, after = (replaced_cycles(b.execution, instructions) for b in (build, other))
-            return after >= (_KEPT_IN_REPEATS if self.opaque else _KEPT_BY_SECOND_PASS) * before
+            kept = _KEPT_IN_REPEATS if self.opaque else _KEPT_BY_SECOND_PASS
+            return all(
+                replaced_cycles(new, instructions) >= kept * replaced_cycles(old, instructions)
+                for old, new in zip(build.execution.by_input, other.execution.by_input, strict=True)
+            )
 
         for pinned in (False, True) if build.applied else (False,):
             legal = legalize(build.module, build.instructions, self.core, pinned)

@@ -1,6 +1,6 @@
 """Searches for the fewest barriers with which a build does the work that its source says."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cache, partial
 
@@ -45,37 +45,31 @@ def work_keeper(harness: Harness) -> "WorkKeeper | None":
     if marked.outcome.fault:
         harness.warnings.append(
             f"{program.place}: the optimiser may have removed some of its work, which cannot be "
-            f"checked, because with less optimisation it stops: {marked.outcome.fault}"
+            f"checked, because with less optimisation it stops{marked.input.mention}: "
+            f"{marked.outcome.fault}"
         )
         return None
-    weighed = partial(weights.weighed, target=harness.target, executed=marked.executed_words)
-    profile = SourceProfile(weighed(source), ir.MEASURED if program.function else "main")
-    harness.may_have_counted_loops = may_have_counted_loops(profile.module, HOT_SHARE / 2)
-    return WorkKeeper(harness, profile, finder.repeats(weighed(finder.instrumented)))
+    searches = []
+    for run in marked.by_input:
+        weighed = partial(weights.weighed, target=harness.target, executed=run.executed_words)
+        profile = SourceProfile(weighed(source), ir.MEASURED if program.function else "main")
+        harness.may_have_counted_loops |= may_have_counted_loops(profile.module, HOT_SHARE / 2)
+        repeats = finder.repeats(weighed(finder.instrumented))
+        searches.append(_BarrierSearch(harness, run.input.name, profile, repeats))
+    return WorkKeeper(harness, searches)
 
 
 class WorkKeeper:
-    """Keeps a harness's source supplied with barriers, and remembers those tried in vain."""
+    """Keeps a harness's source supplied with the barriers that any of its inputs needs.
 
-    def __init__(
-        self, harness: Harness, source: SourceProfile, repeats: Iterator[RegionId]
-    ) -> None:
-        self._harness, self._source = harness, source
-        self._least = _NOTICED_REGION * source.root.work
-        # A benchmark that is told to repeat once must get the code that it would for twice.
-        once = (
-            loop
-            for loop, region in source.regions.items()
-            if region.runs_once and region.only_repeats and self._is_long(loop)
-        )
-        self._barriers = frozenset(
-            Barrier(loop, "iterations")
-            for loop in (*repeats, *once)
-            if loop in source.regions and source.regions[loop].work >= self._least
-        )
-        self._tried = set(self._barriers)
-        rolled = loops_to_keep_rolled(source)
-        long_repeats = [loop for loop, _ in self._barriers if self._is_long(loop)]
+    Each input has its own speedup, so its work is kept however little it weighs.
+    """
+
+    def __init__(self, harness: Harness, searches: Sequence["_BarrierSearch"]) -> None:
+        self._harness, self._searches = harness, searches
+        self._barriers = frozenset[Barrier]().union(*(search.repeats for search in searches))
+        rolled = {loop for search in searches for loop in loops_to_keep_rolled(search.source)}
+        long_repeats = {loop for search in searches for loop in search.long_repeats}
 
         @cache
         def prepared(flags: tuple[str, ...]) -> ir.Module:
@@ -99,27 +93,68 @@ class WorkKeeper:
                 return True
         return False
 
-    def _is_long(self, loop: RegionId) -> bool:
-        region = self._source.regions[loop]
-        return region.work >= _LONG_ITERATION * region.entries
-
     def _change_source(self) -> None:
         self._harness.change_source(partial(self._module, self._barriers))
         places = {
-            (line, barrier.region.kind)
+            (region.line, region.id.kind)
+            for search in self._searches
             for barrier in self._barriers
-            if (line := self._source.regions[barrier.region].line)
+            if (region := search.source.regions.get(barrier.region)) and region.line
         }
         self._harness.opaque = [f"the {_NAMES[kind]} at {line}" for line, kind in sorted(places)]
 
     def _restore(self, passes: Sequence[Recipe]) -> bool:
-        """Adds barriers, from the outside in, until the work is back. True if any of them stays."""
+        """True if it adds a barrier."""
+        barriers = self._barriers
 
-        def loss_with(rounds: list[set[Barrier]]) -> Loss:
-            module: ir.Module = self._module(self._barriers.union(*rounds), passes[0].source_flags)
+        @cache
+        def optimised(tried: frozenset[Barrier]) -> ir.Module:
+            module: ir.Module = self._module(tried, passes[0].source_flags)
             for recipe in passes:
                 module = self._harness.optimise(recipe, module)
-            return Loss(self._source, self._harness.weigh(module))
+            return module
+
+        for search in self._searches:
+            barriers = search.restored(barriers, optimised)
+        is_changed, self._barriers = barriers != self._barriers, barriers
+        return is_changed
+
+
+class _BarrierSearch:
+    """Finds the barriers that keep the work on one input, and remembers those tried in vain."""
+
+    def __init__(
+        self, harness: Harness, input_name: str, source: SourceProfile, repeats: Iterator[RegionId]
+    ) -> None:
+        self._harness, self._input_name, self.source = harness, input_name, source
+        self._least = _NOTICED_REGION * source.root.work
+        # A benchmark that is told to repeat once must get the code that it would for twice.
+        once = (
+            loop
+            for loop, region in source.regions.items()
+            if region.runs_once and region.only_repeats and self._is_long(loop)
+        )
+        self.repeats = frozenset(
+            Barrier(loop, "iterations")
+            for loop in (*repeats, *once)
+            if loop in source.regions and source.regions[loop].work >= self._least
+        )
+        self.long_repeats = [loop for loop, _ in self.repeats if self._is_long(loop)]
+        self._tried = set[Barrier]()
+
+    def _is_long(self, loop: RegionId) -> bool:
+        region = self.source.regions[loop]
+        return region.work >= _LONG_ITERATION * region.entries
+
+    def restored(
+        self, barriers: frozenset[Barrier], optimised: Callable[[frozenset[Barrier]], ir.Module]
+    ) -> frozenset[Barrier]:
+        """Adds to `barriers`, from the outside in, until the work is back."""
+        self._tried |= barriers
+
+        def loss_with(rounds: list[set[Barrier]]) -> Loss:
+            module = optimised(barriers.union(*rounds))
+            return Loss(self.source, self._harness.weigh(module, self._input_name))
 
         rounds: list[set[Barrier]] = []
         loss = first = loss_with(rounds)
@@ -140,19 +175,18 @@ class WorkKeeper:
             without = loss_with(others)
             if not self._helps(step, without, loss):
                 rounds, loss = others, without
-        self._barriers = self._barriers.union(*rounds)
-        return any(rounds)
+        return barriers.union(*rounds)
 
     def _helps(self, barriers: Set[Barrier], without: Loss, with_them: Loss) -> bool:
         """Operations may only have lost their origins, so more must be executed too."""
-        root, regions = self._source.root, [self._source.regions[at] for at, _ in barriers]
+        root, regions = self.source.root, [self.source.regions[at] for at, _ in barriers]
         is_back = (without.of(at) - with_them.of(at) > _RECOVERED * at.work for at in regions)
         recovered = without.of(root) - with_them.of(root)
         return any(is_back) and with_them.executed - without.executed > _RECOVERED * recovered
 
     def _next_step(self, loss: Loss) -> set[Barrier]:
         """The next barrier to try for each of the outermost regions that have lost their work."""
-        root, step = self._source.root, set[Barrier]()
+        root, step = self.source.root, set[Barrier]()
         pending = [root] if loss.of(root) > _NOTICED_LOSS * root.work else []
         seen = set(pending)
         while pending:

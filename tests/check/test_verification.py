@@ -8,6 +8,7 @@ from builds import built, harness_of
 import autoise
 from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
+from autoise.model.program import ProgramInput
 from autoise.simulator.builtin import execute
 
 pytestmark = pytest.mark.slow
@@ -30,7 +31,7 @@ int wrong;
 
 def difference_of(harness, build, wrong):
     """The warning about `build`, when it is told to make one mistake."""
-    program = replace(harness.program, arguments=(f"{wrong:02}",))
+    program = harness.program.on(ProgramInput(arguments=(f"{wrong:02}",)))
     module = build.execution.module
     execution = execute(build.execution.elf, module, program, harness.core, 10**8)
     harness.warnings.clear()

@@ -1,6 +1,6 @@
 import pytest
 
-from autoise.driver.command_line import Input, parse
+from autoise.driver.command_line import InputFile, parse
 from autoise.errors import AutoiseError
 
 
@@ -13,13 +13,13 @@ def test_each_flag_goes_to_its_step():
     assert (line.own, line.output, line.stage) == ({"ises": "s.json"}, "a", "")
     assert line.flags == ["-O2", "-I", "inc"]
     assert line.dependency_flags == ["-MD", "-MF", "a.d", "-MT", "a.o"]
-    assert line.linked == ["-T", "l.ld", Input("a.c", "c"), "b.o", "-lm", "-Wl,-x"]
+    assert line.linked == ["-T", "l.ld", InputFile("a.c", "c"), "b.o", "-lm", "-Wl,-x"]
 
 
 def test_a_language_comes_from_the_suffix_unless_it_is_given():
     languages = [each.language for each in parsed("a.S -x c b.txt -x none c.cpp d.a").inputs]
     assert languages == ["assembler-with-cpp", "c", "c++"]
-    assert parsed("a.c", is_cxx=True).inputs == [Input("a.c", "c++")]
+    assert parsed("a.c", is_cxx=True).inputs == [InputFile("a.c", "c++")]
 
 
 def test_what_only_tunes_gcc_is_left_out():
@@ -37,7 +37,7 @@ def test_some_commands_make_no_code(words):
 def test_response_files_nest_and_may_be_saved_on_windows(write):
     inner = write("inner.rsp", b'\xef\xbb\xbf-c\r\n"my file.c"\r\n')
     line = parse([f"@{write('outer.rsp', f'-DA=1 @{inner}')}"], is_cxx=False)
-    assert (line.flags, line.stage, line.inputs) == (["-DA=1"], "-c", [Input("my file.c", "c")])
+    assert (line.flags, line.stage, line.inputs) == (["-DA=1"], "-c", [InputFile("my file.c", "c")])
 
 
 def test_a_response_file_that_includes_itself_is_refused(write, tmp_path):

@@ -1,7 +1,6 @@
 """Code that is written without branches takes the same time for every secret, in every build."""
 
 import subprocess
-from dataclasses import replace
 
 import pytest
 from builds import built, harness_of, lowered
@@ -11,6 +10,7 @@ import autoise
 from autoise import Options
 from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
+from autoise.model.program import ProgramInput
 from autoise.passes.legalize import legalize
 from autoise.simulator.builtin import execute
 
@@ -30,7 +30,7 @@ def printed(tmp_path_factory):
 def paths(harness, execution, printed):
     """For each secret, how often each machine instruction ran."""
     for secret in SECRETS:
-        program = replace(harness.program, arguments=(secret,))
+        program = harness.program.on(ProgramInput(arguments=(secret,)))
         run = execute(execution.elf, execution.module, program, harness.core, 10**7)
         assert run.outcome.stdout == printed[secret]
         yield tuple((tally.address, tally.executions) for tally in run.tallies)

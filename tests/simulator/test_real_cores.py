@@ -82,7 +82,7 @@ def test_the_studies_run_as_in_the_builtin_simulator(name):
     measured = external.measure(
         simulator(name, instructions), [build for _, build in builds], "study"
     )
-    for (program, execution), counts in zip(builds, measured.counts, strict=True):
+    for (program, execution), (counts,) in zip(builds, measured.counts, strict=True):
         ours = under_profile(name, program, execution, instructions)
         assert ours.retired == counts.retired
         if name in TOLERANCE:
@@ -138,7 +138,7 @@ def test_the_profile_has_the_latencies_of_the_rtl(name, write):
 
     ours = [looped(sequence) for sequence in SEQUENCES]
     measured = external.measure(simulator(name, ADDERS), ours, "a.c")
-    for sequence, execution, counts in zip(SEQUENCES, ours, measured.counts, strict=True):
+    for sequence, execution, (counts,) in zip(SEQUENCES, ours, measured.counts, strict=True):
         # One wrong latency would show a hundred times.
         assert abs(execution.cycles - counts.cycles) < 30, sequence
 
@@ -173,7 +173,7 @@ def test_a_bare_core_gives_a_program_its_system_or_says_where_it_trapped(name, w
     execution = run_builtin(write("a.c", USES_THE_SYSTEM), core, argv=["é x"], stdin=b"abcdefg")
     assert execution.outcome.stdout.decode() == f"é x {4 + 99 + 3 + 103} 0\n"
     assert execution.outcome.stderr == b"done\na copy\n"
-    (counts,) = external.measure(bare, [execution], "a.c").counts
+    ((counts,),) = external.measure(bare, [execution], "a.c").counts
     assert counts.retired == execution.retired
 
     misaligned = "int a[2], *at = (int *)((char *)a + 1);\nint main(void) { return *at; }"

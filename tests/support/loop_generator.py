@@ -7,7 +7,7 @@ of any length, alignment and overlap, whose buffers often end at a page that is 
 import random
 import subprocess
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from environment import tool
 
@@ -302,7 +302,7 @@ def on_host(source):
 
 
 def on_other_inputs(source, elf, module, core, instructions=()):
-    program = replace(load_program([source], autoise.Options()), arguments=("others",))
+    program = load_program([source], autoise.Options(argv=["others"]))
     outcome = execute(elf, module, program, core, 10**8, instructions).outcome
     assert not outcome.fault, outcome.fault
     return outcome.stdout

@@ -4,6 +4,7 @@ import io
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -63,7 +64,8 @@ class Measured(NamedTuple):
     """An outside simulator's counts for several builds."""
 
     simulator: str
-    counts: list[Counts]
+    counts: list[list[Counts]]
+    """Of each build, on each input."""
 
 
 def simulator_for(name: str, core: Core, ises: InstructionSet, place: str) -> Simulator | None:
@@ -84,7 +86,8 @@ def measure(simulator: Simulator, executions: Sequence[Execution], place: str) -
     """The firmware's own instructions are not counted."""
     with tempfile.TemporaryDirectory() as folder:
         simulator.build(Path(folder))
-        counts = parallel_map(lambda execution: _run(simulator, execution, place), executions)
+        run = partial(_run, simulator, place=place)
+        counts = parallel_map(lambda execution: [*map(run, execution.by_input)], executions)
     return Measured(simulator.name, counts)
 
 
@@ -117,7 +120,7 @@ def _run(simulator: Simulator, execution: Execution, place: str) -> Counts:
         build = "rewritten" if setup.extensions or setup.accelerators else "base"
         raise VerificationError(
             f"{place}: on {simulator.name}, the {build} program does not behave as it does in the "
-            f"built-in simulator: {difference}"
+            f"built-in simulator{execution.input.mention}: {difference}"
         )
     return Counts(*counts)
 
