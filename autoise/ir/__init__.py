@@ -24,6 +24,7 @@ from autoise.ir.nodes import (
     Extract,
     Insert,
     Intrinsic,
+    Invoke,
     Join,
     Load,
     Lookup,

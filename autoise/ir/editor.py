@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from autoise.ir.functions import Function
-from autoise.ir.nodes import NOWHERE, Block, Node, Operand, Phi
+from autoise.ir.nodes import NOWHERE, Block, Invoke, Node, Operand, Phi
 from autoise.ir.order import is_heading
 from autoise.ir.values import Location
 
@@ -30,7 +30,10 @@ class Editor:
         self._add(self._before[anchor], nodes)
 
     def after(self, anchor: Node, *nodes: Node) -> None:
-        self._add(self._after[anchor], nodes)
+        if isinstance(anchor, Invoke):
+            self.at_start(self._function.labelled[anchor.labels[0]], *nodes)
+        else:
+            self._add(self._after[anchor], nodes)
 
     def at_start(self, block: Block, *nodes: Node) -> None:
         """After its phis and its landing pad."""

@@ -89,6 +89,12 @@ class Function:
         return bool(_LIBRARY_CALL.fullmatch(self.name)) and not self.is_local
 
     @property
+    def has_asm_goto_outputs(self) -> bool:
+        """No code can be placed after such a terminator, to read its values."""
+        ends = (block.terminator for block in self.blocks)
+        return any(end.type != VOID and not isinstance(end, Call) for end in ends)
+
+    @property
     def has_run(self) -> bool:
         """While measuring, if the module is weighed."""
         return not isinstance(self.body, Definition) and any(block.weight for block in self.body)
@@ -96,7 +102,7 @@ class Function:
     @cached_property
     def callees(self) -> list[str]:
         """One for each direct call."""
-        calls = (node for node in self.nodes if isinstance(node, Call) or node.op == "invoke")
+        calls = (node for node in self.nodes if isinstance(node, Call))
         return [call.args[0].name for call in calls if isinstance(call.args[0], GlobalAddress)]
 
     @cached_property

@@ -304,6 +304,13 @@ class Opaque(Node):
     _EFFECTS = EVERY_EFFECT
 
 
+class Invoke(Call, Opaque):
+    """A call that ends its block. It goes on at its first label, or at the second if it throws.
+
+    The first is a block without phis that nothing else leads to, so code can follow the call there.
+    """
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class WordNode(Node):
     """A node that gives one 32-bit word, with what is known of its bits."""

@@ -143,8 +143,8 @@ class Shape:
         node: ir.Node
         if not callee.startswith("@llvm.") or opcode != "call":
             callee = self._operand(callee, self._layout.pointer)
-            node = ir.Call(type_, [], must_be_last=words[0] == "musttail")
-            node = node if opcode == "call" else ir.Opaque(type_, [], opcode)
+            kind = ir.Call if opcode == "call" else ir.Invoke
+            node = kind(type_, [], must_be_last=words[0] == "musttail")
         elif INTEGER_INTRINSIC.fullmatch(name):
             node = ir.Arithmetic(type_, [], name)
         else:
@@ -204,7 +204,8 @@ class Shape:
     def _global_address(self, text: str) -> ir.GlobalAddress | None:
         if text.startswith("@"):
             return ir.GlobalAddress(syntax.text_of_string(text[1:]), 0, self._layout.pointer)
-        if not (indexed := re.fullmatch(r"getelementptr [a-z ]*\((.*)\)", text)):
+        # One with an `inrange`, which points into a vtable, is kept as it is.
+        if not (indexed := re.fullmatch(r"getelementptr (?:[a-z]+ )*\((.*)\)", text)):
             return None
         element, pointer, *fields = syntax.split(indexed[1])
         base, indices = self._global_address(pointer.removeprefix("ptr ")), _indices(fields)

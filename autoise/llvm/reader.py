@@ -1,10 +1,13 @@
 """Reads a module's text, as LLVM prints it, into the IR."""
 
 import re
+from collections import Counter
 from functools import lru_cache, partial
 from typing import Any
 
 from autoise import ir
+from autoise.ir import build
+from autoise.ir.flow import joined_label
 from autoise.llvm import syntax
 from autoise.llvm.data import DataLayout
 from autoise.llvm.debug_records import kept_records
@@ -139,7 +142,27 @@ def _blocks(
     found = [ir.Block(label, nodes) for label, nodes in blocks if nodes]
     if "#dbg_" in body:
         _keep_debug_records(found[0], lines, named)
-    return found
+    return _with_blocks_after_invokes(found) if " invoke " in body else found
+
+
+def _with_blocks_after_invokes(blocks: list[ir.Block]) -> list[ir.Block]:
+    """Each goes on in a block of its own."""
+    labelled, made = {block.label: block for block in blocks}, []
+    entries = Counter(label for block in blocks for label in block.terminator.labels)
+    for block in blocks:
+        made.append(block)
+        if isinstance(invoke := block.terminator, ir.Invoke):
+            onward, unwound = invoke.labels
+            phis = [node for node in labelled[onward].nodes if isinstance(node, ir.Phi)]
+            if phis or entries[onward] > 1:
+                label = joined_label("after", block.label)
+                while label in labelled:
+                    label += "_"
+                made.append(ir.Block(label, [build.jump(onward)]))
+                invoke.labels = label, unwound
+                for phi in phis:
+                    phi.labels = tuple(label if old == block.label else old for old in phi.labels)
+    return made
 
 
 def _keep_debug_records(entry: ir.Block, lines: list[str], named: dict[str, Any]) -> None:

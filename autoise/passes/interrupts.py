@@ -57,4 +57,4 @@ def _is_unseen(node: ir.Node) -> bool:
             return node.callee is None
         case ir.Assembly():
             return any(word in node.code for word in (".", "udi", "call", "jal", "tail"))
-    return node.op == "invoke" or (isinstance(node, ir.Intrinsic) and node.op.startswith("mem"))
+    return isinstance(node, ir.Intrinsic) and node.op.startswith("mem")

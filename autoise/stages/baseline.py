@@ -148,10 +148,7 @@ def lower(harness: Harness, original: Build, weighed: ir.Module) -> LoweredCode:
             functions.append(lowered)
         else:
             shown = harness.program.function if function.name == ir.MEASURED else function.name
-            harness.warn(
-                f"'{shown}' is not searched, because it handles exceptions or has an `asm goto` "
-                "with outputs"
-            )
+            harness.warn(f"'{shown}' is not searched, because it has an `asm goto` with outputs")
     build = harness.measure(original, weighed.changed(f.function for f in functions), ())
     return LoweredCode(original, weighed, build, Graph(functions, Prices.in_cycles(harness.core)))
 

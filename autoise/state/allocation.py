@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from autoise import ir
 from autoise.ir import Word
 from autoise.passes.words import LoweredFunction
-from autoise.state.order import Event, after, order_block
+from autoise.state.order import Event, after, ends_in_a_call, order_block
 from autoise.state.uses import PricedGraph, StateContents, Use
 
 
@@ -117,8 +117,10 @@ class Allocation:
             likeliest = max(flow.successors(block), key=function.weights.__getitem__, default=None)
             if events:
                 needed = events[0].reads if isinstance(events[0], Use) else {}
+            elif likeliest and not ends_in_a_call(block):
+                needed = function.on_edge(wanted[likeliest], block, likeliest)
             else:
-                needed = function.on_edge(wanted[likeliest], block, likeliest) if likeliest else {}
+                needed = {}
             wanted[block] = {n: word for n, word in needed.items() if _exists_on_entry(word, block)}
         return {
             block: wanted[block] if all(flow.out_degree(source) == 1 for source in sources) else {}
@@ -142,7 +144,7 @@ class Allocation:
                     needed = {n: word for n, word in kept if n not in event.writes} | event.reads
                 made.append(Transition(block, contents, needed, previous, event))
                 contents, previous = after(event, needed), event
-            match list(flow.successors(block)):
+            match [] if ends_in_a_call(block) else list(flow.successors(block)):
                 case []:
                     needed = {}
                 case [join] if join in self._claims:

@@ -81,9 +81,9 @@ def _carried_on(event: Event, held: StateContents) -> int:
 
 def _is_call(node: ir.Node) -> bool:
     is_assembly_call = isinstance(node, ir.Assembly) and node.makes_call
-    return isinstance(node, ir.Call) or is_assembly_call or node.op == "invoke"
+    return isinstance(node, ir.Call) or is_assembly_call
 
 
 def ends_in_a_call(block: ir.Block) -> bool:
-    """No move can follow such a call in its block."""
+    """Such a call is no event: the block just leaves nothing in the state."""
     return _is_call(block.terminator)

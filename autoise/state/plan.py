@@ -22,7 +22,6 @@ from autoise.state.moves import (
     shortest_way,
     tailored,
 )
-from autoise.state.order import ends_in_a_call
 from autoise.state.uses import PricedGraph, StateContents, Use
 
 _TAILORED_MOVES_TRIED = 5
@@ -37,7 +36,6 @@ class Planner:
             FunctionLayout(code, lowered)
             for lowered in code.graph.functions
             if not lowered.source.may_be_called_unseen
-            if not any(map(ends_in_a_call, lowered.function.blocks))
         ]
 
     def plan(self, uses: Sequence[Use]) -> "StatePlan":

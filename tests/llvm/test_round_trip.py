@@ -131,6 +131,19 @@ def test_an_instruction_comes_back_as_it_was(kind):
     assert as_llvm_prints_it(read_module(print_module(module))) == as_llvm_prints_it(module)
 
 
+def test_a_call_that_may_throw_goes_on_in_a_block_of_its_own():
+    module = module_with("""br label %again
+        again:
+        %n = phi i32 [ %a, %entry ], [ %x, %again ]
+        %x = invoke i32 @callee(i32 %n) to label %again unwind label %pad
+        pad:
+        %l = landingpad { ptr, i32 } cleanup""")
+    _, again, after, _ = module.functions["f"].blocks
+    assert again.terminator.labels[0] == after.label
+    assert again.nodes[0].labels == ("entry", after.label)
+    parse(write(through_nodes(module))).verify()
+
+
 def test_a_constant_address_keeps_its_place_and_loses_only_its_promises():
     field = "getelementptr inbounds nuw ([4 x %struct.pair], ptr @pairs, i32 0, i32 2, i32 1)"
     module = module_with(f"store i32 %a, ptr {field}")

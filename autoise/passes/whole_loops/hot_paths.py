@@ -25,7 +25,7 @@ def with_hot_paths_apart(function: ir.Function) -> ir.Function:
     """Of a weighed function. If it changes, it must be weighed again."""
     if not function.has_run or function.has_label_values or function.is_optnone:
         return function
-    if any(block.terminator.type != ir.VOID for block in function.blocks):
+    if function.has_asm_goto_outputs:
         return function
     nest, copied = LoopNest(function), set[ir.Block]()
     for loop in nest.loops:

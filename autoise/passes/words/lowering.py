@@ -78,8 +78,7 @@ def lower(
 
     A fence gives its first argument. Nothing is simplified across it, nor known after it.
     """
-    # Nothing can be placed after a terminator that defines a value.
-    if any(block.terminator.type != ir.VOID for block in function.blocks):
+    if function.has_asm_goto_outputs:
         return None
     if len(function.dominance_order) < len(function.blocks):
         return None
@@ -328,7 +327,9 @@ class _Lowering:
         self._make.nodes.append(node)
         self._made.sources[node] = value
         node.block, node.position = self._function.blocks[0], -1
-        if isinstance(value, ir.Node):
+        if isinstance(value, ir.Invoke):
+            node.block = self._function.labelled[value.labels[0]]
+        elif isinstance(value, ir.Node):
             node.block, node.position = value.block, value.position
 
 

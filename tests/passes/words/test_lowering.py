@@ -2,6 +2,7 @@
 
 from printed_ir import LINE_1, assert_is, function_of, named
 
+from autoise import ir
 from autoise.passes.words import lower
 
 
@@ -111,7 +112,21 @@ def test_each_word_knows_its_source():
 def test_a_function_whose_terminator_gives_a_value_stays_as_it_is():
     function = function_of("""function @f() -> i32
         start:
-          %x:i32 = opaque invoke @g -> end, end
+          %x:i32 = opaque callbr -> end, end
         end:
           return %x""")
     assert lower(function, {}) is None
+
+
+def test_the_result_of_a_call_that_may_throw_is_split_where_the_call_goes_on():
+    function = function_of("""function @f() -> i32
+        start:
+          %x:i32 = invoke @g -> fine, thrown
+        fine:
+          %y:i32 = lshr %x, 3
+          return %y
+        thrown:
+          return 0""")
+    start, fine, _ = lower(function, {}).function.blocks
+    assert [type(node) for node in start.nodes] == [ir.Invoke]
+    assert [type(node) for node in fine.nodes] == [ir.Split, ir.WordOp, ir.Join, ir.Return]
