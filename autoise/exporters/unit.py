@@ -43,6 +43,11 @@ class DecodedWord(MachineWord):
         order: tuple[OperandField, ...] = ("rd", *_SOURCES, "imm")
         return [field for field in order if field in self.reads + self.writes]
 
+    @property
+    def changes_registers(self) -> bool:
+        """Whether it writes any register of the unit's own."""
+        return any(isinstance(location, UnitRegister) for location in self.writes)
+
     def bits(self, immediate: int = 0) -> int:
         """With zero in every register field."""
         opcode, funct3, funct7 = riscv.fields(self.function + immediate)
@@ -53,6 +58,11 @@ class DecodedWord(MachineWord):
         """The bits that are fixed."""
         free = (31 << at for field, at in _REGISTER_FIELD_SHIFTS.items() if field in self.operands)
         return 0xFFFFFFFF ^ sum(free) ^ self.bits() ^ self.bits(2**self.immediate_bits - 1)
+
+    @property
+    def function_mask(self) -> int:
+        """Those of them that the unit decodes: it reads no register field."""
+        return self.mask & ~sum(31 << at for at in _REGISTER_FIELD_SHIFTS.values())
 
     @property
     def layout(self) -> list[list[str]]:
@@ -118,6 +128,7 @@ class FunctionalUnit:
         self.fits_cfu, self.context_fits_cfu = _fit_cfu(own_words), _fit_cfu(self.context_words)
         self.has_memory_port = any(member.accesses for member in instructions)
         self.has_cfu = self.fits_cfu and not self.has_memory_port
+        self.has_xif = not self.has_memory_port
         self.meets_picorv32 = any(word.function in PICORV32_INTERRUPTS for word in self.words)
 
     @property

@@ -1,4 +1,4 @@
-"""The instructions as a hardware unit, with wrappers for two cores and a testbench."""
+"""The instructions as a hardware unit, with PCPI, CFU and CV-X-IF wrappers and a testbench."""
 
 import json
 from functools import partial
@@ -54,6 +54,8 @@ def files(ises: InstructionSet) -> dict[str, str]:
         texts["ise_arbiter.v"] = unit.render("ise_arbiter.v")
     if unit.has_cfu:
         texts["Cfu.v"] = unit.render("Cfu.v", multiplier=sharing)
+    if unit.has_xif:
+        texts["ise_xif.v"] = unit.render("ise_xif.v", multiplier=sharing, pattern=_pattern)
     buses = {}
     for accelerator in ises.accelerators:
         module = f"ise_bus_{accelerator.name}"
