@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from autoise.driver.command_line import CommandLine, InputFile, parse
-from autoise.driver.toolchain import StepFailed, Toolchain
+from autoise.driver.toolchain import StepFailed, Toolchain, contradicting
 from autoise.errors import AutoiseError
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.sets import read_set
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
 from autoise.stages.saved_sets import set_for
+from autoise.targets.target import target_of, target_of_isa
 
 
 def drive(arguments: Sequence[str], is_cxx: bool) -> int:
@@ -33,7 +34,7 @@ class _Driver:
         self._path = _found(line.own.get("ises") or os.environ.get("AUTOISE_ISES"))
         named = line.own.get("core")
         saved = read_set(self._path) if self._path else None
-        self._core = _core_for(saved, named)
+        self._core = _core_for(saved, line)
         self._saved = set_for(self._core, self._path) if saved and named else saved
         isa = self._saved.isa if self._saved else self._core.isa
         self._tools = Toolchain(line, isa)
@@ -110,13 +111,14 @@ def _found(named: str | None) -> Path | None:
     return next((path for path in candidates if path.exists()), Path(named))
 
 
-def _core_for(saved: InstructionSet | None, named: str | None) -> Core:
+def _core_for(saved: InstructionSet | None, line: CommandLine) -> Core:
     """Its timing says where an instruction pays."""
-    if named or not saved:
+    if named := line.own.get("core"):
         return load_core(named)
-    if saved.core in bundled_cores():
+    if saved and saved.core in bundled_cores():
         return load_core(saved.core)
-    alike = (
-        core for name in ("rv32im", *bundled_cores()) if (core := load_core(name)).isa == saved.isa
-    )
-    return next(alike, None) or load_core(None)
+    cores = [load_core(None), *map(load_core, bundled_cores())]
+    if not saved:
+        return next((c for c in cores if not contradicting(line, target_of(c))), cores[0])
+    alike = (core for core in cores if target_of(core).TRIPLE == target_of_isa(saved.isa).TRIPLE)
+    return min(alike, key=lambda core: core.isa != saved.isa).model_copy(update={"isa": saved.isa})

@@ -51,10 +51,11 @@ class Toolchain:
         target = target_of_isa(isa)
         self._line, self._target = line, target
         self._gcc = _gcc_of(line, target)
-        named = (f"-march={line.last('-march=')}", f"--target={line.last('--target=')}")
-        for flag in (flag for flag in named if flag in line.flags):
-            if not re.match(target.CHOICES_OF_MACHINE, flag.partition("=")[2]):
-                raise AutoiseError(f"{flag} contradicts the set, which is for {isa}")
+        if flag := contradicting(line, target):
+            raise AutoiseError(
+                f"{flag} contradicts the set, which is for {isa}; --core can name a core that fits"
+            )
+        self._library = target_of_isa(target.library_isa(line.last("-march="), line.last("-mabi=")))
 
     @cached_property
     def machine_flags(self) -> tuple[str, ...]:
@@ -62,6 +63,8 @@ class Toolchain:
         line, usual = self._line, [*self._target.FLAGS]
         if self._gcc or "-ffreestanding" in line.flags:
             usual += [f"--target={self._target.BARE_TRIPLE}", "-ftls-model=local-exec"]
+        if self._library.ABI != self._target.ABI:
+            usual.append(f"-mabi={self._library.ABI}")
         if line.last("-mcpu="):
             usual = [flag for flag in usual if not flag.startswith("-march=")]
         chosen = re.compile(r"--target=|-m(arch|abi|cpu)=")
@@ -85,7 +88,7 @@ class Toolchain:
             run([self._gcc_for(line.is_cxx), *self._gcc_flags, *words, "-o", output])
         elif is_shared or (line.is_cxx and _takes_libraries(words) and "-nostdlib++" not in words):
             # Zig makes the C++ library, and stand-ins for a shared C library, on first use.
-            target, folder = self._target, str(cache.home() / "zig")
+            target, folder = self._library, str(cache.home() / "zig")
             machine = ("-target", target.LIBC_TARGET, f"-mcpu={target.LIBC_CPU}")
             command = ["c++" if line.is_cxx else "cc", *machine, "-O2", "-g", "-w"]
             env = {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder}
@@ -104,7 +107,7 @@ class Toolchain:
         has_libc = (_takes_libraries(words) and "-nolibc" not in words) or "-lc" in words
         if not (has_start or has_libc or any(map(_IN_THE_C_LIBRARY.fullmatch, words))):
             return own
-        start, *c_library, compiler_runtime = libc.runtime(self._target)
+        start, *c_library, compiler_runtime = libc.runtime(self._library)
         return [
             *[start] * has_start,
             *own,
@@ -152,6 +155,14 @@ class Toolchain:
         known = re.compile(r"-m(arch|abi|cmodel)=|--sysroot=|-DPICOLIBC_|-v$")
         last = {f.partition("=")[0]: f for f in (*self.machine_flags, *self._line.flags)}
         return [*self._line.specs, *filter(known.match, last.values())]
+
+
+def contradicting(line: CommandLine, target: Target) -> str | None:
+    """A flag that asks for another ISA, or another width."""
+    for flag in ("-march=", "--target="):
+        if (value := line.last(flag)) and not re.match(target.CHOICES_OF_MACHINE, value):
+            return flag + value
+    return None
 
 
 def _takes_libraries(words: Sequence[str]) -> bool:

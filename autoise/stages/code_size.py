@@ -6,6 +6,8 @@ Both are added to the weights of blocks, so that the selection sees them as it s
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
+from statistics import fmean
 
 from autoise import _native, ir
 from autoise.model.prices import Prices
@@ -13,9 +15,14 @@ from autoise.search.graph import Graph
 from autoise.simulator.builtin import Execution, Tally
 from autoise.simulator.weighted import summed
 
-_WORD = 4
 # For a word, as shares of what the hottest word costs in time.
 _CHARGES = (1 / 16, 1 / 2, 16)
+
+
+def mean_length(execution: Execution) -> float:
+    """Of the instructions that ran, in bytes. A compressed one has two."""
+    addresses = sorted({tally.address for tally in execution.tallies})
+    return fmean([min(4, after - at) for at, after in pairwise(addresses)] or [4])
 
 
 def with_misses(graph: Graph, execution: Execution) -> Graph:
@@ -23,7 +30,8 @@ def with_misses(graph: Graph, execution: Execution) -> Graph:
     core = execution.setup.core
     if not (cache := core.instruction_cache):
         return graph
-    without, word_miss = tallies_without_misses(execution), cache.miss * _WORD / cache.line
+    without = tallies_without_misses(execution)
+    word_miss = cache.miss * mean_length(execution) / cache.line
     fetches: dict[str, float] = {}
     for name in (lowered.source.name for lowered in graph.functions):
         if (symbol := execution.own_symbols.get(name)) and word_miss:

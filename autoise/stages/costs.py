@@ -12,6 +12,7 @@ from autoise.model.result import Objective
 from autoise.search.graph import Graph
 from autoise.search.scheduled import scheduled_cycles
 from autoise.stages.builds import Build
+from autoise.stages.code_size import mean_length
 from autoise.stages.lowered import LoweredCode
 
 # Large enough that rounding a scaled weight changes nothing that matters.
@@ -112,11 +113,12 @@ class _Size(CostModel):
     def space(self, code: LoweredCode) -> SearchSpace:
         prices = Prices.in_words(code.build.execution.setup.core)
         graph = Graph(code.graph.functions, prices, lambda _, block: min(block.weight, 1))
-        return SearchSpace(graph, code.build.execution.code_size // 4)
+        execution = code.build.execution
+        return SearchSpace(graph, int(execution.code_size / mean_length(execution)))
 
     def estimate(self, code: LoweredCode, graph: Graph, selection: Selection, floor: float) -> int:
         """It predicts only that cycles shrink as the code does."""
-        saved = 4 * sum(selection.savings) / COST_PER_CYCLE
+        saved = mean_length(code.build.execution) * sum(selection.savings) / COST_PER_CYCLE
         return round(code.build.cycles * (1 - saved / code.build.execution.code_size))
 
 

@@ -70,6 +70,9 @@ class Target(Protocol):
     def check_profile(self, core: Core) -> None:
         """Raises `ValueError` if the core has a key that means nothing for this ISA."""
 
+    def library_isa(self, march: str | None, abi: str | None) -> str:
+        """The variant whose libraries and ABI suit a build that gives these flags, or either."""
+
     def has_min_max(self, core: Core) -> bool:
         """Whether one instruction gives the minimum of two words, and one the maximum."""
 

@@ -45,6 +45,24 @@ def test_every_valid_mix_has_a_name_that_reads_back():
 
 
 @pytest.mark.parametrize(
+    ("isa", "march", "abi", "library"),
+    [
+        ("rv32im", None, None, "rv32im"),
+        ("rv32im", "rv32i", None, "rv32i"),
+        ("rv32im", "rv32gc", None, "rv32imac"),
+        ("rv32im", "rv32i2p1_m2p0_c2p0_zicsr2p0_xcvmac", None, "rv32imc"),
+        ("rv32im", "rv32imafdc_zicond", "ilp32f", "rv32imafc"),
+        ("rv32imfc", "rv32imc", None, "rv32imc"),
+        ("rv32imfc", None, "ilp32", "rv32imc"),
+        ("rv64gc", "rv64gcv_zba", None, "rv64imafdc"),
+        ("rv64gc", "rv64imfzicsr", None, "rv64imf"),
+    ],
+)
+def test_a_build_gets_the_library_that_its_flags_can_run(isa, march, abi, library):
+    assert target_of_isa(isa).library_isa(march, abi) == library
+
+
+@pytest.mark.parametrize(
     ("isa", "cause"),
     [
         ("rv32imd", "isa: D needs F"),

@@ -62,6 +62,10 @@ def check_profile(core: Core) -> None:
         raise ValueError("`issue` cannot go with mips32, which schedules do not model")
 
 
+def library_isa(march: str | None, abi: str | None) -> str:
+    return ISA
+
+
 def has_min_max(core: Core) -> bool:
     return False
 

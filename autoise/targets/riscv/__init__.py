@@ -29,7 +29,7 @@ class RiscV:
     """The target for one variant. `Target` explains its names."""
 
     def __init__(self, variant: Variant) -> None:
-        bits, extensions = variant
+        bits, extensions = self._variant = variant
         self.NAME, self.ELF_MACHINE = NAME, 243
         self.WORD_BITS, self.EXTENSIONS, self.ABI = bits, extensions, variant.abi
         self.PROFILE_DEFAULTS: Mapping[str, object] = {}
@@ -91,6 +91,9 @@ class RiscV:
             raise ValueError("`multiplier` is only for mips32")
         if core.lends_multiplier and "m" not in self.EXTENSIONS:
             raise ValueError(f"`lends_multiplier` needs a multiplier, and {core.isa} lacks M")
+
+    def library_isa(self, march: str | None, abi: str | None) -> str:
+        return str(self._variant.as_flags_choose(march, abi))
 
     def has_min_max(self, core: Core) -> bool:
         return "zbb" in self.EXTENSIONS

@@ -37,6 +37,19 @@ class Variant(NamedTuple):
             raise ValueError("D needs F")
         return cls(int(parts[1]), found)
 
+    def as_flags_choose(self, march: str | None, abi: str | None) -> "Variant":
+        """The richest whose code runs on a compiler's `-march`, and links under its `-mabi`.
+
+        Unlike a profile, `-march` may have versions, and extensions that we know nothing of.
+        """
+        extensions = self.extensions
+        if march:
+            letters = re.findall(r"([a-y])(?:\d+(?:p\d+)?)?", re.split(r"_?[sxz]", march[4:])[0])
+            named = (each for name in letters for each in _STANDS_FOR.get(name, (name,)))
+            extensions = frozenset(LETTERS).intersection(("i", *named))
+        passed = {"f": "f", "d": "fd"}.get((abi or self.abi)[-1], "")
+        return self._replace(extensions=extensions - set("fd").difference(passed))
+
     def __str__(self) -> str:
         """In the order that `-march` wants."""
         letters = "".join(letter for letter in LETTERS if letter in self.extensions)
