@@ -13,8 +13,9 @@ def check_circuit(instruction: Instruction, place: str) -> None:
     if not (circuit := instruction.circuit):
         return
     datapath, logic, noise = instruction.datapath, circuit.logic, random.Random(0)
-    cases, count = host.cases(datapath.inputs), len(datapath.outputs)
-    held = [[noise.getrandbits(32) & mask for mask in circuit.registers] for _ in cases]
+    cases = (host.wide_cases if datapath.width == 64 else host.cases)(datapath.inputs)
+    count = len(datapath.outputs)
+    held = [[noise.getrandbits(64) & mask for mask in circuit.registers] for _ in cases]
     for cycle in range(instruction.latency):
         inputs = [(*case, cycle, *own) for case, own in zip(cases, held, strict=True)]
         values = _native.evaluate(logic, inputs, 0)

@@ -2,7 +2,7 @@
 
 Lowering uses no fact of control flow, so all of a function's arithmetic can run as one straight
 line, with made-up values for its loads, calls, parameters and phis. LLVM runs the original nodes
-beside the words, with pointers as the 32-bit numbers that they are on the target.
+beside the words, with pointers as the numbers that they are on the target.
 
 For a reshaped function, what it relies on is assumed of its phis, and tested on each edge.
 
@@ -21,7 +21,7 @@ from autoise.check.accesses import check_accesses
 from autoise.errors import VerificationError
 from autoise.ir import build
 from autoise.ir.build import cast, op
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import WORD_MASK, mask_of
 from autoise.model.dataflow import Selection
 from autoise.passes.apply import Replacement
 from autoise.passes.legalize import expansion
@@ -53,8 +53,9 @@ def _check_rules(functions: Sequence[LoweredFunction], place: str) -> None:
     """Lowers each kind of node alone, since corners seldom get deep into a function."""
     forms: dict[tuple[object, ...], ir.Node] = {}
     bounds: dict[int | None, None] = {}
+    word_bits = max((lowered.function.word_bits for lowered in functions), default=32)
     for node in (node for function in functions for node in function.words):
-        if is_integer_arithmetic(node) and not isinstance(node, ir.Phi):
+        if is_integer_arithmetic(node, word_bits) and not isinstance(node, ir.Phi):
             constants = [ir.constant_of(arg) for arg in node.args]
             args = [
                 ir.Parameter(ir.type_of(arg), index) if constants[index] is None else arg
@@ -65,7 +66,7 @@ def _check_rules(functions: Sequence[LoweredFunction], place: str) -> None:
             bounds |= dict.fromkeys(constants if node.op in ir.COMPARISONS else ())
     sink = ir.Parameter(ir.POINTER, -1)
     block = ir.Block("start", [*(build.store(node, sink) for node in forms.values()), build.ret()])
-    alone = lower(ir.completed(ir.Function("", [], [block])), {})
+    alone = lower(ir.completed(ir.Function("", [], [block], word_bits=word_bits)), {})
     assert alone, "it is one block"
     near = [
         divmod((bound + step) % 2**64, 2**32)[::-1] * _PAIRS_OF_WORDS
@@ -117,10 +118,16 @@ class _Comparison:
             return value
         if value not in self._originals:
             type_ = ir.integer(value.type.width)
-            made_up = cast(self._program.read(next(self._inputs), ir.I64), type_)
+            made_up = self._made_up(type_)
             zero, is_any = build.constant(type_, 0), isinstance(value, ir.Undefined)
             self._originals[value] = zero if is_any else self._program.define(made_up)
         return self._originals[value]
+
+    def _made_up(self, type_: ir.Type) -> ir.Operand:
+        count = 1 + (type_.width > 64)
+        return build.joined(
+            type_, [self._program.read(next(self._inputs), ir.I64) for _ in range(count)]
+        )
 
     def _run_original(self, node: ir.Node) -> ir.Operand:
         match node:
@@ -129,7 +136,8 @@ class _Comparison:
             case ir.Load():
                 return self._table_read(node)
             case ir.Address():
-                return op("add", self._original(node.args[0]), cast(self._offset(node), ir.I32))
+                type_ = self._function.function.word_type
+                return op("add", self._original(node.args[0]), cast(self._offset(node), type_))
             case ir.Extract(args=[ir.Intrinsic() as call]):
                 pair = ir.Type("other", 0, f"{{ {ir.type_of(call.args[0]).name}, i1 }}")
                 both = ir.Intrinsic(pair, [*map(self._original, call.args)], call.op)
@@ -137,22 +145,23 @@ class _Comparison:
         args = [self._original(arg) for arg in node.args]
         if node.op not in ("shl", "lshr", "ashr"):
             return type(node)(node.type, args, node.op)
-        wide = ir.integer(max(32, node.type.width))
+        wide = _in_whole_words(node.type)
         amount = op("and", cast(args[1], wide), wide.width - 1)
         return cast(op(node.op, cast(args[0], wide, node.op == "ashr"), amount), node.type)
 
-    def _offset(self, address: ir.Address) -> ir.Operand:
-        """From its pointer, in 64 bits, so that it does not wrap."""
+    def _offset(self, address: ir.Address, index_type: ir.Type = ir.I64) -> ir.Operand:
+        """From its pointer, in 64 bits, which 32-bit indices cannot make wrap."""
         total: ir.Operand = build.constant(ir.I64, address.offset)
         for index, stride in zip(address.args[1:], address.strides, strict=True):
-            total = op("add", total, op("mul", cast(self._original(index), ir.I64, True), stride))
+            steps = cast(cast(self._original(index), index_type, True), ir.I64, True)
+            total = op("add", total, op("mul", steps, stride))
         return total
 
     def _table_read(self, load: ir.Load) -> ir.Operand:
         (read, start), pointer = self._function.table_reads[load], load.pointer
         at: ir.Operand = build.constant(ir.I64, 0)
         while isinstance(pointer, ir.Address):
-            at, pointer = op("add", at, self._offset(pointer)), pointer.args[0]
+            at, pointer = op("add", at, self._offset(pointer, ir.I32)), pointer.args[0]
         assert isinstance(pointer, ir.GlobalAddress)
         at, last = op("add", at, pointer.offset), read.variable.size - load.type.width // 8
         # Outside the table, the entry's number wraps as the lookup's index does.
@@ -164,20 +173,25 @@ class _Comparison:
 
     def _phi(self, phi: ir.Node) -> ir.Operand:
         """The bits that nothing wants differ between the two sides."""
-        program, halves = self._program, list[ir.Operand]()
-        drawn, noise = next(self._inputs), next(self._inputs)
+        halves: list[ir.Operand] = []
+        drawn, noise = (self._split(self._made_up(_in_whole_words(phi.type))) for _ in range(2))
         for index, word in enumerate(self._function.words[phi]):
             if isinstance(word, int):
                 halves.append(word)
                 continue
-            unwanted = WORD_MASK ^ self._wanted.get(word, 0)
-            fits = op("and", program.read(drawn + index), word.ones | unwanted)
+            unwanted = word.all_ones ^ self._wanted.get(word, 0)
+            fits = op("and", drawn[index], word.ones | unwanted)
             ours = self._ours[word] = self._nearest(fits, word)
-            halves.append(op("xor", ours, op("and", program.read(noise + index), unwanted)))
+            halves.append(op("xor", ours, op("and", noise[index], unwanted)))
         return build.joined(phi.type, halves)
 
+    def _split(self, whole: ir.Operand) -> list[ir.Operand]:
+        """Into words, as lowering does."""
+        low, *high = ir.type_of(whole).word_types(self._function.function.word_bits)
+        return [cast(whole, low), *(build.high_word(whole) for _ in high)]
+
     def _nearest(self, word: ir.Operand, phi: ir.Node) -> ir.Operand:
-        ones, copies = self._known.get(phi, KnownBits())
+        ones, copies = self._known.get(phi, KnownBits(ir.ANY_BITS))
         return self._program.define(op("and", op("ashr", op("shl", word, copies), copies), ones))
 
     def _run_words(self, replacements: Sequence[Replacement]) -> None:
@@ -212,7 +226,7 @@ class _Comparison:
             self._compare(node, words, self._masks(words), node)
         for join in function.nodes:
             if isinstance(join, ir.Join) and isinstance(source := function.sources[join], ir.Node):
-                mask = WORD_MASK if join.type == ir.I1 else bits.low_bits(join.type.width)
+                mask = ir.ANY_BITS if join.type == ir.I1 else mask_of(join.type.width)
                 self._compare(source, join.args, [mask] * len(join.args), source)
         for phi, words in function.words.items():
             for edge, value in enumerate(phi.args if isinstance(phi, ir.Phi) else ()):
@@ -220,19 +234,33 @@ class _Comparison:
                 self._compare(value, incoming, self._masks(words), phi)
                 for word, arriving in zip(words, incoming, strict=True):
                     if isinstance(word, ir.Node) and word in self._known:
-                        (ours,) = self._words([arriving])
-                        self._compared[self._nearest(ours, word), ours, WORD_MASK] = phi
+                        ours = build.as_word(self._words([arriving])[0], word.type)
+                        self._expect(self._nearest(ours, word), ours, ir.ANY_BITS, phi)
 
     def _masks(self, words: Sequence[ir.Word]) -> list[int]:
-        return [WORD_MASK if isinstance(w, int) else self._wanted.get(w, 0) for w in words]
+        return [ir.ANY_BITS if isinstance(w, int) else self._wanted.get(w, 0) for w in words]
 
     def _compare(
         self, original: ir.Operand, words: Sequence[ir.Word], masks: Sequence[int], blamed: ir.Node
     ) -> None:
         if original not in self._original_words:
-            whole = self._original(original)
-            high = [build.high_word(whole)] if len(words) > 1 else []
-            self._original_words[original] = [cast(whole, ir.I32), *high]
+            self._original_words[original] = self._split(self._original(original))
         for expected, word, mask in zip(self._original_words[original], words, masks, strict=True):
+            if ir.type_of(original).width < 32 and bits.width_of(word) == 64:
+                expected = cast(expected, ir.I64)
             if mask:
-                self._compared.setdefault((expected, self._words([word])[0], mask), blamed)
+                self._expect(expected, self._words([word])[0], mask, blamed)
+
+    def _expect(self, expected: ir.Operand, ours: ir.Operand, mask: int, blamed: ir.Node) -> None:
+        """In the bits of `expected`, 32 at a time."""
+        type_ = ir.type_of(expected)
+        sides = (expected, build.as_word(ours, type_))
+        for shift in range(0, type_.width, 32):
+            if own := mask >> shift & WORD_MASK:
+                first, second = (build.high_word(w) if shift else cast(w, ir.I32) for w in sides)
+                self._compared.setdefault((first, second, own), blamed)
+
+
+def _in_whole_words(type_: ir.Type) -> ir.Type:
+    """The narrowest of 32, 64 and 128 bits that holds it."""
+    return ir.integer(max(32, 1 << (type_.width - 1).bit_length()))

@@ -31,8 +31,14 @@ def cases(words: int) -> list[tuple[int, ...]]:
     return made + [tuple(source.choices(mixture, k=words)) for _ in range(_RANDOM_CASES)]
 
 
+def wide_cases(words: int) -> list[tuple[int, ...]]:
+    """Of 64-bit words, whose halves are those of `cases`."""
+    halves = cases(2 * words)
+    return [tuple(a | b << 32 for a, b in zip(c[::2], c[1::2], strict=True)) for c in halves]
+
+
 class HostProgram:
-    """Code that reads an array of words and writes another."""
+    """Code that reads an array of 32-bit words and writes another."""
 
     def __init__(self) -> None:
         self._nodes: dict[ir.Node, None] = {}
@@ -59,12 +65,14 @@ class HostProgram:
     def operation(
         self, op: str, args: Sequence[ir.Operand], table: Sequence[int] = ()
     ) -> ir.Operand:
-        if op != "lookup":
-            return self.define(computed(OPERATIONS[op].meaning, args))
+        operation = OPERATIONS[op]
+        if operation.family != "lookup":
+            return self.define(computed(operation.meaning, args))
+        type_, size = ir.integer(operation.width), operation.width // 8
         # One more entry serves all reads past the end.
-        entries = self.constant(array.array("I", [*table, 0]).tobytes())
-        index = build.op("umin", args[0], len(table))
-        return self.define(build.load(ir.I32, build.element(entries, index, 4)))
+        entries = self.constant(b"".join(entry.to_bytes(size, "little") for entry in (*table, 0)))
+        index = build.op("umin", build.as_word(args[0], type_), len(table))
+        return self.define(build.load(type_, build.element(entries, index, size)))
 
     def datapath(
         self, datapath: Datapath, inputs: Sequence[ir.Operand], immediate: int

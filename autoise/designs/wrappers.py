@@ -70,7 +70,7 @@ def _body(function: ir.Function, design: Design, immediate: int) -> list[ir.Node
     custom, results = build.custom(
         instruction.name,
         inputs,
-        instruction.ports.outputs,
+        instruction.datapath.output_widths[: instruction.ports.outputs],
         immediate,
         design.is_pinned,
         loads=bool(instruction.loads),

@@ -7,6 +7,7 @@ table of word operations.
 from autoise.ir.editor import Editor, completed
 from autoise.ir.functions import MEASURED, STATICS_USER, Definition, Function, Module, Variable
 from autoise.ir.nodes import (
+    ANY_BITS,
     COMPARISONS,
     DIVISIONS,
     NOWHERE,

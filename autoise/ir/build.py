@@ -105,14 +105,16 @@ def hidden(value: Operand) -> Assembly:
 def custom(
     name: str,
     args: Sequence[Operand],
-    outputs: int,
+    widths: Sequence[int],
     immediate: int = 0,
     is_pinned: bool = False,
     *,
     loads: bool = False,
     stores: bool = False,
 ) -> tuple[Node, list[WordNode]]:
-    """One execution of a new instruction, and its results."""
-    node = Custom(words(outputs), [*args], name, immediate=immediate, is_pinned=is_pinned)
+    """One execution of a new instruction, and its results, which have these `widths`."""
+    type_ = words(len(widths), max(widths, default=32))
+    node = Custom(type_, [*args], name, immediate=immediate, is_pinned=is_pinned)
     node.loads, node.stores = loads, stores
-    return node, [node] if outputs == 1 else [Output(I32, [node], index=n) for n in range(outputs)]
+    outputs = (Output(integer(width), [node], index=n) for n, width in enumerate(widths))
+    return node, [node] if len(widths) == 1 else [*outputs]

@@ -8,7 +8,7 @@ import enum
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import OPERATIONS, mask_of
 from autoise.ir.values import (
     I32,
     GlobalAddress,
@@ -24,6 +24,8 @@ from autoise.ir.values import (
 
 COMPARISONS = frozenset({"eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"})
 DIVISIONS = frozenset({"udiv", "sdiv", "urem", "srem"})
+ANY_BITS = -1
+"""A mask that has all the bits of any word."""
 
 
 class Touch(enum.IntEnum):
@@ -152,8 +154,12 @@ class Arithmetic(Node):
         return _READS if self.op in DIVISIONS else PURE
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Cast(Node):
     """A conversion to another type, such as `zext` or `ptrtoint`."""
+
+    is_reversible: bool = False
+    """Of a `trunc`: that extending its sign gives its operand back."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -313,12 +319,23 @@ class Invoke(Call, Opaque):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WordNode(Node):
-    """A node that gives one 32-bit word, with what is known of its bits."""
+    """A node that gives one word of 32 or 64 bits, with what is known of its bits.
 
-    ones: int = WORD_MASK
+    What reads 32 bits may be given a 64-bit word, and takes its low half. What reads 64 bits is
+    never given a narrower word. A plain number has the width of its reader.
+    """
+
+    ones: int = ANY_BITS
     """The bits that can be 1."""
     sign_copies: int = 0
     """How many top bits are known to repeat the one below them."""
+
+    def __post_init__(self) -> None:
+        self.ones &= self.all_ones
+
+    @property
+    def all_ones(self) -> int:
+        return mask_of(max(self.type.width, 32))
 
 
 Word: TypeAlias = WordNode | int
@@ -330,10 +347,18 @@ class WordOp(WordNode):
 
     args: list[Word]  # type: ignore[assignment]
 
+    @property
+    def family(self) -> str:
+        """Its operation, without the width."""
+        return OPERATIONS[self.op].family
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Lookup(WordOp):
-    """An entry of a constant table, which is at `variable + offset + stride * index`."""
+    """An entry of a constant table, which is at `variable + offset + stride * index`.
+
+    Software reads all of a 64-bit index, even for a 32-bit entry.
+    """
 
     table: tuple[int, ...] = ()
     variable: str = ""

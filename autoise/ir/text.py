@@ -115,6 +115,8 @@ class _Printer:
     def fields(self, item: Any, **more: object) -> str:
         """Those that differ from their defaults."""
         defaults = _defaults(item.__class__)
+        if isinstance(item, nodes.WordNode):
+            defaults = defaults | {"ones": item.all_ones}
         given = {
             key: value for key, usual in defaults.items() if (value := getattr(item, key)) != usual
         }

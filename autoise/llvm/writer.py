@@ -157,7 +157,7 @@ def _spelled(node: ir.Node, args: list[str], labels: list[str]) -> str:
             flag = ["i1 false"] * (op in TAKES_A_POISON_FLAG)
             return f"call {type_} @llvm.{op}({', '.join(typed + flag)})"
         case ir.Cast(op=op):
-            return f"{op} {typed[0]} to {type_}"
+            return f"{op}{' nsw' * node.is_reversible} {typed[0]} to {type_}"
         case ir.Address():
             return _address(node, typed)
         case ir.MemoryAccess():

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.loop import RolledLoop
 from autoise.model.memory import Access
@@ -32,6 +33,11 @@ class DataflowNode:
     """Of computing it in software, over the whole run."""
 
     @property
+    def family(self) -> str | None:
+        """Its operation, without the width."""
+        return self.op and OPERATIONS[self.op].family
+
+    @property
     def is_kept(self) -> bool:
         """Whether it always stays. An access or an address has a cost if it may be held."""
         return self.op is None and not self.cost
@@ -48,6 +54,9 @@ class AddressNode(NamedTuple):
     offset: int = 0
     subscript: int | None = None
     stride: int = 0
+    width: int = 32
+    extends_subscript: bool = False
+    """Whether that has only 32 bits of a 64-bit address, with a sign."""
 
     @property
     def operands(self) -> tuple[int, ...]:
@@ -105,6 +114,9 @@ class Dataflow:
     addresses: dict[int, AddressNode] = field(default_factory=dict)
     """The nodes that index or advance a pointer, which only such an instruction may hold."""
 
+    wide: set[int] = field(default_factory=set)
+    """The nodes whose words have 64 bits."""
+
     def held_by(self, site: "Site", instruction: Instruction) -> list[int]:
         """The node of each of its accesses. Their turns follow the site's register inputs."""
         return [self.turns[turn] for turn in site.inputs[instruction.ports.inputs :]]
@@ -136,9 +148,9 @@ class Dataflow:
         for index in sorted(self.members(site)):
             node = self.nodes[index]
             args = tuple(a.value if isinstance(a, Constant) else names[a] for a in node.args)
-            if node.op == "lookup":
+            if node.family == "lookup":
                 args = args[0], tables.setdefault(self.tables[int(args[1])], len(tables))
-            if node.op == "const":
+            if node.family == "const":
                 names[index] = args[0]
             else:
                 names[index] = f"t{len(steps)}"

@@ -32,16 +32,18 @@ class AddressParts(NamedTuple):
 
 
 def access_of(node: ir.Node) -> Access | None:
-    """None unless it is a plain access of at most a word, which is known to be aligned."""
+    """None unless it is a plain access of at most a register, which is known to be aligned."""
     if isinstance(node, ir.Lookup):
         type_, alignment = ir.integer(node.width), node.alignment
         if node.is_guarded:
             return None
     elif isinstance(node, ir.MemoryAccess) and not node.is_volatile:
         type_, alignment = node.data_type, node.alignment
+        if type_.width > ir.type_of(node.pointer).width:
+            return None
     else:
         return None
-    for size in (1, 2, 4):
+    for size in (1, 2, 4, 8):
         if type_.kind in ("integer", "pointer") and type_.width == 8 * size <= 8 * alignment:
             return Access(isinstance(node, ir.Store), size)
     return None
@@ -61,7 +63,7 @@ def address_parts(function: ir.Function, block: ir.Block) -> dict[ir.Node, Addre
             origin, offset = _origin_of(node.pointer)
             groups[origin, access.size][node] = offset
         elif isinstance(node, ir.Lookup) and not may_have_exited:
-            table = ir.GlobalAddress(node.variable, node.offset)
+            table = ir.GlobalAddress(node.variable, node.offset, function.pointer_type)
             found[node] = AddressParts(table, 0, node.args[0], node.stride)
     bases: dict[tuple[_Origin, int], ir.Operand] = {}
     for (origin, size), offsets in groups.items():
@@ -93,15 +95,17 @@ def indexing_of(value: ir.Operand) -> AddressParts | None:
         case ir.Address(
             args=[base, ir.Join() | ir.Load() | ir.Parameter() as index], strides=[stride]
         ):
-            return AddressParts(base, value.offset, index, stride) if index.type == ir.I32 else None
+            parts = AddressParts(base, value.offset, index, stride)
+            return parts if index.type.width == value.type.width else None
     return None
 
 
 def _origin_of(pointer: ir.Operand) -> tuple[_Origin, int]:
     """With the offset from it."""
     offset, indices = 0, list[tuple[ir.Operand, int]]()
+    width = ir.type_of(pointer).width
     while isinstance(pointer, ir.Address) and not (indices and pointer.strides):
-        if indexing_of(pointer) or any(ir.type_of(index) != ir.I32 for index in pointer.args[1:]):
+        if indexing_of(pointer) or any(ir.type_of(i).width != width for i in pointer.args[1:]):
             break
         for index, stride in zip(pointer.args[1:], pointer.strides, strict=True):
             varying, added = _without_constant(index)
@@ -110,14 +114,14 @@ def _origin_of(pointer: ir.Operand) -> tuple[_Origin, int]:
         offset += pointer.offset
         pointer = pointer.args[0]
     if isinstance(pointer, ir.GlobalAddress):
-        pointer, offset = ir.GlobalAddress(pointer.name), offset + pointer.offset
-    return (pointer, tuple(indices)), signed(offset)
+        pointer, offset = pointer.at(0), offset + pointer.offset
+    return (pointer, tuple(indices)), signed(offset, width)
 
 
 def _without_constant(index: ir.Operand) -> tuple[ir.Operand, int]:
     added = 0
     while isinstance(index, ir.Arithmetic) and (index.op == "add" or index.is_disjoint):
-        if not isinstance(constant := index.args[1], int):
+        if (constant := ir.constant_of(index.args[1])) is None:
             break
         index, added = index.args[0], added + constant
     return index, added
@@ -127,7 +131,7 @@ def _base(origin: _Origin, offset: int) -> ir.Operand:
     pointer, indices = origin
     if indices:
         args, strides = zip(*indices, strict=True)
-        return ir.Address(ir.POINTER, [pointer, *args], strides=strides, offset=offset)
+        return ir.Address(ir.type_of(pointer), [pointer, *args], strides=strides, offset=offset)
     if isinstance(pointer, ir.GlobalAddress):
-        return ir.GlobalAddress(pointer.name, offset)
+        return pointer.at(offset)
     return build.offset(pointer, offset) if offset else pointer

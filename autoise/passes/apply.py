@@ -90,15 +90,18 @@ class Rewriter:
         beside: ir.Node,
         position: int,
         accesses: Sequence[ir.Node] = (),
+        widths: Sequence[int] = (),
     ) -> list[ir.WordNode]:
         """In the block of `beside`, and as near to `position` as its operands allow.
 
-        It takes the place of `accesses` in the order of memory.
+        It takes the place of `accesses` in the order of memory. A move's results have the
+        `widths` of the words that it brings.
         """
-        outputs, is_pinned = instruction.ports.outputs, bool(instruction.state)
+        widths = widths or instruction.datapath.output_widths[: instruction.ports.outputs]
+        is_pinned = bool(instruction.state)
         loads, stores = bool(instruction.loads), bool(instruction.stores)
         custom, results = build.custom(
-            instruction.name, inputs, outputs, immediate, is_pinned, loads=loads, stores=stores
+            instruction.name, inputs, widths, immediate, is_pinned, loads=loads, stores=stores
         )
         for node in dict.fromkeys([custom, *results]):
             node.block, node.position, node.location = beside.block, position, beside.location

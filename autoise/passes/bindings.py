@@ -22,6 +22,7 @@ class OperandPassing:
         encoded = zip(issued, encode(issued, space := space_of(core)), strict=True)
         self._words = {instruction.name: words for instruction, words in encoded}
         self._words |= {a.c_name: (a.word,) for a in accesses(issued, space)}
+        self._datapaths = {instruction.name: instruction.datapath for instruction in issued}
 
     def write(self, editor: ir.Editor, node: ir.Custom, users: Sequence[ir.Node]) -> None:
         outputs = [user for user in users if isinstance(user, ir.Output)]
@@ -31,7 +32,8 @@ class OperandPassing:
             self._in_registers(editor, node, outputs)
 
     def _in_registers(self, editor: ir.Editor, node: ir.Custom, outputs: list[ir.Output]) -> None:
-        results = node.type.width // 32
+        results, word_bits = len(node.type.results), self._target.WORD_BITS
+        datapath = self._datapaths.get(node.op)
         code = "\n".join(
             self._target.custom_word(
                 word.function + node.immediate * bool(word.immediate_bits),
@@ -41,14 +43,27 @@ class OperandPassing:
             for word in self._words[node.op]
         )
         is_volatile = node.is_pinned or self._pinned
+        reads = datapath.input_widths if datapath else [word_bits] * len(node.args)
         words = ir.Assembly(
-            node.type, [*node.args], code=code, is_volatile=is_volatile, always_returns=True
+            ir.words(results, word_bits),
+            [*map(_operand, node.args, reads)],
+            code=code,
+            is_volatile=is_volatile,
+            always_returns=True,
         )
         words.touches_memory = node.loads or node.stores
         words.only_reads = node.loads and not node.stores
-        editor.replace(node, words)
+
+        def result(register: ir.Node, index: int, type_: ir.Type) -> ir.Node:
+            """LLVM is told of a result that is extended already, or it would extend it again."""
+            is_extended = bool(datapath and datapath.output_widths[index] == 32)
+            narrowed = ir.Cast(type_, [register], "trunc", is_reversible=is_extended)
+            return register if register.type == type_ else narrowed
+
+        editor.replace(node, result(words, 0, node.type) if results == 1 else words)
         for output in outputs:
-            editor.replace(output, ir.Extract(ir.I32, [words], index=output.index))
+            register = ir.Extract(ir.integer(word_bits), [words], index=output.index)
+            editor.replace(output, result(register, output.index, output.type))
 
     def _over_the_bus(self, editor: ir.Editor, node: ir.Custom, outputs: list[ir.Output]) -> None:
         """Its inputs must be nodes of its block, in their order."""
@@ -67,3 +82,11 @@ class OperandPassing:
         editor.replace(node, None if outputs else result(0))
         for output in outputs:
             editor.replace(output, result(output.index))
+
+
+def _operand(word: ir.Operand, bits_read: int) -> ir.Operand:
+    """A register may have anything above the bits that are read of it."""
+    if isinstance(word, int):
+        return build.constant(ir.integer(bits_read), word)
+    is_narrow = ir.type_of(word).width < bits_read
+    return build.cast(word, ir.integer(bits_read), is_signed=True) if is_narrow else word

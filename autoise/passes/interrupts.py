@@ -29,11 +29,12 @@ def with_context_saved(
 
     def saving(function: ir.Function) -> ir.Function:
         editor, entry = ir.Editor(function), function.blocks[0]
-        saves = [build.custom(word.c_name, [], 1, is_pinned=True)[0] for word in words[::2]]
+        whole = [function.word_bits]
+        saves = [build.custom(word.c_name, [], whole, is_pinned=True)[0] for word in words[::2]]
         editor.before(next(n for n in entry.nodes if not isinstance(n, ir.Alloca)), *saves)
         for leaving in (node for node in function.nodes if isinstance(node, ir.Return)):
             for saved, word in zip(saves, words[1::2], strict=True):
-                editor.before(leaving, build.custom(word.c_name, [saved], 0, is_pinned=True)[0])
+                editor.before(leaving, build.custom(word.c_name, [saved], [], is_pinned=True)[0])
         return editor.finished()
 
     saved = module.changed(saving(module.functions[name]) for name in disturbing)

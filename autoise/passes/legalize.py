@@ -34,6 +34,8 @@ def legalize(
         for node in function.nodes:
             if isinstance(node, ir.Custom):
                 passing.write(editor, node, function.users[node])
+            elif isinstance(node, ir.WordPhi):
+                editor.replace(node, _plain_phi(editor, function, node))
             elif isinstance(node, ir.WordNode | ir.Join) and not isinstance(node, ir.Output):
                 editor.replace(node, expansion(node))
         return editor.finished()
@@ -51,31 +53,41 @@ def for_the_back_end(module: ir.Module, core: Core) -> ir.Module:
 
 
 def expansion(node: ir.Node) -> ir.Operand:
-    """The plain expression for a node that lowering has made."""
+    """The plain expression for a node that lowering has made, other than a phi."""
     match node:
         case ir.Lookup():
             return _table_read(node)
         case ir.WordOp():
             return computed(OPERATIONS[node.op].meaning, node.args)
-        case ir.Split(is_frozen=False) | ir.Join() if ir.type_of(node.args[0]) == node.type:
+        case ir.Split(is_frozen=False) | ir.Join(args=[_]) if ir.type_of(node.args[0]) == node.type:
             # It makes no code, and with it LLVM's strength reduction was measured to do better.
-            return ir.Cast(ir.I32, [node.args[0]], "bitcast")
+            return ir.Cast(node.type, [node.args[0]], "bitcast")
         case ir.Split(args=[value]):
             value = op("freeze", value) if node.is_frozen else value
             is_signed = node.op == "signed"
-            return build.high_word(value) if node.op == "high" else cast(value, ir.I32, is_signed)
+            return (
+                build.high_word(value) if node.op == "high" else cast(value, node.type, is_signed)
+            )
         case ir.Join(type=ir.I1):
             return op("ne", node.args[0], 0)
-        case ir.Join():
-            return build.joined(node.type, node.args)
-    return ir.Phi(ir.I32, [*node.args], labels=node.labels)
+    return build.joined(node.type, node.args)
+
+
+def _plain_phi(editor: ir.Editor, function: ir.Function, phi: ir.WordPhi) -> ir.Phi:
+    """A wider word is cut at the end of the block that it comes from."""
+    arriving: dict[str, ir.Operand] = {}
+    for label, word in dict(zip(phi.labels, phi.args, strict=True)).items():
+        value = arriving[label] = build.as_word(word, phi.type)
+        if isinstance(value, ir.Node) and value is not word:
+            editor.at_end(function.labelled[label], value)
+    return ir.Phi(phi.type, [arriving[label] for label in phi.labels], labels=phi.labels)
 
 
 def computed(meaning: Term, operands: Sequence[ir.Operand]) -> ir.Operand:
     """An operation's meaning, applied to these operands."""
     match meaning:
-        case Term("operand", _, (int(index),)):
-            return operands[index]
+        case Term("operand", width, (int(index),)):
+            return build.as_word(operands[index], ir.integer(width))
         case Term("constant", width, (int(value),)):
             return build.constant(ir.integer(width), value)
     args = [computed(term, operands) for term in meaning.subterms]
@@ -84,6 +96,8 @@ def computed(meaning: Term, operands: Sequence[ir.Operand]) -> ir.Operand:
             return cast(operand, ir.integer(meaning.width), meaning.op == "sext")
         case "and", [int(amount), int(mask)]:
             return amount & mask
+        case "and", [ir.Integer(type_, amount), ir.Integer(_, mask)]:
+            return ir.Integer(type_, amount & mask)
     return ir.Arithmetic(ir.integer(meaning.width), args, meaning.op)
 
 
@@ -91,7 +105,8 @@ def _table_read(lookup: ir.Lookup) -> ir.Operand:
     index: ir.Operand = lookup.args[0]
     if lookup.is_guarded:
         index = op("freeze", index)
-        index = op("and", index, cast(op("ult", index, len(lookup.table)), ir.I32, is_signed=True))
+        is_inside = op("ult", index, len(lookup.table))
+        index = op("and", index, cast(is_inside, ir.type_of(index), is_signed=True))
     entry = build.element(ir.GlobalAddress(lookup.variable), index, lookup.stride)
     pointer = build.offset(entry, lookup.offset)
-    return cast(build.load(ir.integer(lookup.width), pointer, lookup.alignment), ir.I32)
+    return cast(build.load(ir.integer(lookup.width), pointer, lookup.alignment), lookup.type)

@@ -11,12 +11,16 @@ from typing import Any, NamedTuple, cast
 
 from autoise import _native, ir
 from autoise.ir import Word, WordOp
-from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.ir.operations import OPERATIONS, WIDTHS, at_width, mask_of
 from autoise.model.instruction import Datapath
 from autoise.passes.words import LoweredFunction, bits
 from autoise.passes.words.facts import KnownBits
 
-_CHAINS = {"add": "add", "sub": "add", "xor": "xor", "or": "or"}
+_CHAINS = {
+    at_width(link, width): at_width(chain, width)
+    for link, chain in {"add": "add", "sub": "add", "xor": "xor", "or": "or"}.items()
+    for width in WIDTHS
+}
 _MAX_TERMS = 64
 # In goals: at one word for each step of a datapath, and in one function.
 _WORK_FOR_A_STEP, _WORK = 60, 200_000
@@ -37,18 +41,19 @@ class Pattern:
     """A datapath as words, which can be analysed like a function's."""
 
     def __init__(self, datapath: Datapath) -> None:
-        self.ports = [ir.WordNode(ir.I32, []) for _ in range(datapath.inputs)]
+        self.ports = [ir.WordNode(ir.integer(width), []) for width in datapath.input_widths]
         self.immediate = ir.WordNode(ir.I32, [], ones=bits.low_bits(datapath.immediate_bits))
         self.steps: list[WordOp] = []
         self.outputs = datapath.interpret(self.ports, self.immediate, self._step)
         self.reads = Counter(arg for step in self.steps for arg in step.args)
 
     def _step(self, op: str, args: list[Word], table: tuple[int, ...]) -> Word:
-        if OPERATIONS[op].commutes and isinstance(args[0], int):
+        operation, type_ = OPERATIONS[op], ir.integer(OPERATIONS[op].width)
+        if operation.commutes and isinstance(args[0], int):
             args.reverse()
-        if op in ("shl", "lshr", "ashr", "funnel") and isinstance(args[-1], int):
-            args[-1] %= 32
-        step = ir.Lookup(ir.I32, args, op, table=table) if table else WordOp(ir.I32, args, op)
+        if operation.shift_operand and isinstance(args[-1], int):
+            args[-1] %= operation.width
+        step = ir.Lookup(type_, args, op, table=table) if table else WordOp(type_, args, op)
         self.steps.append(step)
         return step
 
@@ -99,10 +104,13 @@ class Matcher:
     def views(self, word: Word, mask: int) -> list[Word]:
         """The word, and then what it is made from by masks and extensions that keep these bits."""
         match word:
-            case WordOp(op="and", args=[inner, int(kept)]) if not mask & self._ones(inner) & ~kept:
+            case WordOp(_, [inner, int(kept)], family="and") if (
+                not mask & self._ones(inner) & ~kept
+            ):
                 return [word, *self.views(inner, mask)]
-            case WordOp(op="ashr", args=[WordOp(op="shl", args=[inner, up]), int(down)]):
-                if up == down and self._is_extended(inner, down, down, mask):
+            case WordOp(type_, [WordOp(_, [inner, up]) as shl, int(down)], family="ashr"):
+                is_extension = up == down and shl.op == at_width("shl", type_.width)
+                if is_extension and self._is_extended(inner, down, down, mask, type_.width):
                     return [word, *self.views(inner, mask)]
         return [word]
 
@@ -113,6 +121,10 @@ class Matcher:
             yield from self._ways_of_terms(cast(Chain, own), cast(Chain, code), mask)
             return
         views, earlier = self.views(code, mask), own if isinstance(own, int) else found.get(own)
+        if isinstance(own, ir.Node) and isinstance(code, ir.Node):
+            is_narrower = code.type.width < own.type.width
+            if is_narrower or (own is self._output and code.type != own.type):
+                return
         if earlier is not None:
             if isinstance(earlier, int) and isinstance(code, int):
                 yield from [([], {})] * (not (earlier ^ code) & mask)
@@ -137,27 +149,32 @@ class Matcher:
         if self._is_free(word) and (op := _CHAINS.get(step.op)):
             yield from self._goals_of_chain(op, step, word, mask)
         match step:
-            case WordOp(op="and", args=[inner, int(kept)]) if not mask & self._ones(word) & ~kept:
+            case WordOp(_, [inner, int(kept)], family="and") if not mask & self._ones(word) & ~kept:
                 yield [(inner, word, mask & kept)]
             case WordOp(
-                op="ashr", args=[WordOp(op="shl", args=[inner, int(up)]) as shl, int(down)]
-            ):
-                shift = WordOp(ir.I32, [inner, abs(up - down)], "shl" if up > down else "ashr")
+                type_, [WordOp(_, [inner, int(up)], family="shl") as shl, int(down)], family="ashr"
+            ) if shl.type == type_:
+                shift = WordOp(type_, [inner, abs(up - down)], shl.op if up > down else step.op)
                 value = [word] if up == down else self._operands_as(shift, word, mask)
                 fits = value and value[1:] in ([], shift.args[1:])
-                if fits and self._is_extended(value[0], up, down, mask):
+                if fits and self._is_extended(value[0], up, down, mask, type_.width):
                     yield [(inner, value[0], _bits_read(shl, 0, self.demanded[shl]))]
 
     def _operands_as(self, step: WordOp, word: Word, mask: int) -> list[Word]:
         """With which the step's operation gives these bits of the word. Empty if it does not."""
-        match step.op, word:
-            case "mul", WordOp(op="shl", args=[value, int(amount)]):
+        width = step.type.width
+        match step.family, word:
+            case "mul", WordOp(step.type, [value, int(amount)], family="shl"):
                 return [value, 1 << amount]
-            case "ashr" | "lshr", WordOp(op="ashr" | "lshr", args=[value, int(amount)]) if (
-                not mask >> 32 - amount or not self._ones(value) >> 31
+            case "ashr" | "lshr", WordOp(
+                step.type, [value, int(amount)], family="ashr" | "lshr"
+            ) if not mask >> width - amount or not self._ones(value) >> width - 1:
+                return word.args
+            case "zext" | "sext", WordOp(_, [value], family="zext" | "sext") if (
+                not mask >> 32 or not self._ones(value) >> 31 & 1
             ):
                 return word.args
-            case op, WordOp() if op == word.op:
+            case _, WordOp() if step.op == word.op:
                 tables = (getattr(lookup, "table", ()) for lookup in (step, word))
                 return word.args if next(tables) == next(tables) else []
         return []
@@ -165,8 +182,8 @@ class Matcher:
     def _goals_of_chain(
         self, op: str, step: WordOp, root: Word, mask: int
     ) -> Iterator[list[_Goal]]:
-        pattern, carried = self._pattern, bits.low_bits(mask.bit_length())
-        mask = carried if op == "add" else mask
+        pattern, carried = self._pattern, mask_of(mask.bit_length())
+        mask = carried if OPERATIONS[op].family == "add" else mask
 
         def own_link(word: Word) -> Word | None:
             is_link = isinstance(word, WordOp) and _CHAINS.get(word.op) == op
@@ -176,6 +193,8 @@ class Matcher:
             bare = self.views(word, mask)[-1]
             is_own = word is root or len(self._users[word]) == len(self._users[bare]) == 1
             if not (is_own and isinstance(bare, WordOp) and self._is_free(bare)):
+                return None
+            if bare.type != step.type:
                 return None
             shared = self._ones(bare.args[0]) & self._ones(bare.args[-1]) & carried
             if bare.op in _CHAINS.values() and not shared:
@@ -215,23 +234,25 @@ class Matcher:
             return
         for at, (given, word) in enumerate(code.terms):
             if given != sign and isinstance(word, int):
-                given, word = sign, -word & WORD_MASK
+                given, word = sign, -word & OPERATIONS[code.op].mask
             if given == sign:
                 left = code._replace(terms=code.terms[:at] + code.terms[at + 1 :])
                 yield [(operand, word, mask), (own._replace(terms=(*others,)), left, mask)], {}
                 if self._pattern.is_open(operand):
                     return
 
-    def _facts(self, word: Word) -> KnownBits:
-        return KnownBits.of(word) if isinstance(word, int) else self._known.get(word, KnownBits())
+    def _facts(self, word: ir.WordNode) -> KnownBits:
+        return self._known.get(word, KnownBits(word.all_ones))
 
     def _ones(self, word: Word) -> int:
-        return self._facts(word).ones
+        return word if isinstance(word, int) else self._facts(word).ones
 
-    def _is_extended(self, word: Word, up: int, down: int, mask: int) -> bool:
+    def _is_extended(self, word: Word, up: int, down: int, mask: int, width: int) -> bool:
         """Whether a shift up and then a signed one down do no more to these bits than move them."""
-        ones, copies = self._facts(word)
-        return not mask >> 32 - down or max(copies, 31 - ones.bit_length()) >= up
+        if not isinstance(word, int):
+            ones, copies = self._facts(word)
+            word = ir.WordNode(word.type, [], ones=ones, sign_copies=copies)
+        return not mask >> width - down or bits.sign_copies(word, width) >= up
 
     def _is_here(self, word: ir.Node) -> bool:
         return word.block is self._root.block
@@ -246,9 +267,11 @@ def _terms(op: str, root: Word, link: Callable[[Word], Word | None]) -> list[tup
     while pending:
         sign, word = pending.pop()
         if isinstance(word, int):
-            constant = _native.apply(op, [constant, sign * word & WORD_MASK])
+            constant = _native.apply(op, [constant, sign * word & OPERATIONS[op].mask])
         elif isinstance(opened := link(word), WordOp) and len(terms + pending) < _MAX_TERMS:
-            pending += zip((sign, -sign if opened.op == "sub" else sign), opened.args, strict=True)
+            pending += zip(
+                (sign, -sign if opened.family == "sub" else sign), opened.args, strict=True
+            )
         else:
             terms.append((sign, word))
     return terms + [(1, constant)] * bool(constant)
@@ -256,6 +279,6 @@ def _terms(op: str, root: Word, link: Callable[[Word], Word | None]) -> list[tup
 
 def _bits_read(step: WordOp, place: int, wanted: int) -> int:
     """Also of a constant, which the code's may differ from."""
-    if isinstance(step.args[place], int) and step.op not in ("xor", "or", "add", "sub", "mul"):
-        return wanted if step.op == "and" else WORD_MASK
+    if isinstance(step.args[place], int) and step.family not in ("xor", "or", "add", "sub", "mul"):
+        return wanted if step.family == "and" else step.all_ones
     return bits.bits_read(step, place, wanted)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from autoise import ir
 from autoise.ir import Word, WordOp
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import OPERATIONS, at_width
 from autoise.model.instruction import Datapath
 from autoise.passes.marks import left_alone
 from autoise.passes.normal_forms import Chain, Match, Matcher, Pattern
@@ -71,7 +71,7 @@ class _Reshaper:
 
     def _try(self, output: WordOp, root: WordOp) -> None:
         matcher, self._root = self._matcher, root
-        wanted = self._wanted.get(root, WORD_MASK)
+        wanted = self._wanted.get(root, root.all_ones)
         if not (found := self._users[root] and matcher.match(output, root, wanted)):
             return
         operands = (word for port in self._pattern.ports for word in _words(found.get(port, 0)))
@@ -97,15 +97,18 @@ class _Reshaper:
         word = found.get(part)
         if not isinstance(part, WordOp):
             if isinstance(word, int) and part is not self._pattern.immediate:
-                word = self._new(WordOp(ir.I32, [word], "const"))
+                word = self._new(WordOp(part.type, [word], at_width("const", part.type.width)))
                 self._taken[word] = part
             assert word is not None
             return self._built.setdefault(
                 part, self._chained(word) if isinstance(word, Chain) else word
             )
-        unserved = self._wanted.get(word, WORD_MASK) if isinstance(word, WordOp) else WORD_MASK
+        unserved = (
+            self._wanted.get(word, word.all_ones) if isinstance(word, WordOp) else part.all_ones
+        )
         is_reused = word not in self._kept and not unserved & ~self._matcher.demanded[part]
         is_reused &= isinstance(word, WordOp) and word.block is self._root.block
+        is_reused &= isinstance(word, WordOp) and word.type == part.type
         is_reused &= isinstance(word, ir.Lookup) == isinstance(part, ir.Lookup)
         if is_reused and isinstance(word, WordOp) and self._taken.setdefault(word, part) is part:
             self._kept.add(word)
@@ -120,8 +123,10 @@ class _Reshaper:
         """It is tried next, since more of the datapath may fit it."""
         earliest_first = chain.terms[::-1]
         (_, total), *terms = sorted(earliest_first, key=lambda t: (-t[0], isinstance(t[1], int)))
+        width = OPERATIONS[chain.op].width
         for sign, word in terms:
-            total = self._new(WordOp(ir.I32, [total, word], chain.op if sign > 0 else "sub"))
+            op = chain.op if sign > 0 else at_width("sub", width)
+            total = self._new(WordOp(ir.integer(width), [total, word], op))
         self._pending += [total] if isinstance(total, ir.Node) else []
         return total
 

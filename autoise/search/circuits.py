@@ -19,7 +19,7 @@ from autoise.ir.operations import OPERATIONS, WORD_MASK
 from autoise.model.instruction import Circuit, Datapath
 from autoise.model.loop import RolledLoop
 from autoise.passes.words import bits
-from autoise.passes.words.builder import Builder
+from autoise.passes.words.builder import Builder, MadeCode
 from autoise.passes.words.datapaths import cone_of, datapath_between
 
 _CHAIN_LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16)
@@ -119,8 +119,7 @@ class _Logic:
     """Makes word operations in their simplest form, and registers."""
 
     def __init__(self) -> None:
-        self.make = Builder()
-        self.make.source = build.ret()
+        self.make = Builder(MadeCode(build.ret()))
         self.registers: list[ir.WordPhi] = []
         """The one argument of each is its next value."""
         self._lookups: dict[tuple[Word, tuple[int, ...]], Word] = {}

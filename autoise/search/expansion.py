@@ -2,7 +2,7 @@
 
 from autoise import ir
 from autoise.ir import Word
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import OPERATIONS
 from autoise.model.core import Timing
 from autoise.model.schedule_model import Expansion, Stage
 from autoise.search.overhead import accessed_words, node_cycles
@@ -19,13 +19,14 @@ def custom_stage(timing: Timing) -> Stage:
 
 def operation_work(op: str, args: list[Word], cycles: float, timing: Timing) -> Expansion:
     """`cycles` is what it takes when instructions issue one at a time."""
+    op, all_ones = OPERATIONS[op].family, OPERATIONS[op].mask
     alu = Stage("alu", timing.alu, timing.alu + timing.shift_use_stall * (op in _SHIFTS))
     if op in ("mul", "mulhu", "mulhs"):
         held = timing.multiply if op == "mul" else timing.multiply_high or timing.multiply
         return Expansion((Stage("multiplier", held, held + timing.multiply_use_stall),))
     if op == "lookup":
         return Expansion((alu, alu, _load(timing)))
-    if op == "select" and _needs_no_branch(*args[1:]):
+    if op == "select" and _needs_no_branch(args[1], args[2], all_ones):
         return Expansion((alu, alu))
     if op in _CHOICES and cycles > timing.alu:
         # A branch round a move, taken half the time.
@@ -59,11 +60,11 @@ def kept_work(node: ir.Node, block_loops: bool, timing: Timing) -> Expansion:
     return Expansion((), branch, cycles - branch)
 
 
-def _needs_no_branch(first: Word, second: Word) -> bool:
+def _needs_no_branch(first: Word, second: Word, all_ones: int) -> bool:
     """Whether the back end chooses between them by arithmetic on the condition."""
     if isinstance(first, int) and isinstance(second, int) and abs(first - second) == 1:
         return True
-    return any(arm in (0, WORD_MASK) for arm in (first, second))
+    return any(arm in (0, all_ones) for arm in (first, second))
 
 
 def _load(timing: Timing) -> Stage:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from autoise import ir
-from autoise.ir.operations import OPPOSITE_COMPARISON, WORD_MASK
+from autoise.ir import build
+from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, at_width, mask_of
 from autoise.model.dataflow import (
     COST_PER_CYCLE,
     AccessNode,
@@ -28,7 +29,7 @@ from autoise.passes.marks import left_alone
 from autoise.passes.multiply_adds import multiply_adds
 from autoise.passes.reshaping import in_shape_of
 from autoise.passes.words import LoweredFunction
-from autoise.passes.words.bits import is_root
+from autoise.passes.words.bits import is_root, width_of
 from autoise.passes.words.datapaths import cone_of
 from autoise.search.cover import software_nodes
 from autoise.search.overhead import closes_loop, node_cycles
@@ -70,6 +71,7 @@ class Graph:
         plain = [lowered.function for lowered in functions]
         for function in plain:
             (_GraphWithAccesses if holds_accesses else _FunctionGraph)(self, function).add()
+        dataflow.wide = {at for at, word in self.words.items() if width_of(word) == 64}
         dataflow.loops = [loop for lowered in functions for loop in self._loops_of(lowered)]
         self.arithmetic_cycles = sum(node.cost for node in dataflow.nodes) / COST_PER_CYCLE
         """Modelled: what the nodes' operations add to that."""
@@ -180,7 +182,7 @@ class _FunctionGraph:
         self._graph, self._dataflow, self._function = graph, graph.dataflow, function
         self._prices, self._target = graph.prices, target_of(graph.prices)
         self._indices: dict[ir.Node, int] = {}
-        self._constants: dict[tuple[ir.Block, int], int] = {}
+        self._constants: dict[tuple[ir.Block, int, int], int] = {}
         self._looping = closes_loop(function)
         self._left_alone = left_alone(function)
 
@@ -231,9 +233,9 @@ class _FunctionGraph:
         return index
 
     def _operation(self, word: ir.WordOp) -> DataflowNode:
-        if word.op == "const" and isinstance(value := word.args[0], int):
+        if word.family == "const" and isinstance(value := word.args[0], int):
             # It is there only to be a port, and software would not need its register.
-            return DataflowNode("const", (Constant(value),), self._block)
+            return DataflowNode(word.op, (Constant(value),), self._block)
         args = [self._argument(word, place) for place in range(len(word.args))]
         if isinstance(word, ir.Lookup):
             args.append(self._dataflow.table(word.table))
@@ -248,28 +250,39 @@ class _FunctionGraph:
         cycles = self._target.constant_cycles(word.op, place, arg, self._prices)
         if not cycles:
             return Constant(arg)
-        if (word.block, arg) not in self._constants:
+        width = OPERATIONS[word.op].operand_width
+        if (key := (word.block, arg, width)) not in self._constants:
             is_hoisted = word.block in self._function.looping_blocks
             cost = 0 if is_hoisted else cycles * self._dataflow.block_weights[-1]
-            node = DataflowNode("const", (Constant(arg),), self._block, cost)
-            self._constants[word.block, arg] = self._append(node, arg)
-        return self._constants[word.block, arg]
+            node = DataflowNode(at_width("const", width), (Constant(arg),), self._block, cost)
+            self._constants[key] = self._append(node, arg)
+        return self._constants[key]
 
     def _cycles(self, word: ir.WordOp) -> float:
         users = self._function.users[word]
         if word.op in OPPOSITE_COMPARISON and all(self._branches_on(user, word) for user in users):
             return self._target.condition_cycles(word.op, word.args, self._prices)
-        if word.op == "xor" and word.args[1] == WORD_MASK:
+        if word.family == "xor" and word.args[1] == word.all_ones:
             producer = word.args[0].op if isinstance(word.args[0], ir.WordOp) else None
             if self._target.absorbs_not(producer, [user.op for user in users], self._prices):
                 return 0
+        if word.family in ("zext", "sext") and self._is_extended_by_its_load(word):
+            return 0
         return self._target.software_cycles(word.op, word.args, self._prices)
+
+    def _is_extended_by_its_load(self, extension: ir.WordOp) -> bool:
+        match extension.args[0]:
+            case ir.Split(ir.I32, [ir.Load()]) | ir.Lookup(ir.I32) as loaded:
+                return self._function.users[loaded] == [extension]
+        return False
 
     def _branches_on(self, user: ir.Node, comparison: ir.Node) -> bool:
         """A branch makes its own comparison."""
         if isinstance(user, ir.Join):
             return all(final.op in ("if", "select") for final in self._function.users[user])
-        return user.op == "select" and user.args[0] is comparison
+        if user.op == "sext64":
+            return all(self._branches_on(final, user) for final in self._function.users[user])
+        return user.op in ("select", "select64") and user.args[0] is comparison
 
 
 class _GraphWithAccesses(_FunctionGraph):
@@ -362,7 +375,11 @@ class _GraphWithAccesses(_FunctionGraph):
     def _address(self, parts: AddressParts, user: ir.Node) -> AddressNode:
         base = self._register(parts.base, user)
         subscript = None if parts.subscript is None else self._register(parts.subscript, user)
-        return AddressNode(base, parts.offset & WORD_MASK, subscript, parts.stride & WORD_MASK)
+        mask = mask_of(width := self._function.word_bits)
+        is_narrow = subscript is not None and width_of(self._graph.words[subscript]) < width
+        return AddressNode(
+            base, parts.offset & mask, subscript, parts.stride & mask, width, is_narrow
+        )
 
     def _loads_before(self, nodes: Sequence[int], first: float) -> set[int]:
         """The loads from `first` on whose values these are computed from."""
@@ -398,23 +415,22 @@ class _GraphWithAccesses(_FunctionGraph):
     def _cycles(self, word: ir.WordOp) -> float:
         """An access adds a small constant to its address for nothing."""
         users = self._function.users
-        if word.op == "add" and isinstance(offset := word.args[1], int):
+        if word.family == "add" and isinstance(offset := word.args[1], int):
             readers = [final for user in users[word] for final in users[user] or [user]]
             is_address = all(r in self._parts and _unjoined(r.args[-1]) is word for r in readers)
-            if is_address and not self._target.constant_cycles("add", 1, offset, self._prices):
+            if is_address and not self._target.constant_cycles(word.op, 1, offset, self._prices):
                 return 0
         return super()._cycles(word)
 
 
 def _unjoined(value: ir.Operand) -> ir.Operand:
-    return (
-        value.args[0]
-        if isinstance(value, ir.Join) and len(value.args) == 1 and value.type != ir.I1
-        else value
-    )
+    if not isinstance(value, ir.Join) or len(value.args) > 1 or value.type == ir.I1:
+        return value
+    (word,) = value.args
+    return build.constant(ir.I64, word) if isinstance(word, int) and value.type.width > 32 else word
 
 
 def _word_of(value: ir.Operand, user: ir.Node) -> ir.WordNode:
     if isinstance(value, ir.WordNode):
         return value
-    return ir.Split(ir.I32, [value], "unsigned", location=user.location)
+    return ir.Split(ir.integer(width_of(value)), [value], "unsigned", location=user.location)

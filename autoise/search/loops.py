@@ -142,7 +142,7 @@ class _Growth:
 
     def _operands(self, node: int) -> list[int]:
         """Without constants, which an instruction absorbs."""
-        return [at for at in self._nodes[node].operands if self._nodes[at].op != "const"]
+        return [at for at in self._nodes[node].operands if self._nodes[at].family != "const"]
 
     def _cost(self, region: _Region) -> int:
         return sum(self._nodes[node].cost for node in region.before | region.after)
@@ -150,7 +150,9 @@ class _Growth:
 
 def _described(dataflow: Dataflow, loop: UnrolledLoop, site: Site) -> LoopInDatapath:
     datapath = dataflow.datapath_of(site)
-    steps = (node for node in sorted(dataflow.members(site)) if dataflow.nodes[node].op != "const")
+    steps = (
+        node for node in sorted(dataflow.members(site)) if dataflow.nodes[node].family != "const"
+    )
     names: dict[int | None, str] = {node: f"t{number}" for number, node in enumerate(steps)}
     names |= {node: f"x{number}" for number, node in enumerate(site.inputs)}
     # Any value will do for an operand on which these results do not depend.

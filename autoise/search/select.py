@@ -14,6 +14,7 @@ from autoise.hardware import area
 from autoise.hardware.arrangement import netlist_of
 from autoise.hardware.building import built
 from autoise.hardware.netlist import FLIP_FLOP
+from autoise.ir.operations import OPERATIONS
 from autoise.model.bindings import in_registers
 from autoise.model.core import Host
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
@@ -421,7 +422,7 @@ def _describe(found: _Candidates, dataflow: Dataflow, instruction: int, name: st
     tables: dict[int, int] = {}
     steps = []
     for op, args in described["steps"]:
-        if op == "lookup":
+        if OPERATIONS[op].family == "lookup":
             args[1] = tables.setdefault(int(args[1]), len(tables))
         steps.append(Step(op, tuple(args)))
     datapath = Datapath(

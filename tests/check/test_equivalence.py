@@ -122,13 +122,13 @@ FAULTS = {
         *(
             narrow,
             "_reciprocal",
-            "-(-(1 << 32 + shift) // divisor)",
-            "(1 << 32 + shift) // divisor",
+            "-(-(1 << width + shift) // divisor)",
+            "(1 << width + shift) // divisor",
         ),
     ),
     "a lost carry": (
         high_word("add nuw nsw i64 %w, %v"),
-        *(wide, "_add", "> WORD_MASK", "> 2 * WORD_MASK"),
+        *(wide, "_add", "> make.all_ones", "> 2 * make.all_ones"),
     ),
     "a borrow between equal words": (
         high_word("sub i64 %w, %v"),
@@ -144,7 +144,7 @@ FAULTS = {
     ),
     "a long shift": (
         high_word("shl i64 %w, %v"),
-        *(wide, "_shift_by_variable", "amount, 32", "amount, 64"),
+        *(wide, "_shift_by_variable", "amount, make.width", "amount, 64"),
     ),
     "the wrong half of a split": (
         high_word("xor i64 %w, %v"),
@@ -152,7 +152,7 @@ FAULTS = {
     ),
     "a mask from the wrong bit": (
         "%t = and i32 %a, 16\n%c = icmp ne i32 %t, 0\n%r = select i1 %c, i32 %b, i32 0",
-        *(Builder, "mask", "31 - bit", "30 - bit"),
+        *(Builder, "mask", "self.top - bit", "30 - bit"),
     ),
     "a select the wrong way round": (
         "%s = add i32 %a, %b\n%r = select i1 %go, i32 %a, i32 %s",
@@ -169,7 +169,7 @@ FAULTS = {
     ),
     "too few wanted bits": (
         "%s = add i8 %m, %n\n%t = lshr i8 %s, 3\n%u = xor i8 %t, %m\n" + widened("add i8 %u, 1"),
-        *(bits, "bits_read", "return wanted << amount & WORD_MASK\n", "return wanted\n"),
+        *(bits, "bits_read", "return wanted << amount & whole\n", "return wanted\n"),
     ),
     "a negative constant": (
         high_word("add i64 %w, -5"),
@@ -257,7 +257,7 @@ def test_a_false_belief_about_a_loop_is_found(core, monkeypatch):
     given = [Instruction(name="masked", latency=1, area=1, datapath=datapath)]
     graph = graph_of(loop("i32", step.format("%p", "next")) + "%r = add i32 %next, 0", core)
     assert not matched(graph.in_shape_of(given), given).sites
-    plant(monkeypatch, facts, "_widen", "possible |= ones(arg)", "possible |= ones(arg) & 255")
+    plant(monkeypatch, facts, "_widen", "& phi.all_ones", "& 255")
     graph = graph.in_shape_of(given)
     with pytest.raises(VerificationError):
         equivalence.check(graph, matched(graph, given), "f.ll")

@@ -66,7 +66,7 @@ def test_any_name_or_string_reads_back(name):
 
 @pytest.mark.parametrize("name", ["ise0", "load", "_x", "call"])
 def test_an_instruction_may_have_the_name_of_a_kind(name):
-    custom, results = build.custom(name, [1, 2], outputs=2, immediate=3)
+    custom, results = build.custom(name, [1, 2], widths=[32, 32], immediate=3)
     function = ir.Function("f", [], [ir.Block("start", [custom, *results, build.ret()])])
     again, _, second, _ = function_of(print_module(module_of(function))).nodes
     assert (type(again), again.op, again.immediate) == (ir.Custom, name, 3)

@@ -3,6 +3,7 @@
 import itertools
 import random
 import re
+from dataclasses import replace
 
 import pytest
 from builds import from_llvm
@@ -103,10 +104,11 @@ OPERATIONS = {
 }
 
 
-def lowered(code, width):
+def lowered(code, width, word_bits):
     """The function as Python, or None if its result is computed by IR that was kept."""
     text = f"define T @f(T %a, T %b) {{\n{code}\nret T %r\n}}".replace("T", f"i{width}")
-    (result,) = lower(from_llvm(text).functions["f"], {}).nodes[-1].args
+    function = replace(from_llvm(text).functions["f"], word_bits=word_bits)
+    (result,) = lower(function, {}).nodes[-1].args
     if not isinstance(result, ir.Join):
         return None
 
@@ -117,28 +119,39 @@ def lowered(code, width):
             return _native.apply(value.op, [word(arg, parameters) for arg in value.args])
         parameter = parameters[value.args[0].index]
         parameter = signed(parameter, width) if value.op == "signed" else parameter
-        return parameter >> 32 * (value.op == "high") & 0xFFFFFFFF
+        return parameter >> word_bits * (value.op == "high") & value.all_ones
 
-    return lambda *given: sum(word(arg, given) << 32 * at for at, arg in enumerate(result.args))
+    return lambda *given: sum(
+        word(arg, given) << word_bits * at for at, arg in enumerate(result.args)
+    )
 
 
-@pytest.mark.parametrize(
-    ("name", "width"), sorted({*itertools.product(OPERATIONS, [8, 16, 32, 64])} - {("bswap", 8)})
-)
-def test_an_operation_keeps_its_meaning(name, width):
+WIDTHS = [(8, 32), (16, 32), (32, 32), (64, 32), (48, 64), (64, 64), (128, 64)]
+CASES = [
+    (name, width, word_bits)
+    for name, (width, word_bits) in itertools.product(OPERATIONS, WIDTHS)
+    if (name, width) != ("bswap", 8)
+]
+
+
+@pytest.mark.parametrize(("name", "width", "word_bits"), CASES)
+def test_an_operation_keeps_its_meaning(name, width, word_bits):
     code, meaning = OPERATIONS[name]
     source, top = random.Random(width), 2**width
     values = [0, 1, 2, 3, 7, 10, width - 1, width // 2, top // 2 - 1, top // 2, top - 1, top - 2]
     values += [2 ** (width // 2), 2 ** (width // 2) - 1, *(source.randrange(top) for _ in range(8))]
     tried = 0
     for constant in [None, *values]:
-        function = lowered(code.replace("B", "%b" if constant is None else str(constant)), width)
+        function = lowered(
+            code.replace("B", "%b" if constant is None else str(constant)), width, word_bits
+        )
         seconds = values if constant is None else [constant]
         for a, b in itertools.product(values, seconds) if function else ():
             if (expected := meaning(a, b, width)) is not None:
                 assert function(a, b) % top == expected % top, (a, b, constant)
                 tried += 1
-    is_kept = width == 64 and name.endswith(("div", "rem", "sat"))
+    is_kept = width > word_bits and name.endswith(("div", "rem", "sat"))
+    is_kept |= width == 48 and name in ("rotl", "fshl", "fshr")
     assert bool(tried) != is_kept
 
 

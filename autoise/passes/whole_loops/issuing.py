@@ -140,17 +140,17 @@ def _detour(made: Converted, instruction: Instruction) -> Detour:
     assert tests is not None, "the instruction is one of its schedules"
     start, again, end = (label_beside(loop, role) for role in ("setting", "issuing", "leaving"))
     moves_in = [
-        build.custom(move_names(register).restore, [slot.start], 0, is_pinned=True)[0]
+        build.custom(move_names(register).restore, [slot.start], [], is_pinned=True)[0]
         for slot, register in registers.items()
         if register in instruction.state_reads and slot.start is not None
     ]
     operands = [build.op("or", slot.start or 0, 0) for slot in made.body.operands]
     touches = {"loads": bool(instruction.loads), "stores": bool(instruction.stores)}
-    issue, _ = build.custom(instruction.name, operands, 1, is_pinned=True, **touches)
+    issue, _ = build.custom(instruction.name, operands, [32], is_pinned=True, **touches)
     closing = build.branch(build.op("ne", issue, 0), again, end)
     closing.loop, closing.unrolling = again, "never"
     words = {
-        slot: build.custom(move_names(registers[slot]).save, [], 1, is_pinned=True)[0]
+        slot: build.custom(move_names(registers[slot]).save, [], [32], is_pinned=True)[0]
         for slot in made.moved_out
     }
     values = {phi: result(words) for phi, result in made.results.items()}

@@ -1,4 +1,4 @@
-"""Turns a function's integer arithmetic into operations on 32-bit words, and keeps the rest."""
+"""Turns a function's integer arithmetic into operations on words, and keeps the rest."""
 
 from autoise.passes.words.lowering import LoweredFunction, lower
 

@@ -4,21 +4,34 @@ from collections.abc import Sequence
 
 from autoise import _native, ir
 from autoise.ir import Word, WordOp
-from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, WORD_MASK
+from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, WORD_MASK, mask_of
 
 
 def ones(word: Word) -> int:
     return word if isinstance(word, int) else word.ones
 
 
-def sign_copies(word: Word) -> int:
+def width_of(word: ir.Operand) -> int:
+    """That of the narrowest word which holds it."""
+    return 64 if (word >> 32 if isinstance(word, int) else word.type.width > 32) else 32
+
+
+def sign_copies(word: Word, width: int = 32) -> int:
+    """In so many of its low bits."""
+    mask = mask_of(width)
     if isinstance(word, int):
-        return 31 - (word ^ WORD_MASK if word >> 31 else word).bit_length()
-    return max(word.sign_copies, 31 - word.ones.bit_length())
+        return width - 1 - ((~word if word >> width - 1 else word) & mask).bit_length()
+    above = word.type.width - width
+    return max(word.sign_copies - above, width - 1 - (word.ones & mask).bit_length(), 0)
 
 
-def low_bits(count: int) -> int:
-    return (1 << min(count, 32)) - 1
+def low_bits(count: int, width: int = 32) -> int:
+    return mask_of(min(count, width))
+
+
+def unextended(word: Word) -> Word:
+    """One with the same low 32 bits."""
+    return word.args[0] if isinstance(word, WordOp) and word.op in ("zext64", "sext64") else word
 
 
 def args_of(word: Word, op: str) -> list[Word] | None:
@@ -27,11 +40,13 @@ def args_of(word: Word, op: str) -> list[Word] | None:
 
 
 def possible_ones(op: str, args: Sequence[Word]) -> int:
-    masks = [ones(arg) for arg in args]
-    if OPERATIONS[op].shift_operand and isinstance(args[-1], int):
+    operation = OPERATIONS[op]
+    width, read = operation.width, mask_of(operation.operand_width)
+    masks = [ones(arg) & read for arg in args]
+    if operation.shift_operand and isinstance(args[-1], int):
         return _native.apply(op, masks)
-    match op:
-        case "and" | "or" | "bswap" | "bitreverse":
+    match operation.family:
+        case "and" | "or" | "bswap" | "bitreverse" | "zext" | "sext":
             return _native.apply(op, masks)
         case "xor":
             return masks[0] | masks[1]
@@ -40,36 +55,40 @@ def possible_ones(op: str, args: Sequence[Word]) -> int:
         case "add" if not masks[0] & masks[1]:
             return masks[0] | masks[1]
         case "add":
-            return low_bits((masks[0] + masks[1]).bit_length())
+            return low_bits((masks[0] + masks[1]).bit_length(), width)
         case "mul":
-            return low_bits((masks[0] * masks[1]).bit_length())
+            return low_bits((masks[0] * masks[1]).bit_length(), width)
         case "mulhu":
-            return low_bits((masks[0] * masks[1] >> 32).bit_length())
+            return mask_of((masks[0] * masks[1] >> width).bit_length())
         case "lshr":
-            return low_bits(masks[0].bit_length())
+            return mask_of(masks[0].bit_length())
         case "umin":
-            return low_bits(min(masks).bit_length())
+            return mask_of(min(masks).bit_length())
         case "umax" | "smin" | "smax":
             return masks[0] | masks[1]
         case "popcount" | "clz" | "ctz":
-            return 63
-    return 1 if op in OPPOSITE_COMPARISON else WORD_MASK
+            return 2 * width - 1
+    return 1 if op in OPPOSITE_COMPARISON else operation.mask
 
 
 def known_sign_copies(op: str, args: Sequence[Word]) -> int:
-    match op, args:
-        case "ashr", [value, int(amount)]:
-            return min(31, sign_copies(value) + amount)
+    operation = OPERATIONS[op]
+    width, copies = operation.width, (sign_copies(arg, operation.operand_width) for arg in args)
+    match operation.family, args:
+        case "ashr", [_, int(amount)]:
+            return min(width - 1, next(copies) + amount)
         case "sub", [0, value] if ones(value) == 1:
-            return 31
+            return width - 1
         case "and" | "or" | "xor" | "smin" | "smax" | "umin" | "umax", _:
-            return min(map(sign_copies, args))
+            return min(copies)
         case "select", _:
-            return min(map(sign_copies, args[1:]))
+            return min([*copies][1:])
         case "add" | "sub" | "abs", _:
-            return max(0, min(map(sign_copies, args)) - 1)
+            return max(0, min(copies) - 1)
         case "mul", _:
-            return max(0, sum(map(sign_copies, args)) - 32)
+            return max(0, sum(copies) - width)
+        case "sext", _:
+            return 32 + next(copies)
     return 0
 
 
@@ -86,7 +105,7 @@ def drop_idle_masks(nodes: list[ir.Node]) -> list[ir.Node]:
     wanted = wanted_bits(nodes)
 
     def unmasked(word: ir.Operand) -> ir.Operand:
-        while isinstance(word, WordOp) and word.op == "and":
+        while isinstance(word, WordOp) and word.family == "and":
             value, mask = word.args
             if not isinstance(mask, int) or wanted.get(word, 0) & ~mask:
                 break
@@ -101,7 +120,7 @@ def drop_idle_masks(nodes: list[ir.Node]) -> list[ir.Node]:
 def wanted_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, int]:
     """For each node that is used, the bits that have an effect."""
     pending = list(filter(is_root, nodes))
-    wanted = dict.fromkeys(pending, WORD_MASK)
+    wanted = {root: all_bits(root) for root in pending}
     while pending:
         node = pending.pop()
         for place, operand in enumerate(node.args):
@@ -113,31 +132,39 @@ def wanted_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, int]:
     return wanted
 
 
+def all_bits(value: ir.Operand) -> int:
+    return value.all_ones if isinstance(value, ir.WordNode) else WORD_MASK
+
+
 def bits_read(node: ir.Node, place: int, wanted: int) -> int:
     """Those of one argument on which the `wanted` bits of `node` depend."""
     if isinstance(node, ir.Join) and node.type != ir.I1:
-        return low_bits(node.type.width)
-    if not isinstance(node, WordOp):
-        return wanted if isinstance(node, ir.WordPhi) else WORD_MASK
-    match node.op, node.args:
+        return mask_of(node.type.width) & all_bits(node.args[place])
+    if not isinstance(node, WordOp) or isinstance(node, ir.Lookup):
+        return wanted if isinstance(node, ir.WordPhi) else all_bits(node.args[place])
+    operation = OPERATIONS[node.op]
+    width, whole = operation.width, mask_of(operation.operand_width)
+    match operation.family, node.args:
         case "and", [_, int(mask)]:
             return wanted & mask
-        case "and" | "or" | "xor", _:
-            return wanted
+        case "and" | "or" | "xor" | "zext", _:
+            return wanted & whole
+        case "sext", _:
+            return wanted & whole | bool(wanted >> 32) << 31
         case "add" | "sub" | "mul", _:
-            return low_bits(wanted.bit_length())
+            return low_bits(wanted.bit_length(), width)
         case "shl", [_, int(amount)]:
             return wanted >> amount
         case "lshr", [_, int(amount)]:
-            return wanted << amount & WORD_MASK
+            return wanted << amount & whole
         case "ashr", [_, int(amount)]:
-            return wanted << amount & WORD_MASK | bool(wanted >> 32 - amount) << 31
+            return wanted << amount & whole | bool(wanted >> width - amount) << width - 1
         case "funnel", [_, _, int(amount)]:
-            return wanted << 32 - amount & WORD_MASK if place else wanted >> amount
+            return wanted << width - amount & whole if place else wanted >> amount
         case "shl", _ if place == 0:
-            return low_bits(wanted.bit_length())
+            return low_bits(wanted.bit_length(), width)
         case "select", _ if place:
             return wanted
         case "bswap" | "bitreverse", _:
             return _native.apply(node.op, [wanted])
-    return WORD_MASK
+    return whole

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from autoise import ir
+from autoise.ir.operations import at_width
 from autoise.model.instruction import Datapath, Step
+from autoise.passes.words.bits import width_of
 
 
 def cone_of(outputs: Iterable[ir.Word], inputs: Collection[object] = ()) -> list[ir.WordOp]:
@@ -44,7 +46,7 @@ def datapath_between(
     for output in outputs:
         if output not in numbers:
             numbers[output] = len(steps)
-            steps.append(Step("const", tuple(named([output]))))
+            steps.append(Step(at_width("const", width_of(output)), tuple(named([output]))))
     results = tuple(numbers[output] for output in outputs)
     # It is well formed as it is made, and a circuit's timing asks for thousands.
     return Datapath.model_construct(

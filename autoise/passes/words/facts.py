@@ -6,30 +6,31 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir import Word
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import mask_of
 from autoise.passes.words import bits
-from autoise.passes.words.bits import low_bits, ones, sign_copies
+from autoise.passes.words.bits import ones, sign_copies
 
 # A counter would gain one bit in each round.
 _ROUNDS_BEFORE_WIDENING = 3
+_TYPE_WIDTHS = (8, 16, 32, 64)
 
 
 class KnownBits(NamedTuple):
     """What holds of every value that a word can take."""
 
-    ones: int = WORD_MASK
+    ones: int
     """The bits that can be 1."""
     sign_copies: int = 0
     """How many top bits repeat the one below them, if they can be 1."""
 
     @classmethod
-    def of(cls, word: Word, wanted: int = WORD_MASK) -> "KnownBits":
+    def of(cls, word: Word, width: int, wanted: int = ir.ANY_BITS) -> "KnownBits":
         """Bits that nothing wants may change when an instruction is placed before them."""
-        copies, possible = sign_copies(word), ones(word)
-        top = WORD_MASK ^ low_bits(31 - copies)
+        copies, possible, whole = sign_copies(word, width), ones(word), mask_of(width)
+        top = whole ^ mask_of(width - 1 - copies)
         if top & ~possible:
             copies, possible = 0, possible & ~top
-        return cls(possible | WORD_MASK & ~wanted, 0 if top & ~wanted else copies)
+        return cls(possible | whole & ~wanted, 0 if top & ~wanted else copies)
 
 
 def known_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, KnownBits]:
@@ -40,7 +41,7 @@ def known_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, KnownBits]:
     for copy in computed + phis:
         copy.args = [arg if isinstance(arg, int) else copies[arg] for arg in copy.args]
     for phi in phis:
-        phi.ones, phi.sign_copies = 0, 31
+        phi.ones, phi.sign_copies = 0, phi.type.width - 1
     rounds: Counter[Word] = Counter()
     changed: set[Word] = set(copies.values())
     while changed:
@@ -53,20 +54,23 @@ def known_bits(nodes: Sequence[ir.Node]) -> dict[ir.Node, KnownBits]:
         rounds.update(changed)
     wanted = bits.wanted_bits(nodes)
     return {
-        node: KnownBits.of(copy, WORD_MASK if isinstance(node, ir.Split) else wanted[node])
+        node: KnownBits.of(
+            copy, node.type.width, ir.ANY_BITS if isinstance(node, ir.Split) else wanted[node]
+        )
         for node, copy in copies.items()
     }
 
 
 def _widen(phi: ir.WordPhi, to_a_type: bool) -> bool:
     """Whether it had to change, to admit all of its arguments."""
-    possible, copies = phi.ones, min(phi.sign_copies, *map(sign_copies, phi.args))
+    width, possible = phi.type.width, phi.ones
+    copies = min(phi.sign_copies, *(sign_copies(arg, width) for arg in phi.args))
     for arg in phi.args:
-        possible |= ones(arg)
+        possible |= ones(arg) & phi.all_ones
     if (possible, copies) == (phi.ones, phi.sign_copies):
         return False
     if to_a_type:
-        possible = next(mask for mask in (0xFF, 0xFFFF, WORD_MASK) if possible <= mask)
-        copies = next(count for count in (24, 16, 0) if copies >= count)
+        possible = next(mask_of(bits) for bits in _TYPE_WIDTHS if not possible >> bits)
+        copies = next(width - bits for bits in _TYPE_WIDTHS if copies >= width - bits)
     phi.ones, phi.sign_copies = possible, copies
     return True

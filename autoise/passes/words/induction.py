@@ -30,7 +30,7 @@ class _Induction:
         self.linear: dict[ir.Node, int] = {}
         """Each linear function of a counter, with the rank of its innermost loop's header."""
         for block, rank in self._ranks.items():
-            for node in (node for node in block.nodes if node.type.fits_words):
+            for node in (node for node in block.nodes if node.type.fits(function.word_bits)):
                 if isinstance(node, ir.Phi):
                     if any(self._steps(operand, node) for operand in node.operands):
                         self.linear[node] = rank

@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeVar
 
 from autoise import ir
 from autoise.ir import Word
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import at_width, mask_of
 from autoise.model.loop import RolledLoop
 from autoise.passes.carries import overflow_results
 from autoise.passes.words import bits, narrow, poison, wide
-from autoise.passes.words.bits import low_bits, ones
-from autoise.passes.words.builder import Builder
+from autoise.passes.words.bits import width_of
+from autoise.passes.words.builder import Builder, MadeCode
 from autoise.passes.words.facts import KnownBits
 from autoise.passes.words.induction import loop_bookkeeping
 from autoise.passes.words.tables import TableRead, table_read
@@ -88,10 +88,10 @@ def lower(
     return lowering.finished()
 
 
-def is_integer_arithmetic(node: ir.Node) -> bool:
-    """On integers that are 64 bits wide or fit a word."""
+def is_integer_arithmetic(node: ir.Node, word_bits: int = 32) -> bool:
+    """On integers that fit a register or fill two."""
     is_arithmetic = isinstance(node, ir.Arithmetic | ir.Phi) or node.op in ("zext", "sext", "trunc")
-    return is_arithmetic and all(ir.type_of(value).fits_words for value in (node, *node.args))
+    return is_arithmetic and all(ir.type_of(value).fits(word_bits) for value in (node, *node.args))
 
 
 class _Lowering:
@@ -104,7 +104,9 @@ class _Lowering:
         fences: Collection[ir.Node],
         small_phis: set[ir.Node],
     ) -> None:
-        self._make = Builder()
+        self._code, self._word_bits = MadeCode(function.nodes[0]), function.word_bits
+        self._make = Builder(self._code)
+        self._in_registers = self._make.of_width(function.word_bits)
         self._function, self._small_phis = function, small_phis
         self._fences: dict[ir.Node, Words] = dict.fromkeys(fences, ())
         self._made = LoweredFunction(function, function, variables)
@@ -118,7 +120,7 @@ class _Lowering:
 
         for block in function.dominance_order:
             for node in block.nodes:
-                self._make.source = node
+                self._code.source = node
                 if words := None if node in self._bookkeeping else self._lower(node):
                     self._words[node] = words
                 else:
@@ -133,9 +135,9 @@ class _Lowering:
                     word.args = [words[index] for words in incoming]
 
     def finished(self) -> LoweredFunction:
-        poison.freeze_splits(self._make.nodes, self._make.poison_stops)
+        poison.freeze_splits(self._code.nodes, self._code.poison_stops)
         members = defaultdict(list)
-        for node in self._without_fences(bits.drop_idle_masks(self._make.nodes)):
+        for node in self._without_fences(bits.drop_idle_masks(self._code.nodes)):
             members[node.block].append(node)
         for nodes in members.values():
             nodes.sort(key=lambda node: (not ir.is_heading(node), node.position))
@@ -144,17 +146,23 @@ class _Lowering:
         return self._made
 
     def phis_that_fit_a_word(self) -> set[ir.Node]:
-        """The 64-bit phis whose high word is always zero, such as a carry's."""
-        wide_phis = (phi for phi in self._lowered_phis() if phi.type == ir.I64)
+        """The phis of two words whose high one is always zero, such as a carry's."""
+        wide_phis = (phi for phi in self._lowered_phis() if phi.type.width > self._word_bits)
         return {phi for phi in wide_phis if all(self._read(arg)[1] == 0 for arg in phi.args)}
 
     def _fence(self, fence: ir.Node) -> Words:
+        make = self._builder_for(fence.type)
+
         def copy(word: Word) -> Word:
-            made = ir.WordOp(ir.I32, [word], "const")
-            return word if isinstance(word, int) else self._make.add(made, fence)
+            if isinstance(word, int):
+                return word
+            if width_of(word) > make.width:
+                # What passes must be the same in all of its bits, whether or not a loop is rolled.
+                word = make.add(ir.WordOp(make.type, [word, 0], "or"), fence)
+            return make.add(ir.WordOp(make.type, [word], at_width("const", make.width)), fence)
 
         words = self._fences[fence] = tuple(map(copy, self._read(fence.args[0])))
-        return self._make.truncate(words[0], fence.type.width), *words[1:]
+        return make.truncate(words[0], fence.type.width), *words[1:]
 
     def _without_fences(self, nodes: list[ir.Node]) -> list[ir.Node]:
         if not self._fences:
@@ -176,11 +184,14 @@ class _Lowering:
     def _lowered_phis(self) -> list[ir.Node]:
         return [node for node in self._words if isinstance(node, ir.Phi)]
 
+    def _builder_for(self, type_: ir.Type) -> Builder:
+        return self._make if type_.width <= 32 else self._in_registers
+
     def _lower(self, node: ir.Node) -> Words | None:
         """None if it is to be kept."""
         if node in self._fences:
             return self._fence(node)
-        if is_integer_arithmetic(node):
+        if is_integer_arithmetic(node, self._word_bits):
             return self._phi(node) if isinstance(node, ir.Phi) else self._compute(node)
         if isinstance(node, ir.Address) and node.strides:
             return self._address(node) if all(map(self._is_data, node.args[1:])) else None
@@ -188,9 +199,10 @@ class _Lowering:
             indices = [index for index, _ in read.terms]
             is_data = any(self._is_data(i) or isinstance(i, ir.Parameter) for i in indices)
             return self._lookup(node, read) if is_data and isinstance(node, ir.Load) else None
-        if isinstance(node, ir.Extract) and node.args[0] in self._carries and node.type.fits_words:
-            return self._carries[node.args[0]][node.index]
-        if results := overflow_results(node):
+        if isinstance(node, ir.Extract) and node.args[0] in self._carries:
+            is_typed = node.type.fits(self._word_bits)
+            return self._carries[node.args[0]][node.index] if is_typed else None
+        if results := overflow_results(node, self._word_bits):
             self._words[results[0]] = self._compute(results[0]) or ()
             carry = self._compute(results[1])
             self._carries[node] = [self._words.pop(results[0]), carry]
@@ -198,118 +210,138 @@ class _Lowering:
 
     def _is_data(self, index: ir.Operand) -> bool:
         """Whether an index is computed from data, here, so that no loop optimisation helps it."""
-        if not isinstance(index, ir.Node) or index.type != ir.I32:
+        if not isinstance(index, ir.Node) or index.type not in (ir.I32, self._in_registers.type):
             return False
-        return index.block is self._make.source.block and index not in self._bookkeeping
+        return index.block is self._code.source.block and index not in self._bookkeeping
 
     def _phi(self, phi: ir.Node) -> Words:
-        def word() -> ir.WordPhi:
-            made = ir.WordPhi(ir.I32, [], labels=phi.labels, ones=low_bits(phi.type.width))
-            return self._make.add(made, phi)
+        make = self._builder_for(phi.type)
 
-        if phi.type != ir.I64:
+        def word() -> ir.WordPhi:
+            made = ir.WordPhi(make.type, [], labels=phi.labels, ones=mask_of(phi.type.width))
+            return make.add(made, phi)
+
+        if phi.type.width <= make.width:
             return (word(),)
         return word(), 0 if phi in self._small_phis else word()
 
     def _compute(self, node: ir.Node) -> Words | None:
-        make, op, width = self._make, node.op, node.type.width
+        op, width, operand_type = node.op, node.type.width, ir.type_of(node.args[-1])
+        make, reader = self._builder_for(node.type), self._builder_for(operand_type)
+        is_pair = width > make.width
         args = [self._read(arg) for arg in node.args]
         pairs = [wide.Pair(*(*words, 0)[:2]) for words in args]
         lows = [words[0] for words in args]
 
         def signed(index: int) -> Word:
-            return make.sign_extend(lows[index], ir.type_of(node.args[index]).width)
+            return reader.sign_extend(lows[index], operand_type.width)
+
+        def widened(word: Word, is_signed: bool) -> Word:
+            return make.widened(word, is_signed) if reader is not make else word
 
         match op:
             case "freeze" if node.args[0] in self._words:
-                make.poison_stops += map(poison.PoisonStop, args[0])
+                self._code.poison_stops += map(poison.PoisonStop, args[0])
                 return args[0]
             case "trunc":
                 return (make.truncate(lows[0], width),)
             case "zext":
-                return (lows[0], 0) if width == 64 else (lows[0],)
-            case "sext" if width == 64:
-                return signed(0), make("ashr", signed(0), 31)
+                return (widened(lows[0], False), 0)[: 1 + is_pair]
             case "sext":
-                return (make.truncate(signed(0), width),)
+                low = widened(signed(0), True)
+                return (
+                    (low, make("ashr", low, make.top)) if is_pair else (make.truncate(low, width),)
+                )
             case "select":
-                return tuple(make(op, lows[0], *arms) for arms in zip(*args[1:], strict=True))
+                condition = make.widened(lows[0])
+                low, *high = (make(op, condition, *arms) for arms in zip(*args[1:], strict=True))
+                return make.truncate(low, width) if width_of(low) > make.width else low, *high
             case _ if op in ir.COMPARISONS and len(args[0]) == 2:
-                return (wide.compare(make, op, *pairs),)
+                return (wide.compare(reader, op, *pairs),)
             case _ if op in ir.COMPARISONS:
                 return (
-                    narrow.compare(make, op, *([signed(0), signed(1)] if op in _SIGNED else lows)),
+                    narrow.compare(
+                        reader, op, *([signed(0), signed(1)] if op in _SIGNED else lows)
+                    ),
                 )
-        if width == 64:
+        if is_pair:
             return wide.lower(make, op, pairs)
         word = narrow.lower(make, op, width, lows, signed)
         return None if word is None else (word,)
 
     def _address(self, address: ir.Address) -> Words:
-        make, base = self._make, address.args[0]
-        offset = self._sum(list(zip(address.args[1:], address.strides, strict=True)), 1)
-        return (make("add", make("add", self._read(base)[0], offset), address.offset & WORD_MASK),)
+        make, base = self._in_registers, address.args[0]
+        offset = self._sum(make, list(zip(address.args[1:], address.strides, strict=True)), 1)
+        return (make("add", make("add", self._read(base)[0], offset), address.offset),)
 
-    def _sum(self, terms: list[tuple[ir.Operand, int]], unit: int) -> Word:
+    def _sum(self, make: Builder, terms: list[tuple[ir.Operand, int]], unit: int) -> Word:
         total: Word = 0
         for index, stride in terms:
-            scaled = self._make("mul", self._read(index)[0], stride // unit & WORD_MASK)
-            total = self._make("add", total, scaled)
+            word = self._read(index)[0]
+            word = make.widened(word, is_signed=True) if ir.type_of(index) == ir.I32 else word
+            total = make("add", total, make("mul", word, stride // unit))
         return total
 
     def _lookup(self, load: ir.Load, read: TableRead) -> Words | None:
-        index, start = self._sum(read.terms, read.stride), read.offset
-        if start < 0 or ones(index) >> 31:
+        index, start = self._sum(self._make, read.terms, read.stride), read.offset
+        if start < 0 or self._make.ones(index) >> 31:
             # A negative index could be in bounds, so count from the start of the table.
             skipped, start = divmod(start, read.stride)
-            index = self._make("add", index, skipped & WORD_MASK)
-        entries = read.entries(start, load.type.width // 8, ones(index))
+            index = self._make("add", index, skipped)
+        entries = read.entries(start, load.type.width // 8, self._make.ones(index))
         if not entries or isinstance(index, int):
             return None
         self._made.table_reads[load] = read, start
+        make = self._builder_for(load.type)
+        if 64 in (make.width, width_of(index)):
+            # Software reads all of it. The source's own index is in bounds, so it needs no help.
+            (first, _), *others = read.terms
+            is_own = not others and ir.type_of(first) == ir.I64 and index is self._read(first)[0]
+            is_own &= make.width == 32
+            index = index if is_own else self._in_registers.widened(index, is_signed=True)
 
         def word(number: int) -> ir.Lookup:
-            table = tuple(entry >> 32 * number & WORD_MASK for entry in entries)
+            table = tuple(entry >> 32 * number & make.all_ones for entry in entries)
             lookup = ir.Lookup(
-                ir.I32,
+                make.type,
                 [index],
-                "lookup",
+                at_width("lookup", make.width),
                 ones=functools.reduce(operator.or_, table),
                 table=table,
                 variable=read.variable.name,
                 offset=start + 4 * number,
                 stride=read.stride,
-                width=min(load.type.width, 32),
-                alignment=min(load.alignment, 4),
+                width=min(load.type.width, make.width),
+                alignment=min(load.alignment, make.width // 8),
             )
             return self._make.add(lookup, load)
 
-        return tuple(map(word, range(load.type.word_count)))
+        return tuple(map(word, range(len(load.type.word_types(self._word_bits)))))
 
     def _read(self, value: ir.Operand) -> Words:
         if isinstance(value, ir.Node) and value in self._words:
             return self._words[value]
         width = ir.type_of(value).width
         constant = 0 if isinstance(value, ir.Undefined) else ir.constant_of(value)
+        is_pair = width > self._word_bits
         if constant is not None:
-            return divmod(constant, 1 << 32)[::-1] if width == 64 else (constant,)
-        if width == 64:
+            return divmod(constant, 1 << self._word_bits)[::-1] if is_pair else (constant,)
+        if is_pair:
             return self._split(value, "unsigned"), self._split(value, "high")
         if value in self._sign_extended and 1 < width < 32:
             word = self._split(value, "signed", sign_copies=32 - width)
-            here, self._make.source = self._make.source, word
+            here, self._code.source = self._code.source, word
             unsigned = self._make.truncate(word, width)
-            self._make.source = here
+            self._code.source = here
             return (unsigned,)
-        return (self._split(value, "unsigned", ones=low_bits(width)),)
+        return (self._split(value, "unsigned", ones=mask_of(width)),)
 
     def _split(
-        self, value: ir.Operand, part: str, ones: int = WORD_MASK, sign_copies: int = 0
+        self, value: ir.Operand, part: str, ones: int = ir.ANY_BITS, sign_copies: int = 0
     ) -> ir.Split:
         if (value, part) not in self._splits:
-            split = ir.Split(
-                ir.I32, [self._joined(value)], part, ones=ones, sign_copies=sign_copies
-            )
+            type_ = self._builder_for(ir.type_of(value)).type
+            split = ir.Split(type_, [self._joined(value)], part, ones=ones, sign_copies=sign_copies)
             self._splits[value, part] = split
             self._add_beside(value, split)
         return self._splits[value, part]
@@ -324,7 +356,7 @@ class _Lowering:
 
     def _add_beside(self, value: ir.Operand, node: ir.Node) -> None:
         """Where `value` is defined, so that it is available wherever that was."""
-        self._make.nodes.append(node)
+        self._code.nodes.append(node)
         self._made.sources[node] = value
         node.block, node.position = self._function.blocks[0], -1
         if isinstance(value, ir.Invoke):

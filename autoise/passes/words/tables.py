@@ -43,5 +43,6 @@ def table_read(load: ir.Node, variables: Mapping[str, ir.Variable]) -> TableRead
         return None
     read = TableRead(variable, offset + pointer.offset, terms)
     is_plain = load.type in (ir.I8, ir.I16, ir.I32, ir.I64) and variable.is_constant
-    has_word_indices = all(ir.type_of(index) == ir.I32 for index, _ in terms)
+    word = ir.integer(ir.type_of(load.pointer).width)
+    has_word_indices = all(ir.type_of(index) in (ir.I32, word) for index, _ in terms)
     return read if is_plain and has_word_indices and read.stride else None

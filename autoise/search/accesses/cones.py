@@ -128,7 +128,9 @@ def _steps_beside(terms: Terms, root: int, cone: _Cone) -> list[int]:
         reader
         for leaf in sorted(cone.leaves)
         for reader in terms.readers[leaf][-4:]
-        if (term := terms.of.get(reader)) and term.op == "add" and terms.block_of(reader) == block
+        if (term := terms.of.get(reader))
+        and term.family == "add"
+        and terms.block_of(reader) == block
         if term.args[0] == leaf and isinstance(term.args[1], Constant)
         if reader not in cone.leaves and not cone.members.issuperset(terms.readers[reader])
         if reader != root and terms.is_last_to_read(leaf, {reader}, root)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.ir import ANY_BITS
+from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Constant, Site
 from autoise.model.instruction import Instruction, Step
 from autoise.model.ports import MAX_PORTS
@@ -133,11 +134,12 @@ class _Matcher:
                     yield list(zip(operands, values, strict=True))
             return
         op, args = self._steps[name]
-        if op == "const":
+        family = OPERATIONS[op].family
+        if family == "const":
             yield [(args[0], value)]
             return
         constant = self._terms.constant(value)
-        match op, args:
+        match family, args:
             case "shl", ("imm", int(amount)) if constant is not None:
                 if not constant % 2**amount:
                     yield [("imm", Constant(constant >> amount))]
@@ -147,9 +149,10 @@ class _Matcher:
             if OPERATIONS[op].commutes:
                 yield list(zip(args, reversed(term.args), strict=True))
         # The program lacks a step that would change nothing there.
-        if op in _UNCHANGED_BY_ZERO and self._is_of_the_immediate(args[1]):
+        if family in _UNCHANGED_BY_ZERO and self._is_of_the_immediate(args[1]):
             yield [(args[0], value), (args[1], Constant(0))]
-        if op == "and" and isinstance(args[1], int) and not self._ones(term) & ~args[1]:
+        ones = self._ones(term) & OPERATIONS[op].mask
+        if family == "and" and isinstance(args[1], int) and not ones & ~args[1]:
             yield [(args[0], value)]
 
     def _is_of_the_immediate(self, name: int | str) -> bool:
@@ -157,9 +160,10 @@ class _Matcher:
 
     def _ones(self, term: Value | None) -> int:
         """The bits that can be 1."""
-        if isinstance(term, NodeTerm) and term.op == "lshr":
-            return WORD_MASK >> (self._terms.constant(term.args[1]) or 0) % 32
-        return WORD_MASK
+        if isinstance(term, NodeTerm) and term.family == "lshr":
+            shift = OPERATIONS[term.op]
+            return shift.mask >> (self._terms.constant(term.args[1]) or 0) % shift.width
+        return ANY_BITS
 
     def _site(self, bound: _Bound) -> Site | None:
         """None unless the instruction can take the place of what it has matched."""
@@ -174,6 +178,8 @@ class _Matcher:
         if len({*results}) < len(self._results) or len({*held}) < len(self._accesses):
             return None
         if len({terms.block_of(node) for node in outputs}) > 1 or {*outputs} & {*inputs}:
+            return None
+        if [*map(terms.width_of, results)] != [*self._path.output_widths[: len(results)]]:
             return None
         immediate = terms.constant(bound.get("imm", Constant(0))) or 0
         turns = [dataflow.accesses[node].turn for node in held]

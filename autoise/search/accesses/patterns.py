@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from autoise.ir.operations import OPERATIONS
+from autoise.ir.operations import OPERATIONS, at_width
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.memory import Access
 from autoise.search.accesses.terms import NodeTerm, Terms, Value
@@ -68,10 +68,10 @@ class _Writer:
         self.constants: set[int] = set()
         """Those of the program's own arithmetic."""
         made = self._name(root)
-        results = [] if terms.of[root].op == "store" else [self._port(made)]
+        results = [] if terms.of[root].op == "store" else [self._port(made, terms.width_of(root))]
         if step is not None:
-            leaf, constant = terms.of[step].args
-            results.append(self._port(self._step("add", self._name(leaf), self._name(constant))))
+            advanced = terms.of[step].args
+            results.append(self._port(self._step(terms.of[step].op, *map(self._name, advanced))))
         inputs = self._registers + sum(not access.stores for access in self._accesses)
         self.pattern = ConePattern(
             inputs, tuple(self._steps), (*results, *self._ports), tuple(self._accesses)
@@ -80,9 +80,10 @@ class _Writer:
     def _step(self, op: str, *args: int | str) -> str:
         return f"t{self._steps.setdefault(Step(op, args), len(self._steps))}"
 
-    def _port(self, name: int | str) -> int:
+    def _port(self, name: int | str, width: int = 32) -> int:
+        """The step that gives it. One that only passes a word on has this width."""
         is_step = isinstance(name, str) and name.startswith("t")
-        return int(str(name if is_step else self._step("const", name))[1:])
+        return int(str(name if is_step else self._step(at_width("const", width), name))[1:])
 
     def _name(self, value: Value) -> int | str:
         if (constant := self._terms.constant(value)) is not None:
@@ -119,16 +120,17 @@ class _Writer:
 
     def _access(self, term: NodeTerm, node: int) -> str:
         held, address = self._terms.dataflow.accesses[node], term.args[0]
-        size, (base, offset, *_) = held.access.size, held.address
+        size, (base, offset, _, _, width, _) = held.access.size, held.address
         elements, is_near = offset // size, offset in range(0, size << _IMMEDIATE_BITS, size)
         if is_near and elements == self._offset and base in self._leaves:
             start = address.args[0] if isinstance(address, NodeTerm) and offset else address
-            scaled = self._step("shl", "imm", size // 2) if size > 1 else "imm"
-            name: int | str = self._step("add", self._name(start), scaled)
+            shl, add = (at_width(family, width) for family in ("shl", "add"))
+            scaled = self._step(shl, "imm", size.bit_length() - 1) if size > 1 else "imm"
+            name: int | str = self._step(add, self._name(start), scaled)
         else:
             name = self._name(address)
-        data = [self._port(self._name(value)) for value in term.args[1:]]
-        self._ports += [self._port(name), self._port(1), *data]
+        data = [self._port(self._name(value), max(32, 8 * size)) for value in term.args[1:]]
+        self._ports += [self._port(name, width), self._port(1), *data]
         loaded = len(self._leaves) + sum(not access.stores for access in self._accesses)
         self._accesses.append(held.access)
         self.offset = elements

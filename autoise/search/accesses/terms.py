@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple, TypeAlias
 
+from autoise.ir.operations import OPERATIONS, at_width
 from autoise.model.dataflow import AccessNode, AddressNode, Constant, Dataflow
 
 
@@ -14,6 +15,10 @@ class NodeTerm(NamedTuple):
     args: tuple["Value", ...]
     access: int | None = None
     """The node, if it is a `load` or a `store`."""
+
+    @property
+    def family(self) -> str:
+        return OPERATIONS[self.op].family if self.access is None else self.op
 
 
 Value: TypeAlias = int | Constant | NodeTerm
@@ -37,11 +42,11 @@ class Terms:
                 self.of[index] = _access(index, access)
             elif index in dataflow.addresses:
                 self.of[index] = _address(dataflow.addresses[index])
-            elif node.op and node.op not in ("const", "lookup"):
+            elif node.op and node.family not in ("const", "lookup"):
                 self.of[index] = NodeTerm(node.op, node.args)
 
     def constant(self, value: Value) -> int | None:
-        if isinstance(value, int) and (node := self.dataflow.nodes[value]).op == "const":
+        if isinstance(value, int) and (node := self.dataflow.nodes[value]).family == "const":
             return self.constant(node.args[0])
         return value.value if isinstance(value, Constant) else None
 
@@ -50,6 +55,9 @@ class Terms:
         if isinstance(value, NodeTerm):
             return list(dict.fromkeys(node for arg in value.args for node in self.operands(arg)))
         return [value] if isinstance(value, int) and self.constant(value) is None else []
+
+    def width_of(self, node: int) -> int:
+        return 64 if node in self.dataflow.wide else 32
 
     def block_of(self, node: int) -> int:
         return self.dataflow.nodes[node].block
@@ -70,20 +78,23 @@ class Terms:
 
 def _address(parts: AddressNode) -> NodeTerm:
     """It must have a subscript or an offset."""
+    add, mul, shl = (at_width(family, parts.width) for family in ("add", "mul", "shl"))
     if parts.subscript is None:
-        return NodeTerm("add", (parts.base, Constant(parts.offset)))
+        return NodeTerm(add, (parts.base, Constant(parts.offset)))
     scaled: Value = parts.subscript
+    if parts.extends_subscript:
+        scaled = NodeTerm("sext64", (scaled,))
     if parts.stride.bit_count() != 1:
-        scaled = NodeTerm("mul", (scaled, Constant(parts.stride)))
+        scaled = NodeTerm(mul, (scaled, Constant(parts.stride)))
     elif parts.stride > 1:
-        scaled = NodeTerm("shl", (scaled, Constant(parts.stride.bit_length() - 1)))
-    indexed = NodeTerm("add", (parts.base, scaled))
-    return NodeTerm("add", (indexed, Constant(parts.offset))) if parts.offset else indexed
+        scaled = NodeTerm(shl, (scaled, Constant(parts.stride.bit_length() - 1)))
+    indexed = NodeTerm(add, (parts.base, scaled))
+    return NodeTerm(add, (indexed, Constant(parts.offset))) if parts.offset else indexed
 
 
 def _access(node: int, held: AccessNode) -> NodeTerm:
-    base = held.address.base
-    address: Value = base if held.address == AddressNode(base) else _address(held.address)
+    base, offset, subscript, *_ = held.address
+    address: Value = _address(held.address) if offset or subscript is not None else base
     if held.stored is not None:
         return NodeTerm("store", (address, held.stored), node)
     load, spare = NodeTerm("load", (address,), node), Constant(32 - 8 * held.access.size)

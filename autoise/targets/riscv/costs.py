@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from autoise import ir
 from autoise.ir.operations import OPERATIONS, signed
 from autoise.model.prices import Prices
 from autoise.targets.riscv.isa import Variant
@@ -40,6 +41,9 @@ def software_cycles(op: str, args: Sequence[object], prices: Prices) -> float:
         return cycles.alu
     if family == "funnel" and not isinstance(args[2], int):
         return 4 * cycles.alu
+    if family == "sext":
+        # A register holds a 32-bit word with its sign extended.
+        return cycles.alu * (isinstance(args[0], ir.Node) and args[0].type == ir.I64)
     return _EXPANSIONS.get(op, _EXPANSIONS.get(family, 1)) * cycles.alu
 
 
