@@ -36,7 +36,7 @@ def release() -> str:
     suffixes = ("py", "c", "ld", "txt")
     files = sorted(path for suffix in suffixes for path in _PACKAGE.rglob(f"*.{suffix}"))
     own = (path for path in files if "bundled" not in path.relative_to(_PACKAGE).parts)
-    packages = map(_version, ("ziglang", "llvmlite", "ortools"))
+    packages = map(_version, ("ziglang", "llvmlite", "ortools", "bitwuzla"))
     return digest([*map(Path.read_bytes, own), _native.SOURCE_DIGEST, *packages])
 
 

@@ -109,9 +109,14 @@ def interruptible(function: Callable[Parameters, Answer]) -> Callable[Parameters
     return waiting
 
 
+def is_stopped() -> bool:
+    """Whether this thread's work is no longer wanted."""
+    return bool((work := _work.get()) and work.is_stopped)
+
+
 def check() -> None:
-    """A cancellation point: raises `Stopped` if this thread's work is no longer wanted."""
-    if (work := _work.get()) and work.is_stopped:
+    """A cancellation point: raises `Stopped` if that is so."""
+    if is_stopped():
         raise Stopped
 
 

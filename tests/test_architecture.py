@@ -18,7 +18,7 @@ LAYERS = """
     _native errors ir markup signals
     cache model parallel templating
     locking options processes solver
-    targets
+    proof targets
     inputs hardware
     llvm saving
     passes exporters report
