@@ -98,8 +98,8 @@ def on_qemu(write):
     def run(elf, *flags):
         program = write("qemu-program", elf)
         program.chmod(0o755)
-        is_mips = elf[18] == 8
-        command = [tool("qemu-mipsel" if is_mips else "qemu-riscv32"), *flags, program]
+        machine = "mipsel" if elf[18] == 8 else f"riscv{32 * elf[4]}"
+        command = [tool(f"qemu-{machine}"), *flags, program]
         return subprocess.run(command, capture_output=True, check=False)
 
     return run

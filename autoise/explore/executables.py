@@ -96,14 +96,33 @@ def simulated(path: Path, ises: str | Path | None, options: Options) -> Executab
 
 
 def _core_for(executable: Executable, chosen: str | Path | None) -> Core:
-    """Without a choice, the default core, or else a bundled one of the executable's ISA."""
-    for name in [chosen] if chosen else [None, *bundled_cores()]:
-        if executable.machine == target_of(core := load_core(name)).ELF_MACHINE:
-            return core
-    targets = {target_of(load_core(name)) for name in bundled_cores()}
-    if own := [target.NAME for target in targets if executable.machine == target.ELF_MACHINE]:
-        cause = f"it is for {own[0]}, but the core {core.name} is {target_of(core).NAME}"
+    """Without a choice, the default core, or else the plainest bundled one that can run it."""
+
+    def suits(core: Core) -> bool:
+        target = target_of(core)
+        return (executable.machine, executable.word_bits) == (target.ELF_MACHINE, target.WORD_BITS)
+
+    def misfit(core: Core) -> tuple[int, int]:
+        extensions = target_of(core).EXTENSIONS
+        return len(executable.extensions - extensions), len(extensions)
+
+    core = load_core(chosen)
+    if chosen and suits(core):
+        return core
+    best = min(filter(suits, map(load_core, [None, *bundled_cores()])), key=misfit, default=None)
+    if best and not chosen:
+        return best
+    if executable.machine == target_of(core).ELF_MACHINE:
+        cause = (
+            f"it is a {executable.word_bits}-bit executable, which the core {core.name} cannot run"
+        )
+        cause += f"; --core {best.name} can" if best else ""
+    elif best:
+        cause = (
+            f"it is for {target_of(best).NAME}, but the core {core.name} is {target_of(core).NAME}"
+        )
     else:
-        known = and_list(sorted({target.NAME for target in targets}))
-        cause = f"it is for another ISA (ELF machine {executable.machine}); the cores are {known}"
+        known = and_list(sorted({target_of(load_core(name)).NAME for name in bundled_cores()}))
+        kind = f"ELF machine {executable.machine}{', 64-bit' * (executable.word_bits == 64)}"
+        cause = f"it is for another ISA ({kind}); the cores are {known}"
     raise AutoiseError(f"{executable.place}: {cause}")

@@ -29,5 +29,5 @@ def picojoules(
     model: Energy, cycles: int, mix: Mapping[str, int], area: int, gates_used: int
 ) -> float:
     """`gates_used` sums `switched_gates` over all executions."""
-    issuing: float = sum(count * getattr(model, kind) for kind, count in mix.items())
+    issuing = sum(count * model.of_kind(kind) for kind, count in mix.items())
     return issuing + gates_used * model.gate_use + cycles * (model.cycle + area * model.gate_cycle)

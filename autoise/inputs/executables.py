@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from elftools.elf.constants import P_FLAGS, SH_FLAGS
+from elftools.elf.constants import E_FLAGS, P_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_E_MACHINE
 from elftools.elf.sections import SymbolTableSection
@@ -19,7 +19,6 @@ LAST_PAGE = 0xFFFF_F000
 """It is never memory, so that no access wraps round."""
 
 _MAGIC = b"\x7fELF"
-_HEADER_BYTES = 52
 _MAX_CODE_BYTES, _MAX_CODE_PARTS, _MAX_SEGMENTS = 32 << 20, 64, 256
 # Code with less than this between its sections is one part.
 _GAP = 4096
@@ -83,7 +82,9 @@ def _parsed(place: str, elf: bytes) -> Executable:
         place=place,
         elf=elf,
         machine=ENUM_E_MACHINE.get(file["e_machine"], file["e_machine"]),
+        word_bits=file.elfclass,
         flags=file["e_flags"],
+        extensions=_extensions(file["e_flags"]) if file["e_machine"] == "EM_RISCV" else frozenset(),
         entry=entry,
         segments=segments,
         code=_code(file, loads),
@@ -92,13 +93,15 @@ def _parsed(place: str, elf: bytes) -> Executable:
     )
 
 
+def _extensions(flags: int) -> frozenset[str]:
+    of_abi = {E_FLAGS.EF_RISCV_FLOAT_ABI_SINGLE: "f", E_FLAGS.EF_RISCV_FLOAT_ABI_DOUBLE: "fd"}
+    floats = of_abi.get(flags & E_FLAGS.EF_RISCV_FLOAT_ABI, "")
+    return frozenset(floats + "c" * (flags & E_FLAGS.EF_RISCV_RVC))
+
+
 def _check_header(elf: bytes) -> None:
-    _within(elf, _HEADER_BYTES, "its header")
-    if elf[4] == 2:
-        raise _Unfit(
-            "it is a 64-bit executable, and the cores have 32 bits; for RISC-V, compile and link "
-            "with -march=rv32im -mabi=ilp32"
-        )
+    word = 8 if elf[4:5] == b"\2" else 4
+    _within(elf, 40 + 3 * word, "its header")
     if elf[5] == 2:
         raise _Unfit("it is big-endian, and the cores are little-endian")
 
@@ -106,8 +109,9 @@ def _check_header(elf: bytes) -> None:
         return int.from_bytes(elf[start : start + size], "little")
 
     # Each table's offset, and the size and the number of its entries.
-    _within(elf, number(28, 4) + number(42, 2) * number(44, 2), "its program headers")
-    _within(elf, number(32, 4) + number(46, 2) * number(48, 2), "its section headers")
+    for table, name in enumerate(("its program headers", "its section headers")):
+        offset, entries = number(24 + word * (table + 1), word), 30 + 3 * word + 4 * table
+        _within(elf, offset + number(entries, 2) * number(entries + 2, 2), name)
 
 
 def _within(elf: bytes, end: int, part: str) -> None:
@@ -140,7 +144,7 @@ def _segment(load: Any, elf: bytes, is_physical: bool) -> Segment:
     name = f"the segment at {addresses.start:#x}"
     _within(elf, size and start + size, name)
     load_address = load["p_paddr"] if is_physical and size else addresses.start
-    if size > len(addresses):
+    if size > load["p_memsz"]:
         raise _Unfit(f"the ELF file is damaged: {name} has more bytes than room")
     if max(addresses.stop, load_address + size) > LAST_PAGE:
         raise _Unfit(f"{name} reaches past {LAST_PAGE:#x}, where memory ends")

@@ -14,6 +14,19 @@ Cycles = Annotated[int, Field(strict=True, ge=1, le=1000)]
 Stall = Annotated[int, Field(strict=True, ge=0, le=1000)]
 
 
+class FloatCycles(NamedTuple):
+    """What the arithmetic of one floating-point format takes, with nothing left out."""
+
+    add: int
+    multiply: int
+    fused: int
+    divide: int
+    sqrt: int
+    convert: int
+    compare: int
+    use_stall: int
+
+
 class Timing(Record):
     """Cycles for each class of instruction. A None takes the value of its plainer namesake."""
 
@@ -42,6 +55,51 @@ class Timing(Record):
     """How long a new instruction would wait straight after a load, store, branch or jump."""
     store_load_stall: Stall = 0
     """Added to a load of bytes that were stored in the two cycles before."""
+
+    float_add: Cycles | None = None
+    float_multiply: Cycles | None = None
+    float_fused: Cycles | None = None
+    float_divide: Cycles | None = None
+    float_sqrt: Cycles | None = None
+    float_convert: Cycles | None = None
+    float_compare: Cycles | None = None
+    """Of either format, and also for a minimum or a maximum."""
+    float_use_stall: Stall = 0
+    """For the result of any of those but a comparison."""
+    double_add: Cycles | None = None
+    double_multiply: Cycles | None = None
+    double_fused: Cycles | None = None
+    double_divide: Cycles | None = None
+    double_sqrt: Cycles | None = None
+    double_convert: Cycles | None = None
+    double_use_stall: Stall | None = None
+
+    @property
+    def floats(self) -> tuple[FloatCycles, FloatCycles]:
+        """Of single precision, and of double."""
+        add, multiply = self.float_add or self.alu, self.float_multiply or self.multiply
+        divide = self.float_divide or self.divide
+        single = FloatCycles(
+            add=add,
+            multiply=multiply,
+            fused=self.float_fused or multiply,
+            divide=divide,
+            sqrt=self.float_sqrt or divide,
+            convert=self.float_convert or add,
+            compare=self.float_compare or self.alu,
+            use_stall=self.float_use_stall,
+        )
+        stall = self.double_use_stall
+        return single, FloatCycles(
+            add=self.double_add or single.add,
+            multiply=self.double_multiply or single.multiply,
+            fused=self.double_fused or self.float_fused or self.double_multiply or multiply,
+            divide=self.double_divide or single.divide,
+            sqrt=self.double_sqrt or self.float_sqrt or self.double_divide or divide,
+            convert=self.double_convert or self.float_convert or self.double_add or add,
+            compare=single.compare,
+            use_stall=single.use_stall if stall is None else stall,
+        )
 
     @field_validator("taken_branch")
     @classmethod
@@ -106,7 +164,7 @@ class Issue(Record):
 
 
 KINDS = ("alu", "multiply", "divide", "load", "store", "branch", "custom")
-"""Of instruction, in a mix. Jumps count as branches."""
+"""Of instruction, in a mix. Jumps count as branches. `float` is added if any ran."""
 
 Picojoules = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -119,6 +177,8 @@ class Energy(Record):
     alu: Picojoules
     multiply: Picojoules
     divide: Picojoules
+    float: Picojoules | None = None
+    """For any floating-point instruction but a load or a store. Without it, `multiply`."""
     load: Picojoules
     store: Picojoules
     branch: Picojoules
@@ -128,6 +188,10 @@ class Energy(Record):
     """For each gate equivalent of an instruction or accelerator, each time that it runs."""
     gate_cycle: Picojoules
     """For each added gate equivalent in every cycle: clock and leakage."""
+
+    def of_kind(self, kind: str) -> Picojoules:
+        stated: Picojoules | None = getattr(self, kind)
+        return self.multiply if stated is None else stated
 
 
 class Host(NamedTuple):

@@ -31,14 +31,17 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Executable:
-    """A static, 32-bit ELF executable."""
+    """A static ELF executable."""
 
     place: str
     """How messages refer to it."""
     elf: bytes
     machine: int
     """Its ISA, as ELF numbers them."""
+    word_bits: int
     flags: int
+    extensions: frozenset[str]
+    """Those of RISC-V's that its flags say it needs."""
     entry: int
     segments: tuple[Segment, ...]
     code: tuple[range, ...]

@@ -15,6 +15,7 @@ from autoise.model.instruction import Instruction
 from autoise.model.memory import Work
 from autoise.model.program import Program, ProgramInput
 from autoise.simulator.bindings import attached, executions
+from autoise.targets.target import target_of
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Setup:
     own_functions: Sequence[tuple[int, int]] = ()
     instruction_limit: int = 2**63
     keeps_journal: bool = False
+
+    @property
+    def isa_extensions(self) -> set[str]:
+        return {*target_of(self.core).EXTENSIONS}
 
 
 class Symbol(NamedTuple):
@@ -113,7 +118,8 @@ class Execution:
         mix = dict.fromkeys(KINDS, 0)
         for tally in self.tallies:
             if tally.executions:
-                mix["branch" if tally.category == "jump" else tally.category] += tally.executions
+                kind = "branch" if tally.category == "jump" else tally.category
+                mix[kind] = mix.get(kind, 0) + tally.executions
         return mix
 
     @property

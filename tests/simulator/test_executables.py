@@ -6,7 +6,17 @@ import re
 
 import pytest
 from environment import DEFAULT_TARGET, ROOT
-from firmware import HTIF, IN_DRAM, PICOLIBC, SYSTEM_CALLS, bare, gcc, on_qemu_virt, on_spike
+from firmware import (
+    HTIF,
+    IN_DRAM,
+    PICOLIBC,
+    SYSTEM_CALLS,
+    bare,
+    flags_for,
+    gcc,
+    on_qemu_virt,
+    on_spike,
+)
 from mutations import mutated_bytes, seeds
 from sample_accesses import ALL_HOLD, SAMPLES, USES
 from sample_sets import WORD, instruction, set_of
@@ -61,7 +71,8 @@ def saved(folder, ises):
 
 @pytest.mark.parametrize("core", [name for name in bundled_cores() if "mips" not in name])
 def test_where_a_program_lies_changes_neither_its_output_nor_its_cycles(core, tmp_path, on_qemu):
-    usual = bare(tmp_path, SYSTEM_CALLS + KERNEL, "-mno-relax", origin=None, name="usual")
+    flags = "-mno-relax", *flags_for(load_core(core).isa)
+    usual = bare(tmp_path, SYSTEM_CALLS + KERNEL, *flags, origin=None, name="usual")
     expected = on_qemu(usual.read_bytes())
     assert behaviour(usual, core=core) == (expected.stdout.decode(), 7)
     (address,) = (
@@ -71,7 +82,7 @@ def test_where_a_program_lies_changes_neither_its_output_nor_its_cycles(core, tm
     cycles = sum(tally[-1] for tally in ours.tallies())
     assert simulate(usual, core=core, function="kernel").measured_cycles == cycles
     for origin in (0, 0x80000000):
-        elf = bare(tmp_path, SYSTEM_CALLS + KERNEL, "-mno-relax", origin=origin)
+        elf = bare(tmp_path, SYSTEM_CALLS + KERNEL, *flags, origin=origin)
         run = simulate(elf, core=core, function="kernel")
         assert (run.stdout, run.exit_code, run.calls) == (expected.stdout.decode(), 7, 1)
         # Lines of a cache fall differently.
@@ -482,13 +493,7 @@ def test_a_cpp_function_is_found_by_its_plain_name(tmp_path):
         ("put('x'); for (;;);", (), "endless loop at 0x800.* in 'main'.* output ends 'x'"),
         ('for (;;) asm("wfi");', (), "endless loop"),
         ("for (volatile int i = 0;; i++);", (), "still running after .* raise --run-limit"),
-        (
-            "",
-            ("-march=rv32imc",),
-            "compressed instructions, so compile and link with -march=rv32im",
-        ),
         ("volatile float x = 2; return x * x;", ("-march=rv32imf",), "floating-point instruction"),
-        ("", ("-march=rv64im", "-mabi=lp64", "-mcmodel=medany"), "64-bit executable"),
         ("", ("-mbig-endian",), "big-endian"),
         ("", ("-c",), "object file, not an executable"),
     ],

@@ -7,6 +7,8 @@ from pathlib import Path
 from environment import tool, unavailable
 from outside_tools import PACKAGES
 
+from autoise.targets.riscv.isa import Variant
+
 RV32IM = ("-march=rv32im", "-mabi=ilp32", "-misa-spec=2.2")
 PICOLIBC = ("--specs=picolibc.specs", "--oslib=semihost", "--crt0=semihost")
 # QEMU's `virt` board and Spike have their RAM there.
@@ -62,6 +64,11 @@ SECTIONS {{
 """
 
 
+def flags_for(isa):
+    variant = Variant.parse(isa)
+    return f"-march={variant}", f"-mabi={variant.abi}", "-mcmodel=medany"
+
+
 def gcc(folder, text, *flags, name="firmware"):
     if PICOLIBC[0] in flags and not os.path.exists(PACKAGES["picolibc-riscv64-unknown-elf"][0]):
         unavailable("picolibc is not installed")
@@ -89,12 +96,13 @@ def _finished(command):
     return done.stdout.decode(), done.returncode
 
 
-def on_spike(elf):
-    return _finished([os.environ.get("AUTOISE_SPIKE") or tool("spike"), "--isa=rv32im_zicntr", elf])
+def on_spike(elf, isa="rv32im"):
+    return _finished([os.environ.get("AUTOISE_SPIKE") or tool("spike"), f"--isa={isa}_zicntr", elf])
 
 
 def on_qemu_virt(elf, *arguments):
     semihosting = ",".join(["enable=on,chardev=console", *(f"arg={word}" for word in arguments)])
     board = "-M virt -bios none -display none -nic none -monitor none -serial none"
     console = ["-chardev", "stdio,id=console", "-semihosting-config", semihosting]
-    return _finished([tool("qemu-system-riscv32"), *board.split(), *console, "-kernel", elf])
+    qemu = tool(f"qemu-system-riscv{32 * Path(elf).read_bytes()[4]}")
+    return _finished([qemu, *board.split(), *console, "-kernel", elf])

@@ -34,6 +34,7 @@ class Board:
     """All that the simulator is told about an executable that was linked elsewhere."""
 
     machine: int
+    word_bits: int
     entry: int
     code: Sequence[tuple[int, bytes]]
     """By the addresses at which it runs."""
@@ -78,6 +79,7 @@ def board_for(executable: Executable, arguments: Sequence[str], measured: Sequen
     name = () if b"program-name\0" in executable.elf else ("program",)
     return Board(
         machine=executable.machine,
+        word_bits=executable.word_bits,
         entry=executable.entry,
         code=[(part.start, _bytes_at(executable, part)) for part in executable.code],
         contents=[(part.load_address, part.data) for part in segments],

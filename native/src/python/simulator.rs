@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -5,7 +7,8 @@ use super::instruction::PyDatapath;
 use crate::simulator::board::{self, Board, Ending};
 use crate::simulator::effects::{self, Build, Object, Signature};
 use crate::simulator::{
-    self, Accelerator, Access, Answer, Extension, Fault, Repetition, Sequencer, Setup, Stop, Timing,
+    self, Accelerator, Access, Answer, Extension, Fault, Repetition, Sequencer, Setup, Stop,
+    Timing, Variant,
 };
 
 #[pyclass(frozen)]
@@ -55,11 +58,11 @@ pub fn run_on_board(python: Python, board: Board, setup: PySetup) -> PyResult<(O
 
 #[derive(FromPyObject)]
 pub struct PySetup {
-    core: PyCore,
+    isa_extensions: HashSet<String>,
     #[pyo3(attribute("core"))]
     timing: Timing,
     extensions: Vec<(PyInstruction, Vec<u32>)>,
-    accelerators: Vec<PyInstruction>,
+    accelerators: Vec<PyAccelerator>,
     arguments: Vec<Vec<u8>>,
     stdin: Vec<u8>,
     measured: Option<u32>,
@@ -67,11 +70,6 @@ pub struct PySetup {
     own_functions: Vec<(u32, u32)>,
     instruction_limit: u64,
     keeps_journal: bool,
-}
-
-#[derive(FromPyObject)]
-struct PyCore {
-    isa: String,
 }
 
 impl PySetup {
@@ -102,12 +100,12 @@ impl PySetup {
             }
         });
         let accelerators = self.accelerators.into_iter().map(|unit| {
-            let (evaluator, inputs) = (unit.datapath.evaluator(), vec![0; unit.datapath.inputs]);
-            Accelerator { evaluator, inputs, latency: unit.depth }
+            let PyWidths { input_widths, output_widths } = &unit.widths;
+            Accelerator::new(unit.datapath.evaluator(), input_widths, output_widths, unit.depth)
         });
         Setup {
             accelerators: accelerators.collect(),
-            isa: self.core.isa,
+            variant: Variant::with(|name| self.isa_extensions.contains(name)),
             timing: self.timing,
             own_functions: self.own_functions,
             extensions: extensions.collect(),
@@ -134,6 +132,20 @@ struct PyInstruction {
 }
 
 #[derive(FromPyObject)]
+struct PyAccelerator {
+    datapath: PyDatapath,
+    #[pyo3(attribute("datapath"))]
+    widths: PyWidths,
+    depth: u32,
+}
+
+#[derive(FromPyObject)]
+struct PyWidths {
+    input_widths: Vec<u32>,
+    output_widths: Vec<u32>,
+}
+
+#[derive(FromPyObject)]
 struct PyPorts {
     inputs: usize,
     outputs: usize,
@@ -142,7 +154,7 @@ struct PyPorts {
 #[derive(FromPyObject)]
 struct PyStateRegister {
     number: u8,
-    mask: u32,
+    mask: u64,
 }
 
 #[pyclass(frozen)]

@@ -1,9 +1,10 @@
 //! The cycles of a core that issues several instructions at once: each block's schedule, as often
 //! as the block ran.
 
-use super::code::{Code, Kind};
+use super::code::Code;
 use super::dependences;
 use super::footprint::Footprint;
+use super::kind::Kind;
 use super::meter::{Ends, Tally};
 use super::timing::{Category, Price};
 use crate::issue::Issue;
@@ -15,7 +16,7 @@ pub struct Bundles<'a> {
     footprints: &'a [Footprint],
     ends: &'a [[Ends; 2]],
     issue: Issue,
-    /// For each word, whether a block starts there.
+    /// For each parcel, whether a block starts there.
     leaders: Vec<bool>,
 }
 
@@ -27,13 +28,20 @@ impl<'a> Bundles<'a> {
         ends: &'a [[Ends; 2]],
         issue: Issue,
     ) -> Self {
-        let mut leaders = vec![false; ends.len() + 1];
+        let (mut leaders, mut next) = (vec![false; ends.len() + 1], 0);
         for (index, instruction) in code.instructions.iter().enumerate() {
+            let is_entered = ends[index].iter().any(|runs| runs.started > 0);
+            // The second half of a word is not the branch that it may look like.
+            if index < next && !is_entered {
+                continue;
+            }
             let category = prices[index].category;
+            next = index + code.parcels(index);
             // These touch registers or memory that their operands do not name.
-            let is_alone = matches!(instruction.kind, Kind::SystemCall | Kind::Atomic);
-            leaders[index] |= is_alone || ends[index].iter().any(|runs| runs.started > 0);
-            leaders[index + 1] = leaders[index + 1]
+            let is_alone =
+                matches!(instruction.kind, Kind::SystemCall | Kind::Atomic | Kind::FloatControl);
+            leaders[index] |= is_alone || is_entered;
+            leaders[next] = leaders[next]
                 || is_alone
                 || matches!(category, Category::Branch | Category::Jump)
                 || ends[index].iter().any(|runs| runs.ended > 0);
@@ -50,7 +58,11 @@ impl<'a> Bundles<'a> {
     /// A block's cycles are shared out in proportion to its instructions' own.
     pub fn retime(&self, tallies: &mut [Tally], measured: bool) {
         let index = |tally: &Tally| self.code.index(tally.address).expect("it ran");
-        for tallies in tallies.chunk_by_mut(|_, next| !self.leaders[index(next)]) {
+        let continues = |tally: &Tally, next: &Tally| {
+            let (at, next) = (index(tally), index(next));
+            !self.leaders[next] && next == at + self.prices[at].parcels
+        };
+        for tallies in tallies.chunk_by_mut(continues) {
             let members: Vec<usize> = tallies.iter().map(index).collect();
             let block = dependences::block(self.code, self.prices, self.footprints, &members);
             let total = u128::from(tallies[0].executions) * u128::from(block.length(&self.issue));

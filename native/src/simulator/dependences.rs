@@ -3,8 +3,9 @@
 //! A general register orders only its writer before its readers, since a compiler for a wide core
 //! would allocate registers to suit the schedule. State registers cannot be renamed.
 
-use super::code::{Code, DISCARD, FIRST_STATE, Kind};
+use super::code::Code;
 use super::footprint::Footprint;
+use super::kind::{DISCARD, FIRST_STATE, Kind};
 use super::timing::{Category, Price};
 use crate::issue::{Block, Dependence, Task, Unit};
 
@@ -62,7 +63,7 @@ impl MemoryOrder {
     }
 }
 
-/// The instructions that start at the words `members`.
+/// The instructions that start at the parcels `members`.
 pub fn block(code: &Code, prices: &[Price], footprints: &[Footprint], members: &[usize]) -> Block {
     let (mut block, mut memory) = (Block::default(), MemoryOrder::default());
     let mut writers: [Option<Dependence>; 256] = [None; 256];
@@ -72,10 +73,10 @@ pub fn block(code: &Code, prices: &[Price], footprints: &[Footprint], members: &
     let mut unknowns = contents.len()..;
     for (number, &index) in (0..).zip(members) {
         let (instruction, price) = (&code.instructions[index], &prices[index]);
-        let task = task(price);
+        let task = task(instruction.kind, price);
         let (reads, writes) = match code.custom(instruction) {
             Some(custom) => (&custom.sources[..], &custom.destinations[..]),
-            None => (&[instruction.rs1, instruction.rs2][..], &[instruction.rd][..]),
+            None => (&instruction.sources()[..], &[instruction.rd][..]),
         };
         let mut after: Vec<_> = reads.iter().filter_map(|&read| writers[read as usize]).collect();
         for &register in writes.iter().filter(|&&written| written >= FIRST_STATE) {
@@ -120,10 +121,11 @@ pub fn block(code: &Code, prices: &[Price], footprints: &[Footprint], members: &
     block
 }
 
-fn task(price: &Price) -> Task {
+fn task(kind: Kind, price: &Price) -> Task {
     let unit = match price.category {
         Category::Alu | Category::Branch | Category::Jump => Unit::Alu,
-        Category::Multiply | Category::Divide => Unit::Multiplier,
+        Category::Float if !kind.rounds() => Unit::Alu,
+        Category::Multiply | Category::Divide | Category::Float => Unit::Multiplier,
         Category::Load | Category::Store => Unit::Memory,
         Category::Custom => Unit::Custom,
     };

@@ -1,6 +1,7 @@
 //! The program's address space: its image, then the heap, then the stack.
 //!
-//! An executable that was linked elsewhere may lie anywhere in the 4 GiB.
+//! An executable that was linked elsewhere may lie anywhere in the first 4 GiB, which is all
+//! that a 64-bit program has too.
 //! A page takes room on the host only once it is written.
 
 use std::collections::BTreeMap;
@@ -44,9 +45,9 @@ impl Shortcuts {
 
     /// An aligned access stays within its page.
     #[inline(always)]
-    fn frame<const N: usize>(&self, address: u32) -> Option<usize> {
-        let is_plain = address.is_multiple_of(N as u32);
-        is_plain.then(|| (self.0[page_of(address)] as usize).wrapping_sub(1))
+    fn frame<const N: usize>(&self, address: u64) -> Option<usize> {
+        let is_plain = address & (u64::MAX << 32 | (N as u64 - 1)) == 0;
+        is_plain.then(|| (self.0[page_of(address as u32)] as usize).wrapping_sub(1))
     }
 }
 
@@ -72,6 +73,11 @@ pub struct Memory {
     below_stack: Range<u32>,
     /// No page of the stack below this address has been written.
     deepest: u32,
+}
+
+/// An address or a size. One that needs more than 32 bits becomes one that nothing allows.
+pub fn narrowed(value: impl Into<u64>) -> u32 {
+    u32::try_from(value.into()).unwrap_or(u32::MAX)
 }
 
 #[inline(always)]
@@ -187,6 +193,7 @@ impl Memory {
     /// Tells an invalid access that comes of running out of heap or stack from any other.
     pub fn cause_of(&self, fault: Fault, stack_pointer: u32) -> Fault {
         let (Fault::Read(address) | Fault::Write(address)) = fault else { return fault };
+        let address = narrowed(address);
         let has_left_stack = !self.allows(stack_pointer, 1, Access::Write);
         if self.has_refused && NEAR_NULL.contains(&address) {
             Fault::HeapOverflow
@@ -203,24 +210,23 @@ impl Memory {
 
     /// The quick way to `load`, where that is open.
     #[inline(always)]
-    pub fn try_load<const N: usize>(&self, address: u32) -> Option<[u8; N]> {
+    pub fn try_load<const N: usize>(&self, address: u64) -> Option<[u8; N]> {
         let frame = self.frames.get(self.readable.frame::<N>(address)?)?;
-        Some(frame.as_chunks().0[(address % PAGE) as usize / N])
+        Some(frame.as_chunks().0[(address as u32 % PAGE) as usize / N])
     }
 
     /// The quick way to `store`, where that is open.
     #[inline(always)]
-    pub fn try_store<const N: usize>(&mut self, address: u32, value: [u8; N]) -> Option<()> {
+    pub fn try_store<const N: usize>(&mut self, address: u64, value: [u8; N]) -> Option<()> {
         let frame = self.frames.get_mut(self.writable.frame::<N>(address)?)?;
-        frame.as_chunks_mut().0[(address % PAGE) as usize / N] = value;
+        frame.as_chunks_mut().0[(address as u32 % PAGE) as usize / N] = value;
         Some(())
     }
 
     /// As one instruction does.
-    pub fn load<const N: usize>(&mut self, address: u32) -> Result<[u8; N], Fault> {
-        self.check::<N>(address, Access::Read, Fault::Read)?;
-        let word = self.word(address).to_le_bytes();
-        let bytes: [u8; N] = std::array::from_fn(|index| word[index]);
+    pub fn load<const N: usize>(&mut self, address: u64) -> Result<[u8; N], Fault> {
+        let address = self.check::<N>(address, Access::Read, Fault::Read)?;
+        let bytes = self.bytes(address);
         if self.is_traced(address) {
             // However a pointer into the stack is loaded, its top byte is.
             for (at, _) in (address..).zip(bytes).filter(|&(_, byte)| byte == STACK_TOP_BYTE) {
@@ -234,8 +240,8 @@ impl Memory {
     }
 
     /// As one instruction does.
-    pub fn store<const N: usize>(&mut self, address: u32, value: [u8; N]) -> Result<(), Fault> {
-        self.check::<N>(address, Access::Write, Fault::Write)?;
+    pub fn store<const N: usize>(&mut self, address: u64, value: [u8; N]) -> Result<(), Fault> {
+        let address = self.check::<N>(address, Access::Write, Fault::Write)?;
         if self.is_traced(address) {
             self.store_traced(address, &value);
         } else {
@@ -243,6 +249,38 @@ impl Memory {
             self.open(address);
         }
         Ok(())
+    }
+
+    /// As one instruction does, of 1, 2, 4 or 8 bytes.
+    #[inline]
+    pub fn load_sized(&mut self, address: u64, bytes: u32) -> Result<u64, Fault> {
+        fn sized<const N: usize>(memory: &mut Memory, at: u64) -> Result<u64, Fault> {
+            let mut value = [0; 8];
+            value[..N]
+                .copy_from_slice(&memory.try_load::<N>(at).map_or_else(|| memory.load(at), Ok)?);
+            Ok(u64::from_le_bytes(value))
+        }
+        match bytes {
+            1 => sized::<1>(self, address),
+            2 => sized::<2>(self, address),
+            4 => sized::<4>(self, address),
+            _ => sized::<8>(self, address),
+        }
+    }
+
+    /// Likewise.
+    #[inline]
+    pub fn store_sized(&mut self, address: u64, bytes: u32, value: u64) -> Result<(), Fault> {
+        fn sized<const N: usize>(memory: &mut Memory, at: u64, value: u64) -> Result<(), Fault> {
+            let bytes: [u8; N] = std::array::from_fn(|index| value.to_le_bytes()[index]);
+            memory.try_store(at, bytes).map_or_else(|| memory.store(at, bytes), Ok)
+        }
+        match bytes {
+            1 => sized::<1>(self, address, value),
+            2 => sized::<2>(self, address, value),
+            4 => sized::<4>(self, address, value),
+            _ => sized::<8>(self, address, value),
+        }
     }
 
     /// Until `end_trace`, it notes what a function that was called with this stack pointer does.
@@ -280,13 +318,11 @@ impl Memory {
 
     #[inline(always)]
     fn store_traced(&mut self, address: u32, data: &[u8]) {
-        if let Ok(word) = <[u8; 4]>::try_from(data)
-            && address.is_multiple_of(4)
-            && address < STACK.start
-        {
-            self.frame_to_write(page_of(address)).as_chunks_mut().0
-                [(address % PAGE / 4) as usize] = word;
-            return self.trace.store_word(address);
+        let size = data.len() as u32;
+        if matches!(size, 4 | 8) && address.is_multiple_of(size) && address < STACK.start {
+            self.frame_to_write(page_of(address))[(address % PAGE) as usize..][..data.len()]
+                .copy_from_slice(data);
+            return (0..size / 4).for_each(|word| self.trace.store_word(address + 4 * word));
         }
         for (at, &byte) in (address..).zip(data) {
             let old = std::mem::replace(
@@ -320,26 +356,24 @@ impl Memory {
         }
     }
 
+    /// Returns the address, which has 32 bits if it is valid.
     #[inline(always)]
     fn check<const N: usize>(
         &self,
-        address: u32,
+        given: u64,
         needed: Access,
-        invalid: fn(u32) -> Fault,
-    ) -> Result<(), Fault> {
+        invalid: fn(u64) -> Fault,
+    ) -> Result<u32, Fault> {
+        let address = narrowed(given);
         let allows = |address| self.access.get(page_of(address)) >= Some(&needed);
         if !allows(address) || !allows(address + (N as u32 - 1)) {
             let is_overflow = self.below_stack.contains(&address);
-            Err(if is_overflow { Fault::StackOverflow } else { invalid(address) })
+            Err(if is_overflow { Fault::StackOverflow } else { invalid(given) })
         } else if self.traps_misaligned && !address.is_multiple_of(N as u32) {
             Err(Fault::Misaligned { address, bytes: N as u8 })
         } else {
-            Ok(())
+            Ok(address)
         }
-    }
-
-    pub fn load_word(&mut self, address: u32) -> Result<u32, Fault> {
-        self.load(address).map(u32::from_le_bytes)
     }
 
     /// Whatever the page's protection; zero if there is no page.
@@ -352,16 +386,22 @@ impl Memory {
     /// As `byte`, at any alignment.
     #[inline(always)]
     pub fn word(&self, address: u32) -> u32 {
+        u32::from_le_bytes(self.bytes(address))
+    }
+
+    /// Likewise.
+    #[inline(always)]
+    pub fn bytes<const N: usize>(&self, address: u32) -> [u8; N] {
         let frame = self.frame_of.get(page_of(address)).copied().unwrap_or(ZEROS);
         let within = self.frames[frame as usize][(address % PAGE) as usize..].first_chunk();
         let across = || std::array::from_fn(|index| self.byte(address.wrapping_add(index as u32)));
-        u32::from_le_bytes(within.copied().unwrap_or_else(across))
+        within.copied().unwrap_or_else(across)
     }
 
     /// As the system does, at any alignment.
     pub fn read(&self, address: u32, length: u32) -> Result<Vec<u8>, Fault> {
         if !self.allows(address, length, Access::Read) {
-            return Err(Fault::Read(address));
+            return Err(Fault::Read(address.into()));
         }
         let mut bytes = Vec::with_capacity(length as usize);
         for (page, offsets) in pieces(address, length) {
@@ -373,7 +413,7 @@ impl Memory {
     /// As the system does, at any alignment.
     pub fn write(&mut self, address: u32, data: &[u8]) -> Result<(), Fault> {
         if !self.allows(address, data.len() as u32, Access::Write) {
-            return Err(Fault::Write(address));
+            return Err(Fault::Write(address.into()));
         }
         if self.is_tracing {
             self.store_traced(address, data);
@@ -412,20 +452,21 @@ mod tests {
     #[test]
     fn an_access_that_straddles_an_unmapped_page_faults() {
         let mut memory = Memory::new(false);
-        let edge = memory.map(PAGE).unwrap() + PAGE - 2;
+        let edge = u64::from(memory.map(PAGE).unwrap() + PAGE - 2);
         assert_eq!(memory.store(edge, [1, 2]), Ok(()));
-        assert_eq!(memory.load_word(edge), Err(Fault::Read(edge)));
-        assert_eq!(memory.load_word(u32::MAX), Err(Fault::Read(u32::MAX)));
+        for address in [edge, u32::MAX.into(), (1 << 32) + edge - 2] {
+            assert_eq!(memory.load_sized(address, 4), Err(Fault::Read(address)));
+        }
     }
 
     #[test]
     fn pages_come_back_zeroed() {
         let mut memory = Memory::new(false);
         let first = memory.map(2 * PAGE).unwrap();
-        memory.store(first + PAGE, [7]).unwrap();
+        memory.store((first + PAGE).into(), [7]).unwrap();
         memory.unmap(first..first + 2 * PAGE);
         assert_eq!(memory.map(2 * PAGE), Some(first));
-        assert_eq!(memory.load(first + PAGE), Ok([0]));
+        assert_eq!(memory.load((first + PAGE).into()), Ok([0]));
         assert_eq!(memory.map(u32::MAX), None);
     }
 }

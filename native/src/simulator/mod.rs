@@ -12,8 +12,10 @@ mod dependences;
 pub mod effects;
 mod footprint;
 mod hart;
+mod ieee;
 mod interruption;
 mod isa;
+mod kind;
 mod linux;
 mod memory;
 mod meter;
@@ -26,6 +28,7 @@ mod trace;
 
 pub use accelerator::Accelerator;
 pub use code::Extension;
+pub use isa::Variant;
 pub use linux::Answer;
 pub use meter::Tally;
 pub use program::{Program, Symbol};
@@ -44,8 +47,8 @@ use meter::Meter;
 /// Why a program stopped without exiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    Read(u32),
-    Write(u32),
+    Read(u64),
+    Write(u64),
     Misaligned {
         address: u32,
         bytes: u8,
@@ -55,9 +58,11 @@ pub enum Fault {
     StackOverflow,
     /// A null pointer was used after a request for memory had been refused.
     HeapOverflow,
-    Jump(u32),
+    Jump(u64),
     IllegalInstruction(u32),
     ControlRegister(u32),
+    /// Firmware used floating point while `mstatus` had it switched off.
+    FloatsOff,
     Trap,
     Signal(u32),
     InstructionLimit,
@@ -100,6 +105,11 @@ impl fmt::Display for Fault {
             Fault::IllegalInstruction(word) => {
                 write!(out, "illegal instruction {word:#010x}, which the core does not have")
             }
+            Fault::FloatsOff => write!(
+                out,
+                "it uses floating point while that is switched off; start-up code must set the FS \
+                 field of mstatus"
+            ),
             Fault::Trap => write!(out, "a trap, or code that undefined behaviour made unreachable"),
             Fault::Signal(linux::SIGABRT) => write!(out, "abort was called"),
             Fault::Signal(number) => write!(out, "it raised signal {number}"),
@@ -152,8 +162,7 @@ impl From<Fault> for Stop {
 /// The core, the new instructions and the input of one run.
 pub struct Setup {
     pub timing: Timing,
-    /// The variant of the program's ISA, as a core's profile names it.
-    pub isa: String,
+    pub variant: Variant,
     pub extensions: Vec<Extension>,
     pub accelerators: Vec<Accelerator>,
     pub arguments: Vec<Vec<u8>>,

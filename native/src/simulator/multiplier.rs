@@ -1,6 +1,6 @@
 //! MIPS's multiply/divide unit, which works beside the integer pipeline on one job at a time.
 
-use super::code::Kind;
+use super::kind::Kind;
 use super::timing::Cycles;
 
 /// How small operands shorten a job, and a sign lengthens it. `autoise/model/core.py` has the keys.

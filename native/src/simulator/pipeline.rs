@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::cache::Cache;
+use super::code::{Code, address_from};
 use super::multiplier::Job;
 use super::sequencer::Touch;
 use super::timing::{Category, Price, Timing};
@@ -13,6 +14,8 @@ const STORE_IN_FLIGHT: u64 = 2;
 /// The scoreboard and the caches of an in-order core.
 pub struct Pipeline {
     timing: Timing,
+    /// The logarithm of a parcel's bytes.
+    pub shift: u32,
     instructions: Option<Cache>,
     /// Stores write through it and bring in no line.
     data: Option<Cache>,
@@ -35,12 +38,13 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(timing: Timing, bus: Range<u32>) -> Self {
+    pub fn new(timing: Timing, code: &Code) -> Self {
         Pipeline {
             timing,
+            shift: code.shift,
             instructions: timing.instruction_cache.map(Cache::new),
             data: timing.data_cache.map(Cache::new),
-            bus,
+            bus: code.bus.clone(),
             now: 0,
             fetching: 0,
             ready: [0; 64],
@@ -57,8 +61,8 @@ impl Pipeline {
     pub fn issue(&mut self, price: &Price, address: u32, note: u32, jumps: bool) -> u64 {
         let mut fetched = self.fetching;
         if let Some(cache) = &mut self.instructions {
-            for word in 0..price.words as u32 {
-                fetched += u64::from(cache.read(address + 4 * word));
+            for parcel in 0..price.parcels {
+                fetched += u64::from(cache.read(address_from(address, parcel, self.shift)));
             }
         }
         let operands = members(price.reads & self.pending).map(|register| self.ready[register]);
@@ -117,6 +121,11 @@ impl Pipeline {
             self.past_traps = self.now + u64::from(self.timing.cycles.trap_custom_stall);
         }
         frozen
+    }
+
+    /// Whether the next instruction could have to wait for a result.
+    pub fn awaits_a_result(&self) -> bool {
+        members(self.pending).any(|register| self.ready[register] > self.now)
     }
 
     #[inline]

@@ -1,11 +1,11 @@
 //! A statically linked ELF executable.
 
-use object::elf::{FileHeader32, PF_W, PF_X, PT_LOAD};
-use object::read::elf::{ElfFile32, FileHeader, ProgramHeader};
-use object::{LittleEndian, Object, ObjectSymbol};
+use object::elf::{FileHeader32, FileHeader64, PF_W, PF_X, PT_LOAD};
+use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
+use object::{FileKind, LittleEndian, Object, ObjectSymbol};
 
 use super::isa::{self, Isa};
-use super::memory::{Access, HEAP, Memory};
+use super::memory::{Access, HEAP, Memory, narrowed};
 
 /// An entry of the ELF symbol table.
 pub struct Symbol {
@@ -36,13 +36,20 @@ pub struct Program {
 
 impl Program {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let file = ElfFile32::<LittleEndian>::parse(bytes).map_err(|error| error.to_string())?;
-        let (header, endian): (&FileHeader32<_>, _) = (file.elf_header(), LittleEndian);
-        let isa = isa::of_machine(header.e_machine(endian))?;
+        match FileKind::parse(bytes) {
+            Ok(FileKind::Elf64) => Self::parse_as::<FileHeader64<_>>(bytes),
+            _ => Self::parse_as::<FileHeader32<_>>(bytes),
+        }
+    }
+
+    fn parse_as<Header: FileHeader<Endian = LittleEndian>>(bytes: &[u8]) -> Result<Self, String> {
+        let file = ElfFile::<Header>::parse(bytes).map_err(|error| error.to_string())?;
+        let (header, endian) = (file.elf_header(), LittleEndian);
+        let isa = isa::of_machine(header.e_machine(endian), if file.is_64() { 8 } else { 4 })?;
         let mut segments = Vec::new();
         let mut code = None;
         for load in file.elf_program_headers().iter().filter(|h| h.p_type(endian) == PT_LOAD) {
-            let (address, size) = (load.p_vaddr(endian), load.p_memsz(endian));
+            let [address, size] = [load.p_vaddr(endian), load.p_memsz(endian)].map(narrowed);
             let data = load.data(endian, bytes).map_err(|()| "a segment lies outside the file")?;
             if address.saturating_add(size.max(data.len() as u32)) > HEAP.start {
                 return Err(format!("its code and globals need over {} MiB", HEAP.start >> 20));
@@ -61,11 +68,11 @@ impl Program {
             address: symbol.address() as u32,
             size: symbol.size() as u32,
         });
-        let header_address = segments[0].address.wrapping_add(header.e_phoff(endian));
+        let header_address = segments[0].address.wrapping_add(narrowed(header.e_phoff(endian)));
         Ok(Program {
             symbols: symbols.collect(),
             isa,
-            entry: header.e_entry(endian),
+            entry: narrowed(header.e_entry(endian)),
             code_address,
             code,
             headers: (header_address, file.elf_program_headers().len() as u32),

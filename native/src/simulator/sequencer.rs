@@ -2,6 +2,7 @@
 
 use super::Fault;
 use super::code::Custom;
+use super::kind::Registers;
 use super::memory::Memory;
 use crate::instruction::Evaluator;
 
@@ -55,8 +56,8 @@ impl std::ops::AddAssign for Work {
 /// One execution.
 pub struct Issued {
     pub extension: usize,
-    /// The word of the code at which it is timed.
-    pub word: usize,
+    /// The parcel at which it is timed.
+    pub index: usize,
     pub work: Work,
     /// Its cycles beyond those of one iteration.
     pub further_cycles: u64,
@@ -100,16 +101,17 @@ impl Sequencer {
         evaluator: &mut Evaluator,
         custom: &Custom,
         results: usize,
-        registers: &mut [u32; 256],
+        registers: &mut Registers,
+        address_mask: u64,
         memory: &mut Memory,
         work: &mut Work,
         mut touches: Option<&mut Vec<Touch>>,
     ) -> Result<(), Fault> {
-        let write = |registers: &mut [u32; 256], evaluator: &Evaluator, outputs| {
+        let write = |registers: &mut Registers, evaluator: &Evaluator, outputs| {
             for output in outputs {
-                let (destination, mask): (u8, u32) =
+                let (destination, mask): (u8, u64) =
                     (custom.destinations[output], custom.masks[output]);
-                registers[destination as usize] = evaluator.output(output) as u32 & mask;
+                registers[destination as usize] = evaluator.output(output) & mask;
             }
         };
         self.addresses.clear();
@@ -127,22 +129,27 @@ impl Sequencer {
             next_stage(evaluator);
             for access in &self.accesses {
                 let happens = evaluator.output(access.condition) != 0;
-                let address = happens.then(|| evaluator.output(access.address) as u32);
-                let mut value =
-                    if access.stores { evaluator.output(access.data) as u32 } else { 0 };
-                if let Some(address) = address {
-                    value = transfer(memory, access, address, value)?;
+                let (mut address, mut value) = (None, 0);
+                if happens {
+                    let at = evaluator.output(access.address) & address_mask;
+                    value = transfer(memory, access, at, evaluator)?;
+                    address = Some(at as u32);
                     *if access.stores { &mut work.stores } else { &mut work.loads } += 1;
                     if let Some(touches) = &mut touches {
                         let (bytes, cycle) = (access.bytes, iteration * self.repetition.interval);
-                        touches.push(Touch { address, bytes, stores: access.stores, cycle });
+                        touches.push(Touch {
+                            address: at as u32,
+                            bytes,
+                            stores: access.stores,
+                            cycle,
+                        });
                     }
                 }
                 if !self.repetition.disjoint.is_empty() {
                     self.addresses.push(address);
                 }
                 if !access.stores {
-                    evaluator.set_input(access.data, value.into());
+                    evaluator.set_input(access.data, value);
                     next_stage(evaluator);
                 }
             }
@@ -175,29 +182,12 @@ impl Sequencer {
 }
 
 /// Returns what it loads.
-fn transfer(memory: &mut Memory, access: &Access, address: u32, value: u32) -> Result<u32, Fault> {
-    fn sized<const N: usize>(
-        memory: &mut Memory,
-        stores: bool,
-        at: u32,
-        value: u32,
-    ) -> Result<u32, Fault> {
-        if !at.is_multiple_of(N as u32) {
-            return Err(Fault::Misaligned { address: at, bytes: N as u8 });
-        }
-        let mut word = [0; 4];
-        if stores {
-            let bytes: [u8; N] = std::array::from_fn(|index| value.to_le_bytes()[index]);
-            memory.try_store(at, bytes).map_or_else(|| memory.store(at, bytes), Ok)?;
-        } else {
-            word[..N]
-                .copy_from_slice(&memory.try_load::<N>(at).map_or_else(|| memory.load(at), Ok)?);
-        }
-        Ok(u32::from_le_bytes(word))
-    }
-    match access.bytes {
-        1 => sized::<1>(memory, access.stores, address, value),
-        2 => sized::<2>(memory, access.stores, address, value),
-        _ => sized::<4>(memory, access.stores, address, value),
+fn transfer(memory: &mut Memory, access: &Access, at: u64, of: &Evaluator) -> Result<u64, Fault> {
+    if at & u64::from(access.bytes - 1) != 0 {
+        Err(Fault::Misaligned { address: at as u32, bytes: access.bytes as u8 })
+    } else if access.stores {
+        memory.store_sized(at, access.bytes, of.output(access.data)).map(|()| 0)
+    } else {
+        memory.load_sized(at, access.bytes)
     }
 }

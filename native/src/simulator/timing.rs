@@ -1,7 +1,8 @@
 //! What a core's profile says that each instruction costs. `autoise/model/core.py` has the keys.
 
 use super::cache::Geometry;
-use super::code::{Code, Extension, Kind};
+use super::code::{Code, Extension};
+use super::kind::{DISCARD, Decoded, Kind};
 use super::multiplier::{Job, Multiplier};
 use crate::issue::Issue;
 
@@ -29,6 +30,41 @@ pub struct Cycles {
     pub custom_use_stall: u32,
     pub trap_custom_stall: u32,
     pub store_load_stall: u32,
+    /// Of single precision, and of double.
+    pub floats: [FloatCycles; 2],
+}
+
+/// Those of one floating-point format.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct FloatCycles {
+    pub add: u32,
+    pub multiply: u32,
+    pub fused: u32,
+    pub divide: u32,
+    pub sqrt: u32,
+    pub convert: u32,
+    pub compare: u32,
+    pub use_stall: u32,
+}
+
+impl Cycles {
+    /// An instruction's cycles and its use stall.
+    fn of_float(&self, instruction: &Decoded) -> (u32, u32) {
+        use Kind::*;
+        let costs = &self.floats[usize::from(instruction.is_double())];
+        let cycles = match instruction.kind {
+            FloatAdd | FloatSub => costs.add,
+            FloatMul => costs.multiply,
+            FloatFused => costs.fused,
+            FloatDiv => costs.divide,
+            FloatSqrt => costs.sqrt,
+            FloatResize | FloatToInteger | FloatFromInteger => costs.convert,
+            FloatMinMax | FloatCompare => return (costs.compare, 0),
+            _ => return (self.alu, 0),
+        };
+        (cycles, costs.use_stall)
+    }
 }
 
 /// The part of a profile that decides how long a program takes.
@@ -53,6 +89,7 @@ pub enum Category {
     Alu,
     Multiply,
     Divide,
+    Float,
     Load,
     Store,
     Branch,
@@ -60,11 +97,11 @@ pub enum Category {
     Custom,
 }
 
-/// What issues at one word of the code, and what that costs if nothing makes it wait.
+/// What issues at one parcel of the code, and what that costs if nothing makes it wait.
 #[derive(Clone, Copy)]
 pub struct Price {
     pub category: Category,
-    pub words: usize,
+    pub parcels: usize,
     pub cycles: u32,
     /// Its cycles when it jumps.
     pub if_taken: u32,
@@ -83,7 +120,8 @@ pub struct Price {
 }
 
 impl Timing {
-    /// Whether any stall depends on more than an instruction and the next one in memory.
+    /// Whether any stall depends on more than an instruction and the next one in memory, apart from
+    /// those of floating point.
     pub fn has_history(&self) -> bool {
         let costs = self.cycles;
         let longest = [costs.load_use_stall, costs.multiply_use_stall, costs.divide_use_stall]
@@ -94,14 +132,19 @@ impl Timing {
             || self.instruction_cache.or(self.data_cache).is_some()
     }
 
+    /// Whether a floating-point result can keep a later instruction than the next waiting.
+    pub fn has_slow_floats(&self) -> bool {
+        self.cycles.floats.iter().any(|costs| costs.use_stall > 1)
+    }
+
     pub fn prices(&self, code: &Code, extensions: &[Extension]) -> Vec<Price> {
         let mut prices: Vec<Price> = (0..code.words.len()).map(|at| self.price(code, at)).collect();
         for (index, instruction) in code.instructions.iter().enumerate() {
             let Some(custom) = code.custom(instruction) else { continue };
-            let extension = &extensions[custom.extension];
-            let word = |reads: &[u8], writes: &[u8], cycles, words| Price {
+            let (extension, per_word) = (&extensions[custom.extension], code.parcels_per_word());
+            let word = |reads: &[u8], writes: &[u8], cycles, words: usize| Price {
                 category: Category::Custom,
-                words,
+                parcels: words * per_word,
                 cycles,
                 if_taken: cycles,
                 use_stall: self.cycles.custom_use_stall,
@@ -137,7 +180,7 @@ impl Timing {
                 let output = place.checked_sub(last_reading);
                 let reads = reads.chunks(2).nth(place).unwrap_or_default();
                 let writes = output.and_then(|at| writes.get(at..=at)).unwrap_or_default();
-                prices[index + place] = match output {
+                prices[index + place * per_word] = match output {
                     Some(0) => computing(reads, writes, 1),
                     _ => word(reads, writes, self.cycles.custom, 1),
                 };
@@ -158,8 +201,12 @@ impl Timing {
     fn price(&self, code: &Code, index: usize) -> Price {
         use Kind::*;
         let (costs, instruction) = (self.cycles, &code.instructions[index]);
-        let mut if_taken = None;
-        let (category, cycles, use_stall) = match instruction.kind {
+        let (kind, mut if_taken) = (instruction.kind.on_words().unwrap_or(instruction.kind), None);
+        let (category, cycles, use_stall) = match kind {
+            _ if kind.is_float() => {
+                let (cycles, use_stall) = costs.of_float(instruction);
+                (Category::Float, cycles, use_stall)
+            }
             Mul => (Category::Multiply, costs.multiply, costs.multiply_use_stall),
             Mulh | Mulhsu | Mulhu => (
                 Category::Multiply,
@@ -173,11 +220,11 @@ impl Timing {
             }
             HeldMul | FromHiLo => (Category::Multiply, costs.alu, costs.multiply_use_stall),
             DivRem | DivRemu => (Category::Divide, costs.alu, 0),
-            Lb | Lh | Lw | Lbu | Lhu | Lwl | Lwr | Atomic => {
+            Lb | Lh | Lw | Ld | Lbu | Lhu | Lwu | Flw | Lwl | Lwr | Atomic => {
                 (Category::Load, costs.load, costs.load_use_stall)
             }
-            Sb | Sh | Sw | Swl | Swr | StoreConditional => (Category::Store, costs.store, 0),
-            Sll | Srl | Sra | Slli | Srli | Srai => {
+            Sb | Sh | Sw | Sd | Swl | Swr | StoreConditional => (Category::Store, costs.store, 0),
+            Sll | Srl | Sra | Slli | Srli | Srai | SlliUw => {
                 (Category::Alu, costs.alu, costs.shift_use_stall)
             }
             Beq | Bne | Blt | Bge | Bltu | Bgeu | DelayedBeq | DelayedBne | DelayedBlt
@@ -194,24 +241,23 @@ impl Timing {
         };
         Price {
             category,
-            words: 1,
+            parcels: code.parcels(index),
             cycles,
             if_taken: if_taken.unwrap_or(cycles),
             use_stall,
-            bytes: match instruction.kind {
-                Lb | Lbu | Sb => 1,
-                Lh | Lhu | Sh => 2,
-                _ => 4,
-            },
+            bytes: instruction.bytes(),
             late: set_of(&[instruction.rd]),
             is_sequenced: false,
             job: Job::of(instruction.kind),
-            reads: set_of(&[instruction.rs1, instruction.rs2]),
+            reads: set_of(&instruction.sources()),
             writes: set_of(&[instruction.rd]),
         }
     }
 }
 
 fn set_of(registers: &[u8]) -> u64 {
-    registers.iter().fold(0, |set, register| set | 1 << register)
+    registers
+        .iter()
+        .filter(|&&register| register < DISCARD)
+        .fold(0, |set, register| set | 1 << register)
 }

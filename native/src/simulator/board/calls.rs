@@ -23,7 +23,7 @@ pub struct Calls {
     current: Option<Call>,
     /// By the stack pointer at the trap.
     suspended: FxHashMap<u32, Call>,
-    /// Whether the next word is reached by a reset or a trap, which has no frame to return to.
+    /// Whether the next instruction is reached by a reset or a trap, which has no frame to return to.
     is_vectored: bool,
     /// Not counting recursive ones.
     pub count: u64,
@@ -43,7 +43,7 @@ impl Calls {
         }
     }
 
-    /// A jump has led to the word `first`. Returns whether to measure from there.
+    /// A jump has led to the parcel `first`. Returns whether to measure from there.
     #[inline(always)]
     pub fn arrive(&mut self, first: usize, jump: Transfer) -> bool {
         if self.measures_all {

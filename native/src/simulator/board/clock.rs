@@ -2,45 +2,41 @@
 
 use crate::simulator::meter::Meter;
 
-/// What the code before a word adds up to, if it all runs and no jump is taken.
+/// What the code from a parcel on adds up to, if it all runs and no jump is taken.
 #[derive(Clone, Copy, Default)]
 struct Sums {
     cycles: u64,
     instructions: u64,
-    /// The cycles if the word before jumps.
+    /// The cycles of its first instruction, if that jumps.
     if_taken: u64,
 }
 
 /// The prices and the number of the instructions that have run.
 pub struct Clock {
-    before: Vec<Sums>,
+    onwards: Vec<Sums>,
     pub priced: u64,
     pub retired: u64,
 }
 
 impl Clock {
     pub fn new(meter: &Meter) -> Self {
-        let (mut sums, mut next_instruction) = (Sums::default(), 0);
-        let mut before = vec![sums];
-        for (index, price) in meter.prices.iter().enumerate() {
-            if index >= next_instruction {
-                next_instruction = index + price.words;
-                let stalled = sums.cycles + u64::from(meter.stall(index));
-                sums = Sums {
-                    cycles: stalled + u64::from(price.cycles),
-                    instructions: sums.instructions + 1,
-                    if_taken: stalled + u64::from(price.if_taken),
-                };
-            }
-            before.push(sums);
+        let mut onwards = vec![Sums::default(); meter.prices.len()];
+        for (index, price) in meter.prices.iter().enumerate().rev() {
+            let (later, stall) = (onwards.get(index + price.parcels), meter.stall(index));
+            let later = later.copied().unwrap_or_default();
+            onwards[index] = Sums {
+                cycles: later.cycles + u64::from(price.cycles + stall),
+                instructions: later.instructions + 1,
+                if_taken: (price.if_taken + stall).into(),
+            };
         }
-        Clock { before, priced: 0, retired: 0 }
+        Clock { onwards, priced: 0, retired: 0 }
     }
 
     #[inline(always)]
     pub fn ran(&mut self, first: usize, last: usize) {
-        let (start, end) = (&self.before[first], &self.before[last + 1]);
-        self.priced += end.if_taken.saturating_sub(start.cycles);
-        self.retired += end.instructions - start.instructions;
+        let (start, end) = (&self.onwards[first], &self.onwards[last]);
+        self.priced += start.cycles.saturating_sub(end.cycles) + end.if_taken;
+        self.retired += start.instructions.saturating_sub(end.instructions) + 1;
     }
 }

@@ -1,10 +1,14 @@
 //! RISC-V's machine mode, the only mode here: control registers, counters and traps.
 
-use super::timer::{Timer, half, with_half};
-use crate::simulator::code::{field, written};
+use super::timer::{Timer, half};
+use crate::simulator::Variant;
+use crate::simulator::code::Code;
+use crate::simulator::kind::{Registers, field, with_half, written};
+use crate::simulator::memory::narrowed;
 
 pub const ECALL: u32 = 0x0000_0073;
 pub const EBREAK: u32 = 0x0010_0073;
+pub const COMPRESSED_EBREAK: u32 = 0x9002;
 pub const MRET: u32 = 0x3020_0073;
 pub const WFI: u32 = 0x1050_0073;
 
@@ -23,23 +27,24 @@ const MINSTRET: u32 = 0xb02;
 const CYCLE: u32 = 0xc00;
 const TIME: u32 = 0xc01;
 const INSTRET: u32 = 0xc02;
-/// Added to a counter's number, for its upper word.
+/// Added to a counter's number, for its upper word at 32 bits.
 const HIGH: u32 = 0x80;
 
 // Of `mstatus`.
-const ENABLED: u32 = 1 << 3;
-const WAS_ENABLED: u32 = 1 << 7;
-const WAS_MACHINE_MODE: u32 = 3 << 11;
+const ENABLED: u64 = 1 << 3;
+const WAS_ENABLED: u64 = 1 << 7;
+const WAS_MACHINE_MODE: u64 = 3 << 11;
+/// The FS field, which is off or dirty.
+const FLOATS: u64 = 3 << 13;
 // Of `mie` and `mip`.
-const SOFTWARE: u32 = 1 << 3;
-const TIMER: u32 = 1 << 7;
-const EXTERNAL: u32 = 1 << 11;
+const SOFTWARE: u64 = 1 << 3;
+const TIMER: u64 = 1 << 7;
+const EXTERNAL: u64 = 1 << 11;
 
-const RV32IM: u32 = 1 << 30 | 1 << 12 | 1 << 8;
 /// A timer that is set further off than this has been switched off.
 const LONGEST_SLEEP: u64 = 1 << 40;
 
-/// The values of `mcause`.
+/// The values of `mcause` at 32 bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Cause {
@@ -71,14 +76,24 @@ impl Counter {
 #[derive(Default)]
 pub struct Machine {
     pub timer: Timer,
-    status: u32,
-    enabled: u32,
+    /// The highest bit of a register.
+    top_bit: u64,
+    /// `misa`
+    isa: u64,
+    /// The bits of `mstatus` that can be set.
+    writable_status: u64,
+    /// Of any instruction.
+    alignment: u64,
+    status: u64,
+    /// Whether the program has written `mstatus` or `mtvec`, which one for Linux never does.
+    is_firmware: bool,
+    enabled: u64,
     /// None until the program writes `mtvec`.
-    vector: Option<u32>,
-    scratch: u32,
-    return_address: u32,
-    cause: u32,
-    value: u32,
+    vector: Option<u64>,
+    scratch: u64,
+    return_address: u64,
+    cause: u64,
+    value: u64,
     /// Of cycles and of instructions.
     counters: [Counter; 2],
 }
@@ -101,18 +116,41 @@ fn is_always_zero(number: u32) -> bool {
 }
 
 impl Machine {
+    pub fn new(code: &Code, &Variant { m, a, f, d, c, .. }: &Variant) -> Self {
+        let bits = 8 * code.isa.word_bytes();
+        let letters = b"imafdc".iter().zip([true, m, a, f, d, c]);
+        let extensions: u64 = letters.map(|(letter, has)| u64::from(has) << (letter - b'a')).sum();
+        Machine {
+            top_bit: 1 << (bits - 1),
+            isa: u64::from(bits / 32) << (bits - 2) | extensions,
+            writable_status: ENABLED | WAS_ENABLED | if f { FLOATS } else { 0 },
+            alignment: 1 << code.shift,
+            ..Machine::default()
+        }
+    }
+
+    fn is_wide(&self) -> bool {
+        self.top_bit > 1 << 31
+    }
+
+    /// A program for Linux finds floating point switched on.
+    pub fn has_floats_off(&self) -> bool {
+        self.is_firmware && self.status & FLOATS != self.writable_status & FLOATS
+    }
+
     /// A Zicsr instruction, given the cycles and the instructions so far. None if it is illegal.
     pub fn execute(
         &mut self,
         word: u32,
-        registers: &mut [u32; 256],
+        registers: &mut Registers,
         counts: [u64; 2],
     ) -> Option<()> {
         let (number, operation, source) = (word >> 20, field(word, 12, 2), field(word, 15, 5));
         if field(word, 0, 7) != 0x73 || operation == 0 {
             return None;
         }
-        let operand = if field(word, 14, 1) == 1 { source } else { registers[source as usize] };
+        let operand =
+            if field(word, 14, 1) == 1 { source.into() } else { registers[source as usize] };
         let old = self.read(number, counts)?;
         if operation == 1 || source != 0 {
             let is_read_only = number >> 10 == 3;
@@ -129,35 +167,44 @@ impl Machine {
         Some(())
     }
 
-    fn read(&self, number: u32, counts: [u64; 2]) -> Option<u32> {
+    fn read(&self, number: u32, counts: [u64; 2]) -> Option<u64> {
         let ([cycles, instructions], is_high) = (&self.counters, number & HIGH != 0);
+        let part = |count| match self.is_wide() {
+            true => (!is_high).then_some(count),
+            false => Some(half(count, is_high).into()),
+        };
         Some(match number {
+            MSTATUS if self.status & FLOATS != 0 => self.status | WAS_MACHINE_MODE | self.top_bit,
             MSTATUS => self.status | WAS_MACHINE_MODE,
-            MISA => RV32IM,
+            MISA => self.isa,
             MIE => self.enabled,
             MTVEC => self.vector.unwrap_or(0),
-            MCOUNTINHIBIT => u32::from(cycles.is_stopped) | u32::from(instructions.is_stopped) << 2,
+            MCOUNTINHIBIT => u64::from(cycles.is_stopped) | u64::from(instructions.is_stopped) << 2,
             MSCRATCH => self.scratch,
             MEPC => self.return_address,
             MCAUSE => self.cause,
             MTVAL => self.value,
             MIP => self.pending(counts[0]),
             _ => match number & !HIGH {
-                MCYCLE | CYCLE => half(cycles.read(counts[0]), is_high),
-                MINSTRET | INSTRET => half(instructions.read(counts[1]), is_high),
-                TIME => half(self.timer.time(counts[0]), is_high),
+                MCYCLE | CYCLE => part(cycles.read(counts[0]))?,
+                MINSTRET | INSTRET => part(instructions.read(counts[1]))?,
+                TIME => part(self.timer.time(counts[0]))?,
                 _ => is_always_zero(number).then_some(0)?,
             },
         })
     }
 
-    fn write(&mut self, number: u32, value: u32, counts: [u64; 2]) {
+    fn write(&mut self, number: u32, value: u64, counts: [u64; 2]) {
+        self.is_firmware |= matches!(number, MSTATUS | MTVEC);
         match number {
-            MSTATUS => self.status = value & (ENABLED | WAS_ENABLED),
+            MSTATUS => {
+                let floats = if value & FLOATS != 0 { FLOATS } else { 0 };
+                self.status = (value | floats) & self.writable_status;
+            }
             MIE => self.enabled = value & (SOFTWARE | TIMER | EXTERNAL),
             MTVEC => self.vector = Some(value & !2),
             MSCRATCH => self.scratch = value,
-            MEPC => self.return_address = value & !3,
+            MEPC => self.return_address = value & self.alignment.wrapping_neg(),
             MCAUSE => self.cause = value,
             MTVAL => self.value = value,
             MCOUNTINHIBIT => {
@@ -169,15 +216,19 @@ impl Machine {
             }
             _ if matches!(number & !HIGH, MCYCLE | MINSTRET) => {
                 let which = usize::from(number & !HIGH == MINSTRET);
-                let (counter, count) = (&mut self.counters[which], counts[which]);
+                let old = self.counters[which].read(counts[which]);
+                let new = match self.is_wide() {
+                    true => value,
+                    false => with_half(old, number & HIGH != 0, value as u32),
+                };
                 // The instruction that writes a counter does not add to it.
-                counter.write(count + 1, with_half(counter.read(count), number & HIGH != 0, value));
+                self.counters[which].write(counts[which] + 1, new);
             }
             _ => {}
         }
     }
 
-    fn pending(&self, now: u64) -> u32 {
+    fn pending(&self, now: u64) -> u64 {
         let software = if self.timer.has_software_interrupt { SOFTWARE } else { 0 };
         software | if self.timer.remaining(now) == 0 { TIMER } else { 0 }
     }
@@ -206,21 +257,24 @@ impl Machine {
 
     /// That of exceptions.
     pub fn handler(&self) -> Option<u32> {
-        self.vector.map(|vector| vector & !1)
+        self.vector.map(|vector| narrowed(vector & !1))
     }
 
     /// Takes a trap at `address`. Returns its handler.
     pub fn enter(&mut self, cause: Cause, address: u32, value: u32) -> u32 {
-        (self.cause, self.return_address, self.value) = (cause as u32, address, value);
-        self.status = if self.status & ENABLED != 0 { WAS_ENABLED } else { 0 };
-        let vector = self.vector.unwrap_or(0);
-        let is_vectored = vector & 1 != 0 && self.cause >> 31 != 0;
-        (vector & !1).wrapping_add(if is_vectored { self.cause << 2 } else { 0 })
+        let (is_interrupt, number) = (cause as u32 >> 31 != 0, cause as u32 & 31);
+        self.cause = u64::from(number) | if is_interrupt { self.top_bit } else { 0 };
+        (self.return_address, self.value) = (address.into(), value.into());
+        self.status =
+            self.status & FLOATS | if self.status & ENABLED != 0 { WAS_ENABLED } else { 0 };
+        let is_vectored = is_interrupt && self.vector.is_some_and(|vector| vector & 1 != 0);
+        self.handler().unwrap_or(0).wrapping_add(if is_vectored { 4 * number } else { 0 })
     }
 
     /// Does `mret`, and returns where it goes.
     pub fn leave(&mut self) -> u32 {
-        self.status = WAS_ENABLED | if self.status & WAS_ENABLED != 0 { ENABLED } else { 0 };
-        self.return_address
+        let enabled = if self.status & WAS_ENABLED != 0 { ENABLED } else { 0 };
+        self.status = self.status & FLOATS | WAS_ENABLED | enabled;
+        narrowed(self.return_address)
     }
 }

@@ -12,16 +12,17 @@ mod semihosting;
 mod stack;
 mod timer;
 
-use super::code::{Code, DISCARD, Decoded, Kind};
-use super::hart::Hart;
-use super::memory::{Access, END, Memory, STACK};
-use super::meter::{Meter, Transfer};
+use super::code::Code;
+use super::hart::{Hart, Threaded};
+use super::kind::{DISCARD, Decoded, FIRST_FLOAT, Kind};
+use super::memory::{Access, END, Memory, STACK, narrowed};
+use super::meter::Meter;
 use super::timing::Category;
 use super::{Fault, Outcome, Setup, Stop, isa, outcome};
 use calls::Calls;
 use clock::Clock;
 use htif::Htif;
-use machine::{Cause, EBREAK, ECALL, MRET, Machine, WFI};
+use machine::{COMPRESSED_EBREAK, Cause, EBREAK, ECALL, MRET, Machine, WFI};
 use semihosting::Semihosting;
 
 /// From an address up to another.
@@ -31,6 +32,7 @@ type Span = (u32, u32);
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Board {
     pub machine: u16,
+    pub word_bits: u32,
     pub entry: u32,
     pub code: Vec<(u32, Vec<u8>)>,
     pub contents: Vec<(u32, Vec<u8>)>,
@@ -50,7 +52,7 @@ pub struct Board {
 pub struct Ending {
     pub address: u32,
     pub illegal_word: Option<u32>,
-    pub invalid_address: Option<u32>,
+    pub invalid_address: Option<u64>,
     pub is_endless: bool,
     pub calls: u64,
     pub interrupts: u64,
@@ -88,14 +90,14 @@ struct System<'a> {
     has_host: bool,
     /// Going to a trap's handler costs as much as a jump.
     trap_cycles: u64,
-    /// The latest word that ran.
+    /// Where the latest instruction that ran starts.
     last: usize,
     interrupts: u64,
     last_exception: Option<(u32, u32)>,
 }
 
 pub fn run(board: &Board, mut setup: Setup) -> Result<(Outcome, Ending), &'static str> {
-    let isa = isa::of_machine(object::elf::Machine(board.machine))?;
+    let isa = isa::of_machine(object::elf::Machine(board.machine), board.word_bits / 8)?;
     let regions: Vec<_> =
         board.code.iter().map(|(address, bytes)| (*address, &bytes[..])).collect();
     let code = Code::decode_regions(isa, &regions, &setup);
@@ -116,11 +118,15 @@ pub fn run(board: &Board, mut setup: Setup) -> Result<(Outcome, Ending), &'stati
         clock: Clock::new(&meter),
         meter,
         calls: Calls::new(&code, &board.measured),
-        machine: Machine::default(),
-        htif: board.tohost.map(|tohost| Htif { tohost, fromhost: board.fromhost }),
-        semihosting: Semihosting::new(board.command_line.clone()),
+        machine: Machine::new(&code, &setup.variant),
+        htif: board.tohost.map(|tohost| Htif {
+            tohost,
+            fromhost: board.fromhost,
+            word_mask: isa.word_mask(),
+        }),
+        semihosting: Semihosting::new(board.command_line.clone(), isa.word_bytes()),
         has_host: board.tohost.is_some()
-            || (0..code.words.len()).any(|index| semihosting::is_call(&code.words, index)),
+            || (0..code.words.len()).any(|index| semihosting::is_call(&code, index)),
         trap_cycles: jump.into(),
         last: code.index(board.entry).unwrap_or(0),
         interrupts: 0,
@@ -150,15 +156,20 @@ pub fn run(board: &Board, mut setup: Setup) -> Result<(Outcome, Ending), &'stati
     Ok((outcome(stop, &code, system.hart, system.meter), ending))
 }
 
+fn uses_floats(instruction: &Decoded) -> bool {
+    let is_float = |register| (FIRST_FLOAT..DISCARD).contains(register);
+    instruction.kind.is_float() || [instruction.rd, instruction.rs2].iter().any(is_float)
+}
+
 impl System<'_> {
     fn run(&mut self) -> Result<std::convert::Infallible, Stop> {
-        let threaded = self.hart.timed::<true>(&self.meter);
-        let follows_history = self.meter.follows_history();
+        let (threaded, mut without_floats) = (self.threaded(false), None);
+        let mut running = &threaded;
         let mut target = self.board.entry;
         loop {
-            let first = self.hart.word_at(target)?;
+            let first = self.hart.parcel_at(target)?;
             self.hart.origin = self.code.origin(first);
-            self.meter.measuring = self.calls.arrive(first, self.transfer(target));
+            self.meter.measuring = self.calls.arrive(first, self.hart.transfer(target));
             if self.machine.may_be_interrupted()
                 && let Some(cause) = self.machine.interrupt(self.cycles())
             {
@@ -166,8 +177,7 @@ impl System<'_> {
                 target = self.enter_handler(cause, target, 0);
                 continue;
             }
-            (self.last, target) =
-                self.hart.run_straight(&threaded, first, &mut self.meter, follows_history);
+            (self.last, target) = self.hart.run_straight(running, first, &mut self.meter);
             self.clock.ran(first, self.last);
             if self.hart.stack_top == 0 {
                 stack::adopt(&mut self.hart, self.board.stack_top);
@@ -178,19 +188,26 @@ impl System<'_> {
             match self.hart.stop.take() {
                 Some(Stop::Fault(fault)) if self.code.isa.has_machine_mode => {
                     target = self.complete(fault)?;
+                    running = match self.machine.has_floats_off() {
+                        true => without_floats.get_or_insert_with(|| self.threaded(true)),
+                        false => &threaded,
+                    };
                 }
                 Some(stop) => return Err(stop),
                 None if self.is_endless(target) => return Err(Fault::EndlessLoop.into()),
                 None => {}
             }
-            self.meter.jumped(self.transfer(target))?;
+            self.meter.jumped(self.hart.transfer(target))?;
         }
     }
 
-    #[inline(always)]
-    fn transfer(&self, target: u32) -> Transfer {
-        let link = self.hart.registers[self.code.isa.link as usize];
-        Transfer { target, link, stack: self.hart.stack_pointer() }
+    fn threaded(&mut self, has_floats_off: bool) -> Vec<Threaded> {
+        let has_machine_mode = self.code.isa.has_machine_mode;
+        self.hart.timed(&self.meter, true, |instruction| match instruction.kind {
+            // It may be for the program's own handler.
+            Kind::SystemCall if has_machine_mode => Some(Kind::Trap),
+            _ => (has_floats_off && uses_floats(instruction)).then_some(Kind::Illegal),
+        })
     }
 
     fn cycles(&self) -> u64 {
@@ -202,7 +219,7 @@ impl System<'_> {
     fn is_endless(&self, target: u32) -> bool {
         let loops = match self.code.address_of(self.last).wrapping_sub(target) {
             0 => self.code.instructions[self.last].kind != Kind::Jalr,
-            4 => self.code.words[self.last.saturating_sub(1)] == WFI,
+            4 => self.code.words[self.last.saturating_sub(self.code.parcels_per_word())] == WFI,
             _ => false,
         };
         loops && self.code.isa.has_machine_mode && !self.machine.may_be_interrupted()
@@ -214,19 +231,19 @@ impl System<'_> {
     #[cold]
     fn complete(&mut self, fault: Fault) -> Result<u32, Stop> {
         let (address, word) = (self.code.address_of(self.last), self.code.words[self.last]);
-        let next = address + 4;
+        let next = address.wrapping_add(self.code.length(self.last));
         match fault {
-            Fault::Read(at) | Fault::Write(at) => self.access(at).ok_or(fault)?,
+            Fault::Read(at) | Fault::Write(at) => self.access(narrowed(at)).ok_or(fault)?,
             Fault::Trap if word == ECALL => {
                 let trapped =
                     if self.is_system_call() { None } else { self.raise(Cause::Ecall, 0) };
                 let target = trapped.or_else(|| self.hart.call_system(next)).unwrap_or(next);
                 return self.hart.stop.map_or(Ok(target), Err);
             }
-            Fault::Trap if semihosting::is_call(&self.code.words, self.last) => {
+            Fault::Trap if semihosting::is_call(self.code, self.last) => {
                 self.semihosting.serve(&mut self.hart)?;
             }
-            Fault::Trap if word == EBREAK => {
+            Fault::Trap if word == EBREAK || word == COMPRESSED_EBREAK => {
                 return Ok(self.raise(Cause::Breakpoint, address).ok_or(fault)?);
             }
             Fault::IllegalInstruction(MRET) => {
@@ -236,6 +253,12 @@ impl System<'_> {
             Fault::IllegalInstruction(WFI) => {
                 let cycles = self.machine.sleep(self.cycles());
                 self.meter.hold(self.last, cycles);
+            }
+            Fault::IllegalInstruction(_)
+                if self.machine.has_floats_off()
+                    && uses_floats(&self.code.instructions[self.last]) =>
+            {
+                return Ok(self.raise(Cause::IllegalInstruction, word).ok_or(Fault::FloatsOff)?);
             }
             Fault::Trap | Fault::IllegalInstruction(_) if machine::is_its_own(word) => {
                 // The counters stand as they did before this instruction.
@@ -254,11 +277,17 @@ impl System<'_> {
     /// way to exit must mean it so, if it has just put the number of a C library's call in `a7`.
     fn is_system_call(&self) -> bool {
         const A7: u8 = 17;
-        const LIBRARY_CALLS: [u32; 12] = [56, 57, 62, 63, 64, 66, 80, 93, 94, 169, 214, 403];
-        let before = self.code.instructions[..self.last].iter().rev().take(256);
+        const LIBRARY_CALLS: [u64; 12] = [56, 57, 62, 63, 64, 66, 80, 93, 94, 169, 214, 403];
+        let (mut index, mut before) =
+            (self.last.saturating_sub(256 * self.code.parcels_per_word()), vec![]);
+        // Decoding from any parcel falls into step with the real instructions within a few.
+        while index < self.last {
+            before.push(&self.code.instructions[index]);
+            index += self.code.parcels(index);
+        }
         let is_call =
             |one: &Decoded| one.kind == Kind::Jalr || one.kind == Kind::Jal && one.rd != DISCARD;
-        let mut since_a_call = before.take_while(|one| !is_call(one));
+        let mut since_a_call = before.into_iter().rev().take_while(|one| !is_call(one));
         !self.has_host
             && LIBRARY_CALLS.contains(&self.hart.registers[A7 as usize])
             && since_a_call.any(|one| one.rd == A7)
@@ -267,17 +296,14 @@ impl System<'_> {
     /// A load or store that reaches the timer, or a stack that has only just been adopted.
     fn access(&mut self, address: u32) -> Option<()> {
         let (decoded, now) = (self.code.instructions[self.last], self.cycles());
-        let (timer, (_, stored, _)) = (&mut self.machine.timer, self.hart.operands(&decoded));
-        let is_timer = timer::ADDRESSES.contains(&address);
+        let (timer, stored) = (&mut self.machine.timer, self.hart.registers[decoded.rs2 as usize]);
+        let (is_timer, bytes) = (timer::ADDRESSES.contains(&address), decoded.bytes());
         match decoded.kind {
-            Kind::Lw if is_timer => {
-                self.hart.registers[decoded.rd as usize] = timer.load(address, now)?;
-                Some(())
-            }
-            Kind::Sw if is_timer => timer.store(address, stored, now),
-            kind if (Kind::Lb..=Kind::Sw).contains(&kind) => {
-                self.hart.access(&decoded).then_some(())
-            }
+            Kind::Lw | Kind::Lwu | Kind::Ld if is_timer => timer
+                .load(address, bytes, now)
+                .map(|loaded| self.hart.finish_load(&decoded, loaded)),
+            Kind::Sw | Kind::Sd if is_timer => timer.store(address, bytes, stored, now),
+            kind if kind.is_load_or_store() => self.hart.access(&decoded).then_some(()),
             _ => None,
         }
     }
@@ -298,7 +324,7 @@ impl System<'_> {
         let handler = self.machine.enter(cause, address, value);
         self.calls.enter_handler(self.hart.stack_pointer());
         if let Some(first) = self.code.index(handler) {
-            self.meter.measuring = self.calls.arrive(first, self.transfer(handler));
+            self.meter.measuring = self.calls.arrive(first, self.hart.transfer(handler));
             self.meter.hold(first, self.trap_cycles);
         }
         handler
@@ -306,17 +332,24 @@ impl System<'_> {
 
     /// The code was decoded before the run, so the run counts only if memory still holds it.
     fn changed_code(&self) -> Option<u32> {
-        let ran = self.meter.words_that_ran().filter(|&index| self.code.words[index] != 0);
-        let mut placed = ran.map(|index| (self.code.address_of(index), self.code.words[index]));
-        placed.find(|&(address, word)| self.hart.memory.word(address) != word).map(|(at, _)| at)
+        let code = self.code;
+        let words = self.meter.all_executions().flat_map(|(index, _)| {
+            (index..index + self.meter.prices[index].parcels).step_by(code.parcels_per_word())
+        });
+        let differs = |&index: &usize| {
+            let held = self.hart.memory.word(code.address_of(index));
+            code.words[index] != 0
+                && (held ^ code.words[index]) << (32 - 8 * code.length(index)) != 0
+        };
+        words.filter(differs).min().map(|index| code.address_of(index))
     }
 
     fn cause_of(&self, stop: Stop) -> Stop {
         match stop {
             Stop::Fault(Fault::Read(at) | Fault::Write(at))
-                if stack::has_overflowed(&self.hart, at) =>
+                if stack::has_overflowed(&self.hart, narrowed(at)) =>
             {
-                Fault::OutOfStack(at).into()
+                Fault::OutOfStack(at as u32).into()
             }
             _ => stop,
         }

@@ -2,8 +2,9 @@
 //! features, so nothing reaches the host.
 
 use super::machine::EBREAK;
+use crate::simulator::code::Code;
 use crate::simulator::hart::Hart;
-use crate::simulator::linux::{SECOND, bytes_of};
+use crate::simulator::linux::{SECOND, as_argument, bytes_of_longs};
 use crate::simulator::memory::Memory;
 use crate::simulator::{Fault, Stop};
 
@@ -47,8 +48,10 @@ const MAX_PATH: u32 = 4096;
 const MAX_READS_PAST_INPUT: u32 = 1000;
 
 /// An `ebreak` is a call if it lies between two particular shifts of register zero.
-pub fn is_call(words: &[u32], index: usize) -> bool {
-    words[index.saturating_sub(1)..].starts_with(&[0x01f0_1013, EBREAK, 0x4070_5013])
+pub fn is_call(code: &Code, index: usize) -> bool {
+    let step = code.parcels_per_word();
+    let words = code.words[index.saturating_sub(step)..].iter().step_by(step);
+    words.take(3).eq(&[0x01f0_1013, EBREAK, 0x4070_5013])
 }
 
 #[derive(Clone, Copy)]
@@ -62,15 +65,12 @@ enum Handle {
 /// The debugger's side.
 pub struct Semihosting {
     command_line: Vec<u8>,
+    /// Of each field of a call's parameters, as of a register.
+    word_bytes: u32,
     /// The first three are open from the start, since some libraries take them to be.
     handles: Vec<Option<Handle>>,
     errno: u32,
     reads_past_input: u32,
-}
-
-fn words<const N: usize>(memory: &Memory, at: u32) -> Result<[u32; N], Fault> {
-    memory.read(at, 4 * N as u32)?;
-    Ok(std::array::from_fn(|index| memory.word(at + 4 * index as u32)))
 }
 
 fn path(memory: &Memory, at: u32, length: u32) -> Result<Vec<u8>, Fault> {
@@ -78,17 +78,29 @@ fn path(memory: &Memory, at: u32, length: u32) -> Result<Vec<u8>, Fault> {
 }
 
 impl Semihosting {
-    pub fn new(command_line: Vec<u8>) -> Self {
+    pub fn new(command_line: Vec<u8>, word_bytes: u32) -> Self {
         let handles = (0..3).map(|stream| Some(Handle::Console(stream))).collect();
-        Semihosting { command_line, handles, errno: 0, reads_past_input: 0 }
+        Semihosting { command_line, word_bytes, handles, errno: 0, reads_past_input: 0 }
     }
 
     pub fn serve(&mut self, hart: &mut Hart) -> Result<(), Stop> {
         const A0: usize = 10;
         crate::stopping::check();
-        let (operation, parameter) = (hart.registers[A0], hart.registers[A0 + 1]);
-        hart.registers[A0] = self.answer(hart, operation, parameter)?;
+        let (operation, parameter) =
+            (hart.registers[A0] as u32, as_argument(hart.registers[A0 + 1]));
+        let answer = self.answer(hart, operation, parameter)?;
+        hart.registers[A0] = answer as i32 as u64 & self.word_mask();
         Ok(())
+    }
+
+    fn word_mask(&self) -> u64 {
+        u64::MAX >> (64 - 8 * self.word_bytes)
+    }
+
+    fn words<const N: usize>(&self, memory: &Memory, at: u32) -> Result<[u32; N], Fault> {
+        memory.read(at, self.word_bytes * N as u32)?;
+        let word = |index| u64::from_le_bytes(memory.bytes(at + self.word_bytes * index as u32));
+        Ok(std::array::from_fn(|index| as_argument(word(index) & self.word_mask())))
     }
 
     fn fail(&mut self, errno: u32) -> u32 {
@@ -100,7 +112,7 @@ impl Semihosting {
         let Hart { memory, process, .. } = hart;
         Ok(match operation {
             OPEN => {
-                let [name, mode, length] = words(memory, at)?;
+                let [name, mode, length] = self.words(memory, at)?;
                 match &path(memory, name, length)?[..] {
                     // The modes come in fours: to read, to write and to append.
                     b":tt" => self.open(Handle::Console((mode / 4).min(2))),
@@ -112,7 +124,7 @@ impl Semihosting {
                 }
             }
             REMOVE | RENAME => {
-                let [name, length] = words(memory, at)?;
+                let [name, length] = self.words(memory, at)?;
                 process.refuse_file(&path(memory, name, length)?);
                 self.fail(ENOENT)
             }
@@ -130,7 +142,7 @@ impl Semihosting {
                     u32::MAX
                 }
             },
-            ISERROR => words::<1>(memory, at)?[0] >> 31,
+            ISERROR => self.words::<1>(memory, at)?[0] >> 31,
             ERRNO => self.errno,
 
             CLOCK => (process.tick() * 100 / SECOND) as u32,
@@ -141,12 +153,11 @@ impl Semihosting {
                 memory.write(at, &ticks.to_le_bytes()).map(|()| 0)?
             }
 
-            GET_CMDLINE => match words(memory, at)? {
+            GET_CMDLINE => match self.words(memory, at)? {
                 [buffer, size] if self.command_line.len() < size as usize => {
                     memory.write(buffer, &[&self.command_line[..], &[0]].concat())?;
-                    memory
-                        .write(at + 4, &bytes_of(&[self.command_line.len() as u32]))
-                        .map(|()| 0)?
+                    let length = bytes_of_longs(&[self.command_line.len() as u32], self.word_bytes);
+                    memory.write(at + self.word_bytes, &length).map(|()| 0)?
                 }
                 _ => {
                     process.refuse("its arguments, which do not fit its buffer".into());
@@ -154,9 +165,12 @@ impl Semihosting {
                 }
             },
             // Zeros leave the stack and the heap where the linker put them.
-            HEAPINFO => memory.write(words::<1>(memory, at)?[0], &[0; 16]).map(|()| 0)?,
-            EXIT => Err(Stop::Exit((at != APPLICATION_EXIT).into()))?,
-            EXIT_EXTENDED => match words(memory, at)? {
+            HEAPINFO => {
+                let [block] = self.words(memory, at)?;
+                memory.write(block, &bytes_of_longs(&[0; 4], self.word_bytes)).map(|()| 0)?
+            }
+            EXIT if self.word_bytes == 4 => Err(Stop::Exit((at != APPLICATION_EXIT).into()))?,
+            EXIT | EXIT_EXTENDED => match self.words(memory, at)? {
                 [APPLICATION_EXIT, status] => Err(Stop::Exit(status as u8))?,
                 _ => Err(Stop::Exit(1))?,
             },
@@ -182,38 +196,39 @@ impl Semihosting {
     /// `READ` and `WRITE` return how many bytes they did not move.
     fn use_handle(&mut self, hart: &mut Hart, operation: u32, at: u32) -> Result<u32, Stop> {
         let Hart { memory, process, .. } = hart;
-        let [number] = words(memory, at)?;
+        let [number] = self.words(memory, at)?;
         let Some(&Some(handle)) = self.handles.get(number as usize) else {
             return Ok(self.fail(EBADF));
         };
-        let slot = &mut self.handles[number as usize];
+        let slot = number as usize;
         Ok(match (operation, handle) {
             (CLOSE, _) => {
-                *slot = None;
+                self.handles[slot] = None;
                 0
             }
             (ISTTY, _) => matches!(handle, Handle::Console(_)).into(),
             (READ | WRITE, Handle::Console(stream)) => {
-                let [_, buffer, length] = words(memory, at)?;
+                let [_, buffer, length] = self.words(memory, at)?;
                 let name = if operation == READ { "read" } else { "write" };
                 let moved = process.transfer(memory, name, [stream, buffer, length])?;
                 if moved < 0 {
-                    self.errno = moved.unsigned_abs();
+                    self.errno = moved.unsigned_abs() as u32;
                 }
                 length - moved.max(0) as u32
             }
             (FLEN, Handle::Console(_)) => 0,
             (_, Handle::Console(_)) => self.fail(ESPIPE),
             (READ, Handle::Features(position)) => {
-                let [_, buffer, length] = words(memory, at)?;
+                let [_, buffer, length] = self.words(memory, at)?;
                 let left = FEATURES.get(position..).unwrap_or_default();
                 let bytes = &left[..left.len().min(length as usize)];
                 memory.write(buffer, bytes)?;
-                *slot = Some(Handle::Features(position + bytes.len()));
+                self.handles[slot] = Some(Handle::Features(position + bytes.len()));
                 length - bytes.len() as u32
             }
             (SEEK, Handle::Features(_)) => {
-                *slot = Some(Handle::Features(words::<2>(memory, at)?[1] as usize));
+                self.handles[slot] =
+                    Some(Handle::Features(self.words::<2>(memory, at)?[1] as usize));
                 0
             }
             (FLEN, Handle::Features(_)) => FEATURES.len() as u32,

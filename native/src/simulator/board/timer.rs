@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::simulator::kind::with_half;
+
 pub const ADDRESSES: Range<u32> = 0x0200_0000..0x0201_0000;
 const MSIP: u32 = 0x0200_0000;
 const MTIMECMP: u32 = 0x0200_4000;
@@ -20,11 +22,6 @@ pub fn half(value: u64, is_high: bool) -> u32 {
     (value >> (32 * u32::from(is_high))) as u32
 }
 
-pub fn with_half(value: u64, is_high: bool, half: u32) -> u64 {
-    let shift = 32 * u32::from(is_high);
-    value & !(u64::from(u32::MAX) << shift) | u64::from(half) << shift
-}
-
 impl Timer {
     pub fn time(&self, now: u64) -> u64 {
         now.wrapping_add(self.offset)
@@ -35,7 +32,19 @@ impl Timer {
         self.compare.saturating_sub(self.time(now))
     }
 
-    pub fn load(&self, address: u32, now: u64) -> Option<u32> {
+    /// Of one word or two.
+    pub fn load(&self, address: u32, bytes: u32, now: u64) -> Option<u64> {
+        let high = if bytes == 8 { self.load_word(address + 4, now)? } else { 0 };
+        Some(with_half(self.load_word(address, now)?.into(), true, high))
+    }
+
+    /// Likewise.
+    pub fn store(&mut self, address: u32, bytes: u32, value: u64, now: u64) -> Option<()> {
+        (0..bytes / 4)
+            .try_for_each(|word| self.store_word(address + 4 * word, half(value, word == 1), now))
+    }
+
+    fn load_word(&self, address: u32, now: u64) -> Option<u32> {
         match (address & !4, address & 4 != 0) {
             (MSIP, false) => Some(self.has_software_interrupt.into()),
             (MTIMECMP, is_high) => Some(half(self.compare, is_high)),
@@ -44,7 +53,7 @@ impl Timer {
         }
     }
 
-    pub fn store(&mut self, address: u32, value: u32, now: u64) -> Option<()> {
+    fn store_word(&mut self, address: u32, value: u32, now: u64) -> Option<()> {
         match (address & !4, address & 4 != 0) {
             (MSIP, false) => self.has_software_interrupt = value & 1 != 0,
             (MTIMECMP, is_high) => self.compare = with_half(self.compare, is_high, value),

@@ -37,6 +37,8 @@ pub struct Object {
 pub struct Signature {
     /// How many bytes of each result register count.
     pub result_bytes: Vec<u32>,
+    /// Likewise, of the floating-point ones.
+    pub float_result_bytes: Vec<u32>,
     pub argument_registers: usize,
     /// How many bytes above the stack pointer hold arguments, and so are the function's own.
     pub stack_bytes: u32,

@@ -239,9 +239,10 @@ impl Comparison<'_, '_> {
     fn after_call(&mut self, has_returned: bool) -> Result<(), Place> {
         self.find_shifts();
         self.find_scratch();
-        let results = self.pairing.signature.result_bytes.iter().filter(|_| has_returned);
-        for (index, &count) in results.enumerate() {
-            let (at, values) = (4 * index as u32, self.builds.map(|build| build.result(index)));
+        let [expected, other] = self.builds.map(|build| build.result(self.pairing.signature));
+        let results = expected.zip(other).filter(|_| has_returned);
+        for (at, ((a, count), (b, _))) in (0..).step_by(4).zip(results) {
+            let values = [a, b];
             let differing = self.differing(at, values, bytes_in(0, &(0..count)));
             self.settle(at, differing, || Place::Result)?;
             self.follow(values);

@@ -3,15 +3,18 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::{Allocator, HeapBlocks};
-use super::{Build, Object};
+use super::{Build, Object, Signature};
 use crate::simulator::code::Code;
 use crate::simulator::hart::{Hart, Threaded};
-use crate::simulator::memory::{Memory, STACK};
+use crate::simulator::kind::FIRST_FLOAT;
+use crate::simulator::linux::program_header_bytes;
+use crate::simulator::memory::{Memory, STACK, narrowed};
 use crate::simulator::meter::Transfer;
 use crate::simulator::trace::Trace;
 
-/// The words at the start of a `jmp_buf` that may hold registers.
+/// How many registers a `jmp_buf` may start with, and how many bytes of floating point follow.
 const SAVED_REGISTERS: u32 = 14;
+const SAVED_FLOAT_BYTES: u32 = 12 * 8;
 
 /// Why a replay paused.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,11 +63,13 @@ pub struct Replay<'a> {
     /// Where it goes on, unless it has stopped.
     target: Option<u32>,
     allowance: u64,
-    /// For each word of code.
+    /// For each parcel.
     watched: Vec<Option<Watched>>,
     measuring: Option<Call>,
     allocating: Option<(Call, Allocator, [u32; 3])>,
     filling: u8,
+    /// Of the part of a `jmp_buf` that may hold registers.
+    saved_bytes: u32,
     /// Until the thread's variables have their place.
     thread_locals: Vec<Object>,
 
@@ -87,7 +92,7 @@ fn lower_stack(hart: &mut Hart, code: &Code) {
     let top = hart.stack_pointer();
     let start_up = hart.memory.read(top, STACK.end - top).unwrap_or_default();
     hart.memory.initialise(top - DISTANCE, &start_up);
-    hart.registers[code.isa.stack as usize] -= DISTANCE;
+    hart.registers[code.isa.stack as usize] -= u64::from(DISTANCE);
 }
 
 impl<'a> Replay<'a> {
@@ -117,11 +122,13 @@ impl<'a> Replay<'a> {
             hart,
             code,
             target: Some(program.entry),
-            allowance: setup.instruction_limit,
+            allowance: setup.instruction_limit.saturating_mul(code.parcels_per_word() as u64),
             watched,
             measuring: None,
             allocating: None,
             filling,
+            saved_bytes: SAVED_REGISTERS * code.isa.word_bytes()
+                + SAVED_FLOAT_BYTES * u32::from(setup.variant.f),
             thread_locals,
             named: objects.iter().map(|object| (object.name.clone(), object.address)).collect(),
             compared: Objects::sorted(objects.iter().filter(|o| o.is_compared).cloned().collect()),
@@ -130,7 +137,8 @@ impl<'a> Replay<'a> {
             arguments: [0; _],
             first_own_block: 0,
             saved_registers: FxHashSet::default(),
-            constants: headers + 32 * count..program.code_address,
+            constants: headers + program_header_bytes(code.isa.word_bytes()) * count
+                ..program.code_address,
         }
     }
 
@@ -142,8 +150,14 @@ impl<'a> Replay<'a> {
         self.hart.memory.trace()
     }
 
-    pub fn result(&self, index: usize) -> u32 {
-        self.hart.registers[self.code.isa.result + index]
+    /// The words of the result, each with how many of its bytes count.
+    pub fn result(&self, signature: &Signature) -> impl Iterator<Item = (u32, u32)> {
+        let first = self.code.isa.result;
+        let floats = (FIRST_FLOAT as usize + first..).zip(&signature.float_result_bytes);
+        (first..).zip(&signature.result_bytes).chain(floats).flat_map(|(register, &bytes)| {
+            let value = self.hart.registers[register];
+            (0..bytes).step_by(4).map(move |low| ((value >> (8 * low)) as u32, bytes - low))
+        })
     }
 
     pub fn advance(&mut self) -> Event {
@@ -153,7 +167,7 @@ impl<'a> Replay<'a> {
         }
         if !self.thread_locals.is_empty() {
             let (register, offset) = self.code.isa.thread_pointer;
-            let start = self.hart.registers[register as usize].wrapping_sub(offset);
+            let start = (self.hart.registers[register as usize] as u32).wrapping_sub(offset);
             for mut object in self.thread_locals.drain(..).filter(|object| object.is_compared) {
                 object.address = start.wrapping_add(object.address);
                 self.named.insert(object.name.clone(), object.address);
@@ -188,7 +202,8 @@ impl<'a> Replay<'a> {
                 return None;
             }
             self.allocating = None;
-            let (result, memory) = (self.result(0), &mut self.hart.memory);
+            let (result, memory) =
+                (narrowed(self.hart.registers[isa.result]), &mut self.hart.memory);
             self.blocks.note(allocator, arguments, result, memory, self.filling);
         }
         if let Some(call) = self.measuring.take_if(|call| jump.leaves(call.frame)) {
@@ -198,16 +213,21 @@ impl<'a> Replay<'a> {
         let passed = &self.hart.registers[isa.arguments.clone()];
         match self.watched[self.code.index(target)?]? {
             Watched::Allocator(allocator) => {
-                self.allocating = Some((call, allocator, [passed[0], passed[1], passed[2]]));
+                self.allocating =
+                    Some((call, allocator, [passed[0], passed[1], passed[2]].map(narrowed)));
             }
             Watched::SetJump => {
-                let words = (0..SAVED_REGISTERS).map(|word| passed[0].wrapping_add(4 * word));
-                self.saved_registers.extend(words);
+                let (start, offsets) = (passed[0] as u32, (0..self.saved_bytes).step_by(4));
+                self.saved_registers.extend(offsets.map(|offset| start.wrapping_add(offset)));
             }
             Watched::Measured if self.measuring.is_none() => {
                 let (in_registers, on_stack) = self.arguments.split_at_mut(passed.len());
-                in_registers.copy_from_slice(passed);
-                for (word, offset) in on_stack.iter_mut().zip((isa.stack_arguments..).step_by(4)) {
+                in_registers
+                    .iter_mut()
+                    .zip(passed)
+                    .for_each(|(word, &value)| *word = narrowed(value));
+                let offsets = (isa.stack_arguments..).step_by(isa.word_bytes() as usize);
+                for (word, offset) in on_stack.iter_mut().zip(offsets) {
                     *word = self.hart.memory.word(stack.wrapping_add(offset));
                 }
                 self.first_own_block = self.blocks.next_number;

@@ -2,7 +2,9 @@
 
 use super::Isa;
 use crate::simulator::Stop;
-use crate::simulator::code::{DISCARD, Decoded, HI, Kind, LO, NOP, field, written};
+use crate::simulator::kind::{
+    DISCARD, Decoded, HI, ILLEGAL, Kind, LO, NOP, Registers, field, written,
+};
 use crate::simulator::linux::{Abi, Process, SignalAbi};
 use crate::simulator::memory::Memory;
 
@@ -21,12 +23,13 @@ pub const MIPS32: Isa = Isa {
     thread_pointer: (THREAD_POINTER, 0x7000),
     has_delay_slots: true,
     has_machine_mode: false,
-    decode,
-    variant_has: |_, _| true,
+    may_be_compressed: false,
+    decode: |word, address, _| decode(word, address),
     function_number,
     registers,
     is_control: |word| field(word, 26, 6) == COP0,
     linux: Abi {
+        word_bytes: 4,
         call_name: |number| syscalls::mips::Sysno::new(number as usize).map(|call| call.name()),
         enosys: 89,
         map_anonymous: 0x800,
@@ -82,7 +85,7 @@ fn decode(word: u32, address: u32) -> Decoded {
         (SPECIAL, 0x0d) => Decoded { kind: Trap, ..NOP },
         (SPECIAL, 0x0f) => NOP,
         (SPECIAL, 0x30..=0x34 | 0x36) => reads(TrapIf, function & 7),
-        (SPECIAL | SPECIAL2, _) if sa != 0 => Decoded { kind: Illegal, ..NOP },
+        (SPECIAL | SPECIAL2, _) if sa != 0 => ILLEGAL,
         (SPECIAL, 4 | 6 | 7) => shift([Sll, Illegal, Srl, Sra][function as usize - 4], rs),
         (SPECIAL, 8 | 9) => copy(DelayedJalr, if function == 9 { rd } else { DISCARD }, rs),
         (SPECIAL, 0x0a) => r_type(Movz),
@@ -136,31 +139,31 @@ fn decode(word: u32, address: u32) -> Decoded {
         (0x38, _) => Decoded { rd: written(rt), ..reads(StoreConditional, signed) },
         // `pref`
         (0x33, _) => NOP,
-        _ => Decoded { kind: Illegal, ..NOP },
+        _ => ILLEGAL,
     }
 }
 
 fn system_call(
-    registers: &mut [u32; 256],
+    registers: &mut Registers,
     process: &mut Process,
     memory: &mut Memory,
 ) -> Result<(), Stop> {
     const V0: usize = 2;
     const A0: usize = 4;
     const A3: usize = 7;
-    const SET_THREAD_AREA: u32 = 4283;
+    const SET_THREAD_AREA: u64 = 4283;
     // The fifth and sixth are on the stack, after room for the first four.
     let arguments = std::array::from_fn(|index| match index {
         0..4 => registers[A0 + index],
-        _ => memory.word(registers[SP as usize].wrapping_add(4 * index as u32)),
+        _ => memory.word((registers[SP as usize] as u32).wrapping_add(4 * index as u32)).into(),
     });
     let result = if registers[V0] == SET_THREAD_AREA {
         registers[THREAD_POINTER as usize] = arguments[0];
         0
     } else {
-        process.call(memory, registers[V0], arguments)?
+        process.call(memory, registers[V0] as u32, arguments)?
     };
     registers[V0] = result.unsigned_abs();
-    registers[A3] = u32::from(result < 0);
+    registers[A3] = u64::from(result < 0);
     Ok(())
 }

@@ -69,7 +69,7 @@ pub(super) fn spans(caller: &Caller, at: u32, count: u32) -> Result<Vec<[u32; 2]
     if count > IOV_MAX {
         return Err(Errno::Invalid);
     }
-    Ok(caller.words(at, 2 * count)?.as_chunks().0.to_vec())
+    Ok(caller.longs(at, 2 * count)?.as_chunks().0.to_vec())
 }
 
 fn path_at(caller: &Caller, at: u32) -> Result<Vec<u8>, Failure> {

@@ -23,11 +23,12 @@ pub(super) fn describe(files: &Files, caller: &mut Caller, number: u32, at: u32)
     Ok(0)
 }
 
-/// Newlib's `struct timeval` has 64 bits for the seconds.
+/// Newlib's `struct timeval` has 64 bits for the seconds, as has that of 64-bit Linux.
 pub(super) fn time_of_day(nanoseconds: u128, caller: &mut Caller, at: u32) -> Reply {
     let (seconds, microseconds) = (nanoseconds / SECOND, nanoseconds % SECOND / 1000);
     if at != 0 {
-        caller.write_words(at, &[seconds, seconds >> 32, microseconds].map(|part| part as u32))?;
+        caller.write(at, &(seconds as u64).to_le_bytes())?;
+        caller.write_longs(at.wrapping_add(8), &[microseconds as u32])?;
     }
     Ok(0)
 }

@@ -10,7 +10,7 @@ pub use files::{OUTPUT_LIMIT, RANDOM_LIMIT, TRANSFER_LIMIT};
 pub use mapping::UNMAPPING_LIMIT;
 pub use signals::{Delivery, SIGABRT, SignalAbi};
 
-use super::memory::{Memory, PAGE};
+use super::memory::{Memory, PAGE, narrowed};
 use super::{Fault, Stop};
 use files::Files;
 use mapping::Mappings;
@@ -22,6 +22,8 @@ const MAX_REFUSALS: usize = 20;
 
 /// What differs between the instruction sets' Linux.
 pub struct Abi {
+    /// Of a `long`, and of a pointer.
+    pub word_bytes: u32,
     pub call_name: fn(u32) -> Option<&'static str>,
     pub enosys: u32,
     pub map_anonymous: u32,
@@ -87,6 +89,7 @@ pub struct Answer {
 struct Caller<'a> {
     memory: &'a mut Memory,
     answer: Option<&'a mut Answer>,
+    word_bytes: u32,
 }
 
 impl Caller<'_> {
@@ -97,6 +100,18 @@ impl Caller<'_> {
     fn words(&self, address: u32, count: u32) -> Result<Vec<u32>, Errno> {
         let bytes = self.read(address, 4 * count)?;
         Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
+    }
+
+    /// Pointers or `long`s, each as an argument would be.
+    fn longs(&self, address: u32, count: u32) -> Result<Vec<u32>, Errno> {
+        let bytes = self.read(address, self.word_bytes * count)?;
+        let value =
+            |long: &[u8]| long.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        Ok(bytes.chunks(self.word_bytes as usize).map(value).map(as_argument).collect())
+    }
+
+    fn write_longs(&mut self, address: u32, longs: &[u32]) -> Result<(), Errno> {
+        self.write(address, &bytes_of_longs(longs, self.word_bytes))
     }
 
     fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), Errno> {
@@ -113,7 +128,17 @@ impl Caller<'_> {
 }
 
 pub fn bytes_of(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    bytes_of_longs(words, 4)
+}
+
+pub fn bytes_of_longs(longs: &[u32], size: u32) -> Vec<u8> {
+    let bytes = |&long: &u32| u64::from(long).to_le_bytes().into_iter().take(size as usize);
+    longs.iter().flat_map(bytes).collect()
+}
+
+/// An `int` comes sign-extended to a 64-bit register. Anything else is an address or a size.
+pub fn as_argument(value: u64) -> u32 {
+    i32::try_from(value as i64).map_or(narrowed(value), |int| int as u32)
 }
 
 /// The kernel's state for one program.
@@ -129,6 +154,10 @@ pub struct Process {
     abi: &'static Abi,
     nanoseconds: u128,
     umask: u32,
+}
+
+pub fn program_header_bytes(word_bytes: u32) -> u32 {
+    8 + 6 * word_bytes
 }
 
 pub const SECOND: u128 = 1_000_000_000;
@@ -168,10 +197,12 @@ impl Process {
             memory.initialise(top, argument);
             words.push(top);
         }
-        words
-            .extend([0, 0, AT_PHDR, headers, AT_PHENT, 32, AT_PHNUM, count, AT_PAGESZ, PAGE, 0, 0]);
-        let stack_pointer = (top - 4 * words.len() as u32) & !15;
-        memory.initialise(stack_pointer, &bytes_of(&words));
+        let size = self.abi.word_bytes;
+        let header_bytes = program_header_bytes(size);
+        words.extend([0, 0, AT_PHDR, headers, AT_PHENT, header_bytes, AT_PHNUM, count]);
+        words.extend([AT_PAGESZ, PAGE, 0, 0]);
+        let stack_pointer = (top - size * words.len() as u32) & !15;
+        memory.initialise(stack_pointer, &bytes_of_longs(&words, size));
         if let Some(journal) = &mut self.journal {
             let laid_out = memory.read(stack_pointer, stack - stack_pointer);
             let stores = vec![(stack_pointer, laid_out.unwrap_or_default())];
@@ -181,7 +212,7 @@ impl Process {
     }
 
     /// The call's result, or its negated error number.
-    pub fn call(&mut self, memory: &mut Memory, number: u32, args: [u32; 6]) -> Result<i32, Stop> {
+    pub fn call(&mut self, memory: &mut Memory, number: u32, args: [u64; 6]) -> Result<i64, Stop> {
         let name = libgloss::call_name(number).filter(|_| self.serves_libgloss);
         self.answer(memory, name.or((self.abi.call_name)(number)), number, args)
     }
@@ -192,8 +223,8 @@ impl Process {
         memory: &mut Memory,
         name: &str,
         [file, at, length]: [u32; 3],
-    ) -> Result<i32, Stop> {
-        self.answer(memory, Some(name), 0, [file, at, length, 0, 0, 0])
+    ) -> Result<i64, Stop> {
+        self.answer(memory, Some(name), 0, [file, at, length, 0, 0, 0].map(u64::from))
     }
 
     fn answer(
@@ -201,23 +232,24 @@ impl Process {
         memory: &mut Memory,
         name: Option<&str>,
         number: u32,
-        args: [u32; 6],
-    ) -> Result<i32, Stop> {
+        args: [u64; 6],
+    ) -> Result<i64, Stop> {
         crate::stopping::check();
         let mut answer = self.journal.is_some().then(|| Answer { number, ..Answer::default() });
-        let mut caller = Caller { memory, answer: answer.as_mut() };
+        let mut caller =
+            Caller { memory, answer: answer.as_mut(), word_bytes: self.abi.word_bytes };
         let result = match self.serve(&mut caller, name.unwrap_or_default(), args) {
-            Ok(result) => result as i32,
+            Ok(result) => result.into(),
             Err(Failure::Stop(stop)) => return Err(stop),
-            Err(Failure::Error(errno)) => -(errno as i32),
+            Err(Failure::Error(errno)) => -(errno as i64),
             Err(Failure::Unsupported) => {
                 let name = name.map_or(number.to_string(), String::from);
                 self.refuse(format!("the system call {name}"));
-                -(self.abi.enosys as i32)
+                -i64::from(self.abi.enosys)
             }
             Err(Failure::NoSuchFile(path)) => {
                 self.refuse_file(&path);
-                -(Errno::NoFile as i32)
+                -(Errno::NoFile as i64)
             }
         };
         if let (Some(journal), Some(answer)) = (&mut self.journal, answer) {
@@ -237,9 +269,12 @@ impl Process {
         }
     }
 
-    fn serve(&mut self, caller: &mut Caller, name: &str, args: [u32; 6]) -> Reply {
+    fn serve(&mut self, caller: &mut Caller, name: &str, whole: [u64; 6]) -> Reply {
+        let (args, is_wide) = (whole.map(as_argument), self.abi.word_bytes == 8);
         let [first, second, third, fourth, fifth, _] = args;
         let (files, signals) = (&mut self.files, &mut self.signals);
+        // Of each part of a `timespec`.
+        let time_bytes = if name.ends_with("time64") { 8 } else { self.abi.word_bytes };
         match name {
             "exit" | "exit_group" => Err(Failure::Stop(Stop::Exit(first as u8))),
 
@@ -265,6 +300,7 @@ impl Process {
 
             "brk" => self.mappings.move_break(caller, first),
             "mmap2" => self.mappings.map(caller, args, files, self.abi),
+            "mmap" if is_wide => self.mappings.map(caller, args, files, self.abi),
             "munmap" => self.mappings.unmap(caller, first, second),
             "mremap" => self.mappings.resize(caller, first, second, third, fourth),
             "mprotect" => self.mappings.protect(caller, first, second, third),
@@ -278,43 +314,36 @@ impl Process {
                 signals.raise(third, signals::BY_TKILL)
             }
 
+            "clock_gettime" if is_wide => self.read_clock(caller, first, second),
             "clock_gettime64" => self.read_clock(caller, first, second),
             "clock_getres" | "clock_getres_time64" => {
                 check_clock(first)?;
-                let nanosecond: &[u32] =
-                    if name == "clock_getres" { &[0, 1] } else { &[0, 0, 1, 0] };
                 if second != 0 {
-                    caller.write_words(second, nanosecond)?;
+                    caller.write(second, &bytes_of_longs(&[0, 1], time_bytes))?;
                 }
                 Ok(0)
             }
-            "nanosleep" => {
-                let time = caller.words(first, 2)?;
-                self.sleep((time[0] as i32).into(), time[1], false)
-            }
+            "nanosleep" => self.sleep(read_time(caller, first, time_bytes)?, false),
             "clock_nanosleep" | "clock_nanosleep_time64" if first <= 1 => {
-                let is_wide = name == "clock_nanosleep_time64";
-                let (seconds, nanoseconds) = match caller.words(third, 2 + is_wide as u32)?[..] {
-                    [low, high, nanoseconds] => ((high as i64) << 32 | low as i64, nanoseconds),
-                    ref time => ((time[0] as i32).into(), time[1]),
-                };
-                self.sleep(seconds, nanoseconds, second & 1 != 0)
+                self.sleep(read_time(caller, third, time_bytes)?, second & 1 != 0)
             }
             "times" => {
                 let ticks = (self.tick() / (SECOND / 100)) as u32 & i32::MAX as u32;
                 if first != 0 {
-                    caller.write_words(first, &[ticks, 0, 0, 0])?;
+                    caller.write_longs(first, &[ticks, 0, 0, 0])?;
                 }
                 Ok(ticks)
             }
 
-            "sched_getaffinity" if second == 0 || second % 4 != 0 => Err(Errno::Invalid.into()),
+            "sched_getaffinity" if second == 0 || second % self.abi.word_bytes != 0 => {
+                Err(Errno::Invalid.into())
+            }
             "sched_getaffinity" if first != 0 && first != PROCESS_ID => {
                 Err(Errno::NoProcess.into())
             }
             "sched_getaffinity" => {
-                caller.write_words(third, &[1])?;
-                Ok(4)
+                caller.write_longs(third, &[1])?;
+                Ok(self.abi.word_bytes)
             }
             // The C library takes it that these cannot fail.
             "set_tid_address" | "getpid" | "gettid" | "getpgrp" => Ok(PROCESS_ID),
@@ -323,7 +352,7 @@ impl Process {
             "getuid" | "geteuid" | "getgid" | "getegid" => Ok(USER_ID),
             "sched_yield" | "sync" => Ok(0),
             "fstat" if self.serves_libgloss => libgloss::describe(files, caller, first, second),
-            "gettimeofday" if self.serves_libgloss => {
+            "gettimeofday" if is_wide || self.serves_libgloss => {
                 libgloss::time_of_day(self.tick(), caller, first)
             }
             _ => Err(Failure::Unsupported),
@@ -344,7 +373,7 @@ impl Process {
         Ok(0)
     }
 
-    fn sleep(&mut self, seconds: i64, nanoseconds: u32, is_absolute: bool) -> Reply {
+    fn sleep(&mut self, (seconds, nanoseconds): (i64, u32), is_absolute: bool) -> Reply {
         if seconds < 0 || u128::from(nanoseconds) >= SECOND {
             return Err(Errno::Invalid.into());
         }
@@ -353,6 +382,14 @@ impl Process {
         self.nanoseconds = end.clamp(self.nanoseconds, self.nanoseconds.max(SECOND << 62));
         Ok(0)
     }
+}
+
+/// The seconds and the nanoseconds of a `timespec` whose parts have so many bytes.
+fn read_time(caller: &Caller, at: u32, bytes: u32) -> Result<(i64, u32), Errno> {
+    Ok(match caller.words(at, 1 + bytes / 4)?[..] {
+        [low, high, nanoseconds] => ((high as i64) << 32 | low as i64, nanoseconds),
+        ref time => ((time[0] as i32).into(), time[1]),
+    })
 }
 
 fn check_clock(clock: u32) -> Result<(), Failure> {

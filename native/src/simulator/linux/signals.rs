@@ -23,7 +23,7 @@ const SA_RESETHAND: u32 = 0x8000_0000;
 pub struct SignalAbi {
     /// The size of a set of signals.
     pub words: u32,
-    /// In a `struct sigaction` the handler and the flags are the first two words.
+    /// In a `struct sigaction` the handler and the flags are the first two `long`s.
     pub handler_word: usize,
     /// Of a `siginfo_t`.
     pub code_word: usize,
@@ -44,7 +44,7 @@ struct Action {
 pub struct Delivery {
     pub handler: u32,
     /// The start of a `siginfo_t`, whose first word is the signal.
-    pub information: [u32; 5],
+    pub information: [u32; 6],
     /// To be put back when it returns.
     pub mask: u128,
 }
@@ -111,8 +111,9 @@ impl Signals {
             return Err(Errno::Invalid.into());
         }
         let (before, handler_word) = (self.actions[signal as usize], self.abi.handler_word);
+        let mask_at = 2 * caller.word_bytes;
         if new != 0 {
-            let (words, mask) = (caller.words(new, 2)?, self.read_set(caller, new + 8)?);
+            let (words, mask) = (caller.longs(new, 2)?, self.read_set(caller, new + mask_at)?);
             self.actions[signal as usize] =
                 Action { handler: words[handler_word], flags: words[1 - handler_word], mask };
             if self.is_ignored(signal) {
@@ -122,8 +123,8 @@ impl Signals {
         if old != 0 {
             let mut words = [before.flags; 2];
             words[handler_word] = before.handler;
-            caller.write_words(old, &words)?;
-            self.write_set(caller, old + 8, before.mask)?;
+            caller.write_longs(old, &words)?;
+            self.write_set(caller, old + mask_at, before.mask)?;
         }
         Ok(0)
     }
@@ -189,7 +190,7 @@ impl Signals {
     }
 
     /// Acts on the signals that are due, up to the first that has a handler.
-    pub fn deliver(&mut self) -> Result<Option<Delivery>, Fault> {
+    pub fn deliver(&mut self, word_bytes: u32) -> Result<Option<Delivery>, Fault> {
         while let Some((signal, code)) = self.next_due().and_then(|at| self.pending.remove(at)) {
             let Action { handler, flags, mask } = self.actions[signal as usize];
             if self.is_ignored(signal) {
@@ -202,7 +203,10 @@ impl Signals {
             if flags & SA_RESETHAND != 0 {
                 self.actions[signal as usize].handler = SIG_DFL;
             }
-            let mut information = [signal, 0, 0, PROCESS_ID, USER_ID];
+            let mut information = match word_bytes {
+                4 => [signal, 0, 0, PROCESS_ID, USER_ID, 0],
+                _ => [signal, 0, 0, 0, PROCESS_ID, USER_ID],
+            };
             information[self.abi.code_word] = code as u32;
             self.has_delivered = true;
             return Ok(Some(Delivery { handler, information, mask: before }));
