@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from threading import Lock
 
 from autoise import pipeline
+from autoise.errors import AutoiseError
 from autoise.explore import accelerators, given
 from autoise.explore.existing import ExistingSet
 from autoise.explore.naming import names_from_source
@@ -21,7 +22,7 @@ from autoise.model.ports import MAX_PORTS
 from autoise.parallel import parallel_map
 from autoise.search.select import Limits
 from autoise.simulator import external
-from autoise.stages import proposers
+from autoise.stages import library, proposers
 from autoise.stages.baseline import NoBuildFits
 from autoise.stages.builds import Build
 from autoise.stages.contest import MIN_GAIN, Verdict, code_with_edge_blocks
@@ -43,17 +44,36 @@ def explorers_of(
     taken = set[int]().union(*(harness.own_functions for harness in harnesses))
     for harness in () if workloads[0].saved else harnesses:
         harness.core = keeping_clear(core, taken)
-    parallel_map(establish, harnesses)
-    remaining = iter(harnesses)
+    remaining = iter(parallel_map(establish, harnesses))
     pairs = [(workload, [next(remaining) for _ in workload.programs]) for workload in workloads]
     return parallel_map(lambda pair: Explorer(*pair), pairs)
 
 
-def establish(harness: Harness) -> None:
-    """Finds its baseline, which must do all the work that its source says."""
+def establish(harness: Harness) -> Harness:
+    """Finds its baseline, which must do all the work that its source says.
+
+    Returns the harness to go on with, which also has the library's routines if the time is there.
+    """
     if keeper := work_keeper(harness):
         harness.restore_lost_work = keeper.restore
-    pipeline.run(harness)
+    archived = pipeline.run(harness).baseline
+    is_for_size = harness.cost_model.favours_small_code
+    if is_for_size or not (routines := library.hot_routines(archived.fastest.execution)):
+        return harness
+    try:
+        whole = library.with_library(harness, routines)
+        if difference := whole.difference(whole.reference.execution):
+            raise AutoiseError(f"with copies of them {difference}")
+        archived = library.counting_the_library(archived, whole)
+        if not whole.fits(archived.fastest):
+            raise AutoiseError("with them the fastest build is over --max-code-size")
+        whole.baseline = pipeline.run(whole).baseline.beside(archived, whole.cost_model)
+    except AutoiseError as error:
+        names = ", ".join(routine.name for routine in routines)
+        cause = str(error).removeprefix(f"{harness.program.place}: ")
+        harness.warn(f"the library's routines {names} are not searched: {cause}")
+        return harness
+    return whole
 
 
 class Explorer:

@@ -25,7 +25,7 @@ def listing(program: Program, by_path: LineCycles, runs: Sequence[Run]) -> tuple
         for line, count in by_path[path].items()
     }
     places = (at.rpartition(":") for run in runs for use in run.instructions for at in use.lines)
-    feeding = {SourceLine(file, int(line)) for file, _, line in places}
+    feeding = {SourceLine(file, int(line)) for file, _, line in places if file}
     paths = [*map(Path, hottest_of_name.values()), *(source.path for source in program.sources)]
     return listed_lines(paths, cycles, feeding)
 

@@ -55,6 +55,7 @@ from autoise.ir.values import (
     I16,
     I32,
     I64,
+    IN_THE_LIBRARY,
     POINTER,
     UNKNOWN,
     VOID,

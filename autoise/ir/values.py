@@ -121,14 +121,23 @@ def is_null(value: object) -> bool:
     return isinstance(value, Verbatim) and value.spelling == "null"
 
 
+IN_THE_LIBRARY = " (library)"
+"""Follows a routine's name where that stands for the file of its code. Its lines are all 1."""
+
+
 class SourceLine(NamedTuple):
-    """A line of a user's file."""
+    """A line of a user's file, or a routine of the library."""
 
     file: str
     line: int
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        return self.file if self.routine else f"{self.file}:{self.line}"
+
+    @property
+    def routine(self) -> str | None:
+        is_in_the_library = self.file.endswith(IN_THE_LIBRARY)
+        return self.file.removesuffix(IN_THE_LIBRARY) if is_in_the_library else None
 
 
 class Origin(NamedTuple):

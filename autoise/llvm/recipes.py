@@ -123,6 +123,16 @@ FOR_WHOLE_LOOPS = (
 # What follows that pass if its loops are to become instructions.
 LANES_FOR_WHOLE_LOOPS = replace(BEFORE_LANES, name="lanes-rolled", follows=(BEFORE_LANES,))
 
+# What a program goes through before it gets copies of library routines. LLVM can simplify floating
+# point and calls of the library only while it knows them as such.
+BEFORE_THE_LIBRARY = Recipe(
+    "before-the-library",
+    ("-O2", "-fno-unroll-loops", *_KEEP_LOOPS, *llvm_flags("-opt-disable=reassociate")),
+)
+
+# Under these, one instruction can hold a whole sum of floats. Software is quicker with branches.
+WITH_SOFT_FLOAT_IN_ONE_BLOCK = (USUAL[0], USUAL[2], *FOR_WHOLE_LOOPS)
+
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(
     "branch-free", ("-O3", *_unrolled(whole=8000, in_part=0), *_selects(1000, 1000))

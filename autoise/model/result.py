@@ -120,7 +120,9 @@ class Profile(Record):
     categories: dict[str, int]
     """Cycles in `arithmetic`, `loads`, `stores` and `branches`."""
     library_cycles: int
-    """Those inside the C library, which is not searched."""
+    """Those inside the C library and the compiler's runtime that are not searched."""
+    searched_library: tuple[str, ...] = ()
+    """The routines of those two that are searched like the program's own functions."""
     ceiling: float
     """Modelled: the speedup if all arithmetic took no time. It is never below one that instructions
     on registers were measured to give."""
@@ -141,7 +143,7 @@ class BuildDetails(Record):
     """Whether the result was optimised once more: with the recipe `flat`, or else its own."""
     scheduler: str
     code_size: int
-    """Bytes of the program's own functions."""
+    """Bytes of the program's own functions, and of the library's routines that are searched."""
     program_cycles: int
     """Measured for the whole program, whichever function was asked for."""
     mix: dict[str, int] = Field(default_factory=dict)

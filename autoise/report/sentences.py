@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from autoise.ir import IN_THE_LIBRARY
 from autoise.markup.text import and_list, count_of, spelt_count
 from autoise.model.memory import loads_and_stores
 from autoise.model.result import BuildDetails, HotSpot, InstructionUse, Result, Run, ceiling_of
@@ -368,8 +369,7 @@ def why_little_helps(run: Run) -> str:
     library = run.profile.library_cycles / run.profile.cycles
     overhead = 1 - run.profile.categories["arithmetic"] / run.profile.cycles
     if library > 0.5:
-        where = "the C library (software floating point included)"
-        return f"{library:.0%} of its time is in {where}, which is not searched."
+        return f"{library:.0%} of its time is in routines of the C library that are not searched."
     if overhead > 0.5:
         share = f"{overhead:.0%} of its time"
         held = (
@@ -390,11 +390,12 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
     scope = "; this bounds new instructions only, not accelerators" if _has_accelerator(run) else ""
     if run.kinds:
         scope = "; this bounds only instructions that work on registers"
-    because = run.generated_because
+    because, searched = run.generated_because, profile.searched_library
     return [
         *([f"The program's own main was not run: {because}"] if because else []),
         *([f"Generated inputs: {'; '.join(run.generated_inputs)}"] if run.generated_inputs else []),
         *([f"Kept from being optimised away: {'; '.join(run.opaque)}"] if run.opaque else []),
+        *([f"Searched in the library: {', '.join(searched)}"] if searched else []),
         f"Hot functions: {spots(profile.functions)}",
         *([f"Hot lines: {spots(profile.lines)}"] if profile.lines and with_lines else []),
         f"Cycles: {', '.join(mix)}",
@@ -482,11 +483,12 @@ def _where(run: Run) -> str:
 def source_lines(lines: Sequence[str]) -> str:
     """`a.c:1`, `a.c:2` and `a.c:9` as `a.c:1-2, 9`."""
     files = []
-    places = (line.rpartition(":") for line in lines)
+    routines = [line.removesuffix(IN_THE_LIBRARY) for line in lines if ":" not in line]
+    places = (line.rpartition(":") for line in lines if ":" in line)
     for file, group in itertools.groupby(places, key=lambda place: place[0]):
         numbers = enumerate(int(place[2]) for place in group)
         consecutive = itertools.groupby(numbers, lambda pair: pair[1] - pair[0])
         spans = ([number for _, number in span] for _, span in consecutive)
         ranges = (f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans)
         files.append(f"{file}:{', '.join(ranges)}")
-    return "; ".join(files)
+    return "; ".join([*files, f"the library's {and_list(routines)}"] if routines else files)

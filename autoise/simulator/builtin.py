@@ -10,6 +10,7 @@ from typing import NamedTuple
 from autoise import _native, ir
 from autoise.errors import AutoiseError
 from autoise.ir import MEASURED
+from autoise.llvm.routines.extraction import plain_symbol
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.memory import Work
@@ -57,6 +58,14 @@ class Tally(NamedTuple):
     cycles: int
 
 
+class SearchedLibrary(NamedTuple):
+    """The library's routines that a program's builds may have copies of."""
+
+    names: tuple[str, ...] = ()
+    symbols: frozenset[str] = frozenset()
+    """Theirs and their parts' in the archives, as `plain_symbol` gives them."""
+
+
 @dataclass(frozen=True)
 class Execution:
     """One run of one build."""
@@ -74,6 +83,7 @@ class Execution:
     """Of the measured function, or else of the whole program; so is `retired`."""
     retired: int
     input: ProgramInput = field(default_factory=ProgramInput)
+    searched: SearchedLibrary = SearchedLibrary()  # noqa: RUF009
 
     @property
     def by_input(self) -> tuple["Execution", ...]:
@@ -82,9 +92,25 @@ class Execution:
 
     @property
     def code_size(self) -> int:
-        """Of the program's own functions, in bytes."""
-        functions = self.module.functions
-        return sum(symbol.size for name, symbol in self.own_symbols.items() if name in functions)
+        """In bytes: the program's own functions, and the searched routines, copied or not."""
+        own = (symbol for name, symbol in self.own_symbols.items() if name in self.module.functions)
+        return sum(symbol.size for symbol in own) + sum(map(len, self.searched_in_archives))
+
+    @cached_property
+    def library_symbols(self) -> list[Symbol]:
+        """Those from the archives, with the private ones."""
+        listed = (Symbol(name, *span) for name, _, *span in _native.Program(self.elf).symbols())
+        own = {symbol.address for symbol in self.own_symbols.values()}
+        return [symbol for symbol in listed if symbol.address not in own]
+
+    @cached_property
+    def searched_in_archives(self) -> set[range]:
+        """Where the originals of the searched routines are, if anything still calls them."""
+        wanted = self.searched.symbols
+        found = (
+            (s for s in self.library_symbols if plain_symbol(s.name) in wanted) if wanted else ()
+        )
+        return {range(symbol.address, symbol.address + symbol.size) for symbol in found}
 
     @property
     def functions_with_new_instructions(self) -> list[str]:

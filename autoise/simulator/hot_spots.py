@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 
 from autoise.ir import MEASURED
+from autoise.llvm.routines.extraction import copied_routine
 from autoise.model.record import legible
 from autoise.model.result import HotSpot, Profile
 from autoise.simulator.builtin import Execution, Tally
@@ -38,15 +39,26 @@ def profile(execution: Execution, function: str | None, ceiling: float) -> Profi
     for address, *_, cycles in execution.tallies:
         symbol = symbols[bisect.bisect_right(starts, address) - 1]
         name = symbol.name if 0 <= address - symbol.address < symbol.size else "(C library)"
-        functions[function if function and name == MEASURED else name] += cycles
         if address in execution.own_code and (line := table.at(address)):
-            lines[f"{PurePath(line.file).name}:{line.line}"] += cycles
+            lines[str(line._replace(file=PurePath(line.file).name))] += cycles
+            name = line.routine or name
+        name = copied_routine(name) or name
+        functions[function if function and name == MEASURED else name] += cycles
     return Profile(
         functions=_hottest(functions),
         lines=_hottest(lines),
         categories=cycles_by_category(execution.tallies),
-        library_cycles=execution.library_cycles,
+        library_cycles=execution.library_cycles - _searched_in_archives(execution),
+        searched_library=execution.searched.names,
         ceiling=round(ceiling, 2),
+    )
+
+
+def _searched_in_archives(execution: Execution) -> int:
+    """The cycles of a build without copies in the routines that others have copies of."""
+    spans = execution.searched_in_archives
+    return sum(
+        tally.cycles for span in spans for tally in execution.tallies if tally.address in span
     )
 
 

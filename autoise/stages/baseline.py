@@ -59,6 +59,14 @@ class Baseline:
         is_new = (fastest, best) != (self.fastest, self.best)
         return replace(self, fastest=fastest, best=best) if is_new else self
 
+    def beside(self, other: "Baseline", cost_model: CostModel) -> "Baseline":
+        """With the builds of the same program from another harness, and its code to search."""
+        return replace(
+            self.joined_by([other.fastest, other.best], cost_model),
+            searched=[*self.searched, *other.searched],
+            recipes=tuple(dict.fromkeys([*other.recipes, *self.recipes])),
+        )
+
     def floor_within_reach(self, code: LoweredCode) -> float:
         """The lowest that optimising this code again may give it. That never adds lanes."""
         alike = (other for other in self.searched if other.original.recipe != recipes.LANES)

@@ -29,7 +29,7 @@ from autoise.passes.filling import with_locals_filled
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
 from autoise.passes.statics import with_observable_statics
-from autoise.simulator.builtin import Execution
+from autoise.simulator.builtin import Execution, SearchedLibrary
 from autoise.simulator.faults import check_first_run, describe_fault
 from autoise.simulator.weighted import execute_all
 from autoise.stages.builds import Build
@@ -45,6 +45,8 @@ if TYPE_CHECKING:
 
 Source = Callable[[tuple[str, ...]], ir.Module]
 """Gives a program's unoptimised module, for some flags of the front end."""
+Linker = Callable[["Harness", ir.Module, Recipe], ir.Module]
+"""Adds copies of library routines to a legal module, which the harness can build."""
 
 # In IR instructions.
 _MAX_SIZE_AFTER_FLATTENING = 20_000
@@ -80,6 +82,8 @@ class Harness:
         """The pipeline finds it, once, under `lock`."""
         self.like: Baseline | None = None
         """If it is measured against this, it gets no recipe or pass that this did not."""
+        self.searched_library = SearchedLibrary()
+        self._with_copies: Linker = _without_copies
         self.lock = Lock()
         self.may_have_counted_loops = False
         """Whether the source, as it ran, spends time in what looks like one."""
@@ -129,13 +133,24 @@ class Harness:
         if made_by:
             # Only the C source can be compiled with its undefined bytes filled.
             other.first_recipe, other.difference = made_by, self.difference
+            other._with_copies = _without_copies
         else:
             other.difference = other._difference
-        other.like, other.baseline, other.lock = self.like or self.baseline, None, Lock()
-        other.loop_code = LoopCode(other)
-        other.restore_lost_work = lambda _: False
-        other.reference = other.build(recipes.REFERENCE, other.optimise(recipes.REFERENCE))
+        other.like = self.like or self.baseline
+        other._start_again()
         return other
+
+    def with_library(self, linker: Linker, searched: SearchedLibrary) -> "Harness":
+        """For the program with copies of library routines. Its builds are held to this one's."""
+        other = copy.copy(self)
+        other._with_copies, other.searched_library = linker, searched
+        other._start_again()
+        return other
+
+    def _start_again(self) -> None:
+        self.baseline, self.lock, self.loop_code = None, Lock(), LoopCode(self)
+        self.restore_lost_work = lambda _: False
+        self.reference = self.build(recipes.REFERENCE, self.optimise(recipes.REFERENCE))
 
     def beside(self, instructions: Sequence[Instruction]) -> "Harness":
         """The same program on a core that also has these, which take their encodings."""
@@ -145,7 +160,9 @@ class Harness:
 
     def optimise(self, recipe: Recipe, module: ir.Module | None = None) -> ir.Module:
         """The program's source, unless a legal module is given."""
-        module = module or legalize(self.source(recipe.source_flags), self.wrapped, self.core)
+        if not module:
+            module = legalize(self.source(recipe.source_flags), self.wrapped, self.core)
+            module = self._with_copies(self, module, recipe)
         return optimised(module, recipe, self.core, self.program.place)
 
     def optimised_within_limits(
@@ -264,7 +281,8 @@ class Harness:
         limit = limit or 10 * max(self._lengths_of_runs) + 1_000_000
         job = clang.back_end_job(module, self.core, scheduler or self.target.SCHEDULERS[0])
         elf, instructions = clang.link(job, self.program.place), (*applied, *self.wrapped)
-        return job, execute_all(elf, module, self.program, self.core, limit, instructions)
+        execution = execute_all(elf, module, self.program, self.core, limit, instructions)
+        return job, replace(execution, searched=self.searched_library)
 
     def _reoptimised(self, build: Build) -> Build | None:
         """With less code, the optimiser may hoist work that it could not in the baseline.
@@ -315,6 +333,10 @@ class Harness:
             return self.build(recipes.REFERENCE, module).execution
 
         return [filled_with(*filling) for filling in runs.FILLINGS.items()]
+
+
+def _without_copies(_: Harness, module: ir.Module, _recipe: Recipe) -> ir.Module:
+    return module
 
 
 def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
