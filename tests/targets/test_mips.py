@@ -34,10 +34,10 @@ EXIT = "li $4, 0\nli $2, 4001\nsyscall\n"
 
 @pytest.fixture
 def assemble(tmp_path):
-    def assemble(body):
+    def assemble(body, isa="mips32"):
         text = f".set noreorder\n.set noat\n.globl __start\n__start:\n{body}\n"
         text += ".bss\n.align 2\nbuffer: .zero 512\n"
-        return assembled(text, target.FLAGS, tmp_path)
+        return assembled(text, (*target.FLAGS, f"-march={isa}"), tmp_path)
 
     return assemble
 
