@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from autoise import _native, ir
+from autoise.ir.operations import OPERATIONS
 from autoise.model.instruction import Instruction, state_registers
 from autoise.passes.counted_loops import SHIFTS, folded
 from autoise.targets.context import move_names
@@ -85,14 +86,16 @@ class Interpreter:
             match operand:
                 case ir.Address(args=[_]) | ir.Cast(op="zext" | "sext" | "ptrtoint"):
                     value = self._computed(operand)
-                case ir.Arithmetic(args=[_, int()], op="and" | "umin" | "urem" | "lshr"):
+                case ir.Arithmetic(
+                    args=[_, int() | ir.Integer()], op="and" | "umin" | "urem" | "lshr"
+                ):
                     value = self._computed(operand)
-                case ir.Arithmetic(args=[base, int(offset)]) if (
+                case ir.Arithmetic(args=[base, int(offset) | ir.Integer(_, offset)]) if (
                     operand.op == "add" or operand.is_disjoint
                 ):
                     value = self.value(base) + offset
-                case ir.GlobalAddress(name, offset):
-                    value = self._outside(ir.GlobalAddress(name)) + offset
+                case ir.GlobalAddress(_, offset):
+                    value = self._outside(operand.at(0)) + offset
                 case _:
                     value = self._outside(operand)
             self._values[operand] = value % (1 << ir.type_of(operand).width)
@@ -130,11 +133,13 @@ class Interpreter:
                 return self._issued(self._instructions[node.op], args)
             case ir.Custom():
                 self._state.update(zip([self._moves[node.op]], args, strict=False))
-                return self._state[self._moves[node.op]]
+                return self._state[self._moves[node.op]] % (1 << node.type.width)
             case ir.Address():
                 widths = (ir.type_of(index).width for index in node.args[1:])
                 terms = zip(map(_signed, args[1:], widths), node.strides, strict=True)
-                return (args[0] + node.offset + sum(a * b for a, b in terms)) % 2**32
+                return (args[0] + node.offset + sum(a * b for a, b in terms)) % (
+                    1 << node.type.width
+                )
             case ir.Arithmetic(is_disjoint=True) if args[0] & args[1]:
                 self.has_broken_a_flag = True
         value = folded(node, self.value, {})
@@ -170,8 +175,9 @@ class Interpreter:
             if isinstance(name, str) and name not in named:
                 op, names = path.steps[int(name[1:])]
                 args = [*map(value, names)]
-                if op == "lookup":
-                    named[name] = sum(path.tables[args[1]][args[0] : args[0] + 1])
+                if OPERATIONS[op].family == "lookup":
+                    index = args[0] & OPERATIONS[op].mask
+                    named[name] = sum(path.tables[args[1]][index : index + 1])
                 else:
                     named[name] = _native.apply(op, args)
             return named[name] if isinstance(name, str) else name

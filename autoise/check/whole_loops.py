@@ -106,7 +106,7 @@ class _Case:
 
     def _make(self, operand: ir.Operand) -> int:
         source, type_ = self._random, ir.type_of(operand)
-        if type_ != ir.POINTER:
+        if not type_.is_pointer:
             if source.random() < self._wildness:
                 return source.choice([*CORNERS, source.getrandbits(type_.width)])
             return source.randrange(source.choice((4, 12, 40)))

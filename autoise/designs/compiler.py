@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from autoise import _native, ir
 from autoise.check import equivalence
@@ -34,7 +35,7 @@ def compile_design(program: Program, core: Core, name: str, binding: Binding) ->
         module = module.changed([free.function()])
         if free.has_loads or isinstance(free, Trace):
             module = clang.optimise(module, recipe, core, program.place)
-        lowered = lowered_to_words(module)
+        lowered = lowered_to_words(module, free.word_bits)
         graph = Graph([lowered], Prices.in_cycles(core), lambda *_: 1)
         return _Ports(graph, free, binding).design(name, program.place)
     except Obstacle as obstacle:
@@ -55,14 +56,14 @@ def _without_memory(
         raise
 
 
-def lowered_to_words(module: ir.Module) -> LoweredFunction:
+def lowered_to_words(module: ir.Module, word_bits: int = 32) -> LoweredFunction:
     """Of a function of one block that only stores its results. Raises `Obstacle`."""
     editor = ir.Editor(function := module.functions[ir.MEASURED])
     for store in function.nodes:
         if isinstance(store, ir.Store):
             # So that a constant or a parameter is put together from words too.
             editor.change(store, args=[build.op("or", store.args[0], 0), store.pointer])
-    lowered = lower(editor.finished(), module.variables)
+    lowered = lower(replace(editor.finished(), word_bits=word_bits), module.variables)
     assert lowered, "it is one block"
     for node in lowered.nodes:
         if isinstance(node, ir.Load):
@@ -82,7 +83,7 @@ class _Ports:
         self._graph, self._free, self._binding = graph, free, binding
         places, function = list(free.inputs), graph.functions[0].function
         self._parts: dict[ir.Word, Part] = {
-            split: Part(places[whole.index], split.op)
+            split: Part(places[whole.index], split.op, split.type)
             for split in function.nodes
             if isinstance(split, ir.Split) and isinstance(whole := split.args[0], ir.Parameter)
         }

@@ -33,6 +33,7 @@ class Part(NamedTuple):
 
     place: Place
     op: str = "unsigned"
+    type: ir.Type = ir.I32
 
 
 OutputWord = int | str | Part

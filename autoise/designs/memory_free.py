@@ -39,6 +39,7 @@ class MemoryFree:
         self.constant_fields: ir.Operand | None = None
         self.has_loads = self.reads_after_writing = False
         self._variables, self._binding = variables, binding
+        self.word_bits = binding.word_bits(function.word_bits)
         self._nodes: list[ir.Node] = []
         self._values: dict[ir.Operand, ir.Operand] = {}
         self._pointers: dict[ir.Operand, Pointer] = {}
@@ -73,7 +74,7 @@ class MemoryFree:
 
     def _carrier(self, type_: ir.Type) -> ir.Type:
         """A whole word is copied for a narrow value, so the datapath must mask it."""
-        if not type_.fits_words:
+        if not type_.fits(self.word_bits):
             raise Obstacle(f"takes or gives a value of LLVM's type {type_.name}", self._node)
         return ir.I32 if self._binding.copies_memory and type_.width < 32 else type_
 

@@ -98,7 +98,7 @@ class Trace(MemoryFree):
         args = [self.constants.get(arg, arg) for arg in node.args]
         if args and isinstance(table := args[0], ir.GlobalAddress):
             if isinstance(node, ir.Address) and (offset := self._offset(node, args)) is not None:
-                return ir.GlobalAddress(table.name, table.offset + offset)
+                return table.at(table.offset + offset)
             variable, size = self._variables.get(table.name), node.type.width // 8
             if isinstance(node, ir.Load) and node.type.kind == "integer" and variable:
                 contents = variable.contents[table.offset : table.offset + size]
@@ -142,7 +142,7 @@ class Trace(MemoryFree):
                 if (offset := self._offset(node, [0, *map(self._value, indices)])) is not None:
                     return self._bind(node, base.plus(offset))
             case ir.Arithmetic(op="select", args=[condition, if_set, if_clear]) if (
-                node.type == ir.POINTER
+                node.type.is_pointer
                 and (is_set := self._number(self._value(condition))) is not None
             ):
                 return self._bind(node, self._resolved(if_set if is_set else if_clear))

@@ -63,7 +63,7 @@ def _body(function: ir.Function, design: Design, immediate: int) -> list[ir.Node
 
     def word(source: OutputWord) -> ir.Word:
         if isinstance(source, Part):
-            return ir.Split(ir.I32, [value(source.place)], source.op)
+            return ir.Split(source.type, [value(source.place)], source.op)
         return source if isinstance(source, int) else results[int(source[1:])]
 
     instruction, inputs = design.instruction, [word(part) for part in design.inputs]

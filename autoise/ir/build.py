@@ -53,6 +53,12 @@ def high_word(value: Operand) -> Operand:
     return cast(op("lshr", value, half), integer(half))
 
 
+def words_of(value: Operand, word_bits: int) -> list[Operand]:
+    """The inverse of `joined`."""
+    low, *high = type_of(value).word_types(word_bits)
+    return [cast(value, low), *(high_word(value) for _ in high)]
+
+
 def as_word(word: Operand, type_: Type) -> Operand:
     """A plain number takes this type, and a wider word gives its low bits."""
     return constant(type_, word) if isinstance(word, int) else cast(word, type_)

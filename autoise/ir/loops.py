@@ -18,6 +18,8 @@ class Loop:
     latches: list[ir.Block]
     blocks: set[ir.Block]
     """Those of inner loops too."""
+    word_bits: int
+    """Its function's."""
     parent: "Loop | None" = None
     children: list["Loop"] = field(default_factory=list)
 
@@ -44,7 +46,7 @@ class LoopNest:
         self.innermost: dict[ir.Block, Loop] = {}
         for header in function.dominance_order:
             if latches := [b for b in flow.predecessors(header) if self.dominates(header, b)]:
-                self._add(Loop(header, latches, self._body(header, latches)))
+                self._add(Loop(header, latches, self._body(header, latches), function.word_bits))
 
     def dominates(self, first: ir.Block, second: ir.Block) -> bool:
         if second not in self._rank:

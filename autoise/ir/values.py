@@ -118,7 +118,7 @@ class Verbatim:
 
 
 def is_null(value: object) -> bool:
-    return isinstance(value, Verbatim) and value.spelling == "null"
+    return isinstance(value, Verbatim) and value == Verbatim(value.type, "null")
 
 
 IN_THE_LIBRARY = " (library)"

@@ -3,6 +3,7 @@
 import re
 
 from autoise import ir
+from autoise.llvm.data import DataLayout
 from autoise.llvm.library import after_pass, parse
 from autoise.llvm.reader import read
 from autoise.llvm.writer import write
@@ -11,7 +12,7 @@ from autoise.llvm.writer import write
 # may be replaced.
 _NARROW_AGGREGATE = re.compile(
     r"^((?:@\S+ = (?!extern|weak|common|linkonce)(?:\S+ )*?(?:global|constant)|  %\S+ = alloca)"
-    r" [\[{<%](?!.*, section \").*, align )[12]\b",
+    r" [\[{<%](?!.*, section \").*, align )[124]\b",
     re.MULTILINE,
 )
 
@@ -47,4 +48,5 @@ def with_edge_blocks(module: ir.Module) -> ir.Module:
 
 def with_aligned_arrays(module: ir.Module) -> ir.Module:
     """Each array and struct that it defines starts on a word's boundary, as GCC has them."""
-    return read(_NARROW_AGGREGATE.sub(r"\g<1>4", str(parse(write(module)))))
+    word_size = DataLayout.of(module.spelling).pointer.width // 8
+    return read(_NARROW_AGGREGATE.sub(rf"\g<1>{word_size}", str(parse(write(module)))))

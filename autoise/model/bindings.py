@@ -27,6 +27,10 @@ class Binding(NamedTuple):
     """Whether it passes whole arguments, arrays and globals, word by word, into registers of its
     own. Otherwise it passes just the words that the datapath computes with."""
 
+    def word_bits(self, register_bits: int) -> int:
+        """The width of the words that it passes. The bus has 32 bits on any core."""
+        return 32 if self.copies_memory else register_bits
+
     def instruction(self, fields: Mapping[str, Any]) -> Instruction:
         """Of those `fields` that it has."""
         return self.kind(**{key: fields[key] for key in fields.keys() & self.kind.model_fields})

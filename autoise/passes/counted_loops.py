@@ -85,13 +85,14 @@ class CountedLoop:
 def counted_loops(function: ir.Function, variables: Variables) -> Iterator[CountedLoop]:
     for block in () if function.has_label_values else function.blocks:
         latch = _latch_of(function, block)
-        if not latch or not all(_is_held(node, variables) for node in block.nodes[:-1]):
+        if not latch or not all(_is_held(node, function, variables) for node in block.nodes[:-1]):
             continue
         if known := _iterations(block, latch, variables):
             loop = CountedLoop(function, block, latch, len(next(iter(known.values()))), known)
             crossing = (*loop.invariants, *loop.results)
             fits = loop.trips > 1 and loop.unrolled_size <= MAX_UNROLLED_SIZE
-            if fits and loop.results and all(ir.type_of(value).fits_words for value in crossing):
+            types = map(ir.type_of, crossing)
+            if fits and loop.results and all(type_.fits(function.word_bits) for type_ in types):
                 yield loop
 
 
@@ -133,7 +134,7 @@ def folded(
         for index, stride in read.terms:
             if (value := value_of(index)) is None:
                 return None
-            at += stride * signed(value)
+            at += stride * signed(value, ir.type_of(index).width)
         entry = [byte for byte in read.variable.contents[at : at + size] if byte is not None]
         return int.from_bytes(entry, "little") if at >= 0 and len(entry) == size else None
     args = [value for value in map(value_of, node.args) if value is not None]
@@ -166,11 +167,13 @@ def _incoming(phi: ir.Node, latch: ir.Block) -> tuple[ir.Operand, ir.Operand]:
     return phi.args[1 - back], phi.args[back]
 
 
-def _is_held(node: ir.Node, variables: Variables) -> bool:
+def _is_held(node: ir.Node, function: ir.Function, variables: Variables) -> bool:
     if isinstance(node, ir.Load):
         return table_read(node, variables) is not None
     is_carry = isinstance(node, ir.Intrinsic | ir.Extract) and node.effects is ir.PURE
-    return is_carry or isinstance(node, ir.Address) or is_integer_arithmetic(node)
+    return (
+        is_carry or isinstance(node, ir.Address) or is_integer_arithmetic(node, function.word_bits)
+    )
 
 
 def _iterations(
@@ -222,7 +225,7 @@ def _looks_counted(nest: LoopNest, loop: Loop, may_be_constant: Callable[[ir.Loa
         if isinstance(value, ir.Node) and not (
             isinstance(value, ir.Load) and may_be_constant(value)
         ):
-            if not is_integer_arithmetic(value):
+            if not is_integer_arithmetic(value, loop.word_bits):
                 return False
             pending += set(value.args) - seen
             seen.update(value.args)

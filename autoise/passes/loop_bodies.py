@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from autoise import ir
 from autoise.ir import build
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import mask_of
 from autoise.model.loop import RolledLoop
 from autoise.passes.counted_loops import SHIFTS, CountedLoop, Variables
 from autoise.passes.words import lower
@@ -21,10 +21,12 @@ def operands_of(loop: CountedLoop) -> list[ir.Operand]:
 def rolled_loop(loop: CountedLoop, variables: Variables) -> RolledLoop | None:
     """None if some of it is no operation on words, such as a division."""
     parameters: list[ir.Parameter] = []
+    word_bits = loop.function.word_bits
 
     def parameter(type_: ir.Type) -> ir.Operand:
         start = len(parameters)
-        parameters.extend(ir.Parameter(ir.I32, start + at) for at in range(type_.word_count))
+        words = enumerate(type_.word_types(word_bits), start)
+        parameters.extend(ir.Parameter(word, number) for number, word in words)
         return build.joined(type_, [build.op("or", word, 0) for word in parameters[start:]])
 
     values: dict[ir.Operand, ir.Operand] = {phi: parameter(phi.type) for phi in loop.phis}
@@ -36,8 +38,9 @@ def rolled_loop(loop: CountedLoop, variables: Variables) -> RolledLoop | None:
     def value_of(operand: ir.Operand) -> ir.Operand:
         if isinstance(operand, ir.Node) and operand in loop.known and operand not in values:
             values[operand] = parameter(operand.type)
-            for shift in range(0, operand.type.width, 32):
-                known.append(tuple(value >> shift & WORD_MASK for value in loop.known[operand]))
+            for shift in range(0, operand.type.width, word_bits):
+                mask = mask_of(word_bits)
+                known.append(tuple(value >> shift & mask for value in loop.known[operand]))
         return values.get(operand, operand)
 
     shifted = []
@@ -51,21 +54,19 @@ def rolled_loop(loop: CountedLoop, variables: Variables) -> RolledLoop | None:
     following = (value_of(loop.next(phi)) for phi in loop.phis)
     outputs = [*following, *shifted, *map(value_of, loop.results)]
     sink = ir.Parameter(ir.POINTER, len(parameters))
-    stores = [build.store(word, sink) for value in outputs for word in _words_of(value)]
+    # As operations, so that even a constant is lowered to a word.
+    parts = (word for value in outputs for word in build.words_of(value, word_bits))
+    stores = [build.store(build.op("or", word, 0), sink) for word in parts]
     block = ir.Block("start", [*stores, build.ret()])
-    lowered = lower(ir.completed(ir.Function("", [*parameters, sink], [block])), variables)
+    function = ir.Function("", [*parameters, sink], [block], word_bits=word_bits)
+    lowered = lower(ir.completed(function), variables)
     assert lowered, "it is one block"
     splits = {node.args[0]: node for node in lowered.nodes if isinstance(node, ir.Split)}
     joins = (node.args[0] for node in lowered.nodes if isinstance(node, ir.Store))
     words = [join.args[0] for join in joins if isinstance(join, ir.Join)]
-    body = datapath_between([splits.get(word) for word in parameters], words)
+    widths = [store.data_type.width for store in stores]
+    body = datapath_between([splits.get(word) for word in parameters], words, widths)
     return RolledLoop(body, carried, tuple(known), loop.trips) if body else None
-
-
-def _words_of(value: ir.Operand) -> list[ir.Operand]:
-    """As operations, so that even a constant is lowered to a word."""
-    high = [build.high_word(value)] if ir.type_of(value) == ir.I64 else []
-    return [build.op("or", word, 0) for word in (build.cast(value, ir.I32), *high)]
 
 
 def _running_shifts(loop: CountedLoop) -> list[ir.Node]:

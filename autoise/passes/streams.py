@@ -1,19 +1,19 @@
 """How a loop steps through memory: its streams, its trip count, and tests for overlap.
 
-All arithmetic here is modulo 2^32, as the machine's is. The code that it gives is in no block yet,
-and reads only values from before the loop.
+All arithmetic here is modulo 2^32 or 2^64, as the machine's is. The code that it gives is in no
+block yet, and reads only values from before the loop.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir import build
 from autoise.ir.build import cast, op
 from autoise.ir.loops import Loop
-from autoise.ir.operations import WORD_MASK, signed
+from autoise.ir.operations import mask_of, signed
 from autoise.passes.conditions import all_of, conjuncts, largest, mirrored, predicate_when
 
 StandIns = Mapping[ir.Operand, ir.Operand]
@@ -28,19 +28,27 @@ class Linear:
     terms: Mapping[ir.Operand, int] = field(default_factory=dict)
     offset: int = 0
     stride: int = 0
+    width: int = 32
+
+    @classmethod
+    def of(cls, term: ir.Operand, offset: int = 0, stride: int = 0) -> "Linear":
+        return cls({term: 1}, offset, stride, 64 if ir.type_of(term).width == 64 else 32)
 
     def __add__(self, other: "Linear | int") -> "Linear":
         other = Linear(offset=other) if isinstance(other, int) else other
+        wrapped = partial(signed, width=(width := max(self.width, other.width)))
         factors = {
-            term: signed(self.terms.get(term, 0) + other.terms.get(term, 0))
+            term: wrapped(self.terms.get(term, 0) + other.terms.get(term, 0))
             for term in (*self.terms, *other.terms)
         }
         terms = {term: factor for term, factor in factors.items() if factor}
-        return Linear(terms, signed(self.offset + other.offset), signed(self.stride + other.stride))
+        return Linear(
+            terms, wrapped(self.offset + other.offset), wrapped(self.stride + other.stride), width
+        )
 
     def __mul__(self, factor: int) -> "Linear":
         terms = {term: own * factor for term, own in self.terms.items()}
-        return Linear() + Linear(terms, self.offset * factor, self.stride * factor)
+        return Linear() + Linear(terms, self.offset * factor, self.stride * factor, self.width)
 
     def __sub__(self, other: "Linear | int") -> "Linear":
         return self + other * -1
@@ -53,82 +61,91 @@ class Linear:
     @property
     def pointer(self) -> ir.Operand | None:
         """The term that an address is derived from."""
-        pointers = [term for term in self.terms if ir.type_of(term) == ir.POINTER]
+        pointers = [term for term in self.terms if ir.type_of(term).is_pointer]
         return pointers[0] if len(pointers) == 1 and self.terms[pointers[0]] == 1 else None
 
     def word(self, iteration: ir.Operand = 0) -> ir.Operand:
         """Its value in that iteration, counted from 0, as an integer."""
-        if isinstance(iteration, int):
-            parts, offset = [*self.terms.items()], self.offset + self.stride * iteration
+        if (number := ir.constant_of(iteration)) is not None:
+            parts, offset = [*self.terms.items()], self.offset + self.stride * number
         else:
             parts, offset = [*self.terms.items(), (iteration, self.stride)], self.offset
+        type_ = ir.integer(self.width)
         total: ir.Operand = 0
         for term, factor in sorted((part for part in parts if part[1]), key=lambda p: p[1] < 0):
-            word = cast(term, ir.I32)
+            word = cast(term, type_)
             word = word if abs(factor) == 1 else op("mul", word, abs(factor))
             total = op("sub", total, word) if factor < 0 else _sum(total, word)
-        return _sum(total, offset & WORD_MASK)
+        return build.as_word(_sum(total, offset & mask_of(self.width)), type_)
 
     def address(self, iteration: ir.Operand = 0) -> ir.Operand:
         """The same as a pointer. What does not change is added first, so that it can be hoisted."""
         if not (pointer := self.pointer):
-            return cast(self.word(iteration), ir.POINTER)
+            return cast(self.word(iteration), ir.pointer(self.width))
         others = {term: factor for term, factor in self.terms.items() if term != pointer}
-        address = build.element(pointer, Linear(others).word(), 1) if others else pointer
+        address = pointer
+        if others:
+            address = build.element(pointer, Linear(others, width=self.width).word(), 1)
         offset = self.offset
-        if isinstance(iteration, int):
-            offset = signed(offset + self.stride * iteration)
+        if (number := ir.constant_of(iteration)) is not None:
+            offset = signed(offset + self.stride * number, self.width)
         elif self.stride:
             index = iteration if self.stride > 0 else op("sub", 0, iteration)
             address = build.element(address, index, abs(self.stride))
         return build.offset(address, offset) if offset else address
 
     def value(self, type_: ir.Type, iteration: ir.Operand = 0) -> ir.Operand:
-        return self.address(iteration) if type_ == ir.POINTER else self.word(iteration)
+        return self.address(iteration) if type_.is_pointer else cast(self.word(iteration), type_)
 
 
 class Sums:
     """Takes words and pointers apart into `Linear`s, through the nodes that `opens` accepts."""
 
     def __init__(
-        self, opens: Callable[[ir.Node], bool] = lambda _: True, same: StandIns | None = None
+        self,
+        word_bits: int,
+        opens: Callable[[ir.Node], bool] = lambda _: True,
+        same: StandIns | None = None,
     ) -> None:
         self._opens, self._same, self._found = opens, same or {}, dict[ir.Node, Linear]()
+        self._word = ir.integer(word_bits)
+        self.types = {ir.I32, self._word, ir.pointer(word_bits)}
+        """Those that it takes apart."""
 
     def of(self, value: ir.Operand, depth: int = 0) -> Linear:
         """Any other node is opened only as far as it adds a constant."""
         value = self._same.get(value, value)
-        if isinstance(value, int):
-            return Linear() + value
+        if (number := ir.constant_of(value)) is not None and ir.type_of(value) in self.types:
+            return Linear(width=ir.type_of(value).width) + number
         if isinstance(value, ir.GlobalAddress):
-            return Linear({ir.GlobalAddress(value.name): 1}, value.offset)
+            return Linear.of(value.at(0), value.offset)
         if not isinstance(value, ir.Node) or depth > _MAX_DEPTH:
-            return Linear({value: 1})
+            return Linear.of(value)
         if value not in self._found:
             parts = self._parts(value, lambda arg: self.of(arg, depth + 1))
             if not parts or not (self._opens(value) or [*parts.terms.values()] in ([], [1])):
-                parts = Linear({value: 1})
+                parts = Linear.of(value)
             self._found[value] = parts
         return self._found[value]
 
     def _parts(self, node: ir.Node, of: Callable[[ir.Operand], Linear]) -> Linear | None:
-        if isinstance(node, ir.Address) and all(ir.type_of(i) == ir.I32 for i in node.args[1:]):
+        if isinstance(node, ir.Address) and all(ir.type_of(i) == self._word for i in node.args[1:]):
             steps = zip(node.args[1:], node.strides, strict=True)
             return (
                 sum((of(index) * stride for index, stride in steps), of(node.args[0])) + node.offset
             )
-        if not isinstance(node, ir.Arithmetic) or node.type != ir.I32:
+        if not isinstance(node, ir.Arithmetic) or node.type not in self.types:
             return None
-        match "add" if node.is_disjoint else node.op, node.args:
-            case "add", [first, second]:
+        match "add" if node.is_disjoint else node.op, node.args, ir.constant_of(node.args[-1]):
+            case "add", [first, second], _:
                 return of(first) + of(second)
-            case "sub", [first, second]:
+            case "sub", [first, second], _:
                 return of(first) - of(second)
-            case "mul", [value, int(factor)]:
+            case "mul", [value, _], int(factor):
                 return of(value) * factor
-            case "shl", [value, int(amount)] if amount < 32:
+            case "shl", [value, _], int(amount) if amount < node.type.width:
                 return of(value) * (1 << amount)
-            case "xor", [value, int(mask)] if mask == WORD_MASK:
+            case "xor", [value, _], mask if mask == mask_of(node.type.width):
                 return of(value) * -1 - 1
         return None
 
@@ -178,7 +195,7 @@ class Streams:
     def __init__(self, loop: Loop, steady: StandIns | None = None) -> None:
         """`steady` has values of the loop that are assumed not to change."""
         self.loop, self.steady = loop, steady or {}
-        self._sums = Sums(self.is_inside, self.steady)
+        self._sums = Sums(loop.word_bits, self.is_inside, self.steady)
 
     def is_inside(self, value: ir.Operand) -> bool:
         return isinstance(value, ir.Node) and value.block in self.loop.blocks
@@ -194,14 +211,14 @@ class Streams:
     def counters(self) -> dict[ir.Operand, Linear]:
         """The header's phis that go up or down by a constant, pointers among them."""
         found: dict[ir.Operand, Linear] = {}
-        for phi in (phi for phi in self.loop.phis if phi.type in (ir.I32, ir.POINTER)):
+        for phi in (phi for phi in self.loop.phis if phi.type in self._sums.types):
             if (stepped := self._sums.of(self.next(phi))).terms == {phi: 1}:
                 found[phi] = replace(self._sums.of(self.first(phi)), stride=stepped.offset)
         return found
 
     def linear(self, value: ir.Operand) -> Linear | None:
         """None if it changes in any other way than by a constant stride."""
-        if ir.type_of(value) not in (ir.I32, ir.POINTER):
+        if ir.type_of(value) not in self._sums.types:
             return None
         parts = self._parts(value)
         return None if any(map(self.is_inside, parts.terms)) else parts
@@ -221,7 +238,7 @@ class Streams:
         for term, factor in parts.terms.items():
             if self.is_inside(term):
                 reach = largest(term) * factor
-                parts += Linear({term: -factor}, min(reach, 0))
+                parts += Linear.of(term) * -factor + min(reach, 0)
                 length += abs(reach)
         return extent_of(parts, length, trips) if access.size and length < 1 << 24 else None
 
@@ -231,13 +248,13 @@ class Streams:
         while isinstance(pointer, ir.Address):
             pointer = pointer.args[0]
         if isinstance(pointer, ir.GlobalAddress):
-            return ir.GlobalAddress(pointer.name)
+            return pointer.at(0)
         return pointer if isinstance(pointer, ir.Alloca) else None
 
     def _parts(self, value: ir.Operand) -> Linear:
         parts = self._sums.of(value)
-        terms = (self.counters.get(t, Linear({t: 1})) * factor for t, factor in parts.terms.items())
-        return sum(terms, Linear(offset=parts.offset))
+        terms = (self.counters.get(t, Linear.of(t)) * factor for t, factor in parts.terms.items())
+        return sum(terms, replace(parts, terms={}))
 
     def _as_bound(self, test: ir.Operand, stays_if: bool) -> Bound | None:
         if not isinstance(test, ir.Arithmetic) or test.op not in ir.COMPARISONS:
@@ -260,7 +277,7 @@ def extent_of(start: Linear, length: int, trips: ir.Operand | None) -> Extent | 
         return None
     last = op("sub", trips, 1)
     lowest = start.word(last if start.stride < 0 else 0)
-    return Extent(lowest, Linear({}, length, abs(start.stride)).word(last))
+    return Extent(lowest, Linear({}, length, abs(start.stride), start.width).word(last))
 
 
 def are_apart(first: Extent, second: Extent) -> ir.Operand:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from autoise import _native, ir
 from autoise.hardware.netlist import FLIP_FLOP
 from autoise.ir import Word, build
-from autoise.ir.operations import OPERATIONS, WORD_MASK
+from autoise.ir.operations import OPERATIONS, at_width, mask_of
 from autoise.model.instruction import Circuit, Datapath
 from autoise.model.loop import RolledLoop
 from autoise.passes.words import bits
@@ -122,25 +122,40 @@ class _Logic:
         self.make = Builder(MadeCode(build.ret()))
         self.registers: list[ir.WordPhi] = []
         """The one argument of each is its next value."""
-        self._lookups: dict[tuple[Word, tuple[int, ...]], Word] = {}
+        self._lookups: dict[tuple[Word, tuple[int, ...], int], Word] = {}
 
     def apply(self, op: str, args: list[Word], table: tuple[int, ...]) -> Word:
-        if op == "lookup":
-            return self.lookup(args[0], table)
-        if op == "select":
-            args = [self.make("ne", args[0], 0), *args[1:]]
-        return self.make(op, *args)
+        family, make = OPERATIONS[op].family, self.make.of_width(OPERATIONS[op].width)
+        if family in ("zext", "sext"):
+            return make.widened(args[0], family == "sext")
+        args = [self.at_least(make.width, arg) for arg in args]
+        if family == "lookup":
+            return self.lookup(make.low_word(args[0]), table, make.width)
+        if family == "select":
+            args = [make("ne", args[0], 0), *args[1:]]
+        return make(family, *args)
 
-    def lookup(self, index: Word, table: Sequence[int]) -> Word:
+    def at_least(self, width: int, word: Word) -> Word:
+        """A narrower word is extended with zeros."""
+        is_narrower = isinstance(word, ir.Node) and word.type.width < width
+        return self.make.of_width(width).widened(word) if is_narrower else word
+
+    def chosen(self, width: int, condition: Word, chosen: Word, other: Word) -> Word:
+        """Unlike the builder's, it adds no logic to the condition."""
+        args = [self.at_least(width, condition), chosen, other]
+        return ir.WordOp(ir.integer(width), args, at_width("select", width))
+
+    def lookup(self, index: Word, table: Sequence[int], width: int) -> Word:
         if isinstance(index, int):
             return table[index] if index < len(table) else 0
-        key = index, tuple(table)
-        made = ir.Lookup(ir.I32, [index], "lookup", table=key[1], ones=reduce(or_, table))
-        return self._lookups.setdefault(key, made)
+        index, entries, op = self.at_least(width, index), tuple(table), at_width("lookup", width)
+        made = ir.Lookup(ir.integer(width), [index], op, table=entries, ones=reduce(or_, table))
+        return self._lookups.setdefault((index, entries, width), made)
 
     def tabulated(self, index: Word, values: Sequence[int]) -> Word:
         """The least logic that gives these values for the first values of `index`."""
-        make, numbers = self.make, range(len(values))
+        make, numbers = self.make.of_width(bits.width_of(max(values))), range(len(values))
+        index = self.at_least(make.width, index)
         for down in range(len(values).bit_length()):
             step = values[1 << down] - values[0] if 1 << down < len(values) else 0
             if all(values[n] == values[0] + step * (n >> down) for n in numbers):
@@ -150,10 +165,11 @@ class _Logic:
                     return make("or", make("mul", make("lshr", index, down), step), values[0])
         if set(values) == {0, 1} and sum(values) == 1:
             return make("eq", index, values.index(1))
-        return self.lookup(index, values)
+        return self.lookup(index, values, make.width)
 
-    def register(self, ones: int, *following: Word) -> ir.WordPhi:
-        self.registers.append(ir.WordPhi(ir.I32, list(following), ones=ones))
+    def register(self, ones: int, *following: Word, width: int = 32) -> ir.WordPhi:
+        width = max([width, *map(bits.width_of, following)])
+        self.registers.append(ir.WordPhi(ir.integer(width), list(following), ones=ones))
         return self.registers[-1]
 
 
@@ -183,7 +199,7 @@ class _Stages:
 
     def reuse(self, register: ir.WordPhi, word: Word) -> None:
         """Makes a register that takes the word anyway serve at the cut after it."""
-        if isinstance(word, ir.WordOp):
+        if isinstance(word, ir.WordOp) and word.type == register.type:
             register.ones |= word.ones
             self._later[word] = register
 
@@ -211,7 +227,7 @@ class _Machine:
     ) -> None:
         self._held, self._logic, self.schedule = held, _Logic(), schedule
         self.stages = stages = _Stages(self._logic, period)
-        self._inputs = [ir.WordNode(ir.I32, []) for _ in range(held.datapath.inputs)]
+        self._inputs = [ir.WordNode(ir.integer(width), []) for width in held.datapath.input_widths]
         self._words: dict[int | str, Word] = {f"x{n}": word for n, word in enumerate(self._inputs)}
         operands, count = [self._word(name) for name in held.operands], held.loop.carried
         self._loading = stages.cut(operands) + 1 if loads else 0
@@ -228,7 +244,8 @@ class _Machine:
         self._changing: set[Word] = {self._cycle, *self._logic.registers[stable:]}
         self._results = [word for name, word in zip(held.results, results, strict=True) if name]
         self._words.update(zip(filter(None, held.results), self._results, strict=True))
-        self._outputs = [self._word(f"t{step}") for step in held.datapath.outputs]
+        outputs = (self._word(f"t{step}") for step in held.datapath.outputs)
+        self._outputs = [*map(self._logic.at_least, held.datapath.output_widths, outputs)]
 
     def delay(self) -> float:
         return _delay_of(self._circuit().logic)
@@ -264,20 +281,28 @@ class _Machine:
         if isinstance(name, str) and name not in self._words:
             datapath = self._held.datapath
             op, args = datapath.steps[int(name[1:])]
-            table = datapath.tables[int(args[1])] if op == "lookup" else ()
+            table = datapath.tables[int(args[1])] if OPERATIONS[op].family == "lookup" else ()
             self._words[name] = self._logic.apply(op, [*map(self._word, args)], table)
         return name if isinstance(name, int) else self._words[name]
 
     def _chain(self, operands: list[Word], chained: int) -> list[Word]:
         """Makes one round. Returns the loop's results, as they are in the last."""
         logic, loop, results = self._logic, self._held.loop, list[Word]()
-        initial, invariants = operands[: loop.carried], operands[loop.carried :]
-        masks = zip(_carried_bits(loop, operands, chained), map(bits.ones, initial), strict=True)
-        registers = [logic.register(later | first * bool(self._loading)) for later, first in masks]
+        widths, invariants = loop.body.output_widths[: loop.carried], operands[loop.carried :]
+        initial = [*map(logic.at_least, widths, operands)]
+        masks = zip(_carried_bits(loop, operands, chained), initial, widths, strict=True)
+        registers = [
+            logic.register(later | bits.ones(first) * bool(self._loading), width=width)
+            for later, first, width in masks
+        ]
         starts = logic.make("ult", self._cycle, self._loading or self.schedule.round)
         carried: list[Word] = [
-            register if self._loading else logic.make("select", starts, first, register)
-            for first, register in zip(initial, registers, strict=True)
+            register
+            if self._loading
+            else logic.make.of_width(width)(
+                "select", logic.at_least(width, starts), first, register
+            )
+            for first, register, width in zip(initial, registers, widths, strict=True)
         ]
         for place in range(chained):
             known = [self._known(values[place::chained]) for values in loop.known]
@@ -287,9 +312,11 @@ class _Machine:
                 results = outputs[loop.carried :]
         advances = self._advances()
         for register, first, word in zip(registers, initial, carried, strict=True):
-            word = _chosen(advances, word, register) if self.schedule.holds else word
+            width = register.type.width
+            word = logic.at_least(width, word)
+            word = logic.chosen(width, advances, word, register) if self.schedule.holds else word
             self._following[register] = word
-            register.args = [_chosen(starts, first, word) if self._loading else word]
+            register.args = [logic.chosen(width, starts, first, word) if self._loading else word]
         return results
 
     @property
@@ -330,8 +357,10 @@ class _Machine:
         wanted = self._wanted()
         used = [register for register in self._logic.registers if register in wanted]
         masks = [register.ones & wanted[register] for register in used]
-        following = [_masked(r.args[0], mask) for r, mask in zip(used, masks, strict=True)]
-        logic = _datapath([*self._inputs, self._cycle, *used], [*self._outputs, *following])
+        following = [_masked(r.args[0], mask, r.type) for r, mask in zip(used, masks, strict=True)]
+        widths = [*self._held.datapath.output_widths, *(r.type.width for r in used)]
+        inputs = [*self._inputs, self._cycle, *used]
+        logic = _datapath(inputs, [*self._outputs, *following], widths)
         return Circuit.model_construct(logic=logic, registers=tuple(masks))
 
 
@@ -339,10 +368,10 @@ def _carried_bits(loop: RolledLoop, operands: Sequence[Word], chained: int) -> l
     """Those that can be 1 in each carried word, between two rounds."""
 
     def apply(op: str, args: list[Word], table: tuple[int, ...]) -> Word:
-        ones = reduce(or_, table) if op == "lookup" else bits.possible_ones(op, args)
-        return ir.WordNode(ir.I32, [], ones=ones)
+        ones = reduce(or_, table) if table else bits.possible_ones(op, args)
+        return ir.WordNode(ir.I64, [], ones=ones)
 
-    known = [ir.WordNode(ir.I32, [], ones=reduce(or_, values)) for values in loop.known]
+    known = [ir.WordNode(ir.I64, [], ones=reduce(or_, values)) for values in loop.known]
     carried, ever = operands[: loop.carried], [0] * loop.carried
     for trip in range(1, loop.trips):
         before = [*map(bits.ones, carried)]
@@ -357,27 +386,27 @@ def _carried_bits(loop: RolledLoop, operands: Sequence[Word], chained: int) -> l
 
 
 def _is_wiring(word: ir.WordOp) -> bool:
-    is_fixed = word.op in ("shl", "lshr", "ashr", "and", "or") and isinstance(word.args[1], int)
-    is_rotation = word.op == "funnel" and isinstance(word.args[2], int) and len(set(word.args)) == 2
-    return is_fixed or is_rotation or word.op in ("bswap", "bitreverse")
+    is_fixed = word.family in ("shl", "lshr", "ashr", "and", "or") and isinstance(word.args[1], int)
+    is_rotation = (
+        word.family == "funnel" and isinstance(word.args[2], int) and len(set(word.args)) == 2
+    )
+    return is_fixed or is_rotation or word.family in ("bswap", "bitreverse", "zext", "sext")
 
 
-def _chosen(condition: Word, chosen: Word, other: Word) -> Word:
-    """Unlike the builder's, it adds no logic to the condition."""
-    return ir.WordOp(ir.I32, [condition, chosen, other], "select")
+def _masked(word: Word, mask: int, type_: ir.Type) -> Word:
+    is_whole = mask == mask_of(type_.width)
+    return word if is_whole else ir.WordOp(type_, [word, mask], at_width("and", type_.width))
 
 
-def _masked(word: Word, mask: int) -> Word:
-    return word if mask == WORD_MASK else ir.WordOp(ir.I32, [word, mask], "and")
-
-
-def _datapath(inputs: Sequence[ir.WordNode], outputs: Sequence[Word]) -> Datapath:
+def _datapath(
+    inputs: Sequence[ir.WordNode], outputs: Sequence[Word], widths: Sequence[int] = ()
+) -> Datapath:
     """Each narrow input is masked, so that the model prices only the bits that it has."""
     cone = cone_of(outputs)
-    copies: dict[Word, Word] = {word: _masked(word, word.ones) for word in inputs}
+    copies: dict[Word, Word] = {word: _masked(word, word.ones, word.type) for word in inputs}
     for word in cone:
         copies[word] = word.copy(args=[copies.get(arg, arg) for arg in word.args])
-    datapath = datapath_between(inputs, [copies.get(word, word) for word in outputs])
+    datapath = datapath_between(inputs, [copies.get(word, word) for word in outputs], widths)
     assert datapath, "these are all its inputs"
     return datapath
 

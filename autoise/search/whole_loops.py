@@ -154,7 +154,7 @@ class Conversions:
 def _in_software(loop: InnerLoop, cycles: float, timing: Timing) -> float:
     """The baseline unrolls a counted one, and so seldom takes its steps and its way round."""
     entries, trips = loop.preheader.weight, loop.header.weight
-    steps = timing.alu * sum(phi.type == ir.POINTER or phi is loop.phis[0] for phi in loop.phis)
+    steps = timing.alu * sum(phi.type.is_pointer or phi is loop.phis[0] for phi in loop.phis)
     closing = (timing.taken_backward_branch or timing.taken_branch) + steps
     if loop.latch.terminator.op == "if":
         cycles -= round(loop.latch.weight * node_cycles(loop.latch.terminator, False, timing))

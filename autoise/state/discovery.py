@@ -32,15 +32,31 @@ _PLANNED_IN_FULL = 10
 # Of the cycles without new instructions.
 _MIN_SHARE = 0.005
 _MAX_RETRIES = 8
+# Of the cost of the arithmetic.
+_LEAST_SHARE_OF_A_WIDTH = 0.15
 
 
 def discover(code: PricedGraph, limits: Limits, total_cost: float) -> Iterator[Placement]:
-    """A placement for the best instruction, then for that and the next best, and so on."""
-    starts = range(0, limits.state_bits, 32)[:_MAX_REGISTERS]
+    """With the state in 32-bit registers, and also in 64-bit ones if much work is that wide."""
+    nodes, wide = code.dataflow.nodes, code.dataflow.wide
+    share = sum(nodes[at].cost for at in wide) / max(1, sum(node.cost for node in nodes))
+    is_worth_it = {32: share < 1 - _LEAST_SHARE_OF_A_WIDTH, 64: share > _LEAST_SHARE_OF_A_WIDTH}
+    layouts = (_registers(limits, width) for width in filter(is_worth_it.get, is_worth_it))
+    for state in filter(None, dict.fromkeys(layouts)):
+        yield from _placements(code, limits, total_cost, state)
+
+
+def _registers(limits: Limits, width: int) -> tuple[StateRegister, ...]:
+    starts = range(0, limits.state_bits, width)[:_MAX_REGISTERS]
     unused = (n for n in range(MAX_STATE_REGISTERS) if n not in limits.taken_registers)
     numbered = zip(unused, starts, strict=False)
-    if not (state := [StateRegister(n, min(32, limits.state_bits - at)) for n, at in numbered]):
-        return
+    return tuple(StateRegister(n, min(width, limits.state_bits - at)) for n, at in numbered)
+
+
+def _placements(
+    code: PricedGraph, limits: Limits, total_cost: float, state: Sequence[StateRegister]
+) -> Iterator[Placement]:
+    """One for the best instruction, then one for that and the next best, and so on."""
     names = fresh_names((f"acc{n}" for n in range(_MAX_INSTRUCTIONS)), limits.taken_names)
     planner, charge = Planner(code, limits.ports), _MIN_SHARE * total_cost
     candidates = _candidates(code, limits, state)
@@ -113,7 +129,7 @@ def _candidates(
         rest = [replace(node, cost=0) if index in crowded else node for index, node in nodes]
         found |= with_further_ports(len(state), replace(code.dataflow, nodes=rest))
         found |= with_further_ports(1, code.dataflow)
-    if len(state) > 1 and state[-1].bits < 32 and fitting < _SHORTLISTED:
+    if len(state) > 1 and state[-1].bits < state[0].bits and fitting < _SHORTLISTED:
         # The widest rank first and crowd out the rest, yet few have an operand that is so narrow.
         found |= with_further_ports(len(state) - 1, code.dataflow)
     return list(found.values())

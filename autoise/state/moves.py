@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
 from autoise import _native
+from autoise.ir.operations import OPERATIONS, at_width
 from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
@@ -35,6 +36,8 @@ class Move(NamedTuple):
     inputs: int
     name: str = ""
     immediate: int = 0
+    width: int = 32
+    """Of the words that it moves."""
 
 
 class Transfer(NamedTuple):
@@ -45,6 +48,8 @@ class Transfer(NamedTuple):
     reads: frozenset[int]
     too_wide: frozenset[tuple[int, int]] = frozenset()
     """Tokens, with the registers that they do not fit."""
+    width: int = 32
+    """A move must carry words of so many bits."""
 
 
 class MoveStep(NamedTuple):
@@ -66,11 +71,12 @@ def moves_of(instruction: Instruction) -> list[Move]:
         named["imm"] = MoveSource("constant", immediate)
         for index, (op, names) in enumerate(datapath.steps):
             args = [named[n] if isinstance(n, str) else MoveSource("constant", n) for n in names]
-            if op == "const":
+            family = OPERATIONS[op].family
+            if family == "const":
                 named[f"t{index}"] = args[0]
-            elif op == "select" and args[0].kind == "constant":
+            elif family == "select" and args[0].kind == "constant":
                 named[f"t{index}"] = args[1 if args[0].number else 2]
-            elif op != "lookup" and all(arg.kind == "constant" for arg in args):
+            elif family != "lookup" and all(arg.kind == "constant" for arg in args):
                 value = _native.apply(op, [arg.number for arg in args])
                 named[f"t{index}"] = MoveSource("constant", value)
             else:
@@ -78,7 +84,8 @@ def moves_of(instruction: Instruction) -> list[Move]:
         results = [named[f"t{step}"] for step in datapath.outputs]
         numbers = (register.number for register in instruction.state_writes)
         writes = tuple(zip(numbers, results[outputs:], strict=True))
-        found.append(Move(tuple(results[:outputs]), writes, inputs, instruction.name, immediate))
+        move = Move(tuple(results[:outputs]), writes, inputs, instruction.name, immediate)
+        found.append(move._replace(width=min(datapath.output_widths)))
     return found if instruction.state else []
 
 
@@ -100,7 +107,7 @@ def tailored(task: Transfer, ports: Ports) -> list[Move]:
         writes = [*shuffle, *((n, MoveSource("input", index)) for index, n in enumerate(batch))]
         made += [Move(tuple(last), tuple(sorted(writes)), len(batch))] if last or writes else []
         last, shuffle = [], []
-    return made
+    return [move._replace(width=task.width) for move in made]
 
 
 def instruction_for(
@@ -117,17 +124,18 @@ def instruction_for(
             return f"x{source.number}"
         return f"x{move.inputs + read.index(source.number)}"
 
-    steps = tuple(Step("const", (operand(source),)) for source in sources)
+    steps = tuple(Step(at_width("const", move.width), (operand(source),)) for source in sources)
     outputs, written = tuple(range(len(steps))), [numbered[n] for n, _ in move.writes]
     datapath = Datapath(inputs=move.inputs + len(read), steps=steps, outputs=outputs)
     return _priced(name, datapath, [numbered[n] for n in read], written, prices)
 
 
-def general_moves(state: Sequence[StateRegister], prices: Prices) -> list[Instruction]:
+def general_moves(state: Sequence[StateRegister], width: int, prices: Prices) -> list[Instruction]:
     """One reads and one writes the register that the immediate names. They can do any task."""
     count, bits = len(state), (len(state) - 1).bit_length()
+    const, eq, select = (at_width(family, width) for family in ("const", "eq", "select"))
     if count == 1:
-        wire = Datapath(inputs=1, steps=(Step("const", ("x0",)),), outputs=(0,))
+        wire = Datapath(inputs=1, steps=(Step(const, ("x0",)),), outputs=(0,))
         return [
             _priced("state_get", wire, state, [], prices),
             _priced("state_put", wire, [], state, prices),
@@ -137,10 +145,10 @@ def general_moves(state: Sequence[StateRegister], prices: Prices) -> list[Instru
     for number in range(count):
         if number:
             other = f"t{len(reading) - 1}" if reading else "x0"
-            reading.append(Step("eq", ("imm", number)))
-            reading.append(Step("select", (f"t{len(reading) - 1}", f"x{number}", other)))
-        writing.append(Step("eq", ("imm", number)))
-        writing.append(Step("select", (f"t{2 * number}", "x0", f"x{number + 1}")))
+            reading.append(Step(eq, ("imm", number)))
+            reading.append(Step(select, (f"t{len(reading) - 1}", f"x{number}", other)))
+        writing.append(Step(eq, ("imm", number)))
+        writing.append(Step(select, (f"t{2 * number}", "x0", f"x{number + 1}")))
     last, selects = (len(reading) - 1,), tuple(range(1, 2 * count, 2))
     get = Datapath(inputs=count, immediate_bits=bits, steps=tuple(reading), outputs=last)
     put = Datapath(inputs=count + 1, immediate_bits=bits, steps=tuple(writing), outputs=selects)
@@ -159,7 +167,7 @@ def shortest_way(task: Transfer, moves: tuple[Move, ...]) -> tuple[MoveStep, ...
 
     def actions(held: Tokens, copied: frozenset[int]) -> Iterator[tuple[MoveStep, Tokens]]:
         loadable = sorted(wanted & (in_registers | copied) | {ZERO})
-        for move in moves:
+        for move in (move for move in moves if move.width >= task.width):
             for inputs in itertools.product(loadable, repeat=move.inputs):
                 now = list(held)
                 for number, source in move.writes:

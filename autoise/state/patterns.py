@@ -13,6 +13,7 @@ from autoise.ir import Word
 from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Site
 from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
+from autoise.passes.words.bits import width_of
 from autoise.search.select import every_site
 from autoise.state.uses import PricedGraph, Use
 
@@ -68,12 +69,20 @@ def _use(
     def word(operand: StepOperand) -> Word:
         return named[operand] if isinstance(operand, str) else operand
 
+    def output(name: StepOperand | None, width: int) -> Word | None:
+        """A 32-bit step passes on only half of a wider word, and extends a constant's sign."""
+        if name is None or width_of(given := word(name)) > width:
+            return None
+        return (
+            None if isinstance(given, int) and given >> 31 and instruction.width > width else given
+        )
+
     members = code.dataflow.members(site)
     removed = code.removed_by(site, members)
     return Use(
         instruction=instruction,
         inputs=tuple(map(word, form.inputs)),
-        outputs=tuple(None if name is None else word(name) for name in form.outputs),
+        outputs=tuple(map(output, form.outputs, instruction.datapath.output_widths)),
         results=tuple(w for node in site.outputs if isinstance(w := words[node], ir.WordNode)),
         members=members,
         removed=removed,
@@ -99,7 +108,9 @@ def _folded(datapath: Datapath, zeros: Sequence[str]) -> tuple[Datapath, list[St
     steps = []
     for index, (op, args) in enumerate(datapath.steps):
         steps.append(Step(op, tuple(names.get(arg, arg) for arg in args)))
-        if steps[-1].args != args and (simpler := _simpler(steps[-1])) is not None:
+        simpler = _simpler(steps[-1]) if steps[-1].args != args else None
+        cuts = str(simpler).startswith("t") and steps[int(str(simpler)[1:])].width > steps[-1].width
+        if simpler is not None and not cuts:
             names[f"t{index}"] = simpler
     results = [names.get(f"t{output}", f"t{output}") for output in datapath.outputs]
     return datapath.model_copy(update={"steps": tuple(steps)}), results
@@ -108,15 +119,15 @@ def _folded(datapath: Datapath, zeros: Sequence[str]) -> tuple[Datapath, list[St
 def _simpler(step: Step) -> StepOperand | None:
     op, args = step
     constants = [arg for arg in args if isinstance(arg, int)]
-    if len(constants) == len(args) and op != "lookup":
+    if len(constants) == len(args) and step.family != "lookup":
         return _native.apply(op, constants)
-    match op, args[::-1] if OPERATIONS[op].commutes and args[0] == 0 else args:
+    match step.family, args[::-1] if OPERATIONS[op].commutes and args[0] == 0 else args:
         case "add" | "sub" | "or" | "xor" | "shl" | "lshr" | "ashr", (value, 0):
             return value
         case "and" | "mul" | "mulhu" | "mulhs" | "ult", (_, 0):
             return 0
         case "ult" | "eq", (first, second) if first == second:
-            return int(op == "eq")
+            return int(step.family == "eq")
         case "select", (int(condition), chosen, other):
             return chosen if condition else other
     return None

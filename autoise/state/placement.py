@@ -12,7 +12,7 @@ from autoise.passes.apply import Rewriter
 from autoise.passes.words import LoweredFunction
 from autoise.search.graph import Graph
 from autoise.state.allocation import Allocation, Transition
-from autoise.state.moves import all_moves, shortest_way
+from autoise.state.moves import ZERO, all_moves, shortest_way
 from autoise.state.plan import StatePlan, tasks_of
 from autoise.state.uses import Use
 
@@ -134,12 +134,21 @@ class _Writer:
             copied: dict[int | None, ir.WordNode] = {}
             for move, inputs, outputs in way:
                 args = [copied.get(token, words[token]) for token in inputs]
-                results = self._execute(move.name, move.immediate, args, place)
+                brought = (words.get(token or ZERO) for token in outputs)
+                widths = [w.type.width if isinstance(w, ir.Node) else move.width for w in brought]
+                results = self._execute(move.name, move.immediate, args, place, widths)
                 copied = dict(zip(outputs, results, strict=True)) | copied
             self._copied_out |= {(transition, words[token]): copied[token] for token in task.reads}
 
     def _execute(
-        self, name: str, immediate: int, args: Sequence[Word], place: tuple[ir.Node, int]
+        self,
+        name: str,
+        immediate: int,
+        args: Sequence[Word],
+        place: tuple[ir.Node, int],
+        widths: Sequence[int] = (),
     ) -> list[ir.WordNode]:
         self._executions[name] += self._function.weights[place[0].block]
-        return self._rewriter.execute(self._instructions[name], immediate, args, *place)
+        return self._rewriter.execute(
+            self._instructions[name], immediate, args, *place, widths=widths
+        )

@@ -10,7 +10,7 @@ from autoise.ir import Word
 from autoise.model.dataflow import COST_PER_CYCLE
 from autoise.model.instruction import MAX_STATE_REGISTERS, Instruction, StateRegister
 from autoise.model.ports import Ports
-from autoise.passes.words.bits import ones
+from autoise.passes.words.bits import ones, width_of
 from autoise.state.allocation import Allocation, FunctionLayout, Transition
 from autoise.state.moves import (
     ZERO,
@@ -103,7 +103,8 @@ class StatePlan:
         shapes: Counter[Move] = Counter()
         for task, weight in weights.items():
             shapes.update(dict.fromkeys(tailored(task, self._ports), weight))
-        chosen = general_moves(state, prices) + [
+        width = max((task.width for task in weights), default=32)
+        chosen = general_moves(state, width, prices) + [
             instruction_for(move, f"state_move{index}", state, prices)
             for index, (move, _) in enumerate(shapes.most_common(_TAILORED_MOVES_TRIED))
         ]
@@ -141,7 +142,7 @@ class StatePlan:
         return sum(len(tailored(task, self._ports)) for task, _ in tasks)
 
 
-_WHOLE_WORDS = [StateRegister(number) for number in range(MAX_STATE_REGISTERS)]
+_WHOLE_WORDS = [StateRegister(number, 64) for number in range(MAX_STATE_REGISTERS)]
 
 
 def tasks_of(
@@ -174,5 +175,7 @@ def _task(
         for register in state
         if ones(word) > register.mask
     )
-    task = Transfer(held, wanted, frozenset(tokens[value] for value in reads), too_wide)
+    # A 32-bit move would extend a constant's sign into a wider register.
+    width = 64 if any(register.bits > 32 for register in state) else max(map(width_of, tokens))
+    task = Transfer(held, wanted, frozenset(tokens[value] for value in reads), too_wide, width)
     return task, {token: word for word, token in tokens.items()}

@@ -16,10 +16,11 @@ _TEST = "alignment"
 
 
 class Alignments:
-    """Proves values of one function to be multiples of 4."""
+    """Proves values of one function to be multiples of a word's size."""
 
-    def __init__(self, function: ir.Function) -> None:
-        self.sums, self._entry = Sums(), function.blocks[0]
+    def __init__(self, function: ir.Function, word_size: int) -> None:
+        self.sums, self._entry = Sums(function.word_bits), function.blocks[0]
+        self._word_size = word_size
         self._found: dict[object, Roots | None] = {}
         self._steps = 0
 
@@ -27,7 +28,7 @@ class Alignments:
         """Those that must be aligned for its terms to be. None if that would not be enough."""
         if address.base not in self._found:
             self._steps = 0
-            self._found[address.base] = self._of_sum(Linear(address.terms), 4, set())
+            self._found[address.base] = self._of_sum(Linear(address.terms), self._word_size, set())
         return self._found[address.base]
 
     def _of_sum(self, linear: Linear, unit: int, assumed: set[object]) -> Roots | None:
@@ -44,7 +45,7 @@ class Alignments:
         self._steps += 1
         is_local = isinstance(term, ir.Alloca) and term.block is self._entry and not term.args
         if is_local or isinstance(term, ir.Parameter | ir.GlobalAddress):
-            return {term: None} if ir.type_of(term) == ir.POINTER else None
+            return {term: None} if ir.type_of(term).is_pointer else None
         if not isinstance(term, ir.Node) or self._steps > _MAX_STEPS:
             return None
         if (term, unit) in assumed:
@@ -58,11 +59,14 @@ class Alignments:
                 roots |= own
             return roots
         factors = {"mul": term.args, "and": term.args, "shl": term.args[:1]}.get(term.op, [])
+        factors = term.args if term.op in ("zext", "sext") and term.type == ir.I64 else factors
         proofs = (self._of_sum(self.sums.of(arg), unit, {*assumed}) for arg in factors)
         return next((roots for roots in proofs if roots is not None), None)
 
 
-def with_fallback(aligned: ir.Function, original: ir.Function, roots: Roots) -> ir.Function:
+def with_fallback(
+    aligned: ir.Function, original: ir.Function, roots: Roots, word_size: int
+) -> ir.Function:
     """Runs `aligned`, which was made from `original`, only if that one's roots are aligned."""
     aligned, fallback = (ir.Editor(function).copied() for function in (aligned, original))
     locals_, twins, own = (_locals_of(function) for function in (aligned, fallback, original))
@@ -75,7 +79,7 @@ def with_fallback(aligned: ir.Function, original: ir.Function, roots: Roots) -> 
     for function, taken in ((aligned, locals_), (fallback, twins)):
         function.blocks[0].fill([node for node in function.blocks[0].nodes if node not in taken])
     test = build.branch(
-        _are_aligned([shared.get(root, root) for root in roots]),
+        _are_aligned([shared.get(root, root) for root in roots], word_size),
         aligned.blocks[0].label,
         fallback.blocks[0].label,
     )
@@ -93,11 +97,11 @@ def fallback_label(label: str) -> str:
     return joined_label("unaligned", label)
 
 
-def _are_aligned(roots: Collection[ir.Operand]) -> ir.Operand:
+def _are_aligned(roots: Collection[ir.Operand], word_size: int) -> ir.Operand:
     bits, *others = (cast(root, ir.I32) for root in roots)
     for other in others:
         bits = op("or", bits, other)
-    return op("eq", op("and", bits, 3), 0)
+    return op("eq", op("and", bits, word_size - 1), 0)
 
 
 def _locals_of(function: ir.Function) -> list[ir.Node]:

@@ -1,6 +1,7 @@
 """Copies a loop's iterations as they are, and joins new code to the loop and to what follows it."""
 
 from autoise import ir
+from autoise.ir import build
 from autoise.ir.build import op
 from autoise.ir.flow import FlowBuilder
 from autoise.passes.lanes.shape import LoopShape
@@ -28,7 +29,7 @@ class Copier:
         self._entry, self.original = flow.label("entry"), flow.label("original")
         """The second leads into the loop itself, which does whatever is left."""
         flow.start(self._entry)
-        flow.set(_INDEX, 0)
+        flow.set(_INDEX, build.constant(shape.function.word_type, 0))
         for phi in shape.state:
             self.set_state(phi, self._streams.first(phi))
         for node in shape.results:
@@ -38,10 +39,13 @@ class Copier:
 
     @property
     def index(self) -> ir.Operand:
-        return self.flow.get(_INDEX, ir.I32)
+        return self.flow.get(_INDEX, self.shape.function.word_type)
 
     def move_to(self, index: ir.Operand) -> None:
         self.flow.set(_INDEX, index)
+
+    def advanced(self, start: ir.Operand, iterations: ir.Operand) -> ir.Operand:
+        return op("add", start, build.as_word(iterations, self.shape.function.word_type))
 
     def catch_up(self) -> None:
         self.move_to(op("add", self.index, self.ahead))
@@ -69,8 +73,8 @@ class Copier:
             return self._streams.steady[node]
         if bound and node is bound.test and not self.shape.last_test:
             return ir.Integer(ir.I1, bound.stays_if)
-        if node.type == ir.POINTER and (linear := self._streams.linear(node)):
-            return self.at(linear, ir.POINTER, later)
+        if node.type.is_pointer and (linear := self._streams.linear(node)):
+            return self.at(linear, node.type, later)
         return node.copy(args=[values.get(arg, arg) for arg in node.args])
 
     def keep_results(self, values: Values) -> None:

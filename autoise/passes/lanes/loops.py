@@ -63,7 +63,8 @@ class _Writer:
         self._trips: ir.Operand | None = None
         """How many iterations may be done without a test of the bound."""
         if bound := shape.bound:
-            trips = op("add", bound.passes(), int(bool(shape.last_test)))
+            passes = build.as_word(bound.passes(), shape.function.word_type)
+            trips = op("add", passes, int(bool(shape.last_test)))
             self._trips = self._flow.add(op("freeze", trips) if shape.departures else trips)
             self._require(bound.valid())
             self._require_left(lanes)
@@ -156,7 +157,8 @@ class _LaneWriter(_Writer):
         flow.start(head)
         aligned = {group.phase: group for group in plan.groups if group.stores}
         shifted = {group.phase: group for group in plan.groups if group.phase not in aligned}
-        anchor = min((aligned or shifted).values(), key=lambda group: group.step % 4 or 4)
+        size = plan.word_size
+        anchor = min((aligned or shifted).values(), key=lambda group: group.step % size or size)
         known = set()
         if self._can_probe() and len(plan.groups) == 1 and can_skip(plan):
             self._probed_head(anchor)
@@ -195,19 +197,22 @@ class _LaneWriter(_Writer):
         return (
             bool(self._shape.departures)
             and len({group.phase for group in loads}) == len(loads)
-            and all(group.step * plan.lanes == 4 for group in loads)
+            and all(group.step * plan.lanes == plan.word_size for group in loads)
             and all(n.size == g.step == g.alignment for g in loads for n in g.places)
         )
 
     def _can_reach_alignment(self, group: StreamGroup) -> bool:
-        return group.step % 2 == 1 or (group.step % 4 == 2 and group.alignment >= 2)
+        return group.grain < group.word_size and group.alignment >= group.grain
 
     def _wants_head(self, anchor: StreamGroup) -> bool:
         return self._steps >= _STEPS_WORTH_A_HEAD and self._can_reach_alignment(anchor)
 
     def _peeled_head(self, anchor: StreamGroup) -> None:
         flow, copier, after = self._flow, self.copier, self._flow.label("aligned")
-        counts = {1: {1: 1, 2: 2}, 2: {2: 1}, 3: {1: 1, 2: 2}, 0: {}}[anchor.step % 4]
+        # So many iterations turn that bit of the address over, and leave those below it.
+        counts = {
+            bit: bit // anchor.grain for bit in (1, 2, 4) if anchor.grain <= bit < anchor.word_size
+        }
         flow.leave_if(self._are_aligned([anchor]), after)
         if self._begins("head"):
             self._require_left(self._lanes + sum(counts.values()))
@@ -223,18 +228,20 @@ class _LaneWriter(_Writer):
         self._require_left(2 * self._lanes)
         self._require_even([group])
         count = self._step_writer({group.phase: "unknown"})[0].probe(reads_on=False)
-        self.copier.move_to(op("add", self.copier.index, count))
+        self.copier.move_to(self.copier.advanced(self.copier.index, count))
 
-    def _are_aligned(self, groups: Sequence[StreamGroup], unit: int = 4) -> ir.Operand:
+    def _are_aligned(self, groups: Sequence[StreamGroup], unit: int = 0) -> ir.Operand:
+        """To a word, unless a unit is given."""
         bits = self.copier.at(groups[0].edge, ir.I32)
         for group in groups[1:]:
             bits = op("or", bits, self.copier.at(group.edge, ir.I32))
-        return op("eq", op("and", bits, unit - 1), 0)
+        return op("eq", op("and", bits, (unit or self._plan.word_size) - 1), 0)
 
     def _require_even(self, groups: Sequence[StreamGroup]) -> None:
         """C promises it of half words, but a core that forgives an odd address may be given one."""
-        if of_halves := [group for group in groups if group.alignment > 1]:
-            self._require(self._are_aligned(of_halves, 2))
+        for unit in (2, 4):
+            if own := [g for g in groups if min(g.alignment, g.word_size // 2) == unit]:
+                self._require(self._are_aligned(own, unit))
 
     def _versions(self, open_: Sequence[StreamGroup], alignments: dict[object, Alignment]) -> None:
         """Tests the groups whose alignment is open, and writes the loop for each outcome."""

@@ -18,8 +18,8 @@ from autoise.passes.streams import Linear
 
 Variables = Mapping[str, ir.Variable]
 
-_MAX_SPAN = 16
-"""Of a group's accesses in one iteration, in bytes."""
+_MAX_SPAN = 4
+"""Of a group's accesses in one iteration, in words."""
 _MAX_TESTS = 12
 
 
@@ -34,6 +34,8 @@ class StreamGroup:
     """Going up, the address of the first byte. Going down, the address after it."""
     places: Mapping[ir.MemoryAccess, int]
     """Of each access's first byte, in the first iteration."""
+    word_size: int
+    """In bytes."""
 
     @property
     def stores(self) -> bool:
@@ -43,6 +45,11 @@ class StreamGroup:
     def step(self) -> int:
         return abs(self.edge.stride)
 
+    @property
+    def grain(self) -> int:
+        """The least by which its place in a word can move."""
+        return math.gcd(self.step, self.word_size)
+
     @cached_property
     def bytes(self) -> list[int]:
         """The places that one iteration touches, each as often as it does."""
@@ -51,13 +58,13 @@ class StreamGroup:
     @property
     def phase(self) -> object:
         """Groups with the same one are aligned in the same iterations."""
-        return self.edge.base, self.edge.offset % 4, self.edge.stride % 4
+        return self.edge.base, self.edge.offset % self.word_size, self.edge.stride % self.word_size
 
     @cached_property
     def alignment(self) -> int:
         """What the edge is known to be a multiple of, in every iteration."""
         known = (
-            math.gcd(node.alignment, at + node.size * (self.edge.stride < 0), self.step, 4)
+            math.gcd(node.alignment, at + node.size * (self.edge.stride < 0), self.grain)
             for node, at in self.places.items()
         )
         return max(known)
@@ -68,15 +75,15 @@ class StreamGroup:
 
     def words(self, lanes: int) -> int:
         """How many hold the bytes of that many iterations."""
-        return (self.bytes[-1] + (lanes - 1) * self.step) // 4 + 1
+        return (self.bytes[-1] + (lanes - 1) * self.step) // self.word_size + 1
 
     def advance(self, lanes: int) -> int:
         """In words."""
-        return lanes * self.step // 4
+        return lanes * self.step // self.word_size
 
     def spare(self, lanes: int) -> int:
         """The iterations that must still follow, for the original to reach the last word's end."""
-        beyond = 4 * self.words(lanes) - 1 - self.bytes[-1] - (lanes - 1) * self.step
+        beyond = self.word_size * self.words(lanes) - 1 - self.bytes[-1] - (lanes - 1) * self.step
         return -(-beyond // self.step)
 
 
@@ -97,7 +104,11 @@ class LanePlan:
 
     @cached_property
     def lanes(self) -> int:
-        return max(4 // math.gcd(group.step, 4) for group in self.groups)
+        return max(self.word_size // group.grain for group in self.groups)
+
+    @property
+    def word_size(self) -> int:
+        return self.groups[0].word_size
 
     @cached_property
     def group_of(self) -> dict[ir.Node, StreamGroup]:
@@ -106,7 +117,9 @@ class LanePlan:
     @property
     def saved(self) -> float:
         """Accesses in each iteration."""
-        return sum(sum(map(pieces, group.places)) - group.step / 4 for group in self.groups)
+        return sum(
+            sum(map(pieces, group.places)) - group.step / group.word_size for group in self.groups
+        )
 
     @cached_property
     def body(self) -> list[ir.Node]:
@@ -176,7 +189,7 @@ class LanePlan:
         group = self.group_of.get(access)
         if not group or group.stores:
             return self.lanes + 1
-        return -(-4 * (group.words(self.lanes) + 1) // group.step) + 1
+        return -(-group.word_size * (group.words(self.lanes) + 1) // group.step) + 1
 
     def _extent(
         self, unit: Sequence[ir.MemoryAccess], trips: ir.Operand | None
@@ -187,9 +200,9 @@ class LanePlan:
         return streams.extent_of(group.edge - span * (group.edge.stride < 0), span, trips)
 
 
-def plan_of(shape: LoopShape, variables: Variables) -> LanePlan | None:
+def plan_of(shape: LoopShape, variables: Variables, word_size: int = 4) -> LanePlan | None:
     """None if the loop has nothing to merge, or nothing that is safe to."""
-    plan = LanePlan(shape, [*_groups(shape)], variables)
+    plan = LanePlan(shape, [*_groups(shape, word_size)], variables)
     if not all(map(_has_plain_effects, plan.body)):
         return None
     if shape.departures:
@@ -215,40 +228,40 @@ def _unsafe(plan: LanePlan) -> set[ir.Node]:
     return set()
 
 
-def _groups(shape: LoopShape) -> Iterator[StreamGroup]:
+def _groups(shape: LoopShape, word_size: int) -> Iterator[StreamGroup]:
     alike = defaultdict[object, dict[ir.MemoryAccess, Linear]](dict)
     for node in (node for block in shape.path for node in block.nodes):
-        if isinstance(node, ir.MemoryAccess) and is_narrow(node):
+        if isinstance(node, ir.MemoryAccess) and is_narrow(node) and node.size <= word_size:
             address = shape.streams.linear(node.pointer)
             if address and address.stride and address.pointer:
                 alike[type(node), address.base, address.stride][node] = address
     for addresses in alike.values():
         near: dict[ir.MemoryAccess, Linear] = {}
         for node, address in sorted(addresses.items(), key=lambda pair: pair[1].offset):
-            if near and address.offset - [*near.values()][-1].offset > 4:
-                yield from _group(near)
+            if near and address.offset - [*near.values()][-1].offset > word_size:
+                yield from _group(near, word_size)
                 near = {}
             near[node] = address
-        yield from _group(near)
+        yield from _group(near, word_size)
 
 
-def _group(addresses: Mapping[ir.MemoryAccess, Linear]) -> Iterator[StreamGroup]:
+def _group(addresses: Mapping[ir.MemoryAccess, Linear], word_size: int) -> Iterator[StreamGroup]:
     """If these make one."""
     lowest = next(iter(addresses.values()))
     if lowest.stride > 0:
         group = StreamGroup(
-            lowest, {node: at.offset - lowest.offset for node, at in addresses.items()}
+            lowest, {node: at.offset - lowest.offset for node, at in addresses.items()}, word_size
         )
     else:
         ends = {node: at.offset + node.size for node, at in addresses.items()}
         top = max(ends.values())
         group = StreamGroup(
-            replace(lowest, offset=top), {node: top - at for node, at in ends.items()}
+            replace(lowest, offset=top), {node: top - at for node, at in ends.items()}, word_size
         )
     sizes = [(node.size, at) for node, at in group.places.items()]
     fits_words = all(at % size == 0 == group.step % size for size, at in sizes)
     gaps = (after - before for before, after in pairwise([*group.bytes, group.step]))
-    is_close = max(gaps) <= 4 and max(group.bytes[-1], group.step) <= _MAX_SPAN
+    is_close = max(gaps) <= word_size and max(group.bytes[-1], group.step) <= _MAX_SPAN * word_size
     is_whole = not group.stores or group.bytes == [*range(group.step)]
     if fits_words and is_close and is_whole:
         yield group

@@ -32,6 +32,7 @@ class Reduction(NamedTuple):
     op: str
     links: dict[ir.Node, ir.Operand]
     """Each with the term that it brings in. A `sub` is a link of a sum."""
+    fills_two_words: bool
 
     def applied(self, start: ir.Operand, iterations: Sequence[Values]) -> ir.Operand:
         """The terms come together first, so that an instruction can do that with one port less."""
@@ -40,7 +41,12 @@ class Reduction(NamedTuple):
             for values in iterations
             for link, term in self.links.items()
         ]
-        if self.op == "add" and self.phi.type == ir.I64 and (narrow := _in_words(terms)):
+        if (
+            self.op == "add"
+            and self.phi.type == ir.I64
+            and self.fills_two_words
+            and (narrow := _in_words(terms))
+        ):
             terms = narrow
         (outer, total), *others = terms
         location = next(iter(self.links)).location
@@ -50,8 +56,8 @@ class Reduction(NamedTuple):
 
 
 def reductions_of(shape: LoopShape) -> Iterator[Reduction]:
-    users, on_path = shape.function.users, set(shape.path)
-    for phi in (phi for phi in shape.state if phi.type.fits_words):
+    users, on_path, word_bits = shape.function.users, set(shape.path), shape.function.word_bits
+    for phi in (phi for phi in shape.state if phi.type.fits(word_bits)):
         last, value, links = shape.streams.next(phi), phi, dict[ir.Node, ir.Operand]()
         while value is not last and len(users[value]) == 1:
             (link,) = users[value]
@@ -62,7 +68,7 @@ def reductions_of(shape: LoopShape) -> Iterator[Reduction]:
         ops = {"add" if link.op == "sub" else link.op for link in links}
         is_private = [*filter(shape.streams.is_inside, users[value])] == [phi]
         if value is last and len(ops) == 1 and is_private:
-            yield Reduction(phi, ops.pop(), links)
+            yield Reduction(phi, ops.pop(), links, phi.type.width > word_bits)
 
 
 def _in_words(terms: Sequence[_Term]) -> list[_Term] | None:

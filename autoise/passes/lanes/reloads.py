@@ -27,7 +27,7 @@ def steady_values(loop: Loop, blocks: Sequence[ir.Block]) -> dict[ir.Operand, ir
         node: node.copy(spelling="")
         for node in nodes[: nodes.index(decisions[0])]
         if isinstance(node, ir.Load) and not plain.is_inside(node.pointer)
-        if node.type.fits_words or node.type == ir.POINTER
+        if node.type.fits_words or node.type.is_pointer
     }
     steady |= {phi: plain.first(phi) for phi in loop.phis if plain.next(phi) in steady}
     for node in nodes:

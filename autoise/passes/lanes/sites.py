@@ -91,9 +91,12 @@ def best_plan(function: ir.Function, header: str, variables: Variables) -> LaneP
     least = _SAVED_IN_A_LOOP * sum(len(block.nodes) for block in shape.path)
 
     def paying(shape: LoopShape | None) -> LanePlan | None:
-        plan = plan_of(shape.with_reloads_hoisted(), variables) if shape else None
-        pays = plan and plan.saved >= least and plan.shape.run >= _LEAST_STEPS * plan.lanes
-        return plan if pays else None
+        """With the largest words that do."""
+        for word_size in range(function.word_bits // 8, 0, -4) if shape else ():
+            plan = plan_of(shape.with_reloads_hoisted(), variables, word_size) if shape else None
+            if plan and plan.saved >= least and plan.shape.run >= _LEAST_STEPS * plan.lanes:
+                return plan
+        return None
 
     plan = paying(shape)
     is_branchy = shape.has_detours and (not plan or shape.run < _RUN_THAT_KEEPS_ITS_BRANCHES)
@@ -139,7 +142,8 @@ def _ends_by_data(shape: LoopShape) -> bool:
     # A counter that is no word has no bound of ours, but LLVM counts it.
     nest = LoopNest(shape.function)
     first, *others = (branch.condition for branch in nest.exit_tests(shape.loop))
-    is_odd = first in nest.bookkeeping and first and ir.type_of(first.args[0]).width != 32
+    widths = (32, shape.function.word_bits)
+    is_odd = first in nest.bookkeeping and first and ir.type_of(first.args[0]).width not in widths
     return bool(others) or not is_odd
 
 

@@ -37,7 +37,7 @@ def packed_invariants(copier: Copier, plan: LanePlan) -> Values:
         end += ir.type_of(source).width // 8
     fields: Values = {}
     for members in words.values():
-        word = opaque(packed(members))
+        word = opaque(packed(members, 4))
         fields |= {source: field(word, byte, ir.type_of(source)) for byte, source in members}
     return {
         value: copier.flow.add(
@@ -149,9 +149,8 @@ class StepWriter:
                 number, byte = _position(group, store, lane)
                 words[number][byte] = values.get(store.args[0], store.args[0])
         for number, fields in words.items():
-            store = build.store(
-                packed(sorted(fields.items())), self._streams[group].address(number)
-            )
+            word = packed(sorted(fields.items()), group.word_size)
+            store = build.store(word, self._streams[group].address(number), group.word_size)
             self._flow.add(store.copy(location=next(iter(group.places)).location))
 
     def _depart(self, among: ir.Operand | None = None) -> None:
@@ -178,12 +177,12 @@ class StepWriter:
         flow.add(build.branch(leaves, away, onward))
         flow.start(away)
         skipped = first if can_skip(self._plan) else 0
-        copier.move_to(op("add", op("add", index, copier.ahead), skipped))
+        copier.move_to(copier.advanced(op("add", index, copier.ahead), skipped))
         flow.jump(self._departure)
         flow.start(onward)
 
 
 def _position(group: StreamGroup, access: ir.MemoryAccess, lane: int) -> tuple[int, int]:
     """The number of its word in the step, and its lowest byte in that."""
-    number, place = divmod(group.places[access] + lane * group.step, 4)
-    return number, place if group.edge.stride > 0 else 4 - place - access.size
+    number, place = divmod(group.places[access] + lane * group.step, group.word_size)
+    return number, place if group.edge.stride > 0 else group.word_size - place - access.size

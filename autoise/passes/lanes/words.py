@@ -4,9 +4,9 @@ from typing import Literal
 
 from autoise import ir
 from autoise.ir import build
-from autoise.ir.build import op
+from autoise.ir.build import cast, op
 from autoise.passes.lanes.copies import Copier
-from autoise.passes.lanes.fields import opaque
+from autoise.passes.lanes.fields import opaque, word_type
 from autoise.passes.lanes.plan import LanePlan, StreamGroup
 from autoise.passes.streams import Linear
 
@@ -29,25 +29,27 @@ class WordStream:
         self._rises, self._lanes = group.edge.stride > 0, plan.lanes
         self._advance, self._count = group.advance(plan.lanes), group.words(plan.lanes)
         self._carries = not plan.shape.departures and not group.stores
+        self._size, self._type = group.word_size, word_type(group.word_size)
+        self._pointer = plan.shape.function.pointer_type
         self.words: dict[int, ir.Operand] = {}
         self._previous: ir.Operand = 0
         self._behind: ir.Operand = 0
         """How far the edge is above a word's boundary."""
         self._short: ir.Operand = 0
         """How far it is below one."""
-        if alignment == "misaligned" and group.alignment == 2:
-            self._behind = self._short = 2
+        if alignment == "misaligned" and group.alignment == self._size // 2:
+            self._behind = self._short = build.constant(self._type, group.alignment)
         elif self.is_shifted:
-            edge = copier.at(group.edge, ir.I32)
-            self._behind = self._flow.add(op("and", edge, 3))
-            self._short = self._flow.add(op("and", op("sub", 0, edge), 3))
+            edge = copier.at(group.edge, self._type)
+            self._behind = self._flow.add(op("and", edge, self._size - 1))
+            self._short = self._flow.add(op("and", op("sub", 0, edge), self._size - 1))
         self._is_exact = group.is_dense and not self.is_shifted and not plan.shape.departures
         self._edge = self._rounded(up=self._rises)
         self._first = self._rounded(up=not self._rises) if alignment == "unknown" else None
 
     def address(self, number: int) -> ir.Operand:
         """Of the aligned word that holds that word's last byte."""
-        return self._copier.at(self._edge + self._offset(number), ir.POINTER)
+        return self._copier.at(self._edge + self._offset(number), self._pointer)
 
     def prime(self) -> None:
         """Reads what the first step takes over from the step before."""
@@ -60,8 +62,8 @@ class WordStream:
 
     def begin_step(self) -> None:
         flow, kept = self._flow, range(self._count - self._advance) if self._carries else ()
-        self.words = {number: flow.get((self, number), ir.I32) for number in kept}
-        self._previous = flow.get(self, ir.I32) if self._carries and self.is_shifted else 0
+        self.words = {number: flow.get((self, number), self._type) for number in kept}
+        self._previous = flow.get(self, self._type) if self._carries and self.is_shifted else 0
 
     def end_step(self) -> None:
         if self._carries:
@@ -80,14 +82,15 @@ class WordStream:
                 name, by = ("lshr", self._behind) if self._rises else ("shl", self._short)
                 word: ir.Operand = opaque(op(name, self._previous, op("shl", by, 3)))
             else:
-                read = build.load(ir.I32, self.address(number)).copy(location=location)
+                read = build.load(self._type, self.address(number), self._size)
+                read.location = location
                 word = self._funnel(read) if self.is_shifted else read
                 self._previous = self._flow.add(read)
             self.words[number] = self._flow.add(word)
 
     def iterations_in_first_word(self) -> ir.Operand:
         outside = self._behind if self._rises else self._short
-        return op("udiv", op("sub", 4, outside), self.group.step)
+        return cast(op("udiv", op("sub", self._size, outside), self.group.step), ir.I32)
 
     def _hand_on(self, advance: int) -> None:
         self._flow.set(self, self._previous)
@@ -97,7 +100,9 @@ class WordStream:
     def _first_word(self) -> ir.Operand:
         """The aligned word that holds the byte at the edge."""
         linear = self._first + self._offset(0) if self._first else self._edge + self._offset(-1)
-        return self._flow.add(build.load(ir.I32, self._copier.at(linear, ir.POINTER)))
+        return self._flow.add(
+            build.load(self._type, self._copier.at(linear, self._pointer), self._size)
+        )
 
     def _funnel(self, read: ir.Operand) -> ir.Operand:
         high, low = (read, self._previous) if self._rises else (self._previous, read)
@@ -106,7 +111,7 @@ class WordStream:
         return opaque(op("fshr", high, low, op("shl", self._behind, 3)))
 
     def _offset(self, number: int) -> int:
-        return 4 * number if self._rises else -4 * number - 4
+        return self._size * (number if self._rises else -number - 1)
 
     def _rounded(self, up: bool) -> Linear:
         """The edge, moved to a word's boundary."""
@@ -116,4 +121,4 @@ class WordStream:
         start = edge.address()
         if self.is_shifted:
             start = build.element(start, self._short if up else op("sub", 0, self._behind), 1)
-        return Linear({self._flow.add(opaque(start)): 1}, 0, edge.stride)
+        return Linear.of(self._flow.add(opaque(start)), 0, edge.stride)

@@ -16,9 +16,12 @@ from autoise.model.instruction import (
 from autoise.model.memory import MAX_ACCESSES, Access, Repetition
 from autoise.passes.whole_loops.overlap import Footprint
 from autoise.passes.words import lower
+from autoise.passes.words.bits import width_of
 from autoise.passes.words.datapaths import cone_of, datapath_between
 
 ALWAYS = ir.Integer(ir.I1, 1)
+# On a 64-bit core, the others can hold pointers.
+_NARROW_REGISTERS = 6
 
 
 @dataclass(eq=False)
@@ -30,6 +33,10 @@ class LoopSlot:
     start: ir.Operand | None
     """What the program computes for it before the loop, if anything."""
     next: ir.Operand | None = None
+
+    @property
+    def width(self) -> int:
+        return self.word.type.width
 
 
 class _Access(NamedTuple):
@@ -54,7 +61,8 @@ class LoweredBody(NamedTuple):
 class Body:
     """Code without branches on integers. What nothing needs is dropped at the end."""
 
-    def __init__(self) -> None:
+    def __init__(self, word_bits: int) -> None:
+        self.word_bits = word_bits
         self._nodes: dict[ir.Node, None] = {}
         self._slots: list[LoopSlot] = []
         self._accesses: list[_Access] = []
@@ -71,13 +79,15 @@ class Body:
     def slot(
         self, start: ir.Operand | None = None, following: ir.Operand | None = None
     ) -> LoopSlot:
-        self._slots.append(LoopSlot(self._parameter(), start, following))
+        """It is as wide as these."""
+        width = width_of((following if start is None else start) or 0)
+        self._slots.append(LoopSlot(self._parameter(width), start, following))
         return self._slots[-1]
 
     def load(
         self, footprint: Footprint, size: int, address: ir.Operand, condition: ir.Operand
     ) -> ir.Operand:
-        data = self._parameter()
+        data = self._parameter(max(32, 8 * size))
         self._accesses.append(_Access(footprint, size, address, condition, data))
         return self.define(build.cast(data, ir.integer(8 * size)))
 
@@ -125,13 +135,13 @@ class Body:
                         kept[slot] = None
         operands = [slot for slot in read if slot not in nexts][:operand_count]
         held = [slot for slot in {**read, **kept} if slot not in operands]
-        if len(held) > MAX_LOOP_REGISTERS:
+        if (registers := _registers_for(held, self.word_bits)) is None:
             return None
-        registers = {slot: StateRegister(MAX_STATE_REGISTERS + at) for at, slot in enumerate(held)}
         reads, writes = ([slot for slot in held if slot in side] for side in (read, kept))
         datapath = datapath_between(
             [*(splits[slot.word] for slot in (*operands, *reads)), *loaded],
             [fixed[0], *(nexts[slot] for slot in writes), *fixed[1:]],
+            [32, *(slot.width for slot in writes), *map(width_of, ports)],
         )
         if not datapath:
             return None
@@ -147,8 +157,8 @@ class Body:
         )
         return LoweredBody(instruction, operands, registers, [a.footprint for a in self._accesses])
 
-    def _parameter(self) -> ir.Parameter:
-        self._parameters.append(ir.Parameter(ir.I32, len(self._parameters)))
+    def _parameter(self, width: int) -> ir.Parameter:
+        self._parameters.append(ir.Parameter(ir.integer(width), len(self._parameters)))
         return self._parameters[-1]
 
     def _words(
@@ -157,15 +167,34 @@ class Body:
         """The word of each parameter that is read, and of each output."""
         sink = ir.Parameter(ir.POINTER, -1)
         # As operations, so that even a constant is lowered to a word.
-        stores = [build.store(build.op("or", build.cast(v, ir.I32), 0), sink) for v in outputs]
+        whole = (build.cast(value, ir.integer(width_of(value))) for value in outputs)
+        stores = [build.store(build.op("or", word, 0), sink) for word in whole]
         block = ir.Block("start", [*self._nodes, *stores, build.ret()])
-        lowered = lower(ir.completed(ir.Function("", [], [block])), variables)
+        function = ir.Function("", [], [block], word_bits=self.word_bits)
+        lowered = lower(ir.completed(function), variables)
         assert lowered, "it is one block"
         joins = (node.args[0] for node in lowered.nodes if isinstance(node, ir.Store))
         return (
             {node.args[0]: node for node in lowered.nodes if isinstance(node, ir.Split)},
             [join.args[0] for join in joins if isinstance(join, ir.Join)],
         )
+
+
+def _registers_for(
+    slots: Sequence[LoopSlot], word_bits: int
+) -> dict[LoopSlot, StateRegister] | None:
+    """None if there are too few. The loops of a set share them, so each has a fixed width."""
+    free = [
+        StateRegister(MAX_STATE_REGISTERS + at, 32 if at < _NARROW_REGISTERS else word_bits)
+        for at in range(MAX_LOOP_REGISTERS)
+    ]
+    registers = {}
+    for slot in slots:
+        if not (fitting := [register for register in free if register.bits >= slot.width]):
+            return None
+        registers[slot] = fitting[0]
+        free.remove(fitting[0])
+    return registers
 
 
 def _sort_operands(outputs: Sequence[ir.Word], loaded: Sequence[ir.Word | None]) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from autoise import ir
-from autoise.ir.build import cast, op
+from autoise.ir.build import cast, op, words_of
 from autoise.passes.whole_loops.bodies import LoopSlot, LoweredBody
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
-from autoise.passes.whole_loops.predication import HeldValue, LoopContext, Predicated, words_of
+from autoise.passes.whole_loops.predication import HeldValue, LoopContext, Predicated
 from autoise.passes.whole_loops.progressions import Progression
 from autoise.passes.whole_loops.sums import AtLeast, Sum
 
@@ -54,7 +54,8 @@ class Results:
 
     def kept(self, value: ir.Operand) -> HeldValue:
         """In registers that each iteration writes, and none reads."""
-        slots = [self._around.body.slot(following=word) for word in words_of(value)]
+        body = self._around.body
+        slots = [body.slot(following=word) for word in words_of(value, body.word_bits)]
         return HeldValue(slots, ir.type_of(value).width)
 
     def read(self, held: HeldValue, type_: ir.Type) -> Result:
@@ -68,7 +69,8 @@ class Results:
             return lambda _: op("add", value.at(count.last).code(), 0)
         for held, slot in self._around.counters.values():
             step, own = value.step.constant, held.step.constant
-            if value.step == held.step or (step and own and step % own == 0):
+            is_multiple = value.step == held.step or (step and own and step % own == 0)
+            if is_multiple and value.width == held.width:
                 # It may start from poison, if the loop never comes to the access that it is for.
                 if slot not in self.moved_out:
                     slot.start, self.moved_out[slot] = op("freeze", held.first.code()), None

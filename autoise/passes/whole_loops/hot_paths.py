@@ -47,7 +47,7 @@ def _hot_path(nest: LoopNest, loop: Loop) -> list[ir.Block]:
         own for own in repeats if not own.children and repeats[own] * _LEAST_RUN < header.weight
     ]
     within = {block for own in (loop, *brief) for block in nest.blocks_of(own)}
-    usual = [b for b in nest.function.dominance_order if b in within and _is_usual(b, header)]
+    usual = [b for b in nest.function.dominance_order if b in within and _is_usual(b, loop)]
     ranks = {block: rank for rank, block in enumerate(usual)}
     ways = nx.DiGraph(
         (a, b) for a, b in flow.subgraph(usual).edges if ranks[a] < ranks[b] or b is header
@@ -63,11 +63,11 @@ def _hot_path(nest: LoopNest, loop: Loop) -> list[ir.Block]:
     return path if is_long and sum(len(block.nodes) for block in path) <= MAX_NODES else []
 
 
-def _is_usual(block: ir.Block, header: ir.Block) -> bool:
+def _is_usual(block: ir.Block, loop: Loop) -> bool:
     """An access takes a cycle of each iteration, however seldom it happens."""
     has_access = any(isinstance(node, ir.MemoryAccess) for node in block.nodes)
-    is_rare = has_access and block.weight * _RARE < header.weight
-    return not is_rare and all(map(can_hold, block.nodes))
+    is_rare = has_access and block.weight * _RARE < loop.header.weight
+    return not is_rare and all(can_hold(node, loop.word_bits) for node in block.nodes)
 
 
 def _with_copy(function: ir.Function, labels: Sequence[str]) -> ir.Function:

@@ -101,10 +101,14 @@ def inner_loop(function: ir.Function, label: str) -> InnerLoop:
 
 def can_be_held(nest: LoopNest, loop: Loop) -> bool:
     """Whether it has no cycle but its own, and only nodes that an instruction may hold."""
-    blocks = nest.blocks_of(loop)
+    blocks, word_bits = nest.blocks_of(loop), loop.word_bits
     ranks = {block.label: rank for rank, block in enumerate(blocks) if rank}
     nodes = [node for block in blocks for node in block.nodes]
-    if loop.children or len(nodes) > MAX_NODES or not all(map(can_hold, nodes)):
+    if (
+        loop.children
+        or len(nodes) > MAX_NODES
+        or not all(can_hold(node, word_bits) for node in nodes)
+    ):
         return False
     edges = ((rank, to) for rank, block in enumerate(blocks) for to in block.terminator.labels)
     return all(ranks[to] > rank for rank, to in edges if to in ranks)
@@ -113,38 +117,39 @@ def can_be_held(nest: LoopNest, loop: Loop) -> bool:
 def _is_closed(loop: InnerLoop) -> bool:
     users = (user for node in loop.nodes for user in loop.function.users[node])
     return all(loop.holds(user) or user in loop.results for user in users) and all(
-        _is_bits(phi.type) or not any(map(loop.holds, phi.args)) for phi in loop.results
+        _is_bits(phi.type, loop.function.word_bits) or not any(map(loop.holds, phi.args))
+        for phi in loop.results
     )
 
 
-def can_hold(node: ir.Node) -> bool:
+def can_hold(node: ir.Node, word_bits: int = 32) -> bool:
     """Whether an instruction may. Lowering may yet find that it is no operation on words."""
     match node:
         case ir.MemoryAccess():
             type_ = node.data_type
-            is_whole = _is_bits(type_) and type_.width in (8, 16, 32, 64)
+            is_whole = _is_bits(type_, word_bits) and type_.width in (8, 16, 32, 64)
             return is_whole and not node.is_volatile and node.alignment >= min(node.size, 4)
         case ir.Intrinsic():
             # The end of a lifetime is a hint that memory may be used again, and can be dropped
             # only together with its start.
             is_idle = node.is_hint and not node.op.startswith("lifetime")
-            return is_idle or overflow_results(node) is not None
+            return is_idle or overflow_results(node, word_bits) is not None
         case ir.Assembly(code="", args=[value], is_volatile=False, touches_memory=False):
             # It is a copy that only the optimiser may not see through.
-            return node.type == ir.type_of(value) and _is_bits(node.type)
+            return node.type == ir.type_of(value) and _is_bits(node.type, word_bits)
         case ir.Extract():
-            return overflow_results(node.args[0]) is not None
+            return overflow_results(node.args[0], word_bits) is not None
         case ir.Arithmetic() if node.op in ir.DIVISIONS and ir.constant_of(node.args[1]) is None:
             return False
         case ir.Arithmetic() if node.op not in ("select", "freeze", *ir.COMPARISONS):
-            return all(ir.type_of(value).fits_words for value in (node, *node.args))
+            return all(ir.type_of(value).fits(word_bits) for value in (node, *node.args))
         case ir.Cast() if node.op not in _CONVERSIONS:
             return False
         case ir.Arithmetic() | ir.Cast() | ir.Phi() | ir.Address():
-            return all(_is_bits(ir.type_of(value)) for value in (node, *node.args))
-    return isinstance(node, ir.Branch) and all(ir.type_of(arg).fits_words for arg in node.args)
+            return all(_is_bits(ir.type_of(value), word_bits) for value in (node, *node.args))
+    return isinstance(node, ir.Branch) and all(ir.type_of(arg).fits(word_bits) for arg in node.args)
 
 
-def _is_bits(type_: ir.Type) -> bool:
+def _is_bits(type_: ir.Type, word_bits: int) -> bool:
     """Whether one or two words can carry it."""
-    return type_.fits_words or type_ in (ir.POINTER, ir.FLOAT, ir.DOUBLE)
+    return type_.fits(word_bits) or type_.is_pointer or type_ in (ir.FLOAT, ir.DOUBLE)

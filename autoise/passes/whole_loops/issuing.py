@@ -150,7 +150,7 @@ def _detour(made: Converted, instruction: Instruction) -> Detour:
     closing = build.branch(build.op("ne", issue, 0), again, end)
     closing.loop, closing.unrolling = again, "never"
     words = {
-        slot: build.custom(move_names(registers[slot]).save, [], [32], is_pinned=True)[0]
+        slot: build.custom(move_names(registers[slot]).save, [], [slot.width], is_pinned=True)[0]
         for slot in made.moved_out
     }
     values = {phi: result(words) for phi, result in made.results.items()}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.build import op
-from autoise.ir.operations import WORD_MASK, signed
+from autoise.ir.operations import mask_of, signed
 from autoise.passes.conditions import largest
 from autoise.passes.whole_loops.inner_loops import InnerLoop
 from autoise.passes.whole_loops.progressions import Progression, Progressions
@@ -119,9 +119,10 @@ def _extent(
 def _table(access: ir.MemoryAccess, progressions: Progressions) -> ByteRange | None:
     """For an index that has only a few bits."""
     pointer, offset, length = access.pointer, 0, access.size
+    word = progressions.loop.function.word_type
     while isinstance(pointer, ir.Address) and not progressions.of(pointer):
         for index, stride in zip(pointer.args[1:], pointer.strides, strict=True):
-            length += _largest(index) * stride
+            length += _largest(index, word) * stride
         offset += pointer.offset
         pointer = pointer.args[0]
     base = progressions.of(pointer)
@@ -159,17 +160,20 @@ def _written_in_turn(access: ir.MemoryAccess, progressions: Progressions) -> Byt
 
 
 def _growths(loop: InnerLoop) -> dict[ir.Operand, _Growth]:
-    phis = (phi for phi in loop.phis if phi.type in (ir.I32, ir.POINTER))
+    word = loop.function.word_type
+    phis = (phi for phi in loop.phis if phi.type in (word, loop.function.pointer_type))
     found: dict[ir.Operand, _Growth] = {phi: _Growth(phi, 0, 0) for phi in phis}
     for node in (node for node in loop.nodes if node not in loop.phis):
         sources, least, most = node.args[node.op == "select" :], 0, 0
         if isinstance(node, ir.Address):
             added = zip(node.args[1:], node.strides, strict=True)
             sources, least = node.args[:1], node.offset
-            most = least + sum(_largest(index) * stride for index, stride in added)
+            most = least + sum(_largest(index, word) * stride for index, stride in added)
         elif node.op == "add":
             *sources, other = sorted(node.args, key=lambda arg: arg not in found)
-            least, most = (signed(other),) * 2 if isinstance(other, int) else (0, _largest(other))
+            least, most = 0, _largest(other, word)
+            if (number := ir.constant_of(other)) is not None and ir.type_of(other) == word:
+                least = most = signed(number, word.width)
         elif node.op != "select" and not isinstance(node, ir.Phi):
             continue
         known = [found[source] for source in sources if source in found]
@@ -179,9 +183,9 @@ def _growths(loop: InnerLoop) -> dict[ir.Operand, _Growth]:
     return found
 
 
-def _largest(index: ir.Operand) -> int:
+def _largest(index: ir.Operand, word: ir.Type) -> int:
     """An index of another width is extended with its sign, or cut."""
-    return largest(index) if ir.type_of(index) == ir.I32 else WORD_MASK
+    return largest(index) if ir.type_of(index) == word else mask_of(word.width)
 
 
 def objects_of(
@@ -193,7 +197,7 @@ def objects_of(
         sources: list[ir.Operand] = []
         match value := pending.pop():
             case ir.GlobalAddress(name) if name in variables and variables[name].size:
-                found.add(ir.GlobalAddress(name))
+                found.add(value.at(0))
             case ir.Alloca():
                 found.add(value)
             case ir.Address():

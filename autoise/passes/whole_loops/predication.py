@@ -22,12 +22,12 @@ class LoopContext:
     def __init__(
         self, loop: InnerLoop, variables: Mapping[str, ir.Variable], holds_tables: bool, packs: bool
     ) -> None:
-        self.loop, self.variables, self.body = loop, variables, Body()
+        self.loop, self.variables, self.body = loop, variables, Body(loop.function.word_bits)
         self.progressions = Progressions(loop)
         self.tables = held_tables(loop, variables) if holds_tables else {}
         accesses = (access for access in loop.accesses if access not in self.tables)
         self.footprints = {a: footprint(a, self.progressions, variables) for a in accesses}
-        self.counters: dict[tuple[Sum, Sum], tuple[Progression, LoopSlot]] = {}
+        self.counters: dict[tuple[Sum, Sum, int], tuple[Progression, LoopSlot]] = {}
         """The registers that hold progressions, by what those that can share one have in common."""
         self._packs, self._partly_filled = packs, dict[bool, tuple[LoopSlot, int]]()
         self._invariants: dict[object, ir.Operand] = {}
@@ -42,18 +42,18 @@ class LoopContext:
 
     def counter(self, progression: Progression) -> tuple[Progression, LoopSlot]:
         first, step = progression
-        if (first.variable, step) not in self.counters:
+        if (key := (first.variable, step, first.width)) not in self.counters:
             slot = self.body.slot(first.code())
             slot.next = op("add", slot.word, self.word(step))
-            self.counters[first.variable, step] = progression, slot
-        return self.counters[first.variable, step]
+            self.counters[key] = progression, slot
+        return self.counters[key]
 
     def word(self, invariant: Sum) -> ir.Operand:
         if invariant.constant is not None:
             return invariant.code()
-        if invariant not in self._invariants:
-            self._invariants[invariant] = self.body.slot(invariant.code()).word
-        return self._invariants[invariant]
+        if (key := (invariant, invariant.width)) not in self._invariants:
+            self._invariants[key] = self.body.slot(invariant.code()).word
+        return self._invariants[key]
 
     def invariant(self, value: ir.Operand) -> ir.Operand:
         """A value from before the loop. One that was extended is so again, to keep logic narrow."""
@@ -63,7 +63,7 @@ class LoopContext:
         if ir.is_null(value) or isinstance(value, ir.Undefined):
             return build.constant(type_, 0)
         if value not in self._invariants:
-            source, is_signed = _before_extension(value)
+            source, is_signed = _before_extension(value, self.body.word_bits)
             held = self.held(cast(value, type_), ir.type_of(source).width, changes=False)
             self._invariants[value] = self.body.define(cast(held.value(), type_, is_signed))
         return self._invariants[value]
@@ -76,7 +76,9 @@ class LoopContext:
     def held(self, start: ir.Operand, width: int, changes: bool) -> "HeldValue":
         """Registers for the low bits of an integer."""
         if not self._packs or width > 16:
-            parts = words_of(start)[: 1 + (width > 32)]
+            low, *high = build.words_of(start, self.body.word_bits)
+            types = ir.integer(width).word_types(self.body.word_bits)
+            parts = [cast(low, types[0]), *high[: len(types) - 1]]
             return HeldValue([self.body.slot(part) for part in parts], width)
         slot, shift = self._partly_filled.get(changes, (None, 32))
         if not slot or shift + width > 32:
@@ -101,7 +103,7 @@ class HeldValue(NamedTuple):
         return build.joined(ir.integer(self.width), [low, *high])
 
     def write(self, value: ir.Operand) -> None:
-        for slot, word in zip(self.slots, words_of(value), strict=True):
+        for slot, word in zip(self.slots, build.words_of(value, self.slots[0].width), strict=True):
             slot.next = op("or", slot.next or 0, op("shl", word, self.shift))
 
 
@@ -182,14 +184,14 @@ class Predicated:
             case ir.Address():
                 total = self.value(node.args[0])
                 for index, stride in zip(node.args[1:], node.strides, strict=True):
-                    total = op(
-                        "add", total, op("mul", cast(self.value(index), ir.I32, True), stride)
-                    )
+                    steps = cast(self.value(index), type_, is_signed=True)
+                    total = op("add", total, op("mul", steps, stride))
                 return op("add", total, node.offset)
             case ir.Cast():
                 return cast(self.value(node.args[0]), type_, node.op == "sext")
             case ir.Extract(args=[ir.Intrinsic() as call]):
-                results = overflow_results(call.copy(args=[*map(self.value, call.args)]))
+                own = call.copy(args=[*map(self.value, call.args)])
+                results = overflow_results(own, self._around.body.word_bits)
                 return results[node.index] if results else None
             case ir.Arithmetic(op="freeze") | ir.Assembly():
                 return self.value(node.args[0])
@@ -200,8 +202,8 @@ class Predicated:
     def _looked_up(self, load: ir.MemoryAccess, read: TableRead) -> ir.Operand:
         indices = [op("or", self.value(index), 0) for index, _ in read.terms]
         strides = tuple(stride for _, stride in read.terms)
-        table = ir.GlobalAddress(read.variable.name, read.offset)
-        return build.load(load.type, ir.Address(ir.POINTER, [table, *indices], strides=strides))
+        table = ir.GlobalAddress(read.variable.name, read.offset, self._loop.function.pointer_type)
+        return build.load(load.type, ir.Address(table.type, [table, *indices], strides=strides))
 
     def _accessed(self, access: ir.MemoryAccess) -> ir.Operand | None:
         body, size = self._around.body, access.size
@@ -210,12 +212,15 @@ class Predicated:
             self._around.footprints[access],
         )
         condition = op("and", self._reached[access.block], self._active)
-        places = [op("add", address, offset) for offset in range(0, size, 4)]
+        unit = min(size, body.word_bits // 8 if access.alignment >= 8 else 4)
+        places = [op("add", address, offset) for offset in range(0, size, unit)]
         if isinstance(access, ir.Load):
-            parts = [body.load(touched, min(size, 4), place, condition) for place in places]
+            parts = [body.load(touched, unit, place, condition) for place in places]
             return build.joined(as_integer(access.type), parts)
         data = self.value(access.args[0])
-        for place, part in zip(places, words_of(data) if size > 4 else [data], strict=True):
+        for place, part in zip(
+            places, build.words_of(data, 8 * unit) if size > unit else [data], strict=True
+        ):
             body.store(touched, place, condition, part)
         return None
 
@@ -232,21 +237,16 @@ def held_tables(
     }
 
 
-def _before_extension(value: ir.Operand) -> tuple[ir.Operand, bool]:
+def _before_extension(value: ir.Operand, word_bits: int) -> tuple[ir.Operand, bool]:
     """The narrow integer that it is made of, or else itself; and whether that has a sign."""
     match value:
-        case ir.Cast(args=[source], op="zext" | "sext") if ir.type_of(source).fits_words:
+        case ir.Cast(args=[source], op="zext" | "sext") if ir.type_of(source).fits(word_bits):
             return source, value.op == "sext"
     return value, False
 
 
 def as_integer(type_: ir.Type) -> ir.Type:
     return ir.integer(type_.width)
-
-
-def words_of(integer: ir.Operand) -> list[ir.Operand]:
-    high = [build.high_word(integer)] if ir.type_of(integer) == ir.I64 else []
-    return [cast(integer, ir.I32), *high]
 
 
 def _any(conditions: Iterable[ir.Operand]) -> ir.Operand:

@@ -11,7 +11,6 @@ from autoise.passes.conditions import conjuncts, mirrored, predicate_when
 from autoise.passes.whole_loops.inner_loops import InnerLoop
 from autoise.passes.whole_loops.sums import AtLeast, Sum, undecided
 
-_WORDS = (ir.I32, ir.POINTER)
 _MAX_TERMS = 12
 
 
@@ -22,14 +21,22 @@ class Progression(NamedTuple):
     step: Sum
 
     def at(self, iteration: Sum | int) -> Sum:
-        return self.first + self.step * iteration
+        is_wider = isinstance(iteration, Sum) and iteration.width > self.width
+        return self.first + self.step * (
+            Sum.of(iteration).resized(self.width) if is_wider else iteration
+        )
+
+    @property
+    def width(self) -> int:
+        return self.first.width
 
 
 class TripCount(NamedTuple):
     """What a comparison of a progression says about the end of its loop."""
 
     last: Sum
-    """The number of the iteration in which the comparison first leaves the loop."""
+    """The number of the iteration in which the comparison first leaves the loop. It is as wide as
+    a pointer."""
     tests: list[AtLeast]
     """`last` holds only if these pass."""
     comparison: ir.Node
@@ -45,32 +52,35 @@ class Progressions:
         self, loop: InnerLoop, hoisted: Mapping[ir.Node, ir.Node] = MappingProxyType({})
     ) -> None:
         self.loop, self._hoisted = loop, hoisted
+        self._word_bits = loop.function.word_bits
+        self._types = (ir.I32, loop.function.word_type, loop.function.pointer_type)
         self.is_supposed = any(isinstance(node, ir.Load) for node in hoisted)
         """Whether the loop may yet turn out to do otherwise, so that nothing follows from its
         being free of undefined behaviour."""
         self._sums: dict[ir.Operand, Sum | None] = {}
         """In terms of the header's phis and of invariants."""
         for node in loop.nodes:
-            own = self._sum_in_loop(node) if node.type in _WORDS else None
+            own = self._sum_in_loop(node) if node.type in self._types else None
             self._sums[node] = own if own and len(own.terms) <= _MAX_TERMS else None
         self._counters: dict[ir.Operand, Progression] = {}
-        for phi in (phi for phi in loop.phis if phi.type in _WORDS):
+        for phi in (phi for phi in loop.phis if phi.type in self._types):
             if following := self._sum(loop.next(phi)):
                 step = following - Sum.of(phi)
                 if not any(loop.holds(value) for product in step.terms for value in product):
                     self._counters[phi] = Progression(self._invariant(loop.first(phi)), step)
 
     def of(self, value: ir.Operand) -> Progression | None:
-        if ir.type_of(value) not in _WORDS or not (own := self._sum(value)):
+        if ir.type_of(value) not in self._types or not (own := self._sum(value)):
             return None
-        first = step = Sum()
+        first = step = Sum(width=(width := own.width))
         for product, factor in own.terms.items():
             phis = [value for value in product if self.loop.holds(value)]
-            rest = Sum([(tuple(value for value in product if value not in phis), factor)])
+            rest = Sum([(tuple(value for value in product if value not in phis), factor)], width)
             if len(phis) > 1 or (phis and phis[0] not in self._counters):
                 return None
             counter = self._counters[phis[0]] if phis else Progression(Sum.of(1), Sum())
-            first, step = first + counter.first * rest, step + counter.step * rest
+            start, stride = (part.resized(width) for part in counter)
+            first, step = first + start * rest, step + stride * rest
         return Progression(first, step)
 
     @cached_property
@@ -97,15 +107,15 @@ class Progressions:
         if not counter or not limit or limit.step.terms or not (step := counter.step.constant):
             return None
         # With this bias a signed order is an unsigned one, and a complement reverses either.
-        start, end = (
-            side.first + 2**31 * comparison.op.startswith("s") for side in (counter, limit)
-        )
+        bias = comparison.op.startswith("s") << counter.width - 1
+        start, end = (side.first + bias for side in (counter, limit))
         if step < 0:
             start, end, step, relation = start * -1 - 1, end * -1 - 1, -step, mirrored(relation)
         if relation == "ne":
             distance, tests = end - start, []
             # A pointer that never met its bound would run through all of memory.
-            if step > 1 and (self.is_supposed or not (is_exact and self._moves_a_pointer)):
+            must_meet = is_exact and self._moves_a_pointer and counter.width == self._word_bits
+            if step > 1 and (self.is_supposed or not must_meet):
                 tests = [AtLeast(Sum(), _divided("urem", distance, step))]
         elif relation in ("lt", "le"):
             overshoot = step - (relation == "lt")
@@ -115,7 +125,8 @@ class Progressions:
             return None
         if (left := undecided(tests)) is None:
             return None
-        return TripCount(_divided("udiv", distance, step), left, comparison, stays_if, is_exact)
+        last = _divided("udiv", distance, step).resized(self._word_bits)
+        return TripCount(last, left, comparison, stays_if, is_exact)
 
     @property
     def _moves_a_pointer(self) -> bool:
@@ -130,7 +141,9 @@ class Progressions:
         match value:
             case ir.Address(args=[base], offset=offset):
                 return self._invariant(base) + offset
-            case ir.Arithmetic(args=[base, int(offset)]) if value.op == "add" or value.is_disjoint:
+            case ir.Arithmetic(args=[base, int(offset) | ir.Integer(_, offset)]) if (
+                value.op == "add" or value.is_disjoint
+            ):
                 return self._invariant(base) + offset
         return Sum.of(value)
 
@@ -139,10 +152,12 @@ class Progressions:
             return self._invariant(self._hoisted[node])
         if node in self.loop.phis:
             return Sum.of(node)
-        found = (self._sum(arg) if ir.type_of(arg) in _WORDS else None for arg in node.args)
+        found = (self._sum(arg) if ir.type_of(arg) in self._types else None for arg in node.args)
         args = [arg for arg in found if arg]
         if len(args) < len(node.args):
             return None
+        if any(arg.width != node.type.width for arg in args):
+            return args[0].resized(node.type.width) if node.op == "trunc" else None
         match node:
             case ir.Address():
                 scaled = map(Sum.__mul__, args[1:], node.strides)
@@ -155,7 +170,9 @@ class Progressions:
                 return args[0] - args[1]
             case ir.Arithmetic(op="mul"):
                 return args[0] * args[1]
-            case ir.Arithmetic(op="shl", args=[_, int(amount)]) if amount < 32:
+            case ir.Arithmetic(op="shl", args=[_, int(amount) | ir.Integer(_, amount)]) if (
+                amount < node.type.width
+            ):
                 return args[0] * (1 << amount)
             case ir.Arithmetic(op="xor") if args[1].constant == -1:
                 return args[1] - args[0]
@@ -164,5 +181,8 @@ class Progressions:
 
 def _divided(how: str, value: Sum, divisor: int) -> Sum:
     if value.constant is not None:
-        return Sum.of(divmod(value.constant % 2**32, divisor)[how == "urem"])
+        return (
+            Sum(width=value.width)
+            + divmod(value.constant % (1 << value.width), divisor)[how == "urem"]
+        )
     return value if (how, divisor) == ("udiv", 1) else Sum.of(op(how, value.code(), divisor))

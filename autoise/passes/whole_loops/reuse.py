@@ -183,7 +183,9 @@ def _detour(plan: _Plan) -> Detour:
         assert address, "it has a source"
         following = [*phis[1:], new(source.args[0] if isinstance(source, ir.Store) else source)]
         for number, phi in enumerate(phis):
-            ahead.append(_plain(load, [build.cast(address.at(number).code(), ir.POINTER)]))
+            ahead.append(
+                _plain(load, [build.cast(address.at(number).code(), loop.function.pointer_type)])
+            )
             phi.args = [ahead[-1], following[number]]
 
     blocks = [ir.Block(start, [*ahead, build.jump(labels[loop.header.label])])]
@@ -212,4 +214,4 @@ def _detour(plan: _Plan) -> Detour:
 def _fixed(plan: _Plan, store: ir.Store) -> ir.Operand:
     address = plan.progressions.of(store.pointer)
     assert address, "it is sunk"
-    return build.cast(address.first.code(), ir.POINTER)
+    return build.cast(address.first.code(), plan.loop.function.pointer_type)

@@ -1,4 +1,4 @@
-"""Sums of products of a program's values, in the arithmetic of 32-bit words."""
+"""Sums of products of a program's values, in the arithmetic of words."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,20 +6,24 @@ from functools import reduce
 from typing import NamedTuple
 
 from autoise import ir
-from autoise.ir.build import cast, op
-from autoise.ir.operations import WORD_MASK, signed
+from autoise.ir.build import cast, constant, op
+from autoise.ir.operations import mask_of, signed
 
 Product = tuple[ir.Operand, ...]
 
 
 class Sum:
-    """Each product has a constant factor. The empty product is 1."""
+    """Each product has a constant factor. The empty product is 1.
 
-    def __init__(self, terms: Iterable[tuple[Product, int]] = ()) -> None:
+    A constant, which is held with its sign, takes the width of any wider sum that it meets.
+    """
+
+    def __init__(self, terms: Iterable[tuple[Product, int]] = (), width: int = 32) -> None:
+        self.width = width
         factors = Counter[Product]()
         for product, factor in terms:
             factors[product] += factor
-        wrapped = ((product, signed(factor)) for product, factor in factors.items())
+        wrapped = ((product, signed(factor, width)) for product, factor in factors.items())
         self.terms = {product: factor for product, factor in wrapped if factor}
 
     @classmethod
@@ -30,19 +34,39 @@ class Sum:
                 return value
             case int():
                 return cls([((), value)])
-            case ir.GlobalAddress(name, offset):
-                return cls([((ir.GlobalAddress(name),), 1), ((), offset)])
-        return cls([] if ir.is_null(value) or isinstance(value, ir.Undefined) else [((value,), 1)])
+            case ir.Integer(type_, number):
+                return cls([((), number)], type_.width)
+            case ir.GlobalAddress(_, offset, type_):
+                return cls([((value.at(0),), 1), ((), offset)], type_.width)
+        is_zero = ir.is_null(value) or isinstance(value, ir.Undefined)
+        return cls([] if is_zero else [((value,), 1)], value.type.width)
 
     def __add__(self, other: "Sum | int") -> "Sum":
-        return Sum([*self.terms.items(), *Sum.of(other).terms.items()])
+        theirs = self._beside(other)
+        return Sum([*self.terms.items(), *theirs.terms.items()], theirs.width)
 
     def __sub__(self, other: "Sum | int") -> "Sum":
-        return self + Sum.of(other) * -1
+        return self + self._beside(other) * -1
 
     def __mul__(self, other: "Sum | int") -> "Sum":
-        theirs = Sum.of(other).terms.items()
-        return Sum((a + b, x * y) for a, x in self.terms.items() for b, y in theirs)
+        ours, theirs = self.terms.items(), self._beside(other)
+        return Sum(((a + b, x * y) for a, x in ours for b, y in theirs.terms.items()), theirs.width)
+
+    def _beside(self, other: "Sum | int") -> "Sum":
+        """At the width that the two share."""
+        if isinstance(other, int):
+            return Sum([((), other)], self.width)
+        width = max(self.width, other.width)
+        assert all(own.width == width or own.constant is not None for own in (self, other))
+        return Sum(other.terms.items(), width)
+
+    def resized(self, width: int) -> "Sum":
+        """Cut, or extended with zeros."""
+        if width <= self.width:
+            return Sum(self.terms.items(), width)
+        if self.constant is not None:
+            return Sum([((), self.constant & mask_of(self.width))], width)
+        return Sum.of(cast(self.code(), ir.integer(width)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sum) and self.terms == other.terms
@@ -66,14 +90,15 @@ class Sum:
 
     def code(self) -> ir.Operand:
         """New nodes that compute it. They have no flag that could make poison."""
+        type_ = ir.integer(self.width)
         total: ir.Operand | None = None
         for product, factor in sorted(self.variable.terms.items(), key=lambda term: term[1] < 0):
-            term = reduce(lambda a, b: op("mul", a, b), (cast(value, ir.I32) for value in product))
+            term = reduce(lambda a, b: op("mul", a, b), (cast(value, type_) for value in product))
             size = factor if total is None else abs(factor)
             term = term if size == 1 else op("mul", term, size)
             total = term if total is None else op("add" if factor > 0 else "sub", total, term)
         if total is None:
-            return self.offset & WORD_MASK
+            return constant(type_, self.offset)
         return op("add", total, self.offset) if self.offset else total
 
 
@@ -88,14 +113,19 @@ class AtLeast(NamedTuple):
     @property
     def outcome(self) -> bool | None:
         """None if only a run can tell."""
-        value, bound = self.value.constant, self.bound.constant
+        value, bound, mask = self.value.constant, self.bound.constant, mask_of(self._width)
         if bound == 0 or value == -1:
             return True
-        return None if value is None or bound is None else value & WORD_MASK >= bound & WORD_MASK
+        return None if value is None or bound is None else value & mask >= bound & mask
 
     def code(self) -> ir.Operand:
         """It is frozen, since the loop might never have used the values that it compares."""
-        return op("freeze", op("uge", self.value.code(), self.bound.code()))
+        sides = (Sum(width=self._width) + side for side in (self.value, self.bound))
+        return op("freeze", op("uge", *(side.code() for side in sides)))
+
+    @property
+    def _width(self) -> int:
+        return max(self.value.width, self.bound.width)
 
 
 def undecided(tests: Iterable[AtLeast]) -> list[AtLeast] | None:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from autoise import ir
-from autoise.ir.build import cast, op
+from autoise.ir.build import cast, constant, op
 from autoise.passes.whole_loops.conversion import Converted, Results
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
 from autoise.passes.whole_loops.overlap import Footprint, separation
@@ -89,13 +89,14 @@ class _Grid:
 
     def __init__(self, around: LoopContext, lanes: int, trips: Sum) -> None:
         self._around, self._body, self._lanes = around, around.body, lanes
-        counter, limit = around.body.slot(-lanes % 2**32), around.body.slot(trips.code()).word
+        counter = around.body.slot(constant(around.loop.function.word_type, -lanes))
+        limit = around.body.slot(trips.code()).word
         self._done = self._body.define(op("and", counter.word, -lanes))
         counter.next = op("add", self._done, lanes)
         numbers = [*(op("or", self._done, lane) for lane in range(lanes)), counter.next]
         self.active = [self._body.define(op("ult", number, limit)) for number in numbers]
         """Of each lane, and then of the next iteration's first."""
-        self._origins: dict[tuple[Sum, int], tuple[Sum, ir.Operand]] = {}
+        self._origins: dict[tuple[Sum, int, int], tuple[Sum, ir.Operand]] = {}
 
     def counted(self, progression: Progression, lane: int) -> ir.Operand:
         first, step = progression.at(lane), progression.step.constant
@@ -103,10 +104,11 @@ class _Grid:
             wide = progression.step * self._lanes
             start = self._around.counted(Progression(progression.first - wide, wide))
             return op("add", start, op("mul", self._around.word(progression.step), lane))
-        if (first.variable, step) not in self._origins:
-            origin = op("add", self._around.word(first), op("mul", self._done, step))
-            self._origins[first.variable, step] = first, self._body.define(origin)
-        known, value = self._origins[first.variable, step]
+        if (key := (first.variable, step, first.width)) not in self._origins:
+            done = cast(self._done, ir.integer(first.width))
+            origin = op("add", self._around.word(first), op("mul", done, step))
+            self._origins[key] = first, self._body.define(origin)
+        known, value = self._origins[key]
         return op("add", value, (first - known).offset)
 
     def address(self, touched: Footprint, lane: int) -> tuple[ir.Operand, Footprint] | None:

@@ -25,12 +25,15 @@ def cone_of(outputs: Iterable[ir.Word], inputs: Collection[object] = ()) -> list
 
 
 def datapath_between(
-    inputs: Sequence[ir.Word | None], outputs: Sequence[ir.Word]
+    inputs: Sequence[ir.Word | None], outputs: Sequence[ir.Word], widths: Sequence[int] = ()
 ) -> Datapath | None:
-    """None if the outputs need some other word too. An input of None is not read."""
+    """None if the outputs need some other word too. An input of None is not read.
+
+    Each output has its word's width, unless `widths` are given.
+    """
     names = {word: f"x{index}" for index, word in enumerate(inputs) if isinstance(word, ir.Node)}
     cone = cone_of(outputs, set(names))
-    numbers: dict[ir.Word, int] = {word: number for number, word in enumerate(cone)}
+    numbers: dict[tuple[ir.Word, int], int] = {(w, w.type.width): n for n, w in enumerate(cone)}
     names |= {word: f"t{number}" for number, word in enumerate(cone)}
     read = (*outputs, *(arg for word in cone for arg in word.args))
     if any(isinstance(word, ir.Node) and word not in names for word in read):
@@ -43,11 +46,12 @@ def datapath_between(
     for word in cone:
         table = [tables.setdefault(word.table, len(tables))] if isinstance(word, ir.Lookup) else []
         steps.append(Step(word.op, (*named(word.args), *table)))
-    for output in outputs:
-        if output not in numbers:
-            numbers[output] = len(steps)
-            steps.append(Step(at_width("const", width_of(output)), tuple(named([output]))))
-    results = tuple(numbers[output] for output in outputs)
+    sized = list(zip(outputs, widths or map(width_of, outputs), strict=True))
+    for output, width in sized:
+        if (output, width) not in numbers:
+            numbers[output, width] = len(steps)
+            steps.append(Step(at_width("const", width), tuple(named([output]))))
+    results = tuple(numbers[output] for output in sized)
     # It is well formed as it is made, and a circuit's timing asks for thousands.
     return Datapath.model_construct(
         inputs=len(inputs), steps=tuple(steps), outputs=results, tables=tuple(tables)

@@ -194,7 +194,11 @@ class _Lowering:
         if is_integer_arithmetic(node, self._word_bits):
             return self._phi(node) if isinstance(node, ir.Phi) else self._compute(node)
         if isinstance(node, ir.Address) and node.strides:
-            return self._address(node) if all(map(self._is_data, node.args[1:])) else None
+            types = {ir.I32, ir.integer(node.type.width)}
+            is_computed = all(self._is_data(i) and ir.type_of(i) in types for i in node.args[1:])
+            return (
+                self._address(node) if is_computed and node.type.width == self._word_bits else None
+            )
         if read := table_read(node, self._made.variables):
             indices = [index for index, _ in read.terms]
             is_data = any(self._is_data(i) or isinstance(i, ir.Parameter) for i in indices)
@@ -210,7 +214,7 @@ class _Lowering:
 
     def _is_data(self, index: ir.Operand) -> bool:
         """Whether an index is computed from data, here, so that no loop optimisation helps it."""
-        if not isinstance(index, ir.Node) or index.type not in (ir.I32, self._in_registers.type):
+        if not isinstance(index, ir.Node):
             return False
         return index.block is self._code.source.block and index not in self._bookkeeping
 
