@@ -165,8 +165,17 @@ class Answer(TypedDict):
     number: int
     result: int
     stores: list[tuple[int, bytes]]
+    written: list[tuple[int, bytes]]
+    """Addresses, and the bytes that went from there to a file."""
     stream: int
     """1 or 2, if it wrote to standard output or standard error; otherwise 0."""
+
+class FileTree:
+    """A snapshot's entries, ready for runs to start from. It shares their bytes."""
+
+    def __init__(
+        self, working_folder: bytes, entries: Sequence[tuple[bytes, str, bytes]]
+    ) -> None: ...
 
 class Outcome:
     """What one run printed, how it ended, and how long it took."""
@@ -182,6 +191,13 @@ class Outcome:
     refusals: list[str]
     """What the program asked of the system in vain, such as `the file 'a.txt'`."""
     ran_signal_handler: bool
+    @property
+    def never_created(self) -> list[bytes]:
+        """The paths of the snapshot's new names that no file ever had."""
+
+    def changed_files(self) -> list[tuple[bytes, str, bytes]]:
+        """Each path that differs from the snapshot, what it is now, and its bytes."""
+
     def tallies(self) -> list[tuple[int, int, str, int, int]]:
         """Address, word, category, executions and cycles of each measured instruction."""
 

@@ -16,6 +16,9 @@ MAX_ISES = 64
 MAX_INPUTS = 256
 MAX_WEIGHT = 10_000
 
+GivenFile = str | Path | tuple[str, str | Path]
+"""A file or folder; or the name that the program knows one by, and its path."""
+
 
 def _ignore(step: str) -> None:
     """Unlike a lambda, it can be pickled for a worker."""
@@ -32,11 +35,12 @@ class Input:
     _: KW_ONLY
     argv: Sequence[str] = ()
     stdin: bytes | None = None
+    files: Sequence[GivenFile] = ()
     weight: float = 1
     """How often it is run, relative to the others."""
 
     def __post_init__(self) -> None:
-        _check_lists(self, "argv")
+        _check_lists(self, "argv", "files")
         _within(f"the weight of the input '{self.name}'", self.weight, 1 / MAX_WEIGHT, MAX_WEIGHT)
 
 
@@ -67,6 +71,8 @@ class Options:
     argv: Sequence[str] = ()
     stdin: bytes = b""
     """The input itself, where `--stdin` names a file."""
+    files: Sequence[GivenFile] = ()
+    """`--file`"""
     args: Mapping[str, str] = field(default_factory=dict)
     """`--arg`"""
     inputs: Sequence[Input] = ()
@@ -110,7 +116,7 @@ class Options:
 
     def __post_init__(self) -> None:
         lists = ("include_dirs", "defines", "cflags", "argv", "ports", "allow", "accelerate")
-        _check_lists(self, *lists, "drop", "opcodes", "reserve", "setup")
+        _check_lists(self, *lists, "drop", "opcodes", "reserve", "setup", "files")
         check_inputs(self.inputs)
         for ports in self.ports:
             try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from autoise import _native
 from autoise.llvm.signature import signature_of
 from autoise.simulator.builtin import Execution
+from autoise.simulator.files import changes
 
 FILLINGS = {"zero": 0x00, "pattern": 0xAA}
 """Values of clang's `-ftrivial-auto-var-init`, each with a byte to match."""
@@ -49,6 +50,8 @@ def _difference(expected: Execution, actual: Execution, filled: Sequence[Executi
         return f"its exit status is {new.exit_code}, not {old.exit_code}"
     if (old.stdout, old.stderr) != (new.stdout, new.stderr):
         return "its output differs"
+    if old.changed_files() != new.changed_files():
+        return _file_difference(changes(expected), changes(actual))
     limit = expected.setup.instruction_limit
     alike = replace(actual.setup, instruction_limit=limit)
     if (expected.elf, expected.setup) == (actual.elf, alike):
@@ -57,6 +60,11 @@ def _difference(expected: Execution, actual: Execution, filled: Sequence[Executi
     builds = zip((expected, actual, *filled), (0, 0, *FILLINGS.values()), strict=False)
     runs = [(_native.Program(b.elf), b.setup, _objects(b, compared), byte) for b, byte in builds]
     return _native.first_difference(runs, signature_of(expected.module, expected.setup.core))
+
+
+def _file_difference(old: dict[str, tuple[str, bytes]], new: dict[str, tuple[str, bytes]]) -> str:
+    name = next((name for name in (*old, *new) if old.get(name) != new.get(name)), None)
+    return f"the file '{name}' differs" if name else "its files differ"
 
 
 def _variables(execution: Execution) -> set[tuple[str, int]]:

@@ -24,6 +24,12 @@ options = together(
     option("--argv", "'WORDS'", "The program's arguments.", multiple=True, type=shlex.split),
     option("--stdin", "FILE", "The program's standard input; - is ours.", multiple=True, type=PATH),
     option(
+        "--file files",
+        "PATH",
+        "Let the program open this file or folder, or create it. It writes to a private copy.",
+        multiple=True,
+    ),
+    option(
         "--arg args",
         "NAME=VALUE",
         "For a generated main: a parameter's or a global's value, or a buffer's length.",
@@ -33,7 +39,7 @@ options = together(
     option(
         "--input inputs",
         "NAME",
-        "Start one of several inputs. The --argv, --stdin and --weight that follow "
+        "Start one of several inputs. The --argv, --stdin, --file and --weight that follow "
         "are its own; those before the first --input are for all.",
         multiple=True,
     ),
@@ -46,7 +52,7 @@ options = together(
     ),
 )
 
-_GROUPED = ("inputs", "argv", "stdin", "args", "weight")
+_GROUPED = ("inputs", "argv", "stdin", "files", "args", "weight")
 
 
 class CommandWithInputs(click.Command):
@@ -73,6 +79,8 @@ def _grouped(given: Sequence[tuple[str, Any]], ctx: click.Context) -> dict[str, 
             raise click.UsageError("--weight goes after the --input that it is for", ctx)
         elif name == "argv":
             group[name] = [*group.get(name, ()), *value]
+        elif name == "files":
+            group[name] = [*group.get(name, ()), value]
         elif name == "args":
             shared[name] = dict([*shared.get(name, {}).items(), value])
         else:

@@ -22,6 +22,7 @@ from autoise.model.ports import MAX_PORTS
 from autoise.parallel import parallel_map
 from autoise.search.select import Limits
 from autoise.simulator import external
+from autoise.simulator.files import check_given_names
 from autoise.stages import library, proposers
 from autoise.stages.baseline import NoBuildFits
 from autoise.stages.builds import Build
@@ -41,6 +42,7 @@ def explorers_of(
     programs = [program for workload in workloads for program in workload.programs]
     # Every program is compiled and run once before the long work starts, so bad input fails early.
     harnesses = parallel_map(lambda program: Harness(program, core, options), programs)
+    check_given_names([run for own in harnesses for run in own.reference.execution.by_input])
     taken = set[int]().union(*(harness.own_functions for harness in harnesses))
     for harness in () if workloads[0].saved else harnesses:
         harness.core = keeping_clear(core, taken)

@@ -8,7 +8,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
-from autoise import _native, cache, ir
+from autoise import cache, ir
 from autoise.explore.dumps import stages
 from autoise.explore.listing import listing
 from autoise.hardware.area import area_parts
@@ -36,6 +36,7 @@ from autoise.model.result import (
 from autoise.search.select import Limits
 from autoise.simulator.builtin import Execution
 from autoise.simulator.external import Counts, Measured
+from autoise.simulator.files import changes, written_files
 from autoise.simulator.hot_spots import LineCycles
 from autoise.stages.baseline import Baseline
 from autoise.stages.builds import Build
@@ -57,20 +58,21 @@ class Summary(Record):
     warnings: tuple[Message, ...]
     line_cycles: LineCycles
     behaviour: str
-    """A digest of its output and exit status."""
+    """A digest of its output, its files and its exit status."""
 
 
 def summary_of(harness: Harness, baseline: Baseline) -> Summary:
-    outcomes = (run.outcome for run in baseline.fastest.execution.by_input)
+    runs = baseline.fastest.execution.by_input
     return Summary(
         warnings=tuple(harness.warnings),
         line_cycles=baseline.line_cycles,
-        behaviour=cache.digest([part for outcome in outcomes for part in _behaviour(outcome)]),
+        behaviour=cache.digest([part for run in runs for part in _behaviour(run)]),
     )
 
 
-def _behaviour(outcome: _native.Outcome) -> list[bytes | str]:
-    return [outcome.stdout, str(outcome.exit_code)]
+def _behaviour(run: Execution) -> list[bytes | str]:
+    files = (part for name, change in changes(run).items() for part in (name, *change))
+    return [run.outcome.stdout, str(run.outcome.exit_code), *files]
 
 
 def make_run(
@@ -191,7 +193,7 @@ def make_run(
 
 
 def output_of(run: Execution) -> dict[str, Any]:
-    """A result's keys for what a run printed, and how it ended."""
+    """A result's keys for what a run wrote and printed, and how it ended."""
     outcome, printed = run.outcome, run.outcome.stdout
     assert outcome.exit_code is not None, "a run that faults is never reported"
     return {
@@ -199,6 +201,8 @@ def output_of(run: Execution) -> dict[str, Any]:
         "stdout_size": len(printed),
         "stdout_sha256": hashlib.sha256(printed).hexdigest(),
         "exit_code": outcome.exit_code,
+        "files": run.setup.files.names,
+        "written_files": written_files(run),
     }
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
+from autoise.inputs.snapshots import SnapshotTaker
 from autoise.model.program import ProgramInput
 from autoise.model.record import legible
 from autoise.options import MAX_WEIGHT, Input, Options
@@ -13,11 +14,13 @@ def load_inputs(options: Options) -> tuple[ProgramInput, ...]:
     """Each has what all share, and then its own. One that is alone needs no name or weight."""
     listed = options.inputs or [Input("")]
     weights = _whole([given.weight for given in listed]) if listed[1:] else [1]
+    taker = SnapshotTaker()
     return tuple(
         ProgramInput(
             name=legible(given.name) if listed[1:] else "",
             arguments=(*options.argv, *given.argv),
             stdin=options.stdin if given.stdin is None else given.stdin,
+            files=taker.snapshot([*options.files, *given.files]),
             weight=weight,
         )
         for given, weight in zip(listed, weights, strict=True)

@@ -13,7 +13,7 @@ from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.files import BUNDLED, read_bytes
 from autoise.inputs.records import read_toml
 from autoise.model.record import Record, legible
-from autoise.options import MAX_WEIGHT, Input, Options
+from autoise.options import MAX_WEIGHT, GivenFile, Input, Options
 
 
 class _Given(Record):
@@ -21,6 +21,10 @@ class _Given(Record):
 
     argv: tuple[str, ...] = ()
     stdin: str | None = None
+    files: tuple[str, ...] = ()
+
+    def files_in(self, folder: Path) -> list[GivenFile]:
+        return [(name, folder / name) for name in self.files]
 
     def read_stdin(self, folder: Path) -> bytes | None:
         return None if self.stdin is None else read_bytes(folder / self.stdin)
@@ -49,10 +53,10 @@ class Study:
     """Those that its file sets."""
 
     def completed(self, options: Options) -> Options:
-        """With its own in place of those that are not given."""
+        """With its own in place of those that are not given, but with the files of both."""
         names = ("function", "argv", "stdin", "inputs")
         own = {name: getattr(self.options, name) for name in names if not getattr(options, name)}
-        return replace(options, **own)
+        return replace(options, **own, files=[*self.options.files, *options.files])
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -106,8 +110,15 @@ def _options_of(listed: _StudyFile, folder: Path) -> Options:
         function=listed.function,
         argv=listed.argv,
         stdin=listed.read_stdin(folder) or b"",
+        files=listed.files_in(folder),
         inputs=[
-            Input(name, argv=own.argv, stdin=own.read_stdin(folder), weight=own.weight)
+            Input(
+                name,
+                argv=own.argv,
+                stdin=own.read_stdin(folder),
+                files=own.files_in(folder),
+                weight=own.weight,
+            )
             for name, own in listed.inputs.items()
         ],
     )

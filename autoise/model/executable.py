@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from autoise.model.record import Message, Record
+from autoise.model.snapshot import WrittenFile
 
 
 class Segment(NamedTuple):
@@ -114,6 +115,9 @@ class ExecutableRun(Record):
     stdout_sha256: str
     stderr: str
     exit_code: int
+    files: tuple[Message, ...] = ()
+    """Those of `--file`."""
+    written_files: tuple[WrittenFile, ...] = ()
     interrupts: int
     """Taken in the whole run."""
     instructions: tuple[InstructionCount, ...]

@@ -1,8 +1,10 @@
 """What there is to analyse."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from autoise.model.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class ProgramInput:
     """It has one only if it is one of several."""
     arguments: tuple[str, ...] = ()
     stdin: bytes = b""
+    files: Snapshot = field(default_factory=Snapshot)
     weight: int = 1
     """How many runs it stands for."""
 

@@ -25,6 +25,7 @@ from autoise.model.instruction import (
 from autoise.model.memory import Access, Kind, Repetition
 from autoise.model.ports import Ports
 from autoise.model.record import Message, Record
+from autoise.model.snapshot import WrittenFile
 
 Objective = Literal["cycles", "energy", "size"]
 
@@ -180,6 +181,9 @@ class InputRun(Record):
     stdout_size: int
     stdout_sha256: str
     exit_code: int
+    files: tuple[Message, ...] = ()
+    """Those of `--file`."""
+    written_files: tuple[WrittenFile, ...] = ()
 
 
 class Run(Record):
@@ -213,8 +217,11 @@ class Run(Record):
     stdout_sha256: str | None = None
     """Of all that it printed."""
     exit_code: int
+    files: tuple[Message, ...] = ()
+    """Those of `--file`."""
+    written_files: tuple[WrittenFile, ...] = ()
     inputs: tuple[InputRun, ...] = ()
-    """If there are several. Every count is then their weighted sum, and the output the first's."""
+    """If there are several. Counts are their weighted sum; output and files are the first's."""
     kinds: tuple[Kind, ...] = ()
     """Those of instruction that were allowed or given, besides instructions on registers."""
     optimal: bool

@@ -8,8 +8,9 @@ from rich.console import Console
 
 from autoise.markup import markdown, terminal
 from autoise.markup.csv import as_csv
-from autoise.markup.text import and_list, count_of
+from autoise.markup.text import count_of
 from autoise.model.executable import ExecutableResult, ExecutableRun, SymbolCycles
+from autoise.report import sentences
 from autoise.saving import Contents, as_json, layouts
 
 _SHOWN_SYMBOLS, _SHOWN_LINES = 20, 40
@@ -104,9 +105,9 @@ def _findings(run: ExecutableRun) -> list[str]:
     if run.function:
         own, calls = work(run.measured_cycles, run.measured_retired), run.calls or 0
         lines.insert(0, f"{run.function} and its callees take {own}, in {count_of(calls, 'call')}.")
+    lines += (f"{line}." for line in sentences.files_of([run]))
     if run.refused_calls:
-        doubt = "so the figures may be those of an error path"
-        lines.append(f"The simulator refused it {and_list(run.refused_calls)}, {doubt}.")
+        lines.append(sentences.refusal("it", run.refused_calls))
     return lines
 
 

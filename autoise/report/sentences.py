@@ -6,8 +6,18 @@ from collections.abc import Sequence
 
 from autoise.ir import IN_THE_LIBRARY
 from autoise.markup.text import and_list, count_of, spelt_count
+from autoise.model.executable import ExecutableRun
 from autoise.model.memory import loads_and_stores
-from autoise.model.result import BuildDetails, HotSpot, InstructionUse, Result, Run, ceiling_of
+from autoise.model.result import (
+    BuildDetails,
+    HotSpot,
+    InputRun,
+    InstructionUse,
+    Result,
+    Run,
+    ceiling_of,
+)
+from autoise.model.snapshot import with_file_advice
 from autoise.report import measures
 from autoise.report.measures import budget_of, cost_after, cost_before, gain, measure_of, setting
 from autoise.report.pareto import Fronts
@@ -40,9 +50,25 @@ def _refusals(result: Result) -> list[str]:
     for variant, runs in measures.by_variant(result).items():
         if calls := tuple(dict.fromkeys(call for run in runs for call in run.refused_calls)):
             refused.setdefault(calls, []).append(variant)
-    refusals = (f"{and_list(variants)} {and_list(calls)}" for calls, variants in refused.items())
+    return [refusal(and_list(variants), calls) for calls, variants in refused.items()]
+
+
+def refusal(whom: str, calls: Sequence[str]) -> str:
     doubt = "so the figures may be those of an error path"
-    return [f"The simulator refused {refusal}, {doubt}." for refusal in refusals]
+    return with_file_advice(f"The simulator refused {whom} {and_list(calls)}, {doubt}", calls) + "."
+
+
+def files_of(runs: Sequence[Run | InputRun | ExecutableRun]) -> list[str]:
+    """What one program was given, and what it wrote, on any of its inputs."""
+    given = [*dict.fromkeys(name for run in runs for name in run.files)]
+    written = [*dict.fromkeys(file.name for run in runs for file in run.written_files)]
+    lists = {"Files given": given, "Files written, in a private copy": written}
+    return [f"{title}: {_some(names)}" for title, names in lists.items() if names]
+
+
+def _some(names: Sequence[str]) -> str:
+    named, others = names[:8], names[8:]
+    return ", ".join(named) + (f" and {len(others):,} more" if others else "")
 
 
 def _finding(result: Result) -> str:
@@ -394,6 +420,7 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
     return [
         *([f"The program's own main was not run: {because}"] if because else []),
         *([f"Generated inputs: {'; '.join(run.generated_inputs)}"] if run.generated_inputs else []),
+        *files_of(run.inputs or [run]),
         *([f"Kept from being optimised away: {'; '.join(run.opaque)}"] if run.opaque else []),
         *([f"Searched in the library: {', '.join(searched)}"] if searched else []),
         f"Hot functions: {spots(profile.functions)}",
@@ -448,8 +475,7 @@ def _state_of(run: Run) -> list[str]:
 def cut_short(run: Run) -> list[str]:
     if not run.cut_short:
         return []
-    named, others = run.cut_short[:8], run.cut_short[8:]
-    blocks = ", ".join(named) + (f" and {len(others):,} more" if others else "")
+    blocks = _some(run.cut_short)
     search = f"For {run.variant} at {setting(run)} the search"
     return [f"{search} was cut short in the blocks at {blocks}; --effort extends it."]
 

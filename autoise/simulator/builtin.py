@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from autoise import _native, ir
 from autoise.errors import AutoiseError
@@ -15,8 +16,12 @@ from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.memory import Work
 from autoise.model.program import Program, ProgramInput
+from autoise.model.snapshot import Snapshot
 from autoise.simulator.bindings import attached, executions
 from autoise.targets.target import target_of
+
+# Hundreds of runs start from each.
+_FILE_TREES = WeakKeyDictionary[Snapshot, _native.FileTree]()
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Setup:
     accelerators: Sequence[Instruction] = ()
     arguments: Sequence[bytes] = (b"program",)
     stdin: bytes = b""
+    files: Snapshot = field(default_factory=Snapshot)
     measured: int | None = None
     own_code: tuple[int, int] = (0, 0)
     own_functions: Sequence[tuple[int, int]] = ()
@@ -38,6 +44,13 @@ class Setup:
     @property
     def isa_extensions(self) -> set[str]:
         return {*target_of(self.core).EXTENSIONS}
+
+    @property
+    def file_tree(self) -> _native.FileTree:
+        if (tree := _FILE_TREES.get(self.files)) is None:
+            tree = _native.FileTree(self.files.working_folder, self.files.entries)
+            _FILE_TREES[self.files] = tree
+        return tree
 
 
 class Symbol(NamedTuple):
@@ -175,6 +188,7 @@ def execute(
         **attached(instructions, core),
         arguments=[os.fsencode(argument) for argument in ("program", *given.arguments)],
         stdin=given.stdin,
+        files=given.files,
         measured=own[MEASURED].address if MEASURED in own else None,
         own_code=(min(f.address for f in code), max(f.address + f.size for f in code)),
         own_functions=[(f.address, f.address + f.size) for f in code],

@@ -2,7 +2,9 @@
 
 from autoise.errors import AutoiseError
 from autoise.model.program import Program
+from autoise.model.snapshot import with_file_advice
 from autoise.simulator.builtin import Execution
+from autoise.simulator.files import never_created
 from autoise.simulator.lines import LineTable
 
 _SHOWN_LINES, _SHOWN_BYTES = 5, 1000
@@ -55,5 +57,10 @@ def last_lines(printed: bytes) -> str:
 
 
 def refused(execution: Execution) -> str:
-    refusals = execution.outcome.refusals
-    return f". The simulator refused it {', '.join(refusals)}" if refusals else ""
+    """The end of a message about a run that went wrong, if it lacked something."""
+    notes = [f". '{name}', given with --file, does not exist" for name in never_created(execution)]
+    if refusals := execution.outcome.refusals:
+        notes.append(
+            with_file_advice(f". The simulator refused it {', '.join(refusals)}", refusals)
+        )
+    return "".join(notes)

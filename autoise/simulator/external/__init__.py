@@ -29,7 +29,7 @@ from autoise.targets import riscv
 from autoise.targets.target import target_of
 
 # As in firmware.c.
-_EXITED, _OTHER_SYSTEM_CALL = 1, 2
+_EXITED, _OTHER_SYSTEM_CALL, _OTHER_BYTES_WRITTEN = 1, 2, 3
 
 
 class Simulator(Protocol):
@@ -128,6 +128,8 @@ def _run(simulator: Simulator, execution: Execution, place: str) -> Counts:
 def _difference(expected: Execution, report: bytes, last_address: int) -> str | None:
     contents, outcome = io.BytesIO(report), expected.outcome
     ending, status, *lengths = REPORT_HEADER.unpack(contents.read(REPORT_HEADER.size))
+    if ending == _OTHER_BYTES_WRITTEN:
+        return "it writes other bytes to a file"
     if ending not in (_EXITED, _OTHER_SYSTEM_CALL):
         line = LineTable(expected.elf).at(last_address) or f"address {last_address:#x}"
         return f"it trapped near {line}; a misaligned access is the usual cause"

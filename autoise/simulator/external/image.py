@@ -182,9 +182,10 @@ def _stub(word: int) -> str | None:
 
 def _packed(journal: "Sequence[_native.Answer]") -> Iterator[bytes]:
     for answer in journal:
-        fields = (answer["number"], answer["result"], answer["stream"], len(answer["stores"]))
-        yield struct.pack("<4I", *fields)
-        for address, data in answer["stores"]:
+        written, stores = answer["written"], answer["stores"]
+        fields = (answer["number"], answer["result"], answer["stream"], len(written), len(stores))
+        yield struct.pack("<5I", *fields)
+        for address, data in (*written, *stores):
             yield struct.pack("<2I", address, len(data)) + data + bytes(-len(data) % 4)
     # No call has this number, so one more is a difference.
     yield b"\xff" * 4

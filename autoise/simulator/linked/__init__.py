@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from autoise import _native, ir
 from autoise.errors import AutoiseError
+from autoise.inputs.snapshots import SnapshotTaker
 from autoise.markup.text import and_list, printable
 from autoise.model.bindings import bus_addresses, in_registers
 from autoise.model.core import Core
@@ -15,6 +16,7 @@ from autoise.options import Options
 from autoise.simulator.bindings import attached
 from autoise.simulator.builtin import Execution, Setup, Tally
 from autoise.simulator.faults import last_lines, refused
+from autoise.simulator.files import check_given_names
 from autoise.simulator.linked.board import board_for
 from autoise.simulator.linked.stops import describe_stop, exception_taken
 from autoise.simulator.linked.symbols import IF_INLINED, CodeSymbols
@@ -61,6 +63,7 @@ def run_executable(
         **attached(instructions, core),
         arguments=[os.fsencode(argument) for argument in ("program", *options.argv)],
         stdin=options.stdin,
+        files=SnapshotTaker().snapshot(options.files),
         instruction_limit=options.run_limit,
     )
     outcome, ending = _native.run_on_board(board, setup)
@@ -80,6 +83,7 @@ def run_executable(
     if outcome.fault:
         stop = describe_stop(execution, ending, symbols, ises)
         raise AutoiseError(". Note that ".join([stop, *collisions]))
+    check_given_names([execution])
     said = last_lines(outcome.stderr)
     exited = f"exited with status {outcome.exit_code}{said and f', saying {said!r}'}"
     exception = exception_taken(ending, symbols) if outcome.exit_code else ()

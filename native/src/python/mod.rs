@@ -27,7 +27,7 @@ macro_rules! extract_by_name {
     )*};
 }
 
-extract_by_name!(crate::operation::Op: "operation", crate::issue::Unit: "unit");
+extract_by_name!(crate::operation::Op: "operation", crate::issue::Unit: "unit", crate::simulator::EntryKind: "kind of entry");
 
 /// Runs `job` without the interpreter's lock, and with stack for one frame per node of a graph.
 /// The stack counts towards a limit on address space, so a small graph gets a small one.
@@ -57,7 +57,7 @@ mod _native {
         netlist::{multiplier, netlist, price},
         schedule_model::block_cycles,
         search::{Choice, Search, Site, count_convex},
-        simulator::{Outcome, Program, first_difference, run_on_board},
+        simulator::{FileTree, Outcome, Program, first_difference, run_on_board},
         stopping::StopFlag,
     };
     #[pymodule_export]

@@ -1,14 +1,16 @@
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 use super::instruction::PyDatapath;
 use crate::simulator::board::{self, Board, Ending};
 use crate::simulator::effects::{self, Build, Object, Signature};
 use crate::simulator::{
-    self, Accelerator, Access, Answer, Extension, Fault, Repetition, Sequencer, Setup, Stop,
-    Timing, Variant,
+    self, Accelerator, Access, Answer, EntryKind, Extension, Fault, Repetition, Sequencer, Setup,
+    SharedBytes, Snapshot, Stop, Timing, Variant,
 };
 
 #[pyclass(frozen)]
@@ -28,6 +30,20 @@ impl Program {
 
     fn run(&self, python: Python, setup: PySetup) -> Outcome {
         Outcome(python.detach(|| simulator::run(&self.0, setup.native())))
+    }
+}
+
+#[pyclass(frozen)]
+pub struct FileTree(Arc<Snapshot>);
+
+#[pymethods]
+impl FileTree {
+    #[new]
+    fn new(working_folder: &[u8], entries: Vec<(PyBackedBytes, EntryKind, PyBackedBytes)>) -> Self {
+        let entries = entries
+            .into_iter()
+            .map(|(path, kind, data)| (path, kind, Arc::new(data) as SharedBytes));
+        FileTree(Arc::new(Snapshot::new(working_folder, entries)))
     }
 }
 
@@ -65,6 +81,7 @@ pub struct PySetup {
     accelerators: Vec<PyAccelerator>,
     arguments: Vec<Vec<u8>>,
     stdin: Vec<u8>,
+    file_tree: Py<FileTree>,
     measured: Option<u32>,
     own_code: (u32, u32),
     own_functions: Vec<(u32, u32)>,
@@ -111,6 +128,7 @@ impl PySetup {
             extensions: extensions.collect(),
             arguments: self.arguments,
             stdin: self.stdin,
+            files: self.file_tree.get().0.clone(),
             measured: self.measured,
             own_code: self.own_code.0..self.own_code.1,
             instruction_limit: self.instruction_limit,
@@ -216,6 +234,15 @@ impl Outcome {
     #[getter]
     fn ran_signal_handler(&self) -> bool {
         self.0.ran_signal_handler
+    }
+
+    #[getter]
+    fn never_created(&self) -> &[Vec<u8>] {
+        &self.0.files.never_created
+    }
+
+    fn changed_files(&self) -> Vec<(&[u8], &'static str, &[u8])> {
+        self.0.files.iter().collect()
     }
 
     fn tallies(&self) -> Vec<(u32, u32, &'static str, u64, u64)> {

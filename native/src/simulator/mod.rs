@@ -29,7 +29,7 @@ mod trace;
 pub use accelerator::Accelerator;
 pub use code::Extension;
 pub use isa::Variant;
-pub use linux::Answer;
+pub use linux::{Answer, Changes, EntryKind, SharedBytes, Snapshot};
 pub use meter::Tally;
 pub use program::{Program, Symbol};
 pub use sequencer::{Access, Repetition, Sequencer, Work};
@@ -70,6 +70,8 @@ pub enum Fault {
     UnmappingLimit,
     RandomLimit,
     TransferLimit,
+    WritingLimit,
+    CreationLimit,
     /// A jump to itself, which no interrupt can end.
     EndlessLoop,
     /// An instruction ran that memory does not hold.
@@ -135,6 +137,16 @@ impl fmt::Display for Fault {
             Fault::TransferLimit => {
                 write!(out, "it read and wrote more than {} GiB", linux::TRANSFER_LIMIT >> 30)
             }
+            Fault::WritingLimit => {
+                write!(
+                    out,
+                    "the files that it wrote to hold more than {} MiB",
+                    linux::WRITING_LIMIT >> 20
+                )
+            }
+            Fault::CreationLimit => {
+                write!(out, "it created more than {} files", linux::CREATION_LIMIT)
+            }
             Fault::RandomLimit => {
                 write!(
                     out,
@@ -167,6 +179,7 @@ pub struct Setup {
     pub accelerators: Vec<Accelerator>,
     pub arguments: Vec<Vec<u8>>,
     pub stdin: Vec<u8>,
+    pub files: Arc<Snapshot>,
     /// The address of the function to measure, with its callees; otherwise everything is measured.
     pub measured: Option<u32>,
     /// Where the user's code lies, as opposed to the C library's.
@@ -192,6 +205,7 @@ pub struct Outcome {
     pub last_own_address: Option<u32>,
     pub stdout: Arc<Vec<u8>>,
     pub stderr: Arc<Vec<u8>>,
+    pub files: Changes,
     pub total_cycles: u64,
     pub total_retired: u64,
     /// Each instruction that ran while measuring.
@@ -213,7 +227,7 @@ impl Outcome {
     }
 }
 
-/// Every build of a program prints the same, so its many outcomes hold one copy.
+/// Every build of a program writes the same, so its many outcomes hold one copy.
 fn shared(output: Vec<u8>) -> Arc<Vec<u8>> {
     static HELD: Mutex<Vec<Weak<Vec<u8>>>> = Mutex::new(Vec::new());
     let mut held = HELD.lock().expect("nothing panics while it holds the lock");
@@ -246,6 +260,7 @@ fn outcome(stop: Stop, code: &Code, hart: Hart, meter: Meter) -> Outcome {
     Outcome {
         stop,
         last_own_address: meter.last_own_address(code),
+        files: hart.process.files.tree.changes(),
         stdout: shared(hart.process.files.stdout),
         stderr: shared(hart.process.files.stderr),
         total_cycles: tallies.iter().chain(&others).map(|tally| tally.cycles).sum(),

@@ -1,10 +1,10 @@
-//! RISC-V semihosting, which has Arm's operations. Its only files are the console and the list of
-//! features, so nothing reaches the host.
+//! RISC-V semihosting, which has Arm's operations. Its files are the console, the list of features
+//! and the run's own, so nothing reaches the host.
 
 use super::machine::EBREAK;
 use crate::simulator::code::Code;
 use crate::simulator::hart::Hart;
-use crate::simulator::linux::{SECOND, as_argument, bytes_of_longs};
+use crate::simulator::linux::{FileRequest, SECOND, as_argument, bytes_of_longs};
 use crate::simulator::memory::Memory;
 use crate::simulator::{Fault, Stop};
 
@@ -32,7 +32,6 @@ const EXIT_EXTENDED: u32 = 0x20;
 const ELAPSED: u32 = 0x30;
 const TICKFREQ: u32 = 0x31;
 
-const ENOENT: u32 = 2;
 const E2BIG: u32 = 7;
 const EBADF: u32 = 9;
 const EMFILE: u32 = 24;
@@ -58,6 +57,7 @@ pub fn is_call(code: &Code, index: usize) -> bool {
 enum Handle {
     /// With its descriptor.
     Console(u32),
+    File(u32),
     /// With the position.
     Features(usize),
 }
@@ -108,6 +108,11 @@ impl Semihosting {
         u32::MAX
     }
 
+    /// From a result, or a negated error number.
+    fn status(&mut self, result: i64) -> u32 {
+        u32::try_from(result).unwrap_or_else(|_| self.fail(result.unsigned_abs() as u32))
+    }
+
     fn answer(&mut self, hart: &mut Hart, operation: u32, at: u32) -> Result<u32, Stop> {
         let Hart { memory, process, .. } = hart;
         Ok(match operation {
@@ -117,16 +122,22 @@ impl Semihosting {
                     // The modes come in fours: to read, to write and to append.
                     b":tt" => self.open(Handle::Console((mode / 4).min(2))),
                     b":semihosting-features" => self.open(Handle::Features(0)),
-                    other => {
-                        process.refuse_file(other);
-                        self.fail(ENOENT)
-                    }
+                    // Each is there as text and as binary.
+                    other => match process.request(memory, FileRequest::Open(other, mode / 2))? {
+                        number @ 0.. => self.open(Handle::File(number as u32)),
+                        error => self.status(error),
+                    },
                 }
             }
-            REMOVE | RENAME => {
+            REMOVE => {
                 let [name, length] = self.words(memory, at)?;
-                process.refuse_file(&path(memory, name, length)?);
-                self.fail(ENOENT)
+                let name = path(memory, name, length)?;
+                self.status(process.request(memory, FileRequest::Remove(&name))?)
+            }
+            RENAME => {
+                let [from, from_length, to, to_length] = self.words(memory, at)?;
+                let (from, to) = (path(memory, from, from_length)?, path(memory, to, to_length)?);
+                self.status(process.request(memory, FileRequest::Rename(&from, &to))?)
             }
             CLOSE | READ | WRITE | ISTTY | SEEK | FLEN => self.use_handle(hart, operation, at)?,
             WRITEC => process.files.print(&memory.read(at, 1)?).map(|()| 0)?,
@@ -204,17 +215,30 @@ impl Semihosting {
         Ok(match (operation, handle) {
             (CLOSE, _) => {
                 self.handles[slot] = None;
-                0
+                match handle {
+                    Handle::File(file) => {
+                        self.status(process.request(memory, FileRequest::Close(file))?)
+                    }
+                    _ => 0,
+                }
             }
             (ISTTY, _) => matches!(handle, Handle::Console(_)).into(),
-            (READ | WRITE, Handle::Console(stream)) => {
+            (READ | WRITE, Handle::Console(file) | Handle::File(file)) => {
                 let [_, buffer, length] = self.words(memory, at)?;
-                let name = if operation == READ { "read" } else { "write" };
-                let moved = process.transfer(memory, name, [stream, buffer, length])?;
+                let request =
+                    if operation == READ { FileRequest::Read } else { FileRequest::Write };
+                let moved = process.request(memory, request(file, [buffer, length]))?;
                 if moved < 0 {
                     self.errno = moved.unsigned_abs() as u32;
                 }
                 length - moved.max(0) as u32
+            }
+            (SEEK, Handle::File(file)) => {
+                let [_, position] = self.words(memory, at)?;
+                self.status(process.request(memory, FileRequest::Seek(file, position))?)
+            }
+            (_, Handle::File(file)) => {
+                self.status(process.request(memory, FileRequest::Length(file))?)
             }
             (FLEN, Handle::Console(_)) => 0,
             (_, Handle::Console(_)) => self.fail(ESPIPE),

@@ -67,8 +67,12 @@ impl<'a> Hart<'a> {
         code: &'a Code,
         setup: &mut Setup,
     ) -> Self {
-        let mut process =
-            Process::new(&code.isa.linux, take(&mut setup.stdin), setup.keeps_journal);
+        let mut process = Process::new(
+            &code.isa.linux,
+            take(&mut setup.stdin),
+            setup.files.clone(),
+            setup.keeps_journal,
+        );
         let mut registers = [0; 256];
         registers[code.isa.stack as usize] =
             process.start(&mut memory, stack, headers, &setup.arguments).into();

@@ -5,7 +5,7 @@ use crate::simulator::Stop;
 use crate::simulator::kind::{
     DISCARD, Decoded, HI, ILLEGAL, Kind, LO, NOP, Registers, field, written,
 };
-use crate::simulator::linux::{Abi, Process, SignalAbi};
+use crate::simulator::linux::{Abi, FileAbi, Process, SignalAbi};
 use crate::simulator::memory::Memory;
 
 const THREAD_POINTER: u8 = 35;
@@ -33,7 +33,7 @@ pub const MIPS32: Isa = Isa {
         call_name: |number| syscalls::mips::Sysno::new(number as usize).map(|call| call.name()),
         enosys: 89,
         map_anonymous: 0x800,
-        create_anew: 0x500,
+        files: FileAbi::MIPS,
         signals: SignalAbi {
             words: 4,
             handler_word: 1,

@@ -1,26 +1,44 @@
 //! The calls that newlib's libgloss makes on RISC-V, and that 32-bit Linux does not have.
 
-use super::files::Files;
-use super::{Caller, Reply, SECOND};
+use super::file_calls::{self, AT_FDCWD, FileAbi, path_at};
+use super::{Caller, Process, Reply, SECOND, as_argument};
 
 pub fn call_name(number: u32) -> Option<&'static str> {
     match number {
+        62 => Some("lseek"),
+        79 => Some("fstatat"),
         80 => Some("fstat"),
         169 => Some("gettimeofday"),
         1024 => Some("open"),
+        1026 => Some("unlink"),
+        1030 => Some("mkdir"),
+        1033 => Some("access"),
+        1038 => Some("stat"),
+        1039 => Some("lstat"),
         _ => None,
     }
 }
 
-/// Fills in a `struct kernel_stat`, as far as every version of it goes.
-pub(super) fn describe(files: &Files, caller: &mut Caller, number: u32, at: u32) -> Reply {
-    const MODE: usize = 4;
-    const LINKS: usize = 5;
-    const BLOCK_SIZE: usize = 14;
-    let mut fields = [0; 26];
-    (fields[MODE], fields[LINKS], fields[BLOCK_SIZE]) = (files.mode(number)?, 1, 4096);
-    caller.write_words(at, &fields)?;
-    Ok(0)
+pub(super) fn serve(
+    process: &mut Process,
+    caller: &mut Caller,
+    name: &str,
+    args: [u64; 6],
+) -> Reply {
+    let (files, [first, second, ..]) = (&mut process.files, args.map(as_argument));
+    match name {
+        "open" => {
+            let opening = FileAbi::of_libgloss(second).opening(second);
+            files.open(caller, AT_FDCWD, &path_at(caller, first)?, opening)
+        }
+        "fstat" => file_calls::stat(files, caller, files.file(first)?, second),
+        "stat" | "lstat" => {
+            let file = files.named(AT_FDCWD, &path_at(caller, first)?, name == "stat")?;
+            file_calls::stat(files, caller, file, second)
+        }
+        "gettimeofday" => time_of_day(process.tick(), caller, first),
+        _ => file_calls::serve(files, caller, name, args, &process.abi.files),
+    }
 }
 
 /// Newlib's `struct timeval` has 64 bits for the seconds, as has that of 64-bit Linux.

@@ -1,4 +1,4 @@
-//! Private, anonymous mappings, which all lie in the heap; and the program break.
+//! Mappings, which all lie in the heap; and the program break.
 
 use std::ops::Range;
 
@@ -28,7 +28,7 @@ fn access_of(protection: u32) -> Result<Access, Failure> {
     }
 }
 
-fn whole_pages(address: u32, length: u32) -> Result<Range<u32>, Errno> {
+pub(super) fn whole_pages(address: u32, length: u32) -> Result<Range<u32>, Errno> {
     let end = address.checked_add(length).and_then(|end| end.checked_next_multiple_of(PAGE));
     Ok(address..end.filter(|_| address.is_multiple_of(PAGE)).ok_or(Errno::Invalid)?)
 }
@@ -64,19 +64,26 @@ impl Mappings {
         })
     }
 
+    /// The offset in a file counts so many bytes as `unit` says.
     pub(super) fn map(
         &mut self,
         caller: &mut Caller,
-        [address, length, protection, flags, descriptor, _]: [u32; 6],
-        files: &Files,
+        [address, length, protection, flags, descriptor, offset]: [u32; 6],
+        unit: u32,
+        files: &mut Files,
         abi: &Abi,
     ) -> Reply {
         const SHARED_OR_PRIVATE: u32 = 3;
         const FIXED_PLACE: u32 = 0x10 | 0x10_0000;
-        if flags & abi.map_anonymous == 0 {
-            files.check_mappable(descriptor)?;
-        }
-        if length == 0 || flags & SHARED_OR_PRIVATE == 0 {
+        const SHARED: u32 = 1;
+        let offset = u64::from(offset) * u64::from(unit);
+        let view = if flags & abi.map_anonymous == 0 {
+            let part = (offset, whole_pages(0, length).map_err(|_| Errno::NoMemory)?.end);
+            files.view(descriptor, part, access_of(protection)?, flags & SHARED != 0)?
+        } else {
+            None
+        };
+        if length == 0 || !offset.is_multiple_of(PAGE.into()) || flags & SHARED_OR_PRIVATE == 0 {
             return Err(Errno::Invalid.into());
         } else if flags & FIXED_PLACE != 0
             && protection == 0
@@ -89,16 +96,26 @@ impl Mappings {
         }
         let access = access_of(protection)?;
         let start = caller.memory.map(length).ok_or(Errno::NoMemory)?;
+        if let Some(view) = view {
+            files.show(caller, view, start)?;
+        }
         caller.memory.protect(start..start + length, access);
         Ok(start)
     }
 
-    pub(super) fn unmap(&mut self, caller: &mut Caller, address: u32, length: u32) -> Reply {
+    pub(super) fn unmap(
+        &mut self,
+        caller: &mut Caller,
+        address: u32,
+        length: u32,
+        files: &mut Files,
+    ) -> Reply {
         if length == 0 {
             return Err(Errno::Invalid.into());
         }
         let pages = in_heap(whole_pages(address, length)?)?;
         self.count(&pages)?;
+        files.stop_showing(caller, pages.clone())?;
         caller.memory.unmap(pages);
         Ok(0)
     }

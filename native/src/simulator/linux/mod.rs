@@ -1,14 +1,22 @@
 //! The little of Linux that a C library needs. A call does what it does there, or is refused.
 //! Nothing here touches the host, and time and randomness are the same in every run and every build.
 
+mod debugger;
+mod file_calls;
+mod file_system;
 mod files;
 mod libgloss;
 mod mapping;
 mod signals;
 
+pub use debugger::FileRequest;
+pub use file_calls::FileAbi;
+pub use file_system::{CREATION_LIMIT, Changes, EntryKind, SharedBytes, Snapshot, WRITING_LIMIT};
 pub use files::{OUTPUT_LIMIT, RANDOM_LIMIT, TRANSFER_LIMIT};
 pub use mapping::UNMAPPING_LIMIT;
 pub use signals::{Delivery, SIGABRT, SignalAbi};
+
+use std::sync::Arc;
 
 use super::memory::{Memory, PAGE, narrowed};
 use super::{Fault, Stop};
@@ -27,35 +35,40 @@ pub struct Abi {
     pub call_name: fn(u32) -> Option<&'static str>,
     pub enosys: u32,
     pub map_anonymous: u32,
-    /// `O_CREAT | O_EXCL`
-    pub create_anew: u32,
+    pub files: FileAbi,
     pub signals: SignalAbi,
 }
 
-/// Those that have the same number everywhere.
+/// Those with a number here have it everywhere.
 #[derive(Clone, Copy)]
-enum Errno {
+pub enum Errno {
     NoFile = 2,
     NoProcess = 3,
     BadDescriptor = 9,
     NoMemory = 12,
     Denied = 13,
     BadAddress = 14,
+    Busy = 16,
     Exists = 17,
     NotFolder = 20,
+    IsFolder = 21,
     Invalid = 22,
     TooManyFiles = 24,
     NotTerminal = 25,
     CannotSeek = 29,
+    Range = 34,
+    NameTooLong,
+    NotEmpty,
+    Loop,
 }
 
-enum Failure {
+pub enum Failure {
     /// As on Linux.
     Error(Errno),
     /// Linux might have done it.
     Unsupported,
-    /// The path of a file, which the host may have.
-    NoSuchFile(Vec<u8>),
+    /// The path of a file, which the host may have, and any cause but that it was not given.
+    NoSuchFile(Vec<u8>, String),
     Stop(Stop),
 }
 
@@ -81,12 +94,14 @@ pub struct Answer {
     pub result: u32,
     /// Addresses, and the bytes stored there.
     pub stores: Vec<(u32, Vec<u8>)>,
+    /// Addresses, and the bytes that went from there to a file.
+    pub written: Vec<(u32, Vec<u8>)>,
     /// 1 or 2, if it wrote to standard output or standard error.
     pub stream: u32,
 }
 
 /// The program's memory, as one call sees it.
-struct Caller<'a> {
+pub struct Caller<'a> {
     memory: &'a mut Memory,
     answer: Option<&'a mut Answer>,
     word_bytes: u32,
@@ -116,10 +131,28 @@ impl Caller<'_> {
 
     fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), Errno> {
         self.memory.write(address, bytes).map_err(|_| Errno::BadAddress)?;
+        self.note_store(address, bytes);
+        Ok(())
+    }
+
+    /// Whatever the pages' protection.
+    fn initialise(&mut self, address: u32, bytes: &[u8]) {
+        self.memory.initialise(address, bytes);
+        self.note_store(address, bytes);
+    }
+
+    fn note_store(&mut self, address: u32, bytes: &[u8]) {
         if let Some(answer) = &mut self.answer {
             answer.stores.push((address, bytes.to_vec()));
         }
-        Ok(())
+    }
+
+    fn bytes_for_a_file(&mut self, address: u32, length: u32) -> Result<Vec<u8>, Errno> {
+        let bytes = self.read(address, length)?;
+        if let Some(answer) = &mut self.answer {
+            answer.written.push((address, bytes.clone()));
+        }
+        Ok(bytes)
     }
 
     fn write_words(&mut self, address: u32, words: &[u32]) -> Result<(), Errno> {
@@ -163,11 +196,16 @@ pub fn program_header_bytes(word_bytes: u32) -> u32 {
 pub const SECOND: u128 = 1_000_000_000;
 
 impl Process {
-    pub fn new(abi: &'static Abi, stdin: Vec<u8>, keeps_journal: bool) -> Self {
+    pub fn new(
+        abi: &'static Abi,
+        stdin: Vec<u8>,
+        files: Arc<Snapshot>,
+        keeps_journal: bool,
+    ) -> Self {
         Process {
             journal: keeps_journal.then(Vec::new),
             refusals: Vec::new(),
-            files: Files::new(stdin),
+            files: Files::new(stdin, files),
             signals: Signals::new(&abi.signals),
             mappings: Mappings::default(),
             serves_libgloss: false,
@@ -213,53 +251,39 @@ impl Process {
 
     /// The call's result, or its negated error number.
     pub fn call(&mut self, memory: &mut Memory, number: u32, args: [u64; 6]) -> Result<i64, Stop> {
-        let name = libgloss::call_name(number).filter(|_| self.serves_libgloss);
-        self.answer(memory, name.or((self.abi.call_name)(number)), number, args)
-    }
-
-    /// `read` or `write`, for a host that is not Linux.
-    pub fn transfer(
-        &mut self,
-        memory: &mut Memory,
-        name: &str,
-        [file, at, length]: [u32; 3],
-    ) -> Result<i64, Stop> {
-        self.answer(memory, Some(name), 0, [file, at, length, 0, 0, 0].map(u64::from))
-    }
-
-    fn answer(
-        &mut self,
-        memory: &mut Memory,
-        name: Option<&str>,
-        number: u32,
-        args: [u64; 6],
-    ) -> Result<i64, Stop> {
         crate::stopping::check();
+        let of_libgloss = libgloss::call_name(number).filter(|_| self.serves_libgloss);
+        let name = of_libgloss.or((self.abi.call_name)(number));
         let mut answer = self.journal.is_some().then(|| Answer { number, ..Answer::default() });
         let mut caller =
             Caller { memory, answer: answer.as_mut(), word_bytes: self.abi.word_bytes };
-        let result = match self.serve(&mut caller, name.unwrap_or_default(), args) {
-            Ok(result) => result.into(),
-            Err(Failure::Stop(stop)) => return Err(stop),
-            Err(Failure::Error(errno)) => -(errno as i64),
-            Err(Failure::Unsupported) => {
-                let name = name.map_or(number.to_string(), String::from);
-                self.refuse(format!("the system call {name}"));
-                -i64::from(self.abi.enosys)
-            }
-            Err(Failure::NoSuchFile(path)) => {
-                self.refuse_file(&path);
-                -(Errno::NoFile as i64)
-            }
+        let reply = match of_libgloss {
+            Some(name) => libgloss::serve(self, &mut caller, name, args),
+            None => self.serve(&mut caller, name.unwrap_or_default(), args),
         };
+        let result = self.result_of(reply, || name.map_or(number.to_string(), String::from))?;
         if let (Some(journal), Some(answer)) = (&mut self.journal, answer) {
             journal.push(Answer { result: result as u32, ..answer });
         }
         Ok(result)
     }
 
-    pub fn refuse_file(&mut self, path: &[u8]) {
-        self.refuse(format!("the file '{}'", String::from_utf8_lossy(path)));
+    /// Notes a refusal, which may need the call's name.
+    fn result_of(&mut self, reply: Reply, name: impl Fn() -> String) -> Result<i64, Stop> {
+        Ok(match reply {
+            Ok(result) => result.into(),
+            Err(Failure::Stop(stop)) => return Err(stop),
+            Err(Failure::Error(errno)) => -i64::from(self.abi.files.number_of(errno)),
+            Err(Failure::Unsupported) => {
+                self.refuse(format!("the system call {}", name()));
+                -i64::from(self.abi.enosys)
+            }
+            Err(Failure::NoSuchFile(path, cause)) => {
+                let cause = if cause.is_empty() { cause } else { format!(" ({cause})") };
+                self.refuse(format!("the file '{}'{cause}", String::from_utf8_lossy(&path)));
+                -(Errno::NoFile as i64)
+            }
+        })
     }
 
     pub fn refuse(&mut self, what: String) {
@@ -271,37 +295,27 @@ impl Process {
 
     fn serve(&mut self, caller: &mut Caller, name: &str, whole: [u64; 6]) -> Reply {
         let (args, is_wide) = (whole.map(as_argument), self.abi.word_bytes == 8);
-        let [first, second, third, fourth, fifth, _] = args;
+        let [first, second, third, fourth, ..] = args;
         let (files, signals) = (&mut self.files, &mut self.signals);
         // Of each part of a `timespec`.
         let time_bytes = if name.ends_with("time64") { 8 } else { self.abi.word_bytes };
         match name {
-            "exit" | "exit_group" => Err(Failure::Stop(Stop::Exit(first as u8))),
-
-            "read" => files.read(caller, first, &[[second, third]]),
-            "write" => files.write(caller, first, &[[second, third]]),
-            "readv" => files.read(caller, first, &files::spans(caller, second, third)?),
-            "writev" => files.write(caller, first, &files::spans(caller, second, third)?),
-            "open" => files.open(caller, first, second, self.abi),
-            "openat" => files.open(caller, second, third, self.abi),
-            "access" => files.access(caller, first, second),
-            "faccessat" => files.access(caller, second, third),
-            "statx" => files.describe(caller, first, second, third, fifth),
-            "close" => files.close(first),
-            "dup" => files.duplicate(first, 0, false),
-            "dup2" => files.replace(first, second, 0),
-            "dup3" if first == second => Err(Errno::Invalid.into()),
-            "dup3" => files.replace(first, second, third),
-            "fcntl" | "fcntl64" => files.control(first, second, third),
-            "ioctl" => files.control_device(first, second),
-            "llseek" | "_llseek" => files.seek(caller, first, fourth, fifth),
-            "getrandom" => files.random(caller, first, second, third),
+            "exit" | "exit_group" => {
+                files.flush(caller, 0..u32::MAX)?;
+                Err(Failure::Stop(Stop::Exit(first as u8)))
+            }
             "umask" => Ok(std::mem::replace(&mut self.umask, first & 0o777)),
 
             "brk" => self.mappings.move_break(caller, first),
-            "mmap2" => self.mappings.map(caller, args, files, self.abi),
-            "mmap" if is_wide => self.mappings.map(caller, args, files, self.abi),
-            "munmap" => self.mappings.unmap(caller, first, second),
+            "mmap2" => self.mappings.map(caller, args, PAGE, files, self.abi),
+            "mmap" if is_wide => self.mappings.map(caller, args, 1, files, self.abi),
+            "munmap" => self.mappings.unmap(caller, first, second, files),
+            "msync" => files.flush(caller, mapping::whole_pages(first, second)?).map(|()| 0),
+            // These only say in what order the pages will be read.
+            "madvise" if third <= 3 => Ok(mapping::whole_pages(first, second).map(|_| 0)?),
+            "mremap" if files.is_shown_in(&(first..first.saturating_add(second))) => {
+                Err(Failure::Unsupported)
+            }
             "mremap" => self.mappings.resize(caller, first, second, third, fourth),
             "mprotect" => self.mappings.protect(caller, first, second, third),
 
@@ -345,17 +359,19 @@ impl Process {
                 caller.write_longs(third, &[1])?;
                 Ok(self.abi.word_bytes)
             }
+            // Linux's C libraries start with it, and mean another `lseek` than libgloss does.
+            "set_tid_address" => {
+                self.serves_libgloss = false;
+                Ok(PROCESS_ID)
+            }
             // The C library takes it that these cannot fail.
-            "set_tid_address" | "getpid" | "gettid" | "getpgrp" => Ok(PROCESS_ID),
+            "getpid" | "gettid" | "getpgrp" => Ok(PROCESS_ID),
             "getpgid" | "getsid" if first == 0 || first == PROCESS_ID => Ok(PROCESS_ID),
             "getppid" => Ok(1),
             "getuid" | "geteuid" | "getgid" | "getegid" => Ok(USER_ID),
             "sched_yield" | "sync" => Ok(0),
-            "fstat" if self.serves_libgloss => libgloss::describe(files, caller, first, second),
-            "gettimeofday" if is_wide || self.serves_libgloss => {
-                libgloss::time_of_day(self.tick(), caller, first)
-            }
-            _ => Err(Failure::Unsupported),
+            "gettimeofday" if is_wide => libgloss::time_of_day(self.tick(), caller, first),
+            _ => file_calls::serve(files, caller, name, whole, &self.abi.files),
         }
     }
 

@@ -9,7 +9,7 @@ mod integer;
 use super::{Isa, Variant};
 use crate::simulator::Stop;
 use crate::simulator::kind::{DISCARD, Decoded, ILLEGAL, Registers, field, written};
-use crate::simulator::linux::{Abi, Process, SignalAbi};
+use crate::simulator::linux::{Abi, FileAbi, Process, SignalAbi};
 use crate::simulator::memory::Memory;
 
 pub const RV32: Isa = Isa {
@@ -33,7 +33,7 @@ pub const RV32: Isa = Isa {
         call_name: |number| syscalls::riscv32::Sysno::new(number as usize).map(|call| call.name()),
         enosys: 38,
         map_anonymous: 0x20,
-        create_anew: 0xc0,
+        files: FileAbi::RISCV32,
         signals: SignalAbi {
             words: 2,
             handler_word: 0,
@@ -51,6 +51,7 @@ pub const RV64: Isa = Isa {
     linux: Abi {
         word_bytes: 8,
         call_name: |number| syscalls::riscv64::Sysno::new(number as usize).map(|call| call.name()),
+        files: FileAbi::RISCV64,
         ..RV32.linux
     },
     system_call: system_call::<64>,
