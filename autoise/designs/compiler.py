@@ -1,6 +1,5 @@
 """Compiles a C function to a datapath, and tests that against the function's IR."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,6 +21,7 @@ from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
 from autoise.model.program import Program
+from autoise.model.symbols import demangled, identifier_for
 from autoise.passes.words import LoweredFunction, lower
 from autoise.search.graph import Graph
 
@@ -37,7 +37,8 @@ def compile_design(program: Program, core: Core, name: str, binding: Binding) ->
             module = clang.optimise(module, recipe, core, program.place)
         lowered = lowered_to_words(module, free.word_bits)
         graph = Graph([lowered], Prices.in_cycles(core), lambda *_: 1)
-        return _Ports(graph, free, binding).design(name, program.place)
+        design = _Ports(graph, free, binding).design(demangled(name), program.place)
+        return replace(design, symbol=frontend.symbol_of(program, core, name))
     except Obstacle as obstacle:
         place = obstacle.line or program.place
         raise AutoiseError(f"{place}: '{name}' cannot be {binding.noun}: it {obstacle}") from None
@@ -148,7 +149,7 @@ class _Ports:
         area += input_register_area(datapath.inputs) if self._binding.copies_memory else 0
         places = (*self._free.inputs, *(place for place, _ in self._free.outputs))
         words = tuple(word for place in places for word in _described(place))
-        name = re.sub(r"\W", "_", function, flags=re.ASCII)
+        name = identifier_for(function)
         fields = {"name": name, "latency": latency, "area": area, "datapath": datapath}
         return self._binding.instruction({**fields, "words": words})
 

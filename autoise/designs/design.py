@@ -59,6 +59,8 @@ class Design:
     software_cycles: float = 0
     """Modelled, for one call."""
     lines: tuple[ir.SourceLine, ...] = ()
+    symbol: str = ""
+    """The linker's name for the function, if that has been looked up."""
 
 
 class Obstacle(Exception):

@@ -24,8 +24,10 @@ def functions_of(module: ir.Module, program: Program, design: Design) -> list[ir
 
     Refuses one that calls the measured function, whose runs would vanish with its body.
     """
-    name = ir.MEASURED if design.function == program.function else design.function
-    pattern = re.compile(rf"{re.escape(name)}(\.\d+)?")
+    name, symbol = design.function, design.symbol or design.function
+    symbol = ir.MEASURED if symbol == program.measured else symbol
+    # In C++, the header's functions are mangled.
+    pattern = re.compile(rf"({re.escape(symbol)}|_ZL{len(symbol)}{re.escape(symbol)}\w+)(\.\d+)?")
     found = [function for function in module.functions.values() if pattern.fullmatch(function.name)]
     if any(ir.MEASURED in nx.descendants(module.call_graph, function.name) for function in found):
         raise AutoiseError(

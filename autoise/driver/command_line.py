@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autoise.errors import AutoiseError
+from autoise.model.program import CXX_SUFFIXES
 
 _MAX_RESPONSE_FILES = 2000
 _LANGUAGES = {
     **{".c": "c", ".i": "cpp-output", ".ii": "c++-cpp-output"},
-    **dict.fromkeys((".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP"), "c++"),
+    **dict.fromkeys(CXX_SUFFIXES, "c++"),
     **{".s": "assembler", ".S": "assembler-with-cpp", ".sx": "assembler-with-cpp"},
     **{".h": "c-header", ".hh": "c++-header", ".hpp": "c++-header", ".ll": "ir", ".bc": "ir"},
 }

@@ -10,6 +10,7 @@ from autoise.driver.near_matches import NearMatch, near_matches
 from autoise.ir.loops import LoopNest
 from autoise.markup.text import printable
 from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.symbols import shown
 from autoise.passes.whole_loops.inner_loops import can_hold
 from autoise.passes.words import lower
 
@@ -30,7 +31,8 @@ class Diagnostic(NamedTuple):
 def of_uses(matched: Sequence[Matched]) -> Iterator[Diagnostic]:
     for found in matched:
         for name, origin in found.uses:
-            yield Diagnostic(_place(origin), f"uses '{name}' in '{found.function.name}'", "-Rpass")
+            text = f"uses '{name}' in '{shown(found.function.name)}'"
+            yield Diagnostic(_place(origin), text, "-Rpass")
 
 
 def of_misses(
@@ -48,7 +50,7 @@ def of_misses(
         for member in saved.instructions:
             for origin, reason in _misses(found, member, saved, level, member.name in own):
                 if (member.name, _place(origin)[:2]) not in used:
-                    text = f"'{member.name}' is not used in '{found.before.name}': {reason}"
+                    text = f"'{member.name}' is not used in '{shown(found.before.name)}': {reason}"
                     yield Diagnostic(_place(origin), text, "-Rpass-missed")
 
 

@@ -18,6 +18,7 @@ from autoise.llvm.transforms import with_aligned_arrays
 from autoise.llvm.writer import write
 from autoise.model.core import Core
 from autoise.model.instruction import InstructionSet
+from autoise.model.symbols import matching
 from autoise.passes import carries
 from autoise.passes.interrupts import with_context_saved
 from autoise.passes.legalize import legalize
@@ -44,9 +45,8 @@ class TranslationUnit:
         core: Core,
     ) -> None:
         self._source, self._line, self._tools, self._saved = source, line, tools, saved
-        self._core = core = core_with(saved, core)
+        self._core = core_with(saved, core)
         self._level = "0" if (level := line.last("-O")) is None else level
-        self._matcher = SetMatcher(saved, core)
         self.back_end_flags: tuple[str, ...] = ("-w",)
         """For the last step, once it is rewritten. The first has shown the warnings."""
 
@@ -61,18 +61,18 @@ class TranslationUnit:
             and not line.asks_for_remarks("-Rpass-missed=")
         ):
             return None
+        self._saved = _with_symbols(self._saved, written)
+        matcher = SetMatcher(self._saved, self._core)
         marked = with_marks(written)
         is_marked, written = marked is not written, marked
         written = with_aligned_arrays(written) if has_lanes(self._saved) else written
-        recompiler = Recompiler(
-            self._saved, self._matcher, self._tools.machine_flags, self._source.path
-        )
+        recompiler = Recompiler(self._saved, matcher, self._tools.machine_flags, self._source.path)
         may_recompile = level not in ("0", "g") and not any(map(_INSTRUMENTS.match, line.flags))
         apart = recompiler.parts_of(written, for_size=level in ("s", "z")) if may_recompile else []
         optimised = self._optimised(written if apart or is_marked else None, apart)
         skipped = {name for part in apart for name in part.functions}
         matched = [
-            self._matcher.matched(f, optimised.variables)
+            matcher.matched(f, optimised.variables)
             for f in optimised.functions.values()
             if f.name not in skipped
         ]
@@ -115,6 +115,16 @@ class TranslationUnit:
             found += remarks.of_misses(matched, self._saved, self._level)
         for remark in sorted(set(found)):
             print(remark.shown(self._source.path), file=sys.stderr)
+
+
+def _with_symbols(saved: InstructionSet, module: ir.Module) -> InstructionSet:
+    """Its functions get the names that they have in `module`."""
+    found = (
+        finding.model_copy(update={"function": symbol})
+        for finding in saved.found_in
+        for symbol in matching(finding.function, module.functions) or [finding.function]
+    )
+    return saved.model_copy(update={"found_in": tuple(found)})
 
 
 def _has_handlers(module: ir.Module) -> bool:

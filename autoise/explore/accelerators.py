@@ -14,7 +14,7 @@ from autoise.designs.folding.curve import curve
 from autoise.designs.wrappers import functions_of
 from autoise.errors import AutoiseError, VerificationError
 from autoise.hardware.area import bound
-from autoise.llvm import recipes
+from autoise.llvm import frontend, recipes
 from autoise.model.bindings import BUS
 from autoise.model.instruction import Instruction
 from autoise.stages.harness import Harness
@@ -183,7 +183,8 @@ def served(harness: Harness, accelerator: Instruction, function: str) -> Design 
 
 def _has_function(harness: Harness, name: str) -> bool:
     source = harness.written(recipes.REFERENCE.source_flags)
-    return name == harness.program.function or name in source.functions
+    symbol = frontend.symbol_of(harness.program, harness.core, name)
+    return symbol == harness.program.measured or symbol in source.functions
 
 
 def _behaviour(accelerator: Instruction) -> object:

@@ -12,6 +12,7 @@ from autoise.model.bindings import members_of
 from autoise.model.core import Core
 from autoise.model.executable import Executable, ExecutableResult, ExecutableRun, InstructionCount
 from autoise.model.record import legible
+from autoise.model.symbols import demangled
 from autoise.options import Options
 from autoise.parallel import interruptible
 from autoise.simulator.linked import run_executable
@@ -72,7 +73,7 @@ def simulated(path: Path, ises: str | Path | None, options: Options) -> Executab
     )
     run = ExecutableRun(
         variant=name,
-        function=options.function,
+        function=options.function and demangled(options.function),
         calls=ran.calls if options.function else None,
         core=core.name,
         isa=core.isa,

@@ -10,6 +10,7 @@ import networkx as nx
 from autoise import ir, pipeline
 from autoise.llvm import recipes
 from autoise.model.instruction import Instruction
+from autoise.model.symbols import demangled
 from autoise.passes.marks import has_any_left_alone
 from autoise.passes.words import lower
 from autoise.search.accesses.matching import sites_of
@@ -95,7 +96,9 @@ class _Reasons:
             but = ", outside what is marked autoise_skip" * is_marked
             return f"{uncalled}its operations match nowhere in the optimised program{but}"
         measured = self._harness.program.function
-        shown = (measured if name == ir.MEASURED else name for name in sorted(places)[:3])
+        shown = (
+            measured if name == ir.MEASURED else demangled(name) for name in sorted(places)[:3]
+        )
         names = ", ".join(f"'{name}'" for name in shown)
         if measured and not any(places.values()):
             return f"it {verb} only outside the measured function '{measured}', in {names}"

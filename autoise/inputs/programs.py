@@ -1,4 +1,4 @@
-"""A program's sources: C files, LLVM IR, or a `compile_commands.json`."""
+"""A program's sources: C and C++ files, LLVM IR, or a `compile_commands.json`."""
 
 import os
 import re
@@ -15,16 +15,20 @@ from autoise.inputs.files import read_bytes
 from autoise.inputs.program_inputs import load_inputs
 from autoise.inputs.records import read_json
 from autoise.inputs.studies import name_programs
-from autoise.model.program import Program, ProgramInput, Source
+from autoise.model.program import AS_CXX, CXX_SUFFIXES, Program, ProgramInput, Source
 from autoise.model.record import legible
 from autoise.options import Options
 
 _WITH_PATH = ("-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros")
 _WITH_TEXT = ("-D", "-U")
-# The other flags that change what C means. The rest belong to the user's own target.
+# The other flags that change what the source means. The rest belong to the user's own target.
 _SEMANTIC = (
     *("-std=", "-ansi", "-fwrapv", "-fno-strict-", "-fsigned-char", "-funsigned-char"),
     *("-fshort-enums", "-fcommon", "-fgnu89-inline", "-fms-extensions", "-ffp-contract="),
+    *("-fexceptions", "-fno-exceptions", "-frtti", "-fno-rtti", "-fchar8_t", "-fno-char8_t"),
+    *("-fno-operator-names", "-fno-access-control", "-fno-elide-constructors", "-fcheck-new"),
+    *("-faligned-new", "-fsized-deallocation", "-fno-sized-deallocation", "-ftemplate-depth="),
+    "-fconstexpr-depth=",
 )
 _ASSEMBLY = (".S", ".s", ".sx", ".asm")
 _LINKER_SCRIPTS = (".ld", ".lds")
@@ -67,7 +71,7 @@ def load_program(
     assembly = dict.fromkeys(source.path for source in listed if source.path.suffix in _ASSEMBLY)
     listed = [source for source in listed if source.path.suffix not in _ASSEMBLY + _LINKER_SCRIPTS]
     if not listed:
-        raise AutoiseError(f"{paths[0]}: only C and LLVM IR are analysed, and there is none")
+        raise AutoiseError(f"{paths[0]}: only C, C++ and LLVM IR are analysed, and there is none")
     return Program(
         name=name or legible(Path(executable[0]).stem if executable else listed[0].path.stem),
         sources=tuple(replace(source, flags=source.flags + flags) for source in listed),
@@ -114,13 +118,21 @@ def _database(path: Path) -> list[Source]:
         if not all(map(_can_be_passed, (str(folder), str(file), command.output or "", *words))):
             shown = repr(str(command.file))
             raise AutoiseError(f"{path}: the entry for {shown} has an invalid character")
-        if file.suffix in (".c", *_ASSEMBLY):
+        if file.suffix in (".c", *CXX_SUFFIXES, *_ASSEMBLY):
             made = compilation(words, folder, command.file, command.output)
-            source = Source(file, tuple(_portable_flags(words, folder)), compilation=made)
+            flags = (*[AS_CXX] * _compiles_cxx(words), *_portable_flags(words, folder))
+            source = Source(file, flags, compilation=made)
             sources.setdefault((os.path.realpath(file), made.output), source)
-    if not any(source.path.suffix == ".c" for source in sources.values()):
-        raise AutoiseError(f"{path}: it lists no C file")
+    if all(source.path.suffix in _ASSEMBLY for source in sources.values()):
+        raise AutoiseError(f"{path}: it lists no C or C++ file")
     return list(sources.values())
+
+
+def _compiles_cxx(command: Sequence[str]) -> bool:
+    """`g++` takes even a `.c` file for C++. It may follow a launcher, such as `ccache`."""
+    if chosen := re.findall(r" -x ?(\S+)", " ".join(command)):
+        return bool(chosen[-1] == "c++")
+    return any(re.search(r"^(?!-).*\+\+(-[\d.]+)?(\.exe)?$", word) for word in command[:2])
 
 
 def _commands(path: Path) -> list[_Command]:

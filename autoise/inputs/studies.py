@@ -1,4 +1,4 @@
-"""Studies: several C variants of one job."""
+"""Studies: several variants of one job."""
 
 import os
 from collections import Counter
@@ -12,6 +12,7 @@ from pydantic import Field
 from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.files import BUNDLED, read_bytes
 from autoise.inputs.records import read_toml
+from autoise.model.program import CXX_SUFFIXES
 from autoise.model.record import Record, legible
 from autoise.options import MAX_WEIGHT, GivenFile, Input, Options
 
@@ -38,13 +39,13 @@ class _StudyFile(_Given):
     description: str = ""
     function: str | None = None
     variants: dict[str, str] | None = None
-    """Each variant's name and its file. By default every C file in the folder is one."""
+    """Each variant's name and its file. By default every C or C++ file in the folder is one."""
     inputs: dict[str, _NamedInput] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Study:
-    """C files that do the same job in different ways, by the name of each variant."""
+    """Source files that do the same job in different ways, by the name of each variant."""
 
     name: str
     variants: dict[str, Path]
@@ -72,14 +73,14 @@ def load_study(given: Sequence[Path]) -> Study:
     """`given` is a folder, a bundled study's name, or one file for each variant."""
     if len(given) == 1:
         path, bundled = given[0], bundled_studies()
-        if os.path.isdir(path) and (any(path.glob("*.c")) or os.path.exists(path / "study.toml")):
+        if os.path.isdir(path) and (_sources_in(path) or os.path.exists(path / "study.toml")):
             return _read_folder(path)
         if path.name == "study.toml" and os.path.exists(path):
             return _read_folder(path.parent)
         if str(path) in bundled:
             return _read_folder(bundled[str(path)])
         if os.path.isdir(path):
-            raise AutoiseError(f"{path}: the folder has no C files")
+            raise AutoiseError(f"{path}: the folder has no C or C++ files")
         if not os.path.exists(path):
             hint = suggestion(str(path), bundled)
             raise AutoiseError(f"{path}: no such file, folder or bundled study{hint}")
@@ -93,7 +94,7 @@ def _read_folder(folder: Path) -> Study:
     path = folder / "study.toml"
     listed = read_toml(path, _StudyFile) if path.exists() else _StudyFile()
     if listed.variants is None:
-        variants = name_programs(sorted(folder.glob("[!.]*.c")))
+        variants = name_programs(_sources_in(folder))
     else:
         variants = {name: folder / file for name, file in listed.variants.items()}
     if not variants:
@@ -124,13 +125,18 @@ def _options_of(listed: _StudyFile, folder: Path) -> Options:
     )
 
 
+def _sources_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix in (".c", *CXX_SUFFIXES))
+
+
 def name_programs(paths: Sequence[Path]) -> dict[str, Path]:
-    """Names each program after its file; files of the same name are told apart by their folders."""
+    """Names each program after its file. Folders, or else suffixes, tell namesakes apart."""
     stems = Counter(path.stem for path in paths)
+    twins = Counter(path.parent / path.stem for path in set(paths))
     variants: dict[str, Path] = {}
     for path in paths:
         name = path.stem if stems[path.stem] == 1 else f"{path.absolute().parent.name}/{path.stem}"
-        name = legible(name)
+        name = legible(path.name if twins[path.parent / path.stem] > 1 else name)
         if name in variants:
             raise AutoiseError(f"{path}: another variant is already called '{name}'")
         variants[name] = path

@@ -1,4 +1,4 @@
-"""Running clang and lld: from C to IR, through a recipe, and on to an executable."""
+"""Running clang and lld: from C or C++ to IR, through a recipe, and on to an executable."""
 
 import re
 import tempfile
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from autoise import cache, ir
 from autoise.errors import AutoiseError
-from autoise.llvm import libc, pragmas, zig
+from autoise.llvm import libc, libcxx, pragmas, zig
 from autoise.llvm.confinement import Allowance
 from autoise.llvm.metadata import MetadataTable
 from autoise.llvm.parts import top_level_assembly
@@ -17,6 +17,7 @@ from autoise.llvm.recipes import FLAT, Recipe
 from autoise.llvm.writer import LOOP_HINTS, write
 from autoise.model.core import Core
 from autoise.model.program import Source
+from autoise.model.symbols import demangled
 from autoise.targets.back_end import Scheduler, llvm_flags
 from autoise.targets.target import target_of
 
@@ -36,19 +37,27 @@ _ATOMICS = ("atomicrmw", "cmpxchg", "fence")
 
 _QUIET = ("-w", "-fno-caret-diagnostics", "-ferror-limit=1")
 _NO_PASSES = ("-O2", "-Xclang", "-disable-llvm-passes")
+# A program can start no thread here, so a local static needs no lock. GCC allows the last two.
+_FOR_CXX = (
+    *("-fno-threadsafe-statics", "-Xclang", "-mno-constructor-aliases"),
+    *("-Wno-c++11-narrowing", "-Wno-register"),
+)
 _VERBATIM_ASSEMBLY = ("-S", "-fno-integrated-as", "-fdwarf-directory-asm")
 # LLVM leaves out the quotes that its own assembler needs here, as for a name with an accent.
 _ODD_ENTRY = re.compile(r"^(\t\.en[td]\t)(?![A-Za-z_.$][\w.$]*$)(.+)$", re.MULTILINE | re.ASCII)
 
-_LINK_FLAGS = ("-static", "--gc-sections", "--script", str(Path(__file__).with_name("layout.ld")))
+_LAYOUT = Path(__file__).with_name("layout.ld")
+_LINK_FLAGS = ("-static", "--gc-sections", "--no-demangle", "--script", str(_LAYOUT))
+_UNDEFINED = re.compile(r"undefined symbol: (.*)\n>>> referenced by (.*)")
 _NEEDS_ITS_OWN_LINK = re.compile(r"(undefined|duplicate) (\w+ )?symbol|relocation \w+ out of range")
 
 
 def preprocess(source: Source, core: Core) -> bytes:
-    """One C file with all that it includes."""
+    """One file with all that it includes."""
     target = target_of(core)
-    flags = (*libc.include_flags(target), *source.flags, *target.FLAGS, "-O2")
-    file = ("-x", "c", _not_an_option(source.path))
+    headers = (*libc.cxx_include_flags() * source.is_cxx, *libc.include_flags(target))
+    flags = (*headers, *_flags_of(source), *target.FLAGS, "-O2")
+    file = ("-x", "c++" if source.is_cxx else "c", _not_an_option(source.path))
 
     def expanded(*more: str) -> bytes:
         arguments = (*flags, *_QUIET, "-E", *more, *file)
@@ -63,7 +72,7 @@ def preprocess(source: Source, core: Core) -> bytes:
 
 
 def translate(source: Source, core: Core, flags: tuple[str, ...] = ()) -> bytes:
-    """One preprocessed C file as unoptimised bitcode."""
+    """One preprocessed file as unoptimised bitcode."""
     return _front_end(source, core, *flags, "-gline-tables-only", "-c", "-emit-llvm", "-o", "-")
 
 
@@ -73,13 +82,25 @@ def declarations(source: Source, core: Core, name: str) -> str:
     return _front_end(source, core, "-fsyntax-only", *dump).decode(errors="replace")
 
 
+def with_debug_information(source: Source, core: Core, flags: tuple[str, ...] = ()) -> str:
+    """One preprocessed file as the text of unoptimised IR, with its types and variables."""
+    return _front_end(source, core, *flags, "-g", "-S", "-emit-llvm").decode(errors="replace")
+
+
+def _flags_of(source: Source) -> tuple[str, ...]:
+    """The user gives one list for a whole program, which may have a standard for each language."""
+    own = (f for f in source.flags if not f.startswith("-std=") or ("++" in f) == source.is_cxx)
+    return (*_FOR_CXX * source.is_cxx, *own)
+
+
 def _front_end(source: Source, core: Core, *flags: str) -> bytes:
     assert source.text is not None, "the program is packed"
     target = target_of(core).FLAGS
     # The preprocessor has replaced the trigraphs, and may have joined lines into new ones.
-    flags = (*source.flags, "-fno-trigraphs", *target, *_NO_PASSES, *flags, *_QUIET)
+    flags = (*_flags_of(source), "-fno-trigraphs", *target, *_NO_PASSES, *flags, *_QUIET)
+    language = "c++-cpp-output" if source.is_cxx else "cpp-output"
     try:
-        return zig.clang("cpp-output", source.text, *flags, allowance=TRANSLATING)
+        return zig.clang(language, source.text, *flags, allowance=TRANSLATING)
     except zig.ToolError as error:
         raise AutoiseError(_first_error(str(error), str(source.path))) from None
 
@@ -141,7 +162,7 @@ class CannotBuild(AutoiseError):
 
 
 def link(job: BackEndJob, place: str) -> bytes:
-    """The executable, with the C library."""
+    """The executable, with the C library, and with as much of the C++ library as it needs."""
     target = target_of(job.core)
 
     def linked() -> bytes:
@@ -150,9 +171,18 @@ def link(job: BackEndJob, place: str) -> bytes:
             folder = Path(name)
             (folder / "own.o").write_bytes(own)
             (folder / "runtime.o").write_bytes(libc.own_runtime(target))
-            objects: tuple[str | Path, ...] = (start, "own.o", "runtime.o", *archives)
-            zig.run("ld.lld", *_LINK_FLAGS, "-o", "own", *objects, cwd=folder)
-            return (folder / "own").read_bytes()
+            words: list[str | Path] = [*_LINK_FLAGS, "-o", "own", start, "own.o", "runtime.o"]
+            parts = enumerate(libcxx.archives(target))
+            while True:
+                try:
+                    zig.run("ld.lld", *words, *archives, cwd=folder)
+                    return (folder / "own").read_bytes()
+                except zig.ToolError as error:
+                    undefined = (symbol for symbol, _ in _UNDEFINED.findall(str(error)))
+                    if not (any(map(libcxx.has, undefined)) and (part := next(parts, None))):
+                        raise
+                (folder / f"{part[0]}.a").write_bytes(part[1])
+                words += ["--eh-frame-hdr", f"{part[0]}.a"]
 
     own = object_file(job, place)
     try:
@@ -222,10 +252,13 @@ def _link_error(printed: str, place: str) -> str:
     if "exceeds available address space" in printed:
         return f"{place}: its code and globals need over 512 MiB"
     if twice := re.search(r"duplicate symbol: (.*)", printed):
-        return f"{place}: it defines '{twice[1]}', and so does the C library that it runs on here"
-    undefined = re.search(r"undefined symbol: (.*)\n>>> referenced by (.*)", printed)
+        name, library = demangled(twice[1]), "C++" if libcxx.has(twice[1]) else "C"
+        return (
+            f"{place}: it defines '{name}', and so does the {library} library that it runs on here"
+        )
+    undefined = _UNDEFINED.search(printed)
     if not undefined:
         return _first_error(printed, place)
     line = re.fullmatch(r"(.*:\d+)(?: \((.*:\d+)\))?", undefined[2])
     where = (line[2] or line[1]) if line else place
-    return f"{where}: '{undefined[1]}' is used but no source file defines it"
+    return f"{where}: '{demangled(undefined[1])}' is used but no source file defines it"

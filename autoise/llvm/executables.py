@@ -16,6 +16,7 @@ import llvmlite.binding as llvm
 from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.files import read_bytes
 from autoise.llvm import library
+from autoise.model import symbols
 from autoise.model.program import Compilation, Program, Source
 from autoise.model.record import legible
 from autoise.parallel import parallel_map
@@ -52,9 +53,9 @@ class _Unit:
         return name in self.strong or name in self.weak
 
     def has_function(self, function: str | None) -> bool:
-        file, _, name = (function or "").rpartition(":")
+        file, name = symbols.split_file(function or "")
         is_here = not file or self.source.path.match(file)
-        return is_here and (self.defines(name) or name in self.private)
+        return is_here and bool(symbols.matching(name, self.strong | self.weak | self.private))
 
 
 def one_executable(program: Program, translated: Translator) -> Program:
@@ -199,8 +200,8 @@ class _Linker:
             own = self._wanted or self._name_of(taken[0], self._mains)
             choices = " or ".join(f"{own},{self._name_of(unit, usable)}" for unit in best)
             raise _Ambiguity(
-                f"{taken[0].source.path}: it needs '{name}', which several builds define; "
-                f"choose with --executable {choices}"
+                f"{taken[0].source.path}: it needs '{symbols.demangled(name)}', which several "
+                f"builds define; choose with --executable {choices}"
             )
         return best
 

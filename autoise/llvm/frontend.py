@@ -7,15 +7,17 @@ from dataclasses import replace
 import llvmlite.binding as llvm
 
 from autoise import ir
-from autoise.errors import AutoiseError, suggestion
-from autoise.llvm import clang, executables, foreign, libc, library, pruning, syntax, user_flags
+from autoise.errors import AutoiseError
+from autoise.llvm import clang, cxx, executables, foreign, library, pruning, syntax, user_flags
 from autoise.llvm.metadata import metadata_of
 from autoise.llvm.reader import LINE_END, read
 from autoise.llvm.references import References, statements_in, top_level_assembly
 from autoise.llvm.syntax import NAME
 from autoise.llvm.writer import LOOP_HINTS, write
+from autoise.model import symbols
 from autoise.model.core import Core
 from autoise.model.program import Program, Source
+from autoise.model.symbols import demangled
 from autoise.parallel import parallel_map
 from autoise.targets.target import target_of
 
@@ -26,8 +28,10 @@ MAX_PROGRAM_SIZE = 5_000_000
 # Without the second, LLVM may call a copy that it has specialised for constant arguments.
 _OPAQUE = "noinline noduplicate"
 
-# What libc, or code that LLVM generates, may call.
-_CALLED_FROM_OUTSIDE = r"main|free|(?:m|c|re|aligned_)alloc|mem(?:cpy|move|set|cmp)|_[_U]\w+"
+# What the libraries, or code that LLVM generates, may call. The last are `new` and `delete`.
+_CALLED_FROM_OUTSIDE = (
+    r"main|free|(?:m|c|re|aligned_)alloc|mem(?:cpy|move|set|cmp)|_[_U]\w+|_Z(?:n[wa]|d[la])\w+"
+)
 
 _NAKED = re.compile(rb"(?<=[(, ])(naked|__naked__)(?= *[,)])")
 
@@ -85,17 +89,41 @@ def _bitcode(source: Source, core: Core, flags: tuple[str, ...] = ()) -> bytes:
 
 
 def whole_program(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
+    module = _as_one_unit(program, core, flags)
+    if any(map(symbols.is_standard, module.functions)):
+        # The same under all flags, since barriers name a function's loops and calls by number.
+        usual = _as_one_unit(program, core, ()) if flags else module
+        module = cxx.with_inlined(module, cxx.library_wrappers(usual))
+    return _with_locations(module)
+
+
+def _as_one_unit(program: Program, core: Core, flags: tuple[str, ...]) -> ir.Module:
     linked = references(program, core, flags)
     module = linked.module
-    if program.driver and program.function:
-        find_function(module, program.function, program.place)
-        module = pruning.driven(linked, program, libc.symbols(target_of(core)))
+    if program.driver and program.measured:
+        find_function(module, program.measured, program.place)
+        module = pruning.driven(linked, program, pruning.in_libraries(linked, core))
     elif not program.keeps_start_up:
-        module = pruning.without_start_up(linked, program, libc.symbols(target_of(core)))
+        module = pruning.without_start_up(linked, program, pruning.in_libraries(linked, core))
     module = _with_exit_status(module)
-    if program.function is not None:
-        module = isolate(module, find_function(module, program.function, program.place))
-    return _with_locations(_internalise(module))
+    if program.measured is not None:
+        module = isolate(module, find_function(module, program.measured, program.place))
+    return _internalise(module)
+
+
+def with_symbol(program: Program, module: ir.Module) -> Program:
+    """With its function looked up in `module`, which is of its sources, if that has it."""
+    if program.function is None:
+        return program
+    symbol = symbols.chosen(program.function, module.functions, program.place)
+    return replace(program, function=demangled(program.function), symbol=symbol)
+
+
+def symbol_of(program: Program, core: Core, name: str) -> str:
+    """Of any function of the program; or `name`, if it uses none that is called so."""
+    if not any(source.is_cxx for source in program.sources):
+        return name
+    return symbols.chosen(name, link_sources(program, core).functions, program.place)
 
 
 def function_alone(program: Program, core: Core, name: str) -> ir.Module:
@@ -103,8 +131,11 @@ def function_alone(program: Program, core: Core, name: str) -> ir.Module:
 
     It may unroll any loop, since what keeps one rolled is meant for software.
     """
-    linked = link_sources(program, core, ("-femit-all-decls",))
-    module = isolate(linked, find_function(linked, name, program.place))
+    # In C++ the flag also emits thousands of the library's functions.
+    is_used = symbol_of(program, core, name) != name
+    linked = link_sources(program, core, () if is_used else ("-femit-all-decls",))
+    symbol = symbols.chosen(name, linked.functions, program.place)
+    module = isolate(linked, find_function(linked, symbol, program.place))
     text = write(module).replace(f'!"{LOOP_HINTS["never"]}"', '!"autoise.loop.in_hardware"')
     parsed = library.parse(re.sub(r"(?m)^@main = alias .*$", "", text))
     for function in parsed.functions:
@@ -135,20 +166,22 @@ def _linked(program: Program, core: Core, flags: tuple[str, ...]) -> tuple[ir.Mo
     files = parallel_map(lambda source: _bitcode(source, core, flags), program.sources)
     context = llvm.create_context()
     first, *others = (llvm.parse_bitcode(file, context) for file in files)
-    file, _, name = (program.function or "").rpartition(":")
+    file, name = symbols.split_file(program.function or "")
     for source, module in zip(program.sources, (first, *others), strict=True):
-        for function in module.functions if file and source.path.match(file) else ():
-            if function.name == name and function.linkage == llvm.Linkage.internal:
-                function.name = program.function
+        if file and source.path.match(file):
+            statics = {f.name: f for f in module.functions if f.linkage == llvm.Linkage.internal}
+            for symbol in symbols.matching(name, statics):
+                statics[symbol].name = f"{file}:{symbol}"
     for source, other in zip(program.sources[1:], others, strict=True):
         try:
             first.link_in(other)
         except RuntimeError as error:
             twice = re.search(r"named '(.*)': symbol multiply defined", str(error))
-            cause = f"an earlier file also defines '{twice[1]}'" if twice else str(error).strip()
+            again = twice and f"an earlier file also defines '{demangled(twice[1])}'"
+            cause = again or str(error).strip()
             raise AutoiseError(f"{source.path}: {cause}") from None
     first.verify()
-    text = library.text_of_linked(first)
+    text = cxx.without_comdats(library.text_of_linked(first))
     # LLVM cannot read a numbered block's address once its function has ended.
     text = library.after_pass(text, "instruction_namer") if "blockaddress(" in text else text
     linked = read(text)
@@ -173,7 +206,7 @@ def _check_size(module: ir.Module, place: str) -> None:
             origin = location and metadata_of(module.spelling).location(location[1]).origin
             raise AutoiseError(
                 f"{(origin and origin.source_line) or place}: "
-                f"'{function.name}' has {function.size:,} IR instructions, "
+                f"'{demangled(function.name)}' has {function.size:,} IR instructions, "
                 f"and the limit for one function is {MAX_FUNCTION_SIZE:,}"
             )
     if module.size > MAX_PROGRAM_SIZE:
@@ -186,7 +219,7 @@ def _check_size(module: ir.Module, place: str) -> None:
 def find_function(module: ir.Module, name: str, place: str) -> ir.Function:
     functions = module.functions
     if name not in functions:
-        hint = suggestion(name, functions)
+        name, hint = demangled(name), symbols.hint(name, functions)
         raise AutoiseError(f"{place}: the program has no function '{name}' that it uses{hint}")
     # The linker numbers static functions that share a name.
     if any(re.fullmatch(rf"{re.escape(name)}\.\d+", other) for other in functions):
@@ -214,7 +247,8 @@ def _internalise(module: ir.Module) -> ir.Module:
 
     assembly = inline_assembly(module)
     external = rf"^define dso_local (?:hidden |protected )?([^@]*)@({NAME})\("
-    return read(re.sub(external, internal, write(module), flags=re.MULTILINE))
+    text = re.sub(external, internal, write(module), flags=re.MULTILINE)
+    return read(cxx.with_own_templates(text))
 
 
 def isolate(module: ir.Module, function: ir.Function) -> ir.Module:

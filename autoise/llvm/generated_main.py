@@ -1,20 +1,19 @@
 """A `main` that calls one function, made from its signature."""
 
-import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from autoise.errors import AutoiseError, suggestion
-from autoise.llvm import clang, foreign, frontend, libc
+from autoise.llvm import frontend
 from autoise.llvm.lengths import DEFAULT_LENGTH, names_a_length
-from autoise.llvm.pruning import OBJECT, PRINT
+from autoise.llvm.prototypes import DeclaredParameter, Prototype, prototype_of
+from autoise.llvm.pruning import OBJECT, PRINT, in_libraries
 from autoise.llvm.references import References
 from autoise.llvm.surroundings import MAIN, PREPARE, NoSuchGlobal, Preparation, Surroundings
 from autoise.model.core import Core
-from autoise.model.program import Driver, Program, Source
-from autoise.targets.target import target_of
+from autoise.model.program import Driver, Program
+from autoise.model.symbols import demangled
 
 DEFAULT_SCALAR = 7
 _MIN_ELEMENTS = 4096
@@ -23,7 +22,10 @@ _CALLS_WITHOUT_BUFFERS = 64
 # From -1 to 1.
 _RANDOM_FRACTION = "(int)autoise_random() / 2147483648.0"
 
-_JSON_OBJECT = re.compile(r"^\{.*?^\}", re.MULTILINE | re.DOTALL)
+_STANDARD_ARRAY = re.compile(r"struct std::array<[^*]*>( &)?")
+_VECTOR_OF_NUMBERS = re.compile(
+    r"class std::vector<((un)?signed|char|short|int|long|float|double| )+>( &)?"
+)
 
 # Everything is unsigned and prefixed, so that nothing clashes with the kernel's own names.
 _HELPERS = r"""
@@ -69,110 +71,83 @@ void autoise_seed(unsigned char *autoise_data, unsigned autoise_size, int autois
 """
 
 
-@dataclass(frozen=True)
-class _Parameter:
-    name: str
-    type: str
-    """As written."""
-    plain_type: str
-    """With an outermost typedef resolved."""
-
-    @property
-    def is_pointer(self) -> bool:
-        return "*" in self.plain_type
-
-    @property
-    def floating_type(self) -> str | None:
-        """Its own or that of its elements, if they have one."""
-        return next((name for name in ("float", "double") if name in self.plain_type), None)
-
-
 def with_driver(
     program: Program, core: Core, own: References, driver: Driver, values: Mapping[str, str]
 ) -> tuple[Program, Preparation]:
     """`own` is of the program as it comes. `values` has scalars' values and buffers' lengths."""
-    name, in_library = program.function, libc.symbols(target_of(core))
-    if name is None:
+    if program.function is None:
         advice = "name the kernel with --function, and a 'main' will be generated"
         raise AutoiseError(f"{program.place}: no function 'main' is defined; {advice}")
-    source, declaration = _definition(program, core, own, name)
-    objects = Surroundings(own, name, in_library).objects if "main" in own.module.functions else {}
-    main = _Main(declaration, values, objects, str(source.path))
+    prototype, has_main = prototype_of(program, core, own), "main" in own.module.functions
+    source, name = prototype.source, prototype.symbol
+    objects = Surroundings(own, name, in_libraries(own, core)).objects if has_main else {}
+    main = _Main(prototype, values, objects)
     # After the file, it can see the file's static names.
-    text = (source.text or b"") + main.c().encode()
+    text = (source.text or b"") + main.text().encode()
     sources = (replace(old, text=text) if old is source else old for old in program.sources)
     driver = replace(driver, values=main.other_values, objects=tuple(main.objects))
-    program = replace(program, sources=tuple(sources), driver=driver)
-    linked = frontend.references(program, core)
-    frontend.find_function(linked.module, name, program.place)
+    program = replace(program, sources=tuple(sources), driver=driver, symbol=name)
     try:
-        preparation = Surroundings(linked, name, in_library).preparation(driver, str(source.path))
+        linked = frontend.references(program, core)
+    except AutoiseError as error:
+        if not source.is_cxx:
+            raise
+        raise AutoiseError(
+            f"{source.path}: a generated 'main' cannot call '{prototype.callee}' "
+            f"({str(error).partition(': ')[2]}); write one"
+        ) from None
+    frontend.find_function(linked.module, name, program.place)
+    surroundings = Surroundings(linked, name, in_libraries(linked, core))
+    try:
+        preparation = surroundings.preparation(driver, str(source.path))
     except NoSuchGlobal as unknown:
         hint = suggestion(unknown.name, [*main.names, *unknown.known])
         raise AutoiseError(
-            f"{source.path}: '{declaration['name']}' has no parameter '{unknown.name}', "
+            f"{source.path}: '{prototype.callee}' has no parameter '{unknown.name}', "
             f"and reads no such global{hint}"
         ) from None
     inputs = (*preparation.inputs, *main.inputs)
     return replace(program, generated_inputs=inputs), preparation
 
 
-def _definition(
-    program: Program, core: Core, own: References, name: str
-) -> tuple[Source, dict[str, Any]]:
-    near = []
-    file, _, name = name.rpartition(":")
-    for source in program.sources:
-        if source.path.suffix in foreign.SUFFIXES or (file and not source.path.match(file)):
-            continue
-        for tree in map(json.loads, _JSON_OBJECT.findall(clang.declarations(source, core, name))):
-            if any(part["kind"] == "CompoundStmt" for part in tree.get("inner", ())):
-                if tree["name"] == name:
-                    return source, tree
-                near.append(tree["name"])
-    hint = suggestion(name, [*near, *own.module.functions])
-    missing = f"'{name}'" if "main" in own.module.functions else f"'main' or '{name}'"
-    raise AutoiseError(f"{program.place}: no C file defines {missing}{hint}")
-
-
 class _Main:
-    """The C of a `main` that calls one function, and in `inputs` what it passes, in words."""
+    """The text of a `main` that calls one function, and in `inputs` what it passes, in words."""
 
     def __init__(
-        self,
-        declaration: dict[str, Any],
-        values: Mapping[str, str],
-        objects: Mapping[int, str],
-        place: str,
+        self, prototype: Prototype, values: Mapping[str, str], objects: Mapping[int, str]
     ) -> None:
-        self._name, self._place, self._values = declaration["name"], place, values
-        self._returns = not re.match(r"void ?\(", declaration["type"]["qualType"])
-        declared = [part for part in declaration["inner"] if part["kind"] == "ParmVarDecl"]
-        self._parameters = [_parameter(index, part) for index, part in enumerate(declared)]
+        self._prototype, self._values = prototype, values
+        self._name, self._place = prototype.callee, prototype.source.path
+        self._parameters = prototype.parameters
         self.names = [parameter.name for parameter in self._parameters]
         self.other_values = tuple(pair for pair in values.items() if pair[0] not in self.names)
-        self._check()
-        pointers = {at: p for at, p in enumerate(self._parameters) if p.is_pointer}
+        # The object that it is called on comes before the parameters.
+        placed = dict(enumerate(self._parameters, bool(prototype.owner)))
+        in_memory = {at: p for at, p in placed.items() if p.is_pointer or _is_object(p)}
         # Random bytes would make a poor struct, so it gets the one that the program passes.
         self.objects = {
             at: name
             for at, name in objects.items()
-            if at in pointers and self.names[at] not in values
+            if (at in in_memory and placed[at].name not in values) or (prototype.owner and not at)
         }
-        self._has_buffers = bool(pointers.keys() - self.objects.keys())
+        self._check(p for at, p in placed.items() if not (p.alias and at in self.objects))
+        self._has_buffers = bool(in_memory.keys() - self.objects.keys())
         self._globals: list[str] = []
         self._before: list[str] = []
         self._after: list[str] = []
         self.inputs: list[str] = []
-        self._arguments = [self._argument(*pair) for pair in enumerate(self._parameters)]
+        self._constructing: list[str] = []
+        self._callee = self._receiver() + self._name
+        self._arguments = [self._argument(*pair) for pair in placed.items()]
         if not self._has_buffers:
             self.inputs.append(f"{_CALLS_WITHOUT_BUFFERS} calls")
 
-    def c(self) -> str:
-        call = f"{self._name}({', '.join(self._arguments)});"
-        if self._returns:
+    def text(self) -> str:
+        call = f"{self._callee}({', '.join(self._arguments)});"
+        is_cxx = self._prototype.source.is_cxx
+        if self._prototype.returns:
             call = (
-                f"__auto_type autoise_result = {call} "
+                f"{'auto &&' if is_cxx else '__auto_type'} autoise_result = {call} "
                 # Neither a pointer (class 5) nor a struct's padding is the same in every build.
                 "int autoise_class = __builtin_classify_type(autoise_result); "
                 "if (autoise_class != 5 && autoise_class < 12) "
@@ -181,35 +156,102 @@ class _Main:
             self._after.append(rf'{PRINT}("result %08x\n", autoise_sum);')
         calls = 1 if self._has_buffers else _CALLS_WITHOUT_BUFFERS
         loop = f"for (int autoise_i = 0; autoise_i < {calls}; autoise_i++) {{ {call} }}"
-        body = ["unsigned autoise_sum = 0;", *self._before, f"{PREPARE}();", loop, *self._after]
+        before = [*self._before, f"{PREPARE}();", *self._constructing]
+        body = ["unsigned autoise_sum = 0;", *before, loop, *self._after]
         main = [f"int {MAIN}(void) {{", *body, "return 0;", "}", ""]
-        return "\n".join([_HELPERS, *self._globals, *main])
+        text = "\n".join([_HELPERS, *self._globals, *main])
+        return f'{self._prototype.preamble}extern "C" {{{text}}}\n' if is_cxx else text
 
-    def _check(self) -> None:
+    def _check(self, made_up: Iterable[DeclaredParameter]) -> None:
         for name, value in self._values.items():
             if not re.fullmatch(r"-?(0[xX][0-9a-fA-F]+|(0|[1-9]\d*)(\.\d*)?)", value, re.ASCII):
                 raise AutoiseError(f"{self._place}: --arg {name} must be a number, not '{value}'")
-        for parameter in self._parameters:
+        for parameter in made_up:
             plain = parameter.plain_type
-            by_value = not parameter.is_pointer and re.search(r"\b(struct|union)\b", plain)
-            if by_value or plain.count("*") > 1 or ")(" in plain:
+            is_struct = not parameter.is_pointer and re.search(r"\b(struct|union)\b", plain)
+            by_value = is_struct and not plain.endswith("&")
+            is_known = _STANDARD_ARRAY.fullmatch(plain) or _VECTOR_OF_NUMBERS.fullmatch(plain)
+            is_odd = by_value or plain.startswith("class ") or plain.count("*") > 1 or ")(" in plain
+            if (is_odd and not is_known) or re.search(
+                r"\*.*(&|\[\]|>)", plain * bool(parameter.alias)
+            ):
                 raise AutoiseError(
                     f"{self._place}: cannot make up a value for '{parameter.name}', which is "
                     f"'{parameter.type}'; write a 'main' that calls '{self._name}'"
                 )
 
-    def _argument(self, place: int, parameter: _Parameter) -> str:
-        if place not in self.objects:
-            return self._buffer(parameter) if parameter.is_pointer else self._scalar(parameter)
-        self._globals.append(f"extern char {OBJECT}{place}[];")
-        self.inputs.append(f"{parameter.name} = &{self.objects[place]}")
-        return f"(void *){OBJECT}{place}"
+    def _receiver(self) -> str:
+        """What comes before a member function's name in the call."""
+        if not (owner := self._prototype.owner):
+            return ""
+        if 0 in self.objects:
+            return f"(({owner} *){self._global(0, 'this')})->"
+        self._constructing.append(f"static {owner} autoise_this{{}};")
+        self.inputs.append(f"this = a default-constructed {owner}")
+        return "autoise_this."
 
-    def _is_length(self, parameter: _Parameter) -> bool:
+    def _argument(self, place: int, parameter: DeclaredParameter) -> str:
+        alias, pointer = parameter.alias, f"({parameter.alias or 'void *'})"
+        if place in self.objects:
+            name = self._global(place, parameter.name)
+            if parameter.is_pointer:
+                return pointer + name
+            return f"({alias})*(__remove_cvref({alias}) *){name}"
+        if parameter.is_pointer:
+            return pointer + self._buffer(parameter)
+        if not alias:
+            return self._scalar(parameter)
+        name, type_ = f"autoise_value_{parameter.name}", f"__remove_cvref({alias})"
+        if _is_object(parameter):
+            self._constructing.append(f"alignas(16) alignas({type_}) static {type_} {name};")
+            self._seed_object(parameter, name)
+            return f"({alias}){name}"
+        self._constructing.append(f"{type_} {name};")
+        return f"({alias})({name} = ({type_})({self._scalar(parameter)}))"
+
+    def _global(self, place: int, parameter: str) -> str:
+        self._globals.append(f"extern char {OBJECT}{place}[];")
+        self.inputs.append(f"{parameter} = &{demangled(self.objects[place])}")
+        return f"{OBJECT}{place}"
+
+    def _seed_object(self, parameter: DeclaredParameter, name: str) -> None:
+        start, size, words = f"&{name}", f"sizeof {name}", "seeded random"
+        if _VECTOR_OF_NUMBERS.fullmatch(parameter.plain_type):
+            # Without a length among the parameters, its own size decides the work.
+            has_length = any(map(self._is_length, self._scalars)) or parameter.name in self._values
+            count = self._elements(parameter) if has_length else DEFAULT_LENGTH
+            self._constructing.append(f"{name}.resize({count});")
+            start, size = f"{name}.data()", f"{name}.size() * sizeof {name}[0]"
+            words = f"{count} seeded random elements"
+        elif parameter.name in self._values:
+            raise AutoiseError(
+                f"{self._place}: --arg {parameter.name}: '{parameter.type}' has a fixed size"
+            )
+        element = parameter.floating_type or "unsigned char"
+        elements, count_ = f"(({element} *){start})", f"{size} / sizeof({element})"
+        self._constructing.append(self._filling(parameter, elements, count_))
+        self._print_hash(parameter, start, size)
+        self.inputs.append(f"{parameter.name} = {words}")
+
+    @staticmethod
+    def _filling(parameter: DeclaredParameter, elements: str, count: str) -> str:
+        fill = _RANDOM_FRACTION if parameter.floating_type else "autoise_random() >> 24"
+        loop = f"for (unsigned autoise_i = 0; autoise_i < {count}; autoise_i++)"
+        return f"{loop} {elements}[autoise_i] = {fill};"
+
+    def _print_hash(self, parameter: DeclaredParameter, start: str, size: str) -> None:
+        digest = f"autoise_hash(0, {start}, {size})"
+        self._after.append(rf'{PRINT}("{parameter.name} %08x\n", {digest});')
+
+    @property
+    def _scalars(self) -> list[DeclaredParameter]:
+        return [own for own in self._parameters if not own.is_pointer and not _is_object(own)]
+
+    def _is_length(self, parameter: DeclaredParameter) -> bool:
         is_dimension = self._has_buffers and parameter.name.lower() in ("h", "k", "m", "w")
         return is_dimension or "size_t" in parameter.type or names_a_length(parameter.name)
 
-    def _scalar(self, parameter: _Parameter) -> str:
+    def _scalar(self, parameter: DeclaredParameter) -> str:
         value = self._values.get(parameter.name)
         if value is None and self._is_length(parameter) and not self._has_buffers:
             self.inputs.append(f"{parameter.name} = seeded random, 1 to {DEFAULT_LENGTH}")
@@ -220,22 +262,20 @@ class _Main:
         self.inputs.append(f"{parameter.name} = {value or 'seeded random'}")
         return value or (_RANDOM_FRACTION if parameter.floating_type else "autoise_random64()")
 
-    def _buffer(self, parameter: _Parameter) -> str:
+    def _buffer(self, parameter: DeclaredParameter) -> str:
         name, count = f"autoise_buffer_{parameter.name}", self._elements(parameter)
         element = parameter.floating_type or "unsigned char"
         # The rows of a variable-length array are counted among the elements.
         pointer = re.sub(r"\[[^\]]*[A-Za-z_][^\]]*\]", "[1]", parameter.type)
+        pointer = "char *" if parameter.plain_type == "void *" else parameter.alias or pointer
         size = f"{count} * sizeof *({pointer})0 / sizeof({element})"
-        fill = _RANDOM_FRACTION if parameter.floating_type else "autoise_random() >> 24"
         self._globals.append(f"_Alignas(16) {element} {name}[{size}];")
-        loop = f"for (unsigned autoise_i = 0; autoise_i < {size}; autoise_i++)"
-        self._before.append(f"{loop} {name}[autoise_i] = {fill};")
-        digest = f"autoise_hash(0, {name}, sizeof {name})"
-        self._after.append(rf'{PRINT}("{parameter.name} %08x\n", {digest});')
+        self._before.append(self._filling(parameter, name, size))
+        self._print_hash(parameter, name, f"sizeof {name}")
         self.inputs.append(f"{parameter.name} = {count} seeded random elements")
-        return f"(void *){name}"
+        return name
 
-    def _elements(self, buffer: _Parameter) -> int:
+    def _elements(self, buffer: DeclaredParameter) -> int:
         if given := self._values.get(buffer.name):
             if "." in given or not 0 < int(given, 0) <= _MAX_ELEMENTS:
                 raise AutoiseError(
@@ -246,15 +286,15 @@ class _Main:
         # Room for a matrix of the two largest lengths, or for 64-byte blocks.
         lengths = [
             self._values.get(other.name, str(DEFAULT_LENGTH))
-            for other in self._parameters
-            if not other.is_pointer and (self._is_length(other) or other.name in self._values)
+            for other in self._scalars
+            if self._is_length(other) or other.name in self._values
         ]
         sizes = [int(length, 0) for length in lengths if "." not in length]
         *_, second, first = sorted([DEFAULT_LENGTH] * 2 + [n for n in sizes if n <= _MAX_ELEMENTS])
         return min(max(_MIN_ELEMENTS, first * second), _MAX_ELEMENTS)
 
 
-def _parameter(index: int, tree: dict[str, Any]) -> _Parameter:
-    written = tree["type"]["qualType"]
-    plain = tree["type"].get("desugaredQualType", written)
-    return _Parameter(tree.get("name", f"argument{index}"), written, plain)
+def _is_object(parameter: DeclaredParameter) -> bool:
+    """Whether it is a C++ class or array, or a reference to one."""
+    is_aggregate = re.match(r"struct |class |.*\[\]", parameter.plain_type)
+    return bool(parameter.alias and is_aggregate) and not parameter.is_pointer

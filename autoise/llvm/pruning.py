@@ -5,12 +5,14 @@ from collections.abc import Collection
 
 from autoise import ir
 from autoise.ir import build
-from autoise.llvm import library, syntax
+from autoise.llvm import libc, libcxx, library, syntax
 from autoise.llvm.reader import read
 from autoise.llvm.references import References, as_top_level, mentions
 from autoise.llvm.surroundings import MAIN, PREPARE, Surroundings
 from autoise.llvm.writer import write
+from autoise.model.core import Core
 from autoise.model.program import Program
+from autoise.targets.target import target_of
 
 PRINT, OBJECT = "autoise_printf", "autoise_object"
 """The generated C's names for the library's `printf`, and for a global of the program."""
@@ -26,11 +28,17 @@ _STAND_IN = """\
 .popsection"""
 
 
+def in_libraries(references: References, core: Core) -> frozenset[str]:
+    """The C library's names, and those of the C++ library's that the program has a use for."""
+    named = (*references.declared, *references.texts)
+    return libc.symbols(target_of(core)).union(filter(libcxx.has, named))
+
+
 def without_start_up(
     references: References, program: Program, in_library: Collection[str]
 ) -> ir.Module:
     kept = references.needed(
-        ["main", program.function or "main", "llvm.global_ctors", "llvm.global_dtors"]
+        ["main", program.measured or "main", "llvm.global_ctors", "llvm.global_dtors"]
     )
     text = references.text_of(kept) + _stand_ins(references, kept, in_library)
     return read(str(library.parse(text)))
@@ -39,8 +47,8 @@ def without_start_up(
 def driven(references: References, program: Program, in_library: Collection[str]) -> ir.Module:
     """With the generated `main` in place of the program's own."""
     assert program.driver
-    assert program.function
-    surroundings = Surroundings(references, program.function, in_library)
+    assert program.measured
+    surroundings = Surroundings(references, program.measured, in_library)
     steps = surroundings.preparation(program.driver, program.place).nodes
     body = [ir.Block("start", [*steps, build.ret()])]
     prepare = write(ir.Module({PREPARE: ir.Function(PREPARE, [], body, is_local=True)}))

@@ -11,18 +11,21 @@ from typing import NamedTuple
 import networkx as nx
 
 from autoise import ir
-from autoise.errors import AutoiseError, suggestion
+from autoise.errors import AutoiseError
 from autoise.ir import build
 from autoise.llvm import bare_metal, syntax
 from autoise.llvm.data import DataLayout
 from autoise.llvm.lengths import DEFAULT_LENGTH, names_a_length
 from autoise.llvm.references import References, mentions
+from autoise.model import symbols
 from autoise.model.program import Driver
+from autoise.model.symbols import demangled
 
 MAIN, PREPARE, SEED = "autoise_main", "autoise_prepare", "autoise_seed"
 """The generated C has the first, which calls the second, which is made here and calls the third."""
 
 _NUMBER = re.compile(r"i(8|16|32|64)|float|double")
+_STRUCT = re.compile(r'%"?(struct|class)\.|\{')
 _KIND_OF_FILLING = {"float": 1, "double": 2}
 _MAX_ARRAYS_IN_A_VARIABLE = 64
 
@@ -71,7 +74,7 @@ class _Array(NamedTuple):
 
 
 class Surroundings:
-    """Of `function`, in a whole program. `library` has the names that the C library defines."""
+    """Of `function`, in a whole program. `library` has the names that the libraries define."""
 
     def __init__(self, references: References, function: str, library: Collection[str]) -> None:
         self._references, self._function, self._library = references, function, library
@@ -94,7 +97,7 @@ class Surroundings:
             place: arg.name
             for place, arg in enumerate(call.args[1:])
             if isinstance(arg, ir.GlobalAddress) and not arg.offset
-            if self._is_defined(arg.name) and self._type(arg.name).startswith(("%struct.", "{"))
+            if self._is_defined(arg.name) and _STRUCT.match(self._type(arg.name))
         }
 
     def written_elsewhere(self, driver: Driver) -> set[str]:
@@ -110,7 +113,7 @@ class Surroundings:
             steps = self._needed_steps(read)
             made.follows_main = bool(steps)
         steps = [*self._constructors(), *steps]
-        made.nodes += (step.copy(location=None) for step in steps)
+        made.nodes += map(_detached, steps)
         if steps:
             made.inputs.append(f"set up by {', '.join(dict.fromkeys(map(_in_words, steps)))}")
         self._fill(made, driver, read, steps, place)
@@ -120,9 +123,10 @@ class Surroundings:
         self, made: Preparation, driver: Driver, read: set[str], steps: list[ir.Node], place: str
     ) -> None:
         """Gives values to what is still zero, and would not be on the board."""
-        values, inside = dict(driver.values), self._inside(driver)
+        values = {symbols.chosen(name, read, place): value for name, value in driver.values}
+        inside = self._inside(driver)
         for name in values.keys() - read:
-            raise NoSuchGlobal(name, read)
+            raise NoSuchGlobal(name, {*map(demangled, read)})
         set_up = {name for step in steps for name in self._effects_of(step).filled}
         kept = self._references.reached(name for step in steps for name in _named_by(step))
         elsewhere = self._outside(inside | kept.intersection(self._module.functions)).filled
@@ -149,11 +153,12 @@ class Surroundings:
                 self._set(made, name, str(min(counts)), place)
         else:
             made.zeros += lengths
+        made.zeros = [*map(demangled, made.zeros)]
         made.inputs += (f"{name} = 0, as at reset" for name in made.zeros)
 
-    def _set(self, made: Preparation, name: str, value: str, place: str) -> None:
-        type_ = self._type(name)
-        if value == "0" and self._is_zero(name) and not re.fullmatch(r"i\d+", type_):
+    def _set(self, made: Preparation, symbol: str, value: str, place: str) -> None:
+        name, type_ = demangled(symbol), self._type(symbol)
+        if value == "0" and self._is_zero(symbol) and not re.fullmatch(r"i\d+", type_):
             made.inputs.append(f"{name} not seeded")
             return
         if not re.fullmatch(r"i\d+", type_) or "." in value:
@@ -165,7 +170,7 @@ class Surroundings:
         if not -(1 << width - 1) <= int(value, 0) < 1 << width:
             raise AutoiseError(f"{place}: --arg {name}: {value} does not fit its {width} bits")
         constant = build.constant(ir.integer(width), int(value, 0) % (1 << width))
-        made.nodes.append(build.store(constant, ir.GlobalAddress(name), 1, is_volatile=True))
+        made.nodes.append(build.store(constant, ir.GlobalAddress(symbol), 1, is_volatile=True))
         made.inputs.append(f"{name} = {value}")
 
     def _seeding(self, name: str, array: _Array) -> ir.Node:
@@ -176,7 +181,7 @@ class Surroundings:
     def _seeded_in_words(self, name: str, arrays: list[_Array], is_set_up: bool) -> str:
         count = sum(array.count_ for array in arrays)
         is_all = count * self._layout.size(arrays[0].element) == self._module.variables[name].size
-        words = f"{name} = {count}" if is_all else f"the arrays in {name} = {count}"
+        words = f"{'' if is_all else 'the arrays in '}{demangled(name)} = {count}"
         return f"{words} seeded random elements{', unless set up' * is_set_up}"
 
     def _outside(self, inside: set[str]) -> _Uses:
@@ -195,17 +200,17 @@ class Surroundings:
 
     def _call_of(self, name: str, place: str) -> ir.Node:
         functions = self._module.functions
-        if name not in functions:
-            own = (known for known in functions if not known.startswith("autoise_"))
-            hint = suggestion(name, own)
+        symbol = symbols.chosen(name, functions, f"{place}: --setup")
+        if symbol not in functions:
+            hint = symbols.hint(name, (own for own in functions if "autoise_" not in own))
             raise AutoiseError(f"{place}: --setup: the program uses no function '{name}'{hint}")
         if any(re.fullmatch(rf"{re.escape(name)}\.\d+", other) for other in functions):
             raise AutoiseError(f"{place}: --setup: several files define '{name}'")
-        if functions[name].parameters:
+        if functions[symbol].parameters:
             raise AutoiseError(
                 f"{place}: --setup: '{name}' takes arguments; name a function that passes them"
             )
-        return ir.Call(functions[name].result, [ir.GlobalAddress(name)])
+        return ir.Call(functions[symbol].result, [ir.GlobalAddress(symbol)])
 
     def _constructors(self) -> list[ir.Node]:
         listed = self._references.texts.get("llvm.global_ctors", "")
@@ -344,7 +349,7 @@ class Surroundings:
         return value in ("zeroinitializer", "0", "null", "0.000000e+00", "undef")
 
     def _is_length(self, name: str) -> bool:
-        return bool(re.fullmatch(r"i\d+", self._type(name))) and names_a_length(name)
+        return bool(re.fullmatch(r"i\d+", self._type(name))) and names_a_length(demangled(name))
 
     def _arrays(self, type_: str, offset: int = 0) -> Iterator[_Array]:
         """Of numbers. A struct's other fields are mostly indices and pointers."""
@@ -369,6 +374,14 @@ def _callee(node: ir.Node) -> str | None:
     return node.callee if isinstance(node, ir.Call) else None
 
 
+def _detached(step: ir.Node) -> ir.Node:
+    """For another function, in which nothing catches what it may throw."""
+    if not isinstance(step, ir.Invoke):
+        return step.copy(location=None)
+    call = step.spelling.replace("invoke", "call", 1).partition("\n")[0]
+    return ir.Call(step.type, step.args, spelling=call)
+
+
 def _clears(node: ir.Node) -> bool:
     if isinstance(node, ir.Store):
         return ir.constant_of(node.args[0]) == 0
@@ -387,5 +400,7 @@ def _named_by(step: ir.Node) -> list[str]:
 
 def _in_words(step: ir.Node) -> str:
     if callee := _callee(step):
-        return f"{callee.partition('.')[0]}()"
+        if callee.startswith(("_GLOBAL__", "__cxx_global")):
+            return "the constructors of globals"
+        return demangled(callee) if symbols.is_mangled(callee) else f"{callee.partition('.')[0]}()"
     return str(step.source_line or "a store")

@@ -6,6 +6,12 @@ from pathlib import Path
 
 from autoise.model.snapshot import Snapshot
 
+CXX_SUFFIXES = (".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP")
+AS_CXX = "-xc++"
+"""The flag that makes a file C++, whatever its suffix."""
+
+_OTHER_CXX_SUFFIXES = (".ii", ".hh", ".hpp", ".hxx", ".h++")
+
 
 @dataclass(frozen=True)
 class Compilation:
@@ -26,10 +32,17 @@ class Source:
 
     path: Path
     flags: tuple[str, ...] = ()
-    """For the C front end."""
+    """For the front end."""
     text: bytes | None = None
-    """Preprocessed C, or bitcode. Once a source has it, no file is read for it again."""
+    """Preprocessed text, or bitcode. Once a source has it, no file is read for it again."""
     compilation: Compilation | None = None
+
+    @property
+    def is_cxx(self) -> bool:
+        """A `.h` file is if its flags name a standard of C++."""
+        flags, suffix = " ".join(self.flags).replace("-x ", "-x").split(), self.path.suffix
+        is_header = suffix == ".h" and any(f.startswith("-std=") and "++" in f for f in flags)
+        return suffix in CXX_SUFFIXES + _OTHER_CXX_SUFFIXES or AS_CXX in flags or is_header
 
 
 @dataclass(frozen=True)
@@ -97,6 +110,13 @@ class Program:
     """Those of its assembly files, which are not built, each with its place."""
     left_out: tuple[str, ...] = ()
     """The errors of the files that only the firmware's own toolchain compiles."""
+    symbol: str | None = None
+    """The linker's name for `function`, once that has been looked up."""
+
+    @property
+    def measured(self) -> str | None:
+        """What the sources' IR calls `function`."""
+        return self.symbol or self.function
 
     @property
     def place(self) -> str:

@@ -9,6 +9,7 @@ from autoise.ir import MEASURED
 from autoise.llvm.routines.extraction import copied_routine
 from autoise.model.record import legible
 from autoise.model.result import HotSpot, Profile
+from autoise.model.symbols import shown
 from autoise.simulator.builtin import Execution, Tally
 from autoise.simulator.lines import LineTable
 
@@ -43,7 +44,7 @@ def profile(execution: Execution, function: str | None, ceiling: float) -> Profi
             lines[str(line._replace(file=PurePath(line.file).name))] += cycles
             name = line.routine or name
         name = copied_routine(name) or name
-        functions[function if function and name == MEASURED else name] += cycles
+        functions[shown(function if function and name == MEASURED else name)] += cycles
     return Profile(
         functions=_hottest(functions),
         lines=_hottest(lines),

@@ -13,6 +13,7 @@ from autoise.llvm.recipes import BY_PROFILE, Recipe
 from autoise.llvm.writer import write
 from autoise.model.prices import Prices
 from autoise.model.result import Profile
+from autoise.model.symbols import demangled
 from autoise.parallel import parallel_map
 from autoise.passes import words
 from autoise.search.graph import Graph
@@ -156,7 +157,8 @@ def lower(harness: Harness, original: Build, weighed: ir.Module) -> LoweredCode:
             functions.append(lowered)
         else:
             shown = harness.program.function if function.name == ir.MEASURED else function.name
-            harness.warn(f"'{shown}' is not searched, because it has an `asm goto` with outputs")
+            cause = "it has an `asm goto` with outputs"
+            harness.warn(f"'{demangled(shown or '')}' is not searched, because {cause}")
     build = harness.measure(original, weighed.changed(f.function for f in functions), ())
     return LoweredCode(original, weighed, build, Graph(functions, Prices.in_cycles(harness.core)))
 
@@ -179,7 +181,7 @@ def settle(harness: Harness, compiled: Compiled, lowered: Sequence[LoweredCode])
         searched=list(distinct.values()),
         recipes=compiled.recipes,
         had_second_pass=any(build.is_reoptimised for build in retuned[0]),
-        function=harness.program.function,
+        function=harness.program.measured,
         lane_code=compiled.lane_code,
     )
     suspects = [*(code.original for code in baseline.searched), baseline.fastest]

@@ -7,6 +7,7 @@ from autoise import ir
 from autoise.llvm import bare_metal, frontend
 from autoise.llvm.references import References
 from autoise.model.program import Program
+from autoise.model.symbols import demangled
 from autoise.simulator.builtin import Execution
 from autoise.simulator.lines import LineTable
 
@@ -44,8 +45,9 @@ def missing_hardware(execution: Execution, program: Program, own: References) ->
         address = int(bad[2], 16)
         for symbol in execution.symbols:
             if symbol.address == address and symbol.name in own.declared:
+                name = demangled(symbol.name)
                 return undefined(
-                    f"{place}: '{symbol.name}' is used but no source file defines it", program
+                    f"{place}: '{name}' is used but no source file defines it", program
                 )
         is_volatile = any(isinstance(n, ir.MemoryAccess) and n.is_volatile for n in nodes)
         if bare_metal.names_address(own, address) and (is_volatile or is_bare_metal(program, own)):

@@ -32,8 +32,9 @@ class _NeedsTheBoard(AutoiseError):
 
 class _Entry:
     def __init__(self, program: Program, core: Core, options: Options, run: Runner) -> None:
-        self._program, self._core, self._options, self._run = program, core, options, run
+        self._core, self._options, self._run = core, options, run
         self._own = frontend.references(program, core)
+        self._program = frontend.with_symbol(program, self._own.module)
         self.warnings = [f"{error}; this file is left out" for error in program.left_out]
 
     def choose(self) -> None:
@@ -57,7 +58,7 @@ class _Entry:
     def _try_own_main(self) -> str | None:
         """What keeps it from running here, unless that is a fault of the program's."""
         program, own = self._program, self._own
-        is_unused = program.function and program.function not in own.module.functions
+        is_unused = program.measured and program.measured not in own.module.functions
         if is_unused and boards.is_bare_metal(program, own):
             # It may be static, and then the compiler has dropped it.
             return f"{program.place}: nothing calls '{program.function}'"

@@ -16,7 +16,9 @@ from autoise.passes.origins import executions_by_origin, is_arithmetic
 
 NUMBERS = (ir.I8, ir.I16, ir.I32, ir.I64, ir.FLOAT, ir.DOUBLE)
 _IDLE_INTRINSIC = re.compile(r"mem|expect|objectsize|is\.constant|va_|stack|thread|prefetch")
-_IDLE_FUNCTION = re.compile(r"free|(m|c|re|aligned_)alloc|mem(cpy|move|set)")
+_IDLE_FUNCTION = re.compile(
+    r"free|(m|c|re|aligned_)alloc|mem(cpy|move|set)|_Z(n[wa]|d[la])\w+|__cxa_\w+"
+)
 
 Hidden = Literal["iterations", "memory", "numbers"]
 """What a barrier can hide: that each iteration of a loop is like the last, what is in the memory

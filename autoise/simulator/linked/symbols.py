@@ -2,12 +2,12 @@
 
 import bisect
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 
-from autoise.errors import AutoiseError, suggestion
+from autoise.errors import AutoiseError
 from autoise.ir import MEASURED
+from autoise.model import symbols
 from autoise.model.executable import Executable, Label, SymbolCycles, SymbolProfile
 from autoise.simulator.builtin import Tally
 from autoise.simulator.hot_spots import cycles_by_category
@@ -45,22 +45,21 @@ class CodeSymbols:
 
         `FILE:NAME` is a static function of that file.
         """
-        file, *_ = re.findall(r"^([^:]+):(?!:)", function) or [""]
-        qualified = function.removeprefix(f"{file}:")
-        *scopes, name = qualified.split("::")
-        parts = [f"{len(part)}{re.escape(part)}" for part in (*scopes, name)]
-        mangled = f"_ZNK?{'L?'.join(parts)}[EI]" if scopes else f"_Z(L|N12_GLOBAL__N_1)?{parts[0]}"
-        pattern = re.compile(rf"{re.escape(qualified)}(\.|$)|{mangled}")
+        file, qualified = symbols.split_file(function)
+        labels = [own for own in self._all if not file or own.file == file.rpartition("/")[2]]
+        clones = {own.name for own in labels if own.name.startswith(f"{qualified}.")}
+        named = clones.union(symbols.matching(qualified, (own.name for own in labels)))
         # A cold part is only jumped to from the rest.
         found = {
             label.address: label
-            for label in self._all
-            if pattern.match(label.name) and ".cold" not in label.name.removeprefix(qualified)
-            if not file or label.file == file.rpartition("/")[2]
+            for label in labels
+            if label.name in named and ".cold" not in label.name.removeprefix(qualified)
         }
+        name = symbols.parsed(symbols.demangled(qualified)).parts[-1].identifier
         # In a program that an analysis saved, at most the debug information has the name.
         renamed = self.executable.label(MEASURED)
-        if not found and renamed and os.fsencode(f"{name}\0") in self.executable.elf:
+        spellings = (os.fsencode(name + end) for end in "\0<")
+        if not found and renamed and any(n in self.executable.elf for n in spellings):
             return [renamed]
         if not found:
             raise AutoiseError(f"{self.executable.place}: {self._why_missing(function)}")
@@ -73,13 +72,13 @@ class CodeSymbols:
             return f"'{function}', at {label.address:#x}, is not a function"
         if self.executable.label(MEASURED):
             return f"it has no function '{function}'; an analysis saves its own as '{MEASURED}'"
-        hint = suggestion(function, (label.name for label in self._all))
+        hint = symbols.hint(function, (label.name for label in self._all))
         return f"it has no function '{function}' ({IF_INLINED}){hint}"
 
     def profile(self, tallies: Sequence[Tally]) -> SymbolProfile:
         cycles, retired, custom = Counter[str](), Counter[str](), Counter[str]()
         for tally in tallies:
-            name = label.name if (label := self.at(tally.address)) else _UNNAMED
+            name = symbols.shown(label.name) if (label := self.at(tally.address)) else _UNNAMED
             cycles[name] += tally.cycles
             retired[name] += tally.executions
             custom[name] += tally.executions * (tally.category == "custom")
