@@ -1,6 +1,12 @@
-"""The simulator's speed, in millions of instructions a second: the best of three runs."""
+"""The simulator's speed on each core named, in millions of instructions a second of CPU time.
 
+Each figure is the best of five runs.
+"""
+
+import statistics
+import sys
 import tempfile
+import time
 import timeit
 from pathlib import Path
 
@@ -10,33 +16,46 @@ from autoise.inputs.programs import load_program
 from autoise.simulator.builtin import Setup
 from autoise.stages.harness import Harness
 
+CORES = ("rv32im", "rv32imc", "rv32imfc", "rv64gc")
 KERNELS = Path(__file__).parent / "kernels"
+INSTRUCTIONS = 30_000_000
 REPEATED = """
 #define main once
 #include "{}"
 #undef main
-int main(void) {{ for (int i = 0; i < 2000; i++) once(); return 0; }}
+int main(int argc, char **argv) {{ do once(); while (argc > 1); }}
 """
 
 
-def speed(kernel, core):
+def build(kernel, core):
+    """It runs the kernel's program once, or for ever if it has an argument."""
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "repeated.c")
         source.write_text(REPEATED.format(kernel.absolute()))
-        harness = Harness(load_program([source], Options()), core, Options())
-    execution = harness.reference.execution
-    program = _native.Program(execution.elf)
-    seconds = min(timeit.repeat(lambda: program.run(Setup(core)), number=1, repeat=3))
-    return execution.outcome.total_retired / seconds / 1e6
+        return Harness(load_program([source], Options()), core, Options()).reference.execution.elf
+
+
+def speed(elf, core):
+    program = _native.Program(elf)
+    setup = Setup(core, arguments=[b"program", b"repeat"], instruction_limit=INSTRUCTIONS)
+    runs = timeit.repeat(lambda: program.run(setup), timer=time.process_time, number=1, repeat=5)
+    return program.run(setup).total_retired / min(runs) / 1e6
 
 
 def main():
-    core = load_core("rv32im")
-    speeds = {kernel.stem: speed(kernel, core) for kernel in sorted(KERNELS.glob("*.c"))}
-    for name, value in speeds.items():
-        print(f"{name:18}{value:6.0f}")
-    ordered = sorted(speeds.values())
-    print(f"slowest {ordered[0]:.0f}, median {ordered[len(ordered) // 2]:.0f}")
+    cores = [load_core(name) for name in sys.argv[1:] or CORES]
+    print(" " * 18 + "".join(f"{core.name:>10}" for core in cores))
+
+    def shown(name, speeds):
+        print(f"{name:18}" + "".join(f"{value:10.0f}" for value in speeds))
+        return speeds
+
+    rows = [
+        shown(kernel.stem, [speed(build(kernel, core), core) for core in cores])
+        for kernel in sorted(KERNELS.glob("*.c"))
+    ]
+    for name, summary in (("slowest", min), ("median", statistics.median)):
+        shown(name, [*map(summary, zip(*rows, strict=True))])
 
 
 if __name__ == "__main__":
