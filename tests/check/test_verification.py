@@ -140,16 +140,18 @@ PLACES = {key: f"byte {at} of a heap block of {size} bytes" for key, (at, size) 
 PLACES |= {8: "'last'", 9: "'small'", 10: "'own'", 21: "'ratio'"}
 
 
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("core", [*CORES, "rv64gc"])
 def test_one_wrong_store_in_a_thousand_calls_is_found_wherever_it_goes(core, write):
     harness = harness_for(write, EVERYWHERE, core)
     other = built(harness, OTHER)
     assert difference_of(harness, other, 0) is None
     assert difference_of(harness, built(harness, recipes.SMALL), 0) is None
+    in_nodes = {19: "byte 0 of a heap block of 16", 20: "byte 8 of a heap block of 16"}
+    places = PLACES | (in_nodes if core == "rv64gc" else {})
     for wrong in range(1, 22):
         said = difference_of(harness, other, wrong) or ""
         assert "call 700 of the measured function leaves another value in" in said, wrong
-        assert PLACES.get(wrong, STACK) in said, wrong
+        assert places.get(wrong, STACK) in said, wrong
 
 
 @pytest.mark.parametrize(
@@ -165,6 +167,12 @@ def test_one_wrong_store_in_a_thousand_calls_is_found_wherever_it_goes(core, wri
         ("rv32im", "struct { char tag; int value; }", "MADE"),
         ("rv32im", "struct { char tag; int value; char more[9]; }", "MADE"),
         ("mips32-4km", "struct { char tag; int value; }", "MADE"),
+        ("rv32imfc", "float", "IF(1) ? 1.5f : 1.25f"),
+        ("rv32imfc", "double", "IF(1) ? -0.0 : 0.0"),
+        ("rv64gc", "double", "IF(1) ? -0.0 : 0.0"),
+        ("rv64gc", "__int128", "(__int128)IF(1) << 126 | n"),
+        ("rv64gc", "struct { float tag; char value; }", "MADE"),
+        ("rv64gc", "struct { float tag; double value; }", "MADE"),
     ],
 )
 def test_a_result_counts_even_if_the_caller_ignores_it(core, type_, value, write):

@@ -152,6 +152,16 @@ def test_picolibc_behaves_as_on_qemu(tmp_path):
     assert behaviour(hosted) == (expected[0].removesuffix("one\ntwo\n"), 40)
 
 
+@pytest.mark.parametrize(("isa", "core"), [("rv32imafc", "rv32imfc"), ("rv64gc", "rv64gc")])
+def test_the_core_is_one_that_has_the_executables_extensions(isa, core, tmp_path):
+    elf = gcc(tmp_path, LIBRARY_USER, *PICOLIBC, *IN_DRAM, *flags_for(isa))
+    run = simulate(elf, argv=["one", "two"], function="order")
+    assert (run.stdout, run.exit_code) == on_qemu_virt(elf, "one", "two")
+    assert (run.core, run.calls > 1000) == (core, True)
+    said = refusal(elf, core="rv32im")
+    assert ("64-bit executable" if "64" in isa else "has compressed code") in said
+
+
 def test_semihosting_has_the_streams_and_no_file_of_the_hosts(tmp_path):
     kept, new = tmp_path / "kept", tmp_path / "new"
     kept.write_text("secret")
@@ -226,7 +236,8 @@ def test_static_linux_programs_behave_as_on_qemu(target, tmp_path, on_qemu, monk
     assert f"it is for {target.NAME}, but the core" in refusal(tmp_path / "program", core=other)
 
 
-def test_htif_behaves_as_on_spike(tmp_path):
+@pytest.mark.parametrize("isa", ["rv32im", "rv64gc"])
+def test_htif_behaves_as_on_spike(isa, tmp_path):
     text = r"""
         static long proxy(long number, long a, long b, long c) {
             static volatile unsigned long long block[8] __attribute__((aligned(64)));
@@ -242,8 +253,10 @@ def test_htif_behaves_as_on_spike(tmp_path):
             return BY_PROXY ? proxy(93, 12, 0, 0) : 11;
         }"""
     for by_proxy in (0, 1):
-        elf = bare(tmp_path, HTIF + text, f"-DBY_PROXY={by_proxy}")
-        assert behaviour(elf) == on_spike(elf) == ("hello\n00000006\nfffffff7\n", 11 + by_proxy)
+        elf = bare(tmp_path, HTIF + text, f"-DBY_PROXY={by_proxy}", *flags_for(isa))
+        assert (
+            behaviour(elf) == on_spike(elf, isa) == ("hello\n00000006\nfffffff7\n", 11 + by_proxy)
+        )
 
 
 def test_htif_needs_no_segment(tmp_path):
@@ -305,10 +318,49 @@ def test_control_registers_and_traps_behave_as_on_spike(tmp_path):
     assert run.measured_cycles > run.measured_retired + 5000
 
 
-@pytest.mark.parametrize("core", ["rv32im", "picorv32", "vexriscv"])
+@pytest.mark.parametrize("isa", ["rv32imfc", "rv64gc"])
+def test_traps_and_the_switch_for_floating_point_behave_as_on_spike(isa, tmp_path):
+    text = r"""
+        #define WIDE(name) ({ long value; asm volatile("csrr %0, " #name : "=r"(value)); value; })
+        void handle(void) {
+            long cause = WIDE(mcause), at = WIDE(mepc);
+            print(cause & 31), print(cause < 0), print(WIDE(mstatus) < 0);
+            if (cause < 0) *(volatile long *)MTIMECMP = -1, MTIMECMP[1] = -1;
+            else print(at), WRITE(mepc, at + ((*(short *)at & 3) == 3 ? 4 : 2));
+        }
+        /* What it interrupts keeps nothing in the registers that a call may change. */
+        asm(".balign 4; handler: mv s11, ra; call handle; mv ra, s11; mret");
+        __attribute__((naked, noinline)) void trouble(void) {
+            asm("c.nop; c.ebreak; c.unimp; fadd.s f0, f0, f0; fsw f0, -8(sp); frflags t0; ret");
+        }
+        __attribute__((naked, noinline)) void sleep(void) {
+            asm("csrsi mstatus, 8; wfi; j 1f; 1: csrci mstatus, 8; ret");
+        }
+        void handler(void);
+        int main(void) {
+            WRITE(mtvec, handler);
+            trouble();
+            asm volatile("csrs mstatus, %0" :: "r"(3 << 13));
+            trouble();
+            print(READ(mstatus) & 0x6000), print(WIDE(misa) & 0x1124), print(WIDE(misa) < 0);
+            MTIMECMP[1] = 0, MTIMECMP[0] = *(volatile long *)&MTIME + 5000;
+            WRITE(mie, 0x80);
+            sleep();
+            return 3;
+        }"""
+    elf = bare(tmp_path, HTIF + text, "-ffixed-s11", *flags_for(isa))
+    run = simulate(elf)
+    assert (run.stdout, run.exit_code) == on_spike(elf, isa)
+    assert (run.interrupts, run.exit_code) == (1, 3)
+    text = "int main(void) { WRITE(mstatus, 0); volatile float x = 2; return x * x; }"
+    assert "FS field of mstatus" in refusal(bare(tmp_path, HTIF + text, *flags_for(isa)))
+
+
+@pytest.mark.parametrize("core", ["rv32im", "rv64gc", "picorv32", "vexriscv"])
 def test_the_cycle_counter_agrees_with_the_measurement(core, tmp_path):
     main = """unsigned start = READ(mcycle); kernel(2000); print(READ(mcycle) - start);"""
-    elf = bare(tmp_path, HTIF + KERNEL.replace("print(kernel(2000));", main))
+    text = KERNEL.replace("print(kernel(2000));", main).replace("i / 3", "(int)(i * 0.3f)")
+    elf = bare(tmp_path, HTIF + text, *flags_for(load_core(core).isa))
     run = simulate(elf, function="kernel", core=core)
     assert 0 < int(run.stdout, 16) - run.measured_cycles < 60
 
@@ -534,7 +586,8 @@ def test_executables_that_are_not_static_or_not_whole(tmp_path, write):
 @pytest.mark.parametrize("seed", seeds(2))
 def test_damaged_executables_run_or_are_refused(seed, tmp_path, write):
     source, refused = random.Random(seed), 0
-    elf = bare(tmp_path, HTIF + CALLS, "-Wl,-n", origin=source.choice([0, 1 << 31])).read_bytes()
+    flags = "-Wl,-n", *flags_for(["rv32im", "rv64gc"][seed % 2])
+    elf = bare(tmp_path, HTIF + CALLS, *flags, origin=source.choice([0, 1 << 31])).read_bytes()
     for _ in range(100):
         damaged = bytearray(mutated_bytes(elf, source) if source.random() < 0.3 else elf)
         for _ in range(3 if len(damaged) > 200 else 0):

@@ -18,18 +18,26 @@ LIMIT = 2000
 ARGUMENTS = [0, 1, 2, 0x22, 0x802, 4096, 1 << 20, CODE, DATA, DATA + 4093, HEAP, HEAP + 1]
 ARGUMENTS += [0x38000000, STACK_TOP - 8, 2**31, 2**31 + 0x800, 2**32 - 4096, 2**32 - 4, 2**32 - 1]
 RISCV_CALLS = [29, 56, 57, 62, 63, 64, 65, 66, 96, 123, 130, 134, 215, 222, 222, 278, 403, 999]
-RISCV_CALLS += [23, 24, 25, 48, 129, 135, 136, 153, 216, 226, 291, 406, 407]
+RISCV_CALLS += [23, 24, 25, 48, 129, 135, 136, 153, 216, 226, 291, 406, 407, 79, 80, 101, 113, 169]
 MIPS_CALLS = [4003, 4004, 4005, 4091, 4140, 4145, 4146, 4210, 4210, 4240, 4283, 4353, 4403, 0]
 MIPS_CALLS += [4006, 4037, 4063, 4125, 4166, 4167, 4194, 4195, 4236, 4265, 4366]
 
 
-def elf_of(words, is_mips):
+def elf_of(words, is_mips, is_wide=False):
     code = struct.pack(f"<{len(words)}I", *words)
-    machine = 8 if is_mips else 243
-    header = struct.pack("<HHIIIIIHHHHHH", 2, machine, 1, CODE, 52, 0, 0, 52, 32, 2, 40, 0, 0)
-    text = struct.pack("<8I", 1, 116, CODE, CODE, len(code), len(code), 5, 4096)
-    data = struct.pack("<8I", 1, 116, DATA, DATA, len(code), 4096, 6, 4096)
-    return b"\x7fELF\1\1\1" + bytes(9) + header + text + data + code
+    long, header, entry = ("Q", 64, 56) if is_wide else ("I", 52, 32)
+    fields = 2, 8 if is_mips else 243, 1, CODE, header, 0, 0, header, entry, 2, 40, 0, 0
+    parts = [
+        b"\x7fELF",
+        bytes([1 + is_wide, 1, 1]),
+        bytes(9),
+        struct.pack(f"<HHI3{long}I6H", *fields),
+    ]
+    for address, size, flags in ((CODE, len(code), 5), (DATA, 4096, 6)):
+        places = header + 2 * entry, address, address, len(code), size
+        ordered = (1, flags, *places) if is_wide else (1, *places, flags)
+        parts.append(struct.pack(f"<II6{long}", *ordered, 4096))
+    return b"".join([*parts, code])
 
 
 def riscv_piece(source, functions):
@@ -43,11 +51,13 @@ def riscv_piece(source, functions):
 
     bits = source.getrandbits(32)
     call = [word for register in range(10, 14) for word in load(register, source.choice(ARGUMENTS))]
-    access = bits & 0x01F03F80 | 5 << 15 | source.choice([0x03, 0x23, 0x2F])
+    access = bits & 0x01F03F80 | 5 << 15 | source.choice([0x03, 0x23, 0x2F, 0x07, 0x27])
     near = source.choice([0x00000400, 0x00000600, 0xFE000C80])
     return [
         [bits & ~0x7F | source.choice([0x13, 0x17, 0x37, 0x0F, 0x67, 0x6F, 0x73, bits & 0x7F])],
         [bits & 0x01FFFF80 | source.choice([0, 1, 1, 4, 5, 0x20, 0x30]) << 25 | 0x33],
+        [bits & 0xFBFFFF80 | source.choice([0x1B, 0x3B, 0x43, 0x4F, 0x53, 0x53])],
+        [bits & 0xFFFCFFFC | source.randrange(3) << 16 | source.randrange(3)],
         [bits & 0x01FFD000 | near | 0x63],
         [*load(5, source.choice([DATA] * 20 + ARGUMENTS)), access],
         [*call, *load(17, source.choice(RISCV_CALLS)), 0x73],
@@ -97,9 +107,10 @@ def checked_run(elf, setup):
 
 
 @pytest.mark.parametrize("seed", seeds(3))
-@pytest.mark.parametrize("core_name", bundled_cores())
+@pytest.mark.parametrize("core_name", [*bundled_cores(), "vliw4 rv64gc", "vexriscv rv32gc"])
 def test_arbitrary_code(core_name, seed):
-    source, core = random.Random(f"{core_name} {seed}"), load_core(core_name)
+    source, (name, *isa) = random.Random(f"{core_name} {seed}"), core_name.split()
+    core = load_core(name).model_copy(update={"isa": isa[0]} if isa else {})
     is_mips = core.isa == "mips32"
     every = sample_set().instructions
     stateless = [ise for ise in every if not ise.state and ise.datapath.inputs]
@@ -121,7 +132,7 @@ def test_arbitrary_code(core_name, seed):
         )
         # Most random words are illegal, so the one that stops a run gives way to another.
         for _ in range(8):
-            outcome = checked_run(elf_of(words, is_mips), setup)
+            outcome = checked_run(elf_of(words, is_mips, "rv64" in core.isa), setup)
             retired += outcome.total_retired
             at = ((outcome.last_own_address or CODE) - CODE) // 4
             words[at] = 0 if is_mips else 0x13
@@ -134,7 +145,7 @@ def test_damaged_executables(seed):
     refused = 0
     for _ in range(200):
         is_mips = source.random() < 0.5
-        elf = elf_of(random_words(source, is_mips, [])[:8], is_mips)
+        elf = elf_of(random_words(source, is_mips, [])[:8], is_mips, source.random() < 0.3)
         setup = Setup(source.choice(cores), instruction_limit=LIMIT)
         try:
             checked_run(mutated_bytes(elf, source), setup)

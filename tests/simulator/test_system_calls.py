@@ -10,7 +10,7 @@ from autoise.inputs.cores import load_core
 
 pytestmark = pytest.mark.slow
 
-each_isa = pytest.mark.parametrize("core_name", ["rv32im", "mips32-4km"])
+each_isa = pytest.mark.parametrize("core_name", ["rv32im", "rv64gc", "mips32-4km"])
 
 
 def first_run(source, core_name="rv32im", **options):
@@ -48,7 +48,8 @@ def test_any_other_call_fails_as_unsupported_and_is_named(core_name, write):
         }"""
     outcome = first_run(write("a.c", text), core_name).outcome
     assert outcome.exit_code == 0
-    calls = [f"the system call {name}" for name in ("socket", "mmap2", "7777")]
+    mapping = "mmap" if core_name == "rv64gc" else "mmap2"
+    calls = [f"the system call {name}" for name in ("socket", mapping, "7777")]
     assert outcome.refusals == [*calls, *(f"the file 'in{n}.txt'" for n in range(17)), "more"]
 
 

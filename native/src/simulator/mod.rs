@@ -63,6 +63,7 @@ pub enum Fault {
     ControlRegister(u32),
     /// Firmware used floating point while `mstatus` had it switched off.
     FloatsOff,
+    RoundingMode,
     Trap,
     Signal(u32),
     InstructionLimit,
@@ -112,6 +113,7 @@ impl fmt::Display for Fault {
                 "it uses floating point while that is switched off; start-up code must set the FS \
                  field of mstatus"
             ),
+            Fault::RoundingMode => write!(out, "it uses a rounding mode that does not exist"),
             Fault::Trap => write!(out, "a trap, or code that undefined behaviour made unreachable"),
             Fault::Signal(linux::SIGABRT) => write!(out, "abort was called"),
             Fault::Signal(number) => write!(out, "it raised signal {number}"),

@@ -260,6 +260,9 @@ impl System<'_> {
             {
                 return Ok(self.raise(Cause::IllegalInstruction, word).ok_or(Fault::FloatsOff)?);
             }
+            Fault::RoundingMode => {
+                return Ok(self.raise(Cause::IllegalInstruction, word).ok_or(fault)?);
+            }
             Fault::Trap | Fault::IllegalInstruction(_) if machine::is_its_own(word) => {
                 // The counters stand as they did before this instruction.
                 let own = u64::from(self.meter.prices[self.last].cycles);

@@ -51,7 +51,7 @@ impl Hart<'_> {
         let funct3 = field(word, 12, 3);
         let mode = if funct3 == DYNAMIC { field(fcsr, 5, 3) } else { funct3 };
         let Some(mut unit) = Environment::new(mode, fcsr as u8) else {
-            self.stop = Some(Fault::IllegalInstruction(word).into());
+            self.stop = Some(Fault::RoundingMode.into());
             return false;
         };
         let sources = decoded.sources().map(|source| self.registers[source as usize]);
