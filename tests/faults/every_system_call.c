@@ -113,6 +113,30 @@ static void mappings(void)
     SHOW(grown[0] + grown[1458 - 1]);
 }
 
+#if __riscv_xlen == 64
+/* QEMU 7.2 has a handler's mask one word later than Linux, where the C library leaves anything. */
+static int with_both_masks(int number, const struct sigaction *new, struct sigaction *old)
+{
+    long given[4] = {0}, held[4] = {0};
+    if (new) {
+        given[0] = (long)new->sa_handler, given[1] = new->sa_flags;
+        given[2] = given[3] = *(long *)&new->sa_mask;
+    }
+    int result = syscall(SYS_rt_sigaction, number, new ? given : 0, held, _NSIG / 8);
+    if (old) {
+        *old = (struct sigaction){.sa_handler = (void (*)(int))held[0], .sa_flags = held[1]};
+        *(long *)&old->sa_mask = held[2] | held[3];
+    }
+    return result;
+}
+#define sigaction(...) with_both_masks(__VA_ARGS__)
+#define signal(number, handler) \
+    ({ \
+        struct sigaction new = {.sa_handler = handler}, old; \
+        sigaction(number, &new, &old) ? SIG_ERR : old.sa_handler; \
+    })
+#endif
+
 static jmp_buf escape;
 static int is_blocked(int signal)
 {
@@ -142,7 +166,7 @@ static void signals(void)
     SHOW(signal(SIGSTOP, SIG_IGN));
     SHOW(raise(SIGUSR1));
     SHOW(is_blocked(SIGUSR1));
-#ifdef __mips__ /* On RISC-V, QEMU 7.2 reads this mask from the wrong word. */
+#if __riscv_xlen != 32 /* There, QEMU 7.2 reads this mask from the wrong word. */
     sigaddset(&action.sa_mask, SIGHUP);
 #endif
     SHOW(sigaction(SIGUSR2, &action, 0));
@@ -179,6 +203,9 @@ static void the_rest(void)
     struct tms used;
     cpu_set_t processors;
     SHOW(clock_gettime(12345, &before));
+#ifndef SYS_clock_gettime64
+#define SYS_clock_gettime64 SYS_clock_gettime
+#endif
     SHOW(syscall(SYS_clock_gettime64, CLOCK_MONOTONIC, BAD));
     SHOW(clock_gettime(CLOCK_MONOTONIC, &before));
     SHOW(nanosleep(&nap, 0));

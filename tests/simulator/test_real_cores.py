@@ -7,7 +7,7 @@ from functools import cache
 import builds
 import pytest
 from builds import built, harness_of, lowered
-from environment import DEFAULT_TARGET, ROOT
+from environment import ROOT
 from export_tools import installed
 from sample_sets import IMMEDIATES, instruction, set_of
 
@@ -22,6 +22,7 @@ from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
 from autoise.simulator import builtin, external
 from autoise.stages.harness import load
+from autoise.targets.target import target_of
 
 pytestmark = pytest.mark.slow
 
@@ -109,7 +110,7 @@ def test_a_wrong_datapath_fails_every_check(name):
 def run_builtin(source, core, instructions=(), **options):
     program = load_program([source], Options(**options))
     module = load(program, core)
-    elf = clang.link(clang.back_end_job(module, core, DEFAULT_TARGET.SCHEDULERS[0]), program.place)
+    elf = clang.link(clang.back_end_job(module, core, target_of(core).SCHEDULERS[0]), program.place)
     return builtin.execute(elf, module, program, core, 10**9, instructions)
 
 
@@ -189,6 +190,29 @@ def test_a_bare_core_refuses_a_program_that_handles_a_signal(write, core):
         external.measure(
             simulator("spike", ADDERS), [run_builtin(write("a.c", source), core)], "a.c"
         )
+
+
+@pytest.mark.parametrize("core_name", ["rv32imfc", "rv64gc"])
+def test_the_other_variants_run_on_spike_and_on_no_rtl_core(core_name, write):
+    installed("spike")
+    source = r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        _Atomic long count = -5;
+        float total;
+        int main(void) {
+            volatile float *numbers = malloc(200000);
+            for (int i = 0; i < 9; i++) numbers[i] = i / 7.0f, total += numbers[i] * ++count;
+            return printf("%a %d\n", total, !fopen("absent", "r"));
+        }"""
+    core = load_core(core_name)
+    execution = run_builtin(write("a.c", source), core)
+    measured = external.measure(
+        external.SIMULATORS["spike"](core, set_of(*ADDERS)), [execution], ""
+    )
+    assert measured.counts[0][0].retired == execution.retired
+    with pytest.raises(AutoiseError, match=f"runs rv32im, and the core {core_name} is"):
+        external.SIMULATORS["picorv32"](core, set_of(*ADDERS))
 
 
 @pytest.mark.parametrize("name", external.SIMULATORS)

@@ -2,6 +2,7 @@
 
 The program's code stays where it is. Each `ecall` or atomic becomes a jump to a stub, and
 `firmware.c` answers the calls. The stubs borrow `gp`, which compiled code never reads.
+In their assembly, `lx` and `sx` load and store a whole register, which has `WORD` bytes.
 """
 
 import io
@@ -16,11 +17,12 @@ from elftools.elf.elffile import ELFFile
 from autoise import _native
 from autoise.llvm import libc, zig
 from autoise.simulator.builtin import Execution, Symbol
-from autoise.targets.target import target_of_isa
+from autoise.targets.target import Target, target_of
 
 # Between the built-in simulator's heap and its stack.
 FIRMWARE = 0x38000000
 TRAPS_FINISH = "la t0, finished; csrw mtvec, t0"
+_FLOATS_ON = "li t0, 1 << 13; csrs mstatus, t0"
 # Enough to show that a program printed too much.
 _SPARE_OUTPUT = 16
 _ECALL, _ATOMIC_OPCODE = 0x73, 0x2F
@@ -39,7 +41,7 @@ _RUNTIME = f"""
     .set offset, 0
     .irp register, \\registers
         \\access \\register, offset(gp)
-        .set offset, offset + 4
+        .set offset, offset + WORD
     .endr
 .endm
 
@@ -66,7 +68,7 @@ tohost: .zero 8
 fromhost: .zero 8
     .zero 1024
 saved:
-    .zero 64
+    .zero 16 * WORD
 """
 
 
@@ -106,7 +108,15 @@ def build_image(
 ) -> Image:
     """`set_up` is assembly that readies the core."""
     program = ELFFile(io.BytesIO(execution.elf))
-    lines = [f".macro set_up\n{set_up}\n.endm", f".set ENTRY, {program['e_entry']}", _RUNTIME]
+    target = target_of(execution.setup.core)
+    size = "d" if target.WORD_BITS == 64 else "w"
+    set_up += f"\n{_FLOATS_ON}" * ("f" in target.EXTENSIONS)
+    lines = [
+        f".macro set_up\n{set_up}\n.endm",
+        *(f".macro {way}x operands:vararg\n{way}{size} \\operands\n.endm" for way in "ls"),
+        f".set WORD, {target.WORD_BITS // 8}\n.set ENTRY, {program['e_entry']}",
+        _RUNTIME,
+    ]
     segments = list(program.iter_segments("PT_LOAD"))
     for number, segment in enumerate(segments):
         part, data = f"part{number}", segment.data()
@@ -114,7 +124,7 @@ def build_image(
         lines.append(f'.section .{part}, "awx"')
         if segment["p_flags"] & P_FLAGS.PF_X:
             code = range(segment["p_vaddr"], segment["p_vaddr"] + len(data))
-            lines += _patched(data, part)
+            lines += _patched(data, part, target)
         else:
             lines.append(f'.incbin "{part}"')
         lines.append(
@@ -123,10 +133,12 @@ def build_image(
     (folder / "journal").write_bytes(b"".join(_packed(journal)))
     (folder / "image.s").write_text("\n".join([*lines, *_tables(execution), ""]))
     (folder / "image.ld").write_text(_layout([segment["p_vaddr"] for segment in segments]))
-    flags = ("--target=riscv32", "-march=rv32im_zicsr", "-mno-relax", "-O2", "-ffreestanding")
+    # Without C, since a jump to a stub must be as long as the word that it replaces.
+    isa = f"rv{target.WORD_BITS}i{'m' * ('m' in target.EXTENSIONS)}_zicsr"
+    flags = (f"--target={target.BARE_TRIPLE}", f"-march={isa}", "-mno-relax", "-O2")
     sources = ("image.s", Path(__file__).with_name("firmware.c"))
     zig.run(
-        "clang", *flags, *libc.include_flags(target_of_isa("rv32im")), "-c", *sources, cwd=folder
+        "clang", *flags, "-ffreestanding", *libc.include_flags(target), "-c", *sources, cwd=folder
     )
     zig.run("ld.lld", "-T", "image.ld", "-o", "image.elf", "image.o", "firmware.o", cwd=folder)
 
@@ -153,14 +165,16 @@ def _layout(addresses: Sequence[int]) -> str:
     return f"PHDRS {{ {headers} }} SECTIONS {{ {sections} {firmware} }}"
 
 
-def _patched(code: bytes, file: str) -> Iterator[str]:
-    stubs, start = [], 0
-    for index, (word,) in enumerate(struct.iter_unpack("<I", code)):
+def _patched(code: bytes, file: str, target: Target) -> Iterator[str]:
+    stubs, start, at = [], 0, 0
+    while at < len(code):
+        word = int.from_bytes(code[at : at + 4], "little")
         if stub := _stub(word):
-            yield f'.incbin "{file}", {start}, {4 * index - start}'
-            yield f"j stub{index}\nback{index}:"
-            stubs.append(f"stub{index}: la gp, saved\n{stub}\nj back{index}")
-            start = 4 * index + 4
+            yield f'.incbin "{file}", {start}, {at - start}'
+            yield f"j stub{at}\nback{at}:"
+            stubs.append(f"stub{at}: la gp, saved\n{stub}\nj back{at}")
+            start = at + 4
+        at += 2 if "c" in target.EXTENSIONS and word & 3 != 3 else 4
     yield f'.incbin "{file}", {start}'
     yield from stubs
 
@@ -168,16 +182,17 @@ def _patched(code: bytes, file: str) -> Iterator[str]:
 def _stub(word: int) -> str | None:
     if word == _ECALL:
         call = "mv sp, gp; mv a3, a7; call system_call"
-        return f"spill sw, {_CALLER_SAVED}\n{call}\nspill lw, {_CALLER_SAVED}"
-    if word & 0x707F != 0x2000 | _ATOMIC_OPCODE or word >> 27 not in _ATOMICS:
+        return f"spill sx, {_CALLER_SAVED}\n{call}\nspill lx, {_CALLER_SAVED}"
+    if word & 0x607F != 0x2000 | _ATOMIC_OPCODE or word >> 27 not in _ATOMICS:
         return None
     result, address, operand = (f"x{word >> low & 31}" for low in (7, 15, 20))
+    size = "wd"[word >> 12 & 1]
     return f"""
-        spill sw, t0, t1, t2, {operand}, {address}
-        lw t1, 12(gp); lw t2, 16(gp); lw t0, (t2)
+        spill sx, t0, t1, t2, {operand}, {address}
+        l{size} t1, 3 * WORD(gp); lx t2, 4 * WORD(gp); l{size} t0, (t2)
         {_ATOMICS[word >> 27]}
-        sw t1, (t2); sw t0, 12(gp)
-        spill lw, t0, t1, t2, {result}"""
+        s{size} t1, (t2); sx t0, 3 * WORD(gp)
+        spill lx, t0, t1, t2, {result}"""
 
 
 def _packed(journal: "Sequence[_native.Answer]") -> Iterator[bytes]:
@@ -194,10 +209,11 @@ def _packed(journal: "Sequence[_native.Answer]") -> Iterator[bytes]:
 def _tables(execution: Execution) -> Iterator[str]:
     out, err = capacity(execution.outcome.stdout), capacity(execution.outcome.stderr)
     variables = writable_globals(execution)
+    long = f".{target_of(execution.setup.core).WORD_BITS // 8}byte"
     yield ".globl journal, streams, globals, copied_globals, report, report_end"
     yield '.section .rodata\n.balign 4\njournal: .incbin "journal"'
-    yield f"streams: .word stdout, {out}, stderr, {err}\nglobals:"
-    yield from (f".word {symbol.address}, {symbol.size}" for symbol in variables)
-    yield f".word 0, 0\n.bss\n.balign 4\nreport: .zero {REPORT_HEADER.size}"
+    yield f".balign 8\nstreams: {long} stdout, {out}, stderr, {err}\nglobals:"
+    yield from (f"{long} {symbol.address}, {symbol.size}" for symbol in variables)
+    yield f"{long} 0, 0\n.bss\n.balign 4\nreport: .zero {REPORT_HEADER.size}"
     yield f"stdout: .zero {out}\nstderr: .zero {err}"
     yield f"copied_globals: .zero {sum(symbol.size for symbol in variables)}\nreport_end:"

@@ -14,6 +14,7 @@ from autoise.simulator import tools, verilator
 from autoise.simulator.external import harness
 from autoise.simulator.external.image import FIRMWARE, TRAPS_FINISH, Image
 from autoise.targets.assignment import without_encodings
+from autoise.targets.riscv.isa import Variant
 from autoise.templating import render
 
 _FLAGS = (
@@ -32,7 +33,7 @@ class RtlCore:
     _file: str
 
     def __init__(self, core: Core, ises: InstructionSet) -> None:
-        if core.isa != "rv32im":
+        if str(Variant.parse(core.isa)) != "rv32im":
             raise AutoiseError(f"{self.name} runs rv32im, and the core {core.name} is {core.isa}")
         verilator.check_installed()
         try:

@@ -10,6 +10,7 @@ from autoise.simulator import tools
 from autoise.simulator.external import harness
 from autoise.simulator.external.image import FIRMWARE, TRAPS_FINISH, Image
 from autoise.simulator.external.spike_install import find_spike
+from autoise.targets.riscv.isa import Variant
 
 # Spike's devices lie among the program's addresses, so it gets memory only where it needs some.
 _HEAP_TO_STACK = range(0x20000000, 0x40000000)
@@ -23,7 +24,7 @@ class Spike:
     set_up = TRAPS_FINISH
 
     def __init__(self, core: Core, ises: InstructionSet) -> None:
-        self._installed, self._isa = find_spike(), f"{core.isa}_zicsr"
+        self._installed, self._isa = find_spike(), f"{Variant.parse(core.isa)}_zicsr"
         self._extensions = {
             "autoise": {spike.SOURCE: spike.files(ises)[spike.SOURCE]},
             "meter": harness.sources("spike_meter.cc", "meter.h"),

@@ -226,15 +226,15 @@ fn statx(files: &Files, caller: &mut Caller, file: File, at: u32) -> Reply {
     Ok(0)
 }
 
-/// Fills in RISC-V's `struct stat`, as far as every version of libgloss has it.
+/// Fills in RISC-V's `struct stat`; at 32 bits, as far as every version of libgloss has it.
 pub fn stat(files: &Files, caller: &mut Caller, file: File, at: u32) -> Reply {
     let status = files.status(file);
     let [major, minor] = status.device;
-    let mut fields = [0; 26];
+    let mut fields = [0; 32];
     (fields[2], fields[4], fields[5]) = (status.inode, status.mode, status.links);
     (fields[6], fields[7], fields[8]) = (status.owner, status.owner, major << 8 | minor);
     (fields[12], fields[14], fields[16]) = (status.size, BLOCK_SIZE, status.size.div_ceil(512));
-    caller.write_words(at, &fields)?;
+    caller.write_words(at, &fields[..if caller.word_bytes == 8 { 32 } else { 26 }])?;
     Ok(0)
 }
 
