@@ -28,7 +28,7 @@ def _ignore(step: str) -> None:
 class Input:
     """One of several inputs of a program: `--input NAME`, and the options that follow it.
 
-    It adds to what `Options` gives all inputs, but its `stdin` takes the place of theirs.
+    It adds to what `Options` gives all inputs, but its `stdin` and `args` take the place of theirs.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Input:
     argv: Sequence[str] = ()
     stdin: bytes | None = None
     files: Sequence[GivenFile] = ()
+    args: Mapping[str, str] = field(default_factory=dict)
     weight: float = 1
     """How often it is run, relative to the others."""
 

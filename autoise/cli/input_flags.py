@@ -39,7 +39,7 @@ options = together(
     option(
         "--input inputs",
         "NAME",
-        "Start one of several inputs. The --argv, --stdin, --file and --weight that follow "
+        "Start one of several inputs. The --argv, --stdin, --file, --arg and --weight that follow "
         "are its own; those before the first --input are for all.",
         multiple=True,
     ),
@@ -82,7 +82,7 @@ def _grouped(given: Sequence[tuple[str, Any]], ctx: click.Context) -> dict[str, 
         elif name == "files":
             group[name] = [*group.get(name, ()), value]
         elif name == "args":
-            shared[name] = dict([*shared.get(name, {}).items(), value])
+            group[name] = dict([*group.get(name, {}).items(), value])
         else:
             group[name] = value
     return shared

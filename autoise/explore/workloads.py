@@ -42,7 +42,6 @@ class Workload:
         for kind in sorted(set(options.allow).difference(core.hosts)):
             raise AutoiseError(f"--allow {kind}: {not_hosted(kind, core)}")
         kept = Options(
-            args=dict(options.args),
             drive=options.drive,
             setup=tuple(options.setup),
             state=options.state,

@@ -21,6 +21,7 @@ def load_inputs(options: Options) -> tuple[ProgramInput, ...]:
             arguments=(*options.argv, *given.argv),
             stdin=options.stdin if given.stdin is None else given.stdin,
             files=taker.snapshot([*options.files, *given.files]),
+            values=tuple({**options.args, **given.args}.items()),
             weight=weight,
         )
         for given, weight in zip(listed, weights, strict=True)

@@ -4,10 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, StrictFloat, StrictInt
 
 from autoise.errors import AutoiseError, suggestion
 from autoise.inputs.files import BUNDLED, read_bytes
@@ -23,6 +24,11 @@ class _Given(Record):
     argv: tuple[str, ...] = ()
     stdin: str | None = None
     files: tuple[str, ...] = ()
+    args: dict[str, StrictInt | StrictFloat] = Field(default_factory=dict)
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {name: f"{Decimal(str(number)):f}" for name, number in self.args.items()}
 
     def files_in(self, folder: Path) -> list[GivenFile]:
         return [(name, folder / name) for name in self.files]
@@ -54,10 +60,11 @@ class Study:
     """Those that its file sets."""
 
     def completed(self, options: Options) -> Options:
-        """With its own in place of those that are not given, but with the files of both."""
+        """With its own where none are given, but with the files and values of both."""
         names = ("function", "argv", "stdin", "inputs")
         own = {name: getattr(self.options, name) for name in names if not getattr(options, name)}
-        return replace(options, **own, files=[*self.options.files, *options.files])
+        files, args = [*self.options.files, *options.files], {**self.options.args, **options.args}
+        return replace(options, **own, files=files, args=args)
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -112,12 +119,14 @@ def _options_of(listed: _StudyFile, folder: Path) -> Options:
         argv=listed.argv,
         stdin=listed.read_stdin(folder) or b"",
         files=listed.files_in(folder),
+        args=listed.values,
         inputs=[
             Input(
                 name,
                 argv=own.argv,
                 stdin=own.read_stdin(folder),
                 files=own.files_in(folder),
+                args=own.values,
                 weight=own.weight,
             )
             for name, own in listed.inputs.items()

@@ -1,7 +1,7 @@
 """A `main` that calls one function, made from its signature."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from autoise.errors import AutoiseError, suggestion
@@ -72,20 +72,28 @@ void autoise_seed(unsigned char *autoise_data, unsigned autoise_size, int autois
 
 
 def with_driver(
-    program: Program, core: Core, own: References, driver: Driver, values: Mapping[str, str]
+    program: Program, core: Core, own: References, driver: Driver
 ) -> tuple[Program, Preparation]:
-    """`own` is of the program as it comes. `values` has scalars' values and buffers' lengths."""
+    """`own` is of the program as it comes."""
     if program.function is None:
         advice = "name the kernel with --function, and a 'main' will be generated"
         raise AutoiseError(f"{program.place}: no function 'main' is defined; {advice}")
     prototype, has_main = prototype_of(program, core, own), "main" in own.module.functions
     source, name = prototype.source, prototype.symbol
     objects = Surroundings(own, name, in_libraries(own, core)).objects if has_main else {}
-    main = _Main(prototype, values, objects)
+    settings = [*dict.fromkeys(given.values for given in program.inputs)]
+    calls = [_Call(prototype, dict(values), objects, at) for at, values in enumerate(settings)]
+    _check_globals(calls, prototype)
+    if calls[1:]:
+        numbered = (
+            replace(own, arguments=(str(settings.index(own.values)),)) for own in program.inputs
+        )
+        program = replace(program, inputs=tuple(numbered))
     # After the file, it can see the file's static names.
-    text = (source.text or b"") + main.text().encode()
+    text = (source.text or b"") + _main(calls, prototype).encode()
     sources = (replace(old, text=text) if old is source else old for old in program.sources)
-    driver = replace(driver, values=main.other_values, objects=tuple(main.objects))
+    passed = dict.fromkeys(place for call in calls for place in call.objects)
+    driver = replace(driver, values=calls[0].other_values, objects=tuple(passed))
     program = replace(program, sources=tuple(sources), driver=driver, symbol=name)
     try:
         linked = frontend.references(program, core)
@@ -101,21 +109,58 @@ def with_driver(
     try:
         preparation = surroundings.preparation(driver, str(source.path))
     except NoSuchGlobal as unknown:
-        hint = suggestion(unknown.name, [*main.names, *unknown.known])
+        hint = suggestion(unknown.name, [*calls[0].names, *unknown.known])
         raise AutoiseError(
             f"{source.path}: '{prototype.callee}' has no parameter '{unknown.name}', "
             f"and reads no such global{hint}"
         ) from None
-    inputs = (*preparation.inputs, *main.inputs)
+    described = [(own, calls[settings.index(own.values)].inputs) for own in program.inputs]
+    by_input = (", ".join(words) + own.mention for own, words in described)
+    inputs = (*preparation.inputs, *(by_input if calls[1:] else calls[0].inputs))
     return replace(program, generated_inputs=inputs), preparation
 
 
-class _Main:
-    """The text of a `main` that calls one function, and in `inputs` what it passes, in words."""
+def _check_globals(calls: Sequence["_Call"], prototype: Prototype) -> None:
+    values = [set(call.other_values) for call in calls]
+    for name, _ in sorted(set.union(*values) - set.intersection(*values)):
+        raise AutoiseError(
+            f"{prototype.source.path}: --arg {name} differs between the inputs, which only a "
+            f"parameter of '{prototype.callee}' can{suggestion(name, calls[0].names)}"
+        )
+
+
+def _main(calls: Sequence["_Call"], prototype: Prototype) -> str:
+    """One build serves all inputs, so its argument says which of several calls it makes."""
+    if calls[1:]:
+        body = [
+            "int autoise_which = 0;",
+            'const char *autoise_digit = autoise_count > 1 ? autoise_words[1] : "";',
+            "while (*autoise_digit) autoise_which = 10 * autoise_which + *autoise_digit++ - '0';",
+        ]
+        for number, call in enumerate(calls):
+            body += [f"if (autoise_which == {number}) {{", *call.statements(), "}"]
+        main = [f"int {MAIN}(int autoise_count, char **autoise_words) {{", *body]
+    else:
+        main = [f"int {MAIN}(void) {{", *calls[0].statements()]
+    declarations = dict.fromkeys(line for call in calls for line in call.globals)
+    text = "\n".join([_HELPERS, *declarations, *main, "return 0;", "}", ""])
+    return f'{prototype.preamble}extern "C" {{{text}}}\n' if prototype.source.is_cxx else text
+
+
+class _Call:
+    """The C that calls the function with some values, and in `inputs` what it passes, in words.
+
+    `values` has scalars' values and buffers' lengths.
+    """
 
     def __init__(
-        self, prototype: Prototype, values: Mapping[str, str], objects: Mapping[int, str]
+        self,
+        prototype: Prototype,
+        values: Mapping[str, str],
+        objects: Mapping[int, str],
+        number: int,
     ) -> None:
+        self._buffers = f"autoise_buffer{number or ''}"
         self._prototype, self._values = prototype, values
         self._name, self._place = prototype.callee, prototype.source.path
         self._parameters = prototype.parameters
@@ -132,7 +177,7 @@ class _Main:
         }
         self._check(p for at, p in placed.items() if not (p.alias and at in self.objects))
         self._has_buffers = bool(in_memory.keys() - self.objects.keys())
-        self._globals: list[str] = []
+        self.globals: list[str] = []
         self._before: list[str] = []
         self._after: list[str] = []
         self.inputs: list[str] = []
@@ -142,7 +187,7 @@ class _Main:
         if not self._has_buffers:
             self.inputs.append(f"{_CALLS_WITHOUT_BUFFERS} calls")
 
-    def text(self) -> str:
+    def statements(self) -> list[str]:
         call = f"{self._callee}({', '.join(self._arguments)});"
         is_cxx = self._prototype.source.is_cxx
         if self._prototype.returns:
@@ -157,10 +202,7 @@ class _Main:
         calls = 1 if self._has_buffers else _CALLS_WITHOUT_BUFFERS
         loop = f"for (int autoise_i = 0; autoise_i < {calls}; autoise_i++) {{ {call} }}"
         before = [*self._before, f"{PREPARE}();", *self._constructing]
-        body = ["unsigned autoise_sum = 0;", *before, loop, *self._after]
-        main = [f"int {MAIN}(void) {{", *body, "return 0;", "}", ""]
-        text = "\n".join([_HELPERS, *self._globals, *main])
-        return f'{self._prototype.preamble}extern "C" {{{text}}}\n' if is_cxx else text
+        return ["unsigned autoise_sum = 0;", *before, loop, *self._after]
 
     def _check(self, made_up: Iterable[DeclaredParameter]) -> None:
         for name, value in self._values.items():
@@ -210,7 +252,7 @@ class _Main:
         return f"({alias})({name} = ({type_})({self._scalar(parameter)}))"
 
     def _global(self, place: int, parameter: str) -> str:
-        self._globals.append(f"extern char {OBJECT}{place}[];")
+        self.globals.append(f"extern char {OBJECT}{place}[];")
         self.inputs.append(f"{parameter} = &{demangled(self.objects[place])}")
         return f"{OBJECT}{place}"
 
@@ -263,13 +305,13 @@ class _Main:
         return value or (_RANDOM_FRACTION if parameter.floating_type else "autoise_random64()")
 
     def _buffer(self, parameter: DeclaredParameter) -> str:
-        name, count = f"autoise_buffer_{parameter.name}", self._elements(parameter)
+        name, count = f"{self._buffers}_{parameter.name}", self._elements(parameter)
         element = parameter.floating_type or "unsigned char"
         # The rows of a variable-length array are counted among the elements.
         pointer = re.sub(r"\[[^\]]*[A-Za-z_][^\]]*\]", "[1]", parameter.type)
         pointer = "char *" if parameter.plain_type == "void *" else parameter.alias or pointer
         size = f"{count} * sizeof *({pointer})0 / sizeof({element})"
-        self._globals.append(f"_Alignas(16) {element} {name}[{size}];")
+        self.globals.append(f"_Alignas(16) {element} {name}[{size}];")
         self._before.append(self._filling(parameter, name, size))
         self._print_hash(parameter, name, f"sizeof {name}")
         self.inputs.append(f"{parameter.name} = {count} seeded random elements")

@@ -72,6 +72,8 @@ class ProgramInput:
     arguments: tuple[str, ...] = ()
     stdin: bytes = b""
     files: Snapshot = field(default_factory=Snapshot)
+    values: tuple[tuple[str, str], ...] = ()
+    """Of `--arg`, by name."""
     weight: int = 1
     """How many runs it stands for."""
 

@@ -39,7 +39,8 @@ class _Entry:
 
     def choose(self) -> None:
         program, options = self._program, self._options
-        asked = {"--drive": options.drive, "--setup": options.setup, "--arg": options.args}
+        has_values = any(given.values for given in program.inputs)
+        asked = {"--drive": options.drive, "--setup": options.setup, "--arg": has_values}
         flag = next((flag for flag, value in asked.items() if value), None)
         if "main" not in self._own.module.functions:
             self._drive(None)
@@ -114,8 +115,7 @@ class _Entry:
 
     def _try(self, driver: Driver, failures: list[str]) -> Driver | None:
         """Returns a plainer one if the run failed, and a guess of this one's may be to blame."""
-        values = self._options.args
-        program, prepared = with_driver(self._program, self._core, self._own, driver, values)
+        program, prepared = with_driver(self._program, self._core, self._own, driver)
         try:
             execution = self._run(program)
         except CannotBuild as error:

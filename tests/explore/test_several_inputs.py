@@ -129,6 +129,20 @@ def test_the_work_of_a_light_input_is_kept(write, core):
     assert harness.reference.execution.by_input[1].mix["multiply"] >= 2 * 99
 
 
+@pytest.mark.parametrize("suffix", ["c", "cpp"])
+def test_inputs_give_a_bare_kernel_their_own_values(suffix, write, core):
+    text = "int k;\nvoid scale(int *data, int n) { while (n--) data[n] *= k; }"
+    source, values = write(f"a.{suffix}", text), [{"n": "8"}, {"n": "500", "data": "600"}, {}]
+    common = {"function": "scale", "args": {"k": "3", "n": "20"}}
+    inputs = [Input(str(number), args=own) for number, own in enumerate(values)]
+    runs = harness_of(source, core, **common, inputs=inputs).reference.execution.by_input
+    assert [run.mix["multiply"] for run in runs] == [8, 500, 20]
+    alone = harness_of(source, core, **common, inputs=inputs[1:2]).reference.execution
+    assert (alone.outcome.stdout, alone.cycles) == (runs[1].outcome.stdout, runs[1].cycles)
+    with pytest.raises(AutoiseError, match="--arg k differs between the inputs"):
+        harness_of(source, core, **common, inputs=[*inputs, Input("other", args={"k": "4"})])
+
+
 def test_one_input_is_as_none():
     alone = Options(argv=["-v"], inputs=[Input("only", argv=["x"], stdin=b"y", weight=3)])
     assert load_inputs(alone) == load_inputs(Options(argv=["-v", "x"], stdin=b"y"))
@@ -158,12 +172,12 @@ def parsed(*words):
 def test_options_belong_to_the_input_before_them():
     given = parsed(
         *("--argv", "-v 'x y'", "--input", "a", "--weight", "3", "--argv=1", "--ports", "3/1"),
-        *("--argv", "--input", "--input=b", "--stdin", "first", "--stdin", "last"),
+        *("--argv", "--input", "--input=b", "--stdin", "first", "--stdin", "last", "--arg", "n=1"),
     )
     a, b = given["inputs"]
     assert (given["argv"], given["ports"]) == (["-v", "x y"], ("3/1",))
     assert a == {"name": "a", "weight": 3, "argv": ["1", "--input"]}
-    assert (b["name"], str(b["stdin"])) == ("b", "last")
+    assert (b["name"], str(b["stdin"]), b["args"]) == ("b", "last", {"n": "1"})
     with pytest.raises(click.UsageError, match="--weight goes after the --input"):
         parsed("--weight", "2", "--input", "a")
 
@@ -186,13 +200,17 @@ def test_bad_inputs_are_refused(inputs, message):
 
 def test_a_study_has_inputs_unless_the_options_do(write):
     write("study/a.c", TWO_WAYS), write("study/b.txt", "b")
-    toml = 'argv = ["9"]\n[inputs.one]\nweight = 2\n[inputs.two]\nargv = ["x"]\nstdin = "b.txt"\n'
+    toml = 'argv = ["9"]\n[inputs.one]\nweight = 2\nargs.n = 1e-5\n'
+    toml += '[inputs.two]\nargv = ["x"]\nstdin = "b.txt"\n'
     folder = write("study/study.toml", toml).parent
 
     def inputs(**options):
         return plans.comparison([folder], Options(**options)).workloads[0].programs[0].inputs
 
-    one, two = ProgramInput("one", ("9",), weight=2), ProgramInput("two", ("9", "x"), b"b")
+    one, two = (
+        ProgramInput("one", ("9",), values=(("n", "0.00001"),), weight=2),
+        ProgramInput("two", ("9", "x"), b"b"),
+    )
     assert inputs() == (one, two)
     assert inputs(inputs=[Input("own", argv=["y"])]) == (ProgramInput(arguments=("9", "y")),)
     write("study/study.toml", toml.replace("weight", "wieght"))
