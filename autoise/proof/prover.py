@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from autoise import cache
+from autoise.proof.integers import merged
 from autoise.proof.primitives import Bits, cone
 from autoise.proof.terms import TermBuilder
 
@@ -65,8 +66,11 @@ class Refuted(Exception):
         return f"is {self.actual:#x}, not {self.expected:#x}, for {inputs}"
 
 
-def prove(make: TermBuilder, claims: Sequence[Claim]) -> list[Evidence]:
-    """Raises `Refuted`. It is quickest if each `expected` is the original, and is made first."""
+def prove(make: TermBuilder, claims: Sequence[Claim], merges: bool = False) -> list[Evidence]:
+    """Raises `Refuted`. It is quickest if each `expected` is the original, and is made first.
+
+    With `merges`, algebra first goes over the whole of the claims, and not just over each query.
+    """
     open_claims = {
         number: (expected, actual, given or make.constant(1, 1))
         for number, (expected, actual, given) in enumerate(claims)
@@ -75,8 +79,9 @@ def prove(make: TermBuilder, claims: Sequence[Claim]) -> list[Evidence]:
     assert all(claim.expected.width == claim.actual.width for claim in claims)
     cases: dict[int, int | None] = {}
     if open_claims:
-        key = ["proof", cache.release(), _text_of(list(open_claims.values()))]
-        stored = cache.cached(key, lambda: json.dumps(_decided(make, open_claims)).encode())
+        key = ["proof", cache.release(), str(merges), _text_of(list(open_claims.values()))]
+        decide = _decided_after_merging if merges else _decided
+        stored = cache.cached(key, lambda: json.dumps(decide(make, open_claims)).encode())
         cases = dict(zip(open_claims, json.loads(stored), strict=True))
     return [Evidence(cases.get(number)) for number in range(len(claims))]
 
@@ -85,6 +90,19 @@ def _text_of(claims: Sequence[Sequence[Bits]]) -> str:
     terms = cone(root for claim in claims for root in claim)
     rows = [(t.number, t.op, t.width, t.detail, [arg.number for arg in t.args]) for t in terms]
     return json.dumps([rows, [[root.number for root in claim] for claim in claims]])
+
+
+def _decided_after_merging(
+    make: TermBuilder, claims: dict[int, tuple[Bits, Bits, Bits]]
+) -> list[int | None]:
+    from autoise.proof.evaluation import Simulation
+
+    _tested(Simulation(), claims)
+    roots = iter(merged(make, [root for claim in claims.values() for root in claim]))
+    now = dict(zip(claims, zip(roots, roots, roots, strict=True), strict=True))
+    left = {number: claim for number, claim in now.items() if claim[0] is not claim[1]}
+    cases = dict(zip(left, _decided(make, left), strict=True)) if left else {}
+    return [cases.get(number) for number in claims]
 
 
 def _decided(make: TermBuilder, claims: dict[int, tuple[Bits, Bits, Bits]]) -> list[int | None]:

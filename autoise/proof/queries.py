@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from autoise.proof.integers import merged
 from autoise.proof.normal_forms import have_one_normal_form
 from autoise.proof.primitives import Bits, cone
 from autoise.proof.products import HARD, with_unknown_products
@@ -15,6 +16,8 @@ Row = tuple[str, int, Any, tuple[int, ...]]
 
 # The theorems are about each two of them.
 _MAX_UNKNOWN_PRODUCTS = 12
+
+_ALGEBRA_WORK = 200_000
 
 
 class Query(NamedTuple):
@@ -70,6 +73,8 @@ def answer(query: Query, work: int, hides_products: bool) -> Answer:
     if have_one_normal_form(first, second, query.mask):
         return Answer("never")
     differs = make("ne", *(make("and", side, query.mask) for side in (first, second)))
+    if merged(make, [differs], _ALGEBRA_WORK)[0].value == 0:
+        return Answer("never")
     condition = make("and", given, differs)
     if hides_products:
         if sum(term.op in HARD for term in cone([condition])) > _MAX_UNKNOWN_PRODUCTS:
