@@ -32,7 +32,7 @@ def netlist(
 ) -> dict[str, object]:
     """The fields of an `autoise.hardware.netlist.Netlist`."""
 
-def multiplier(words: int, cycle_delay: float) -> tuple[dict[str, object], int]:
+def multiplier(size: int, cycle_delay: float) -> tuple[dict[str, object], int]:
     """The same for the shared multiplier, and its latency."""
 
 def schedule_batches(

@@ -116,7 +116,7 @@ def make_run(
             stores=work[index].stores,
             cycles_saved=saved[index],
             c=c_of(named[index]),
-            contains=contained_in(instruction),
+            contains=contained_in(instruction, harness.core.host.word_bits),
             lines=tuple(map(str, sorted(verdict.lines.get(instruction.name, ())))),
             datapath=instruction.datapath,
             state_reads=instruction.state_reads,

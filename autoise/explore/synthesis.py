@@ -50,7 +50,7 @@ def _with_synthesis(result: Result, synthesiser: Synthesiser, core: Core) -> Res
     def described(use: InstructionUse, member: Instruction) -> InstructionUse:
         area, delay = figures[unnamed(member)]
         # The modelled area beside it has them too.
-        area += input_register_area(use.inputs) if on_the_bus([member]) else 0
+        area += sum(input_register_area(len(own.input_words)) for own in on_the_bus([member]))
         synthesis = Synthesis(
             area=area,
             delay=round(delay, 2),

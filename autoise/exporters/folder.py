@@ -28,7 +28,7 @@ def export(ises: str | Path, to: str, out: str | Path, *, drop: Sequence[str] = 
     writer = import_module(f"autoise.exporters.formats.{to}")
     ises, out = Path(ises), Path(out)
     saved = read_set(ises, drop)
-    if not saved.isa.startswith("rv32"):
+    if not saved.isa.startswith("rv"):
         raise AutoiseError(
             f"{ises}: every export is for RISC-V, and this set is for {saved.isa}; "
             "`autoise simulate --ises` on a RISC-V core saves it again for that core"

@@ -12,7 +12,6 @@ from autoise.hardware.c_source import c_of
 from autoise.markup import markdown
 from autoise.markup.text import count_of, one_line
 from autoise.model.bindings import bus_addresses, members_of
-from autoise.model.core import Host
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet
 from autoise.model.memory import loads_and_stores
 from autoise.targets import riscv
@@ -24,7 +23,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
         "instructions.md",
         names=context_names(ises),
         reserved=list(_reserved_ranges(ises.reserved)),
-        areas=area_parts(members_of(ises), Host(unit.clock, ises.borrows_multiplier)),
+        areas=area_parts(members_of(ises), unit.host),
         addresses=bus_addresses(ises.accelerators),
         outputs_offset=ACCELERATOR_OUTPUTS,
         c_of=c_of,

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 from autoise.hardware.area import Needs
+from autoise.hardware.netlist import MULTIPLIERS
 from autoise.inputs.cores import clock_of
 from autoise.model.core import Host
 from autoise.model.instruction import Instruction, InstructionSet
@@ -114,7 +116,10 @@ class FunctionalUnit:
     def __init__(self, ises: InstructionSet) -> None:
         instructions, self.ises = ises.instructions, ises
         self.clock = clock_of(ises)
-        self.multiplier_words = Needs.of(instructions, Host(self.clock)).multiplier_words
+        self.xlen = ises.word_bits
+        self.host = Host(self.clock, ises.borrows_multiplier, word_bits=self.xlen)
+        self.multiplier_size = Needs.of(instructions, self.host).multiplier_size
+        self.multiplier = MULTIPLIERS[self.multiplier_size]
         self.state, self.staging = context.state_of(instructions), context.staging_of(instructions)
         self._staged_immediate = context.staged_immediate(instructions)
         space = space_of(ises)
@@ -127,7 +132,9 @@ class FunctionalUnit:
         self.words = own_words + self.context_words
         self.fits_cfu, self.context_fits_cfu = _fit_cfu(own_words), _fit_cfu(self.context_words)
         self.has_memory_port = any(member.accesses for member in instructions)
-        self.has_cfu = self.fits_cfu and not self.has_memory_port
+        # PicoRV32 and VexRiscv are 32-bit cores.
+        self.has_pcpi = self.xlen == 32
+        self.has_cfu = self.xlen == 32 and self.fits_cfu and not self.has_memory_port
         self.has_xif = not self.has_memory_port
         self.meets_picorv32 = any(word.function in PICORV32_INTERRUPTS for word in self.words)
 
@@ -155,17 +162,20 @@ class FunctionalUnit:
         """Those that a word reads, and those that it writes."""
         reads: list[Location]
         writes: list[Location]
+        staged, pending = (
+            partial(at, self.ises.instructions) for at in (context.staged, context.pending)
+        )
         if word.computes:
-            reads = [*map(context.staged, range(word.inputs.start)), *_SOURCES[: len(word.inputs)]]
+            reads = [*map(staged, range(word.inputs.start)), *_SOURCES[: len(word.inputs)]]
             reads += map(context.state, instruction.state_reads)
             if instruction.datapath.immediate_bits:
                 reads.append("imm" if word.immediate_bits else self._staged_immediate)
-            writes = [context.pending(n) if n else "rd" for n in range(instruction.ports.outputs)]
+            writes = [pending(n) if n else "rd" for n in range(instruction.ports.outputs)]
             writes += map(context.state, instruction.state_writes)
         elif word.output is not None:
-            reads, writes = [context.pending(word.output)], ["rd"]
+            reads, writes = [pending(word.output)], ["rd"]
         else:
-            reads, writes = [*_SOURCES], [context.staged(index) for index in word.inputs]
+            reads, writes = [*_SOURCES], [staged(index) for index in word.inputs]
             if word.immediate_bits:
                 reads.append("imm")
                 writes.append(self._staged_immediate)

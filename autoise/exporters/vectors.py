@@ -8,6 +8,7 @@ from typing import NamedTuple
 from autoise import _native
 from autoise.exporters.cases import MemoryWord, defined_case, operands
 from autoise.exporters.unit import FunctionalUnit, WordSequence
+from autoise.ir.operations import WORD_MASK, mask_of, signed
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, Accelerator, Datapath
 from autoise.targets.context import UnitRegister, state
 
@@ -45,11 +46,13 @@ class BusVector(NamedTuple):
 def bus_vectors(accelerator: Accelerator) -> Iterator[BusVector]:
     source, datapath = random.Random(0), accelerator.datapath
     for number in range(_ACCELERATOR_ROUNDS):
-        inputs = operands(datapath.inputs, source, share_of_corners=number % 3 / 2)
-        for word, data in enumerate(inputs):
-            yield BusVector(True, word, data, 1 + accelerator.latency * (word + 1 == len(inputs)))
-        for word, data in enumerate(_results(datapath, inputs), ACCELERATOR_OUTPUTS // 4):
-            yield BusVector(False, word, data, 1)
+        inputs = [operands(1, source, number % 3 / 2, bits)[0] for bits in datapath.input_widths]
+        results, written = _results(datapath, inputs, 0, 64), accelerator.input_words
+        for word, (port, low, _) in enumerate(written):
+            cycles = 1 + accelerator.latency * (word + 1 == len(written))
+            yield BusVector(True, word, inputs[port] >> low & WORD_MASK, cycles)
+        for word, (port, low, _) in enumerate(accelerator.output_words, ACCELERATOR_OUTPUTS // 4):
+            yield BusVector(False, word, results[port] >> low & WORD_MASK, 1)
 
 
 def word_vectors(unit: FunctionalUnit) -> list[WordVector]:
@@ -79,7 +82,7 @@ def _can_switch(unit: FunctionalUnit) -> bool:
 def _interrupt(unit: FunctionalUnit, held: _Context, source: random.Random) -> Iterator[WordVector]:
     """A handler that executes one instruction on its own context, which has stray high bits."""
     sequence = source.choice(unit.sequences)
-    own = {register: source.getrandbits(32) for register, *_ in unit.context}
+    own = {register: source.getrandbits(unit.xlen) for register, *_ in unit.context}
     kept = {register: value % 2**register.bits for register, value in own.items()}
     yield from _switch(unit, held, own)
     yield from _execute(unit, sequence, kept, source, share_of_corners=0)
@@ -88,13 +91,17 @@ def _interrupt(unit: FunctionalUnit, held: _Context, source: random.Random) -> I
 
 def _switch(unit: FunctionalUnit, old: _Context, new: _Context) -> Iterator[WordVector]:
     for register, save, restore in unit.context:
-        yield WordVector(save.mnemonic, save.bits(), rd=old[register])
+        yield WordVector(save.mnemonic, save.bits(), rd=_saved(unit, register, old))
         yield WordVector(restore.mnemonic, restore.bits(), rs1=new[register])
 
 
-def _results(datapath: Datapath, inputs: list[int], immediate: int = 0) -> list[int]:
+def _saved(unit: FunctionalUnit, register: UnitRegister, held: _Context) -> int:
+    return signed(held[register], register.width) & mask_of(unit.xlen)
+
+
+def _results(datapath: Datapath, inputs: list[int], immediate: int, word_bits: int) -> list[int]:
     (steps,) = _native.evaluate(datapath, [inputs], immediate)
-    return [steps[output] for output in datapath.outputs]
+    return datapath.written(steps, word_bits)
 
 
 def _execute(
@@ -109,10 +116,10 @@ def _execute(
     if instruction.is_sequenced:
         yield from _execute_sequenced(unit, sequence, held, source)
         return
-    inputs = operands(instruction.ports.inputs, source, share_of_corners)
+    inputs = operands(instruction.ports.inputs, source, share_of_corners, unit.xlen)
     immediate = source.getrandbits(instruction.datapath.immediate_bits)
     kept = [held[state(register)] for register in instruction.state_reads]
-    results = _results(instruction.datapath, inputs + kept, immediate)
+    results = _results(instruction.datapath, inputs + kept, immediate, unit.xlen)
     yield from _words(sequence, held, inputs, immediate, results, instruction.latency)
 
 
@@ -123,7 +130,7 @@ def _execute_sequenced(
     instruction = sequence.instruction
     moves = {register: words for register, *words in unit.context if _can_switch(unit)}
     fixed = {} if moves else {kept.number: held[state(kept)] for kept in instruction.state_reads}
-    if not (case := defined_case(instruction, source, fixed)):
+    if not (case := defined_case(instruction, source, fixed, unit.xlen)):
         return
     for kept in instruction.state_reads if moves else ():
         (_, restore), held[state(kept)] = moves[state(kept)], case.state[kept.number]
@@ -136,7 +143,7 @@ def _execute_sequenced(
         yield vector._replace(memory=case.memory) if accesses else vector
     for kept in instruction.state_writes if moves else ():
         save, _ = moves[state(kept)]
-        yield WordVector(save.mnemonic, save.bits(), rd=held[state(kept)])
+        yield WordVector(save.mnemonic, save.bits(), rd=_saved(unit, state(kept), held))
 
 
 def _words(

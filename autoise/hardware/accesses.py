@@ -27,7 +27,7 @@ def schedules(
     for shares in (False, True):
         way = instruction.model_copy(update={"shares_multiplier": shares, "circuit": None})
         iteration = iteration_of(way, host.cycle_delay)
-        if shares and not area.has_multiplier_of(iteration.logic.multiplier_words, host):
+        if shares and not area.has_multiplier_of(iteration.logic.multiplier_size, host):
             continue
         if not iteration.meets_the_clock:
             continue

@@ -41,13 +41,13 @@ def saved_by_synthesis(instructions: Sequence[Instruction], clock: float) -> int
     instructions = [member for member in instructions if not member.is_sequenced]
     numbers: dict[Hashable, int] = {}
     shared: dict[int, float] = {}
-    alone = 0.0
+    alone, results = 0.0, 0
     for instruction in instructions:
         logic = netlist_of(instruction, clock)
         areas = _numbered_logic(instruction, logic, numbers)
         alone += sum(node.area for node in logic.nodes)
+        results += logic.legs(len(instruction.datapath.outputs))
         shared |= {number: max(shared.get(number, 0), area) for number, area in areas.items()}
-    results = sum(len(instruction.datapath.outputs) for instruction in instructions)
     saved = alone - sum(shared.values()) + results * (1 - _MERGED_LEG) * OPERATIONS["select"].area
     return min(round(saved), sum(instruction.area for instruction in instructions))
 
@@ -65,7 +65,7 @@ def _numbered_logic(
     areas = {}
     for index, node in enumerate(logic.nodes):
         args: list[Hashable] = [wires.get(arg, arg) for arg in node.args]
-        if node.op == "lookup":
+        if node.family == "lookup":
             args[1] = datapath.tables[int(node.args[1])]
         elif node.op in OPERATIONS and OPERATIONS[node.op].commutes:
             args.sort(key=str)
@@ -73,7 +73,7 @@ def _numbered_logic(
             (tuple((wires.get(operand, operand), *form) for operand, *form in factors), *place)
             for factors, *place in node.terms
         ]
-        number = numbers.setdefault((node.op, *args, *terms), len(numbers))
+        number = numbers.setdefault((node.op, node.word_bits, *args, *terms), len(numbers))
         wires[f"t{index}"] = f"logic{number}"
-        areas[number] = node.area * (1 if node.op == "lookup" else _AREA_IN_A_UNIT)
+        areas[number] = node.area * (1 if node.family == "lookup" else _AREA_IN_A_UNIT)
     return areas

@@ -20,10 +20,10 @@ def built(instruction: Instruction, host: Host, shares_multiplier: bool) -> Inst
     made = instruction.model_copy(update=changes | {"circuit": None})
     if not shares_multiplier:
         return made
-    words = netlist_of(made, host.cycle_delay).multiplier_words
+    size = netlist_of(made, host.cycle_delay).multiplier_size
     return (
         made
-        if area.has_multiplier_of(words, host)
+        if area.has_multiplier_of(size, host)
         else built(instruction, host, shares_multiplier=False)
     )
 
@@ -62,7 +62,7 @@ def for_another_core(instruction: Instruction, host: Host) -> Instruction:
     made = built(instruction, host, instruction.shares_multiplier)
     if not circuit and made.shares_multiplier == instruction.shares_multiplier:
         return instruction.model_copy(update={"latency": made.latency})
-    registers = area.input_register_area(made.datapath.inputs) if on_the_bus([made]) else 0
+    registers = sum(area.input_register_area(len(own.input_words)) for own in on_the_bus([made]))
     return made.model_copy(update={"area": made.area + registers})
 
 

@@ -22,12 +22,12 @@ def logic_area(circuit: Circuit) -> int:
     until, after = defaultdict[Operand, float](float), defaultdict[Operand, float](float)
     for name, node in nodes.items():
         until[name] = max((until[operand] for operand in node.operands), default=0) + node.delay
-    area = OPERATIONS["select"].area * (len(logic.outputs) - len(circuit.registers))
+    area = OPERATIONS["select"].area * logic.legs(len(logic.outputs) - len(circuit.registers))
     for name, node in reversed(nodes.items()):
         for operand in node.operands:
             after[operand] = max(after[operand], after[name] + node.delay)
         is_critical = until[name] + after[name] > _CRITICAL * logic.delay
         area += node.area * (
-            _ON_THE_PATH if is_critical and node.op not in _MERGING else _OFF_THE_PATH
+            _ON_THE_PATH if is_critical and node.family not in _MERGING else _OFF_THE_PATH
         )
     return round(area)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from autoise.hardware.modulo import Lag, Lifetime, Task, TaskGraph
 from autoise.hardware.netlist import NetlistNode, netlist
 from autoise.hardware.primitives import Operand
-from autoise.ir.operations import OPPOSITE_COMPARISON
+from autoise.ir.operations import OPPOSITE_COMPARISON, at_width, mask_of
 from autoise.model.instruction import Datapath, Instruction, Step
 from autoise.model.memory import LOAD_LATENCY
 
@@ -60,7 +60,8 @@ class Iteration:
             for index, register in enumerate(instruction.state_reads, instruction.ports.inputs)
             if register.number in written
         }
-        self.forms |= {name: RegisterForm(kept.bits, kept.bits) for name, kept in carried.items()}
+        for name, register in carried.items():
+            self._add_input(name, register.bits)
         for number in range(len(instruction.accesses)):
             self._add_access(number)
         results, outputs = instruction.ports.outputs, self.logic.outputs
@@ -108,7 +109,12 @@ class Iteration:
         self.requests.append(self._add(operands, _PORT_DELAY, span, self._clock, "memory"))
         if not access.stores:
             self.task_of[f"x{data}"] = self.requests[-1]
-            self.forms[f"x{data}"] = RegisterForm(8 * access.size, 8 * access.size)
+            self._add_input(f"x{data}", 8 * access.size)
+
+    def _add_input(self, name: str, bits: int) -> None:
+        """One that changes, and has so many bits."""
+        bits = min(bits, self._instruction.datapath.input_widths[int(name[1:])])
+        self.forms[name] = RegisterForm(bits, bits)
 
     def _add_end(self) -> None:
         results = self.logic.outputs[: self._instruction.ports.outputs]
@@ -168,9 +174,7 @@ class Iteration:
 
 def is_conditional(instruction: Instruction, number: int) -> bool:
     """Whether an access may not happen."""
-    path = instruction.datapath
-    op, args = path.steps[path.outputs[instruction.access_ports[number].condition]]
-    return op != "const" or isinstance(args[0], str) or not args[0]
+    return instruction.is_conditional(instruction.access_ports[number])
 
 
 def _as_wired(instruction: Instruction) -> Datapath:
@@ -182,29 +186,32 @@ def _as_wired(instruction: Instruction) -> Datapath:
         steps.append(Step(op, args))
         return f"t{len(steps) - 1}"
 
-    def narrowed(name: Operand, bits: int) -> Operand:
-        return add("and", name, 2**bits - 1) if bits < 32 else name
+    def narrowed(name: Operand, width: int, bits: int) -> Operand:
+        return add(at_width("and", width), name, mask_of(bits)) if bits < width else name
 
     def tested(name: Operand) -> Operand:
-        match steps[int(str(name)[1:])]:
-            case ("const", (int(value),)):
+        match step := steps[int(str(name)[1:])]:
+            case ("const" | "const64", (int(value),)):
                 return add("const", min(value, 1))
             case (op, _) if op in OPPOSITE_COMPARISON:
                 return name
-        return add("ne", name, 0)
+        return add(at_width("ne", step.width), name, 0)
 
-    widths = [32] * ports.inputs + [register.bits for register in instruction.state_reads]
-    widths += [8 * access.size for access in instruction.accesses if not access.stores]
-    names: dict[Operand, Operand] = {f"x{n}": narrowed(f"x{n}", b) for n, b in enumerate(widths)}
+    given = [64] * ports.inputs + [register.bits for register in instruction.state_reads]
+    given += [8 * access.size for access in instruction.accesses if not access.stores]
+    names: dict[Operand, Operand] = {
+        f"x{index}": narrowed(f"x{index}", width, bits)
+        for index, (width, bits) in enumerate(zip(path.input_widths, given, strict=True))
+    }
     for index, (op, args) in enumerate(path.steps):
         names[f"t{index}"] = add(op, *(names.get(arg, arg) for arg in args))
-    outputs = [names[f"t{step}"] for step in path.outputs]
+    outputs, widths = [names[f"t{step}"] for step in path.outputs], path.output_widths
     for index, register in enumerate(instruction.state_writes, ports.outputs):
-        outputs[index] = narrowed(outputs[index], register.bits)
+        outputs[index] = narrowed(outputs[index], widths[index], register.bits)
     for access, _, condition, data in instruction.access_ports:
         outputs[condition] = tested(outputs[condition])
         if access.stores:
-            outputs[data] = narrowed(outputs[data], 8 * access.size)
+            outputs[data] = narrowed(outputs[data], widths[data], 8 * access.size)
     if instruction.repetition:
         outputs.append(tested(outputs[0]))
     numbers = tuple(int(str(name)[1:]) for name in outputs)
@@ -214,30 +221,37 @@ def _as_wired(instruction: Instruction) -> Datapath:
 def _exclusive_accesses(instruction: Instruction) -> Iterator[tuple[int, int]]:
     """Pairs of which one needs a test to hold, and the other needs it to fail."""
     path = instruction.datapath
+    widths: dict[Operand, int] = {f"x{n}": width for n, width in enumerate(path.input_widths)}
 
     def step_of(name: Operand) -> Step:
-        is_step = isinstance(name, str) and name.startswith("t")
-        return path.steps[int(str(name)[1:])] if is_step else Step("const", (name,))
+        if isinstance(name, str) and name.startswith("t"):
+            return path.steps[int(name[1:])]
+        return Step(at_width("const", widths.get(name, 32)), (name,))
 
     def is_bit(name: Operand) -> bool:
-        op, args = step_of(name)
-        if op in ("and", "or", "xor"):
-            return (any if op == "and" else all)(map(is_bit, args))
-        return op in OPPOSITE_COMPARISON or name in (0, 1)
+        step = step_of(name)
+        if step.family in ("and", "or", "xor", "zext"):
+            return (any if step.family == "and" else all)(map(is_bit, step.args))
+        return step.op in OPPOSITE_COMPARISON or name in (0, 1)
 
     def implied(name: Operand, holds: bool) -> Iterator[tuple[Step, bool]]:
         """Whether other values are not zero, given whether this one is."""
-        op, args = step = step_of(name)
+        step = step_of(name)
+        family, args = step.family, step.args
         yield step, holds
-        if op in OPPOSITE_COMPARISON:
-            yield Step(OPPOSITE_COMPARISON[op], args), not holds
-        if op == ("and" if holds else "or"):
+        if step.op in OPPOSITE_COMPARISON:
+            yield Step(OPPOSITE_COMPARISON[step.op], args), not holds
+        # That the low half of a value is zero says nothing of the whole.
+        read = step.operation.operand_width
+        if any(step_of(arg).width > read and not is_bit(arg) for arg in args):
+            return
+        if family in ("and" if holds else "or", "zext", "sext"):
             for arg in args:
                 yield from implied(arg, holds)
-        elif (op in ("eq", "ne") and args[1] == 0) or (
-            op == "xor" and args[1] == 1 and is_bit(name)
+        elif (family in ("eq", "ne") and args[1] == 0) or (
+            family == "xor" and args[1] == 1 and is_bit(name)
         ):
-            yield from implied(args[0], holds == (op == "ne"))
+            yield from implied(args[0], holds == (family == "ne"))
 
     conditions = (f"t{path.outputs[ports.condition]}" for ports in instruction.access_ports)
     facts = [set(implied(condition, True)) for condition in conditions]

@@ -16,6 +16,36 @@ HOLDING = OPERATIONS["select"].area / 32
 LEG = HOLDING / 2
 
 
+class SharedMultiplier(NamedTuple):
+    """The shape of the multiplier that a set shares, which gives `a * b + addend + carry`."""
+
+    word_bits: int
+    words: int
+    """Of its addend and its result."""
+
+    @property
+    def factor_bits(self) -> int:
+        """With a sign, so that it takes signed and unsigned words alike."""
+        return self.word_bits + 1
+
+    @property
+    def result_bits(self) -> int:
+        return self.word_bits * self.words
+
+    @property
+    def addend_start(self) -> int:
+        """In its operands, which are `{addend, carry, b, a}`."""
+        return 2 * self.factor_bits + self.word_bits
+
+    @property
+    def operand_bits(self) -> int:
+        return self.words and self.addend_start + self.result_bits
+
+
+MULTIPLIERS = (*(SharedMultiplier(32, words) for words in range(5)), SharedMultiplier(64, 2))
+"""By size, as in `native/src/datapath/multiplier.rs`. Each can do the work of those before it."""
+
+
 class Factor(NamedTuple):
     """The low `bits` of a word, extended with zeros or with their sign."""
 
@@ -41,6 +71,8 @@ class NetlistNode(Record):
     args: tuple[Operand, ...]
     terms: tuple[Summand, ...]
     bits: int
+    word_bits: int
+    """The same, but for a sum of several words."""
     area: float
     delay: float
     first_stage: int
@@ -58,6 +90,11 @@ class NetlistNode(Record):
     """Its value is the sign extension of this many low bits."""
 
     @property
+    def family(self) -> str:
+        """Its `op`, without an operation's width."""
+        return OPERATIONS[self.op].family if self.op in OPERATIONS else self.op
+
+    @property
     def operands(self) -> list[Operand]:
         return [*self.args, *(factor.operand for term in self.terms for factor in term.factors)]
 
@@ -69,7 +106,17 @@ class Netlist(Record):
     outputs: tuple[Operand, ...]
     delay: float
     register_area: float
-    multiplier_words: int
+    multiplier_size: int
+    result_bits: tuple[int, ...]
+    """For each output, 32 if the rest is zeros or copies of its sign, and otherwise 64."""
+
+    @property
+    def multiplier(self) -> SharedMultiplier:
+        return MULTIPLIERS[self.multiplier_size]
+
+    def legs(self, results: int) -> int:
+        """The 32-bit multiplexer legs that its first outputs need."""
+        return sum(self.result_bits[:results]) // 32
 
 
 @lru_cache(maxsize=256)
@@ -80,9 +127,9 @@ def netlist(
     return Netlist.model_validate(_native.netlist(datapath, latency, clock, shares_multiplier))
 
 
-def multiplier_netlist(words: int, clock: float) -> tuple[Netlist, int]:
+def multiplier_netlist(size: int, clock: float) -> tuple[Netlist, int]:
     """With its latency. Its inputs are two factors, a carry, and then the words of an addend."""
-    logic, latency = _native.multiplier(words, clock)
+    logic, latency = _native.multiplier(size, clock)
     return Netlist.model_validate(logic), latency
 
 

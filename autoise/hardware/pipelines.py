@@ -147,10 +147,12 @@ def _logic_area(logic: Netlist) -> float:
 
 def _binding_area(instruction: Instruction) -> float:
     """The multiplexer legs that take its outputs to registers and to the memory port."""
-    written = 32 * instruction.ports.outputs + sum(kept.bits for kept in instruction.state_writes)
+    written = sum(instruction.port_widths.outputs)
+    written += sum(kept.bits for kept in instruction.state_writes)
     area = HOLDING * written + _LOOP * bool(instruction.repetition)
-    for number, (stores, size) in enumerate(instruction.accesses):
-        area += _ACCESS + LEG * (32 + 8 * size * stores)
+    widths = instruction.datapath.output_widths
+    for number, ((stores, size), address, *_) in enumerate(instruction.access_ports):
+        area += _ACCESS + LEG * (widths[address] + 8 * size * stores)
         if not stores and is_conditional(instruction, number):
             area += FLIP_FLOP + HOLDING + _GATE * 8 * size
     return area

@@ -69,7 +69,7 @@ def primitives_of(name: str, op: str, args: tuple[Operand, ...]) -> list[Primiti
         return result
 
     meaning = OPERATIONS[op].meaning
-    emit(meaning if meaning.subterms else Term("zext", 32, (meaning,)))
+    emit(meaning if meaning.subterms else Term("zext", meaning.width, (meaning,)))
     return [*primitives[:-1], primitives[-1]._replace(name=name)]
 
 

@@ -40,6 +40,7 @@ def issue(
     state: Mapping[int, int],
     memory: MutableMapping[int, int],
     immediate: int = 0,
+    word_bits: int = 32,
 ) -> IssueOutcome:
     """`memory` has a byte at each address, little-endian, and is changed in place."""
     path, loop, count = instruction.datapath, instruction.repetition, instruction.ports.outputs
@@ -47,7 +48,7 @@ def issue(
 
     def outputs_from(inputs: list[int]) -> list[int]:
         (steps,) = _native.evaluate(path, [inputs], immediate)
-        return [steps[output] for output in path.outputs]
+        return path.written(steps, word_bits)
 
     for iteration in range(loop.iterations if loop else 1):
         inputs = [*operands, *(held[register.number] for register in instruction.state_reads)]
@@ -59,7 +60,7 @@ def issue(
             transfers.append(MadeAccess(iteration, number, access, outputs[address]))
             places = transfers[-1].addresses
             if access.stores:
-                memory.update(zip(places, outputs[data].to_bytes(4, "little"), strict=False))
+                memory.update(zip(places, outputs[data].to_bytes(8, "little"), strict=False))
             else:
                 inputs[data] = int.from_bytes([memory[at] for at in places], "little")
                 outputs = outputs_from(inputs)

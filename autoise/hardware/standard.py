@@ -3,11 +3,12 @@
 import itertools
 import operator
 import random
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache, partial
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from autoise import _native
-from autoise.ir.operations import WORD_MASK
+from autoise.ir.operations import at_width, mask_of, signed
 from autoise.model.bindings import on_the_bus
 from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
 from autoise.model.ports import MAX_PORTS
@@ -16,97 +17,146 @@ Behaviour = tuple[int, ...]
 """A value in each of the test cases."""
 
 
-def _ror(x: int, amount: int) -> int:
-    return (x | x << 32) >> amount % 32 & WORD_MASK
+def _ror(x: int, amount: int, width: int = 32) -> int:
+    return (x | x << width) >> amount % width & mask_of(width)
 
 
-def _signed(x: int, width: int = 32) -> int:
-    return (x + (1 << width - 1)) % (1 << width) - (1 << width - 1)
+def _permute(x: int, source: Callable[[int], int], width: int) -> int:
+    return sum((x >> source(bit) & 1) << bit for bit in range(width))
 
 
-def _permute(x: int, source: Callable[[int], int]) -> int:
-    return sum((x >> source(bit) & 1) << bit for bit in range(32))
-
-
-def _carryless(x: int, y: int) -> int:
+def _carryless(x: int, y: int, width: int) -> int:
     product = 0
-    for bit in range(32):
+    for bit in range(width):
         product ^= (y >> bit & 1) * x << bit
     return product
 
 
-_UNARY: dict[str, Callable[[int], int]] = {
-    "clz": lambda x: 32 - x.bit_length(),
-    "ctz": lambda x: ((x | 1 << 32) & -(x | 1 << 32)).bit_length() - 1,
-    "cpop": int.bit_count,
-    "sext.b": lambda x: _signed(x, 8),
-    "sext.h": lambda x: _signed(x, 16),
-    "zext.h": lambda x: x & 0xFFFF,
-    "orc.b": lambda x: sum(0xFF << at for at in (0, 8, 16, 24) if x >> at & 0xFF),
-    "rev8": lambda x: _permute(x, lambda bit: bit ^ 24),
-    "brev8": lambda x: _permute(x, lambda bit: bit ^ 7),
-    "zip": lambda x: _permute(x, lambda bit: bit // 2 + bit % 2 * 16),
-    "unzip": lambda x: _permute(x, lambda bit: bit % 16 * 2 + bit // 16),
-    "sha256sig0": lambda x: _ror(x, 7) ^ _ror(x, 18) ^ x >> 3,
-    "sha256sig1": lambda x: _ror(x, 17) ^ _ror(x, 19) ^ x >> 10,
-    "sha256sum0": lambda x: _ror(x, 2) ^ _ror(x, 13) ^ _ror(x, 22),
-    "sha256sum1": lambda x: _ror(x, 6) ^ _ror(x, 11) ^ _ror(x, 25),
-    "sm3p0": lambda x: x ^ _ror(x, -9) ^ _ror(x, -17),
-    "sm3p1": lambda x: x ^ _ror(x, -15) ^ _ror(x, -23),
+def _unsigned_word(x: int) -> int:
+    return x & mask_of(32)
+
+
+# Each takes its operands and then the width of a word.
+_UNARY: dict[str, Callable[[int, int], int]] = {
+    "clz": lambda x, w: w - x.bit_length(),
+    "ctz": lambda x, w: ((x | 1 << w) & -(x | 1 << w)).bit_length() - 1,
+    "cpop": lambda x, w: x.bit_count(),
+    "sext.b": lambda x, w: signed(x, 8),
+    "sext.h": lambda x, w: signed(x, 16),
+    "zext.h": lambda x, w: x & 0xFFFF,
+    "orc.b": lambda x, w: sum(0xFF << at for at in range(0, w, 8) if x >> at & 0xFF),
+    "rev8": lambda x, w: _permute(x, lambda bit: bit ^ w - 8, w),
+    "brev8": lambda x, w: _permute(x, lambda bit: bit ^ 7, w),
 }
 
-_BINARY: dict[str, Callable[[int, int], int]] = {
-    "sh1add": lambda x, y: (x << 1) + y,
-    "sh2add": lambda x, y: (x << 2) + y,
-    "sh3add": lambda x, y: (x << 3) + y,
-    "andn": lambda x, y: x & ~y,
-    "orn": lambda x, y: x | ~y,
-    "xnor": lambda x, y: ~(x ^ y),
-    "max": lambda x, y: max(x, y, key=_signed),
-    "maxu": max,
-    "min": lambda x, y: min(x, y, key=_signed),
-    "minu": min,
-    "rol": lambda x, y: _ror(x, -y),
+_BINARY: dict[str, Callable[[int, int, int], int]] = {
+    "sh1add": lambda x, y, w: (x << 1) + y,
+    "sh2add": lambda x, y, w: (x << 2) + y,
+    "sh3add": lambda x, y, w: (x << 3) + y,
+    "andn": lambda x, y, w: x & ~y,
+    "orn": lambda x, y, w: x | ~y,
+    "xnor": lambda x, y, w: ~(x ^ y),
+    "max": lambda x, y, w: max(signed(x, w), signed(y, w)),
+    "maxu": lambda x, y, w: max(x, y),
+    "min": lambda x, y, w: min(signed(x, w), signed(y, w)),
+    "minu": lambda x, y, w: min(x, y),
+    "rol": lambda x, y, w: _ror(x, -y, w),
     "ror": _ror,
     "clmul": _carryless,
-    "clmulh": lambda x, y: _carryless(x, y) >> 32,
-    "clmulr": lambda x, y: _carryless(x, y) >> 31,
-    "pack": lambda x, y: x & 0xFFFF | y << 16,
-    "packh": lambda x, y: x & 0xFF | (y & 0xFF) << 8,
-    "sha512sig0h": lambda x, y: x >> 1 ^ x >> 7 ^ x >> 8 ^ y << 31 ^ y << 24,
-    "sha512sig0l": lambda x, y: x >> 1 ^ x >> 7 ^ x >> 8 ^ y << 31 ^ y << 25 ^ y << 24,
-    "sha512sig1h": lambda x, y: x << 3 ^ x >> 6 ^ x >> 19 ^ y >> 29 ^ y << 13,
-    "sha512sig1l": lambda x, y: x << 3 ^ x >> 6 ^ x >> 19 ^ y >> 29 ^ y << 26 ^ y << 13,
-    "sha512sum0r": lambda x, y: x << 25 ^ x << 30 ^ x >> 28 ^ y >> 7 ^ y >> 2 ^ y << 4,
-    "sha512sum1r": lambda x, y: x << 23 ^ x >> 14 ^ x >> 18 ^ y >> 9 ^ y << 18 ^ y << 14,
+    "clmulh": lambda x, y, w: _carryless(x, y, w) >> w,
+    "clmulr": lambda x, y, w: _carryless(x, y, w) >> w - 1,
+    "pack": lambda x, y, w: x & mask_of(w // 2) | y << w // 2,
+    "packh": lambda x, y, w: x & 0xFF | (y & 0xFF) << 8,
+    "bclr": lambda x, y, w: x & ~(1 << y % w),
+    "bext": lambda x, y, w: x >> y % w & 1,
+    "binv": lambda x, y, w: x ^ 1 << y % w,
+    "bset": lambda x, y, w: x | 1 << y % w,
 }
+
+# These exist at one width only, so they take just their operands.
+_UNARY_OF_WIDTH: dict[int, dict[str, Callable[[int], int]]] = {
+    32: {
+        "zip": lambda x: _permute(x, lambda bit: bit // 2 + bit % 2 * 16, 32),
+        "unzip": lambda x: _permute(x, lambda bit: bit % 16 * 2 + bit // 16, 32),
+        "sha256sig0": lambda x: _ror(x, 7) ^ _ror(x, 18) ^ x >> 3,
+        "sha256sig1": lambda x: _ror(x, 17) ^ _ror(x, 19) ^ x >> 10,
+        "sha256sum0": lambda x: _ror(x, 2) ^ _ror(x, 13) ^ _ror(x, 22),
+        "sha256sum1": lambda x: _ror(x, 6) ^ _ror(x, 11) ^ _ror(x, 25),
+        "sm3p0": lambda x: x ^ _ror(x, -9) ^ _ror(x, -17),
+        "sm3p1": lambda x: x ^ _ror(x, -15) ^ _ror(x, -23),
+    },
+    64: {
+        "zext.w": _unsigned_word,
+        "sha512sig0": lambda x: _ror(x, 1, 64) ^ _ror(x, 8, 64) ^ x >> 7,
+        "sha512sig1": lambda x: _ror(x, 19, 64) ^ _ror(x, 61, 64) ^ x >> 6,
+        "sha512sum0": lambda x: _ror(x, 28, 64) ^ _ror(x, 34, 64) ^ _ror(x, 39, 64),
+        "sha512sum1": lambda x: _ror(x, 14, 64) ^ _ror(x, 18, 64) ^ _ror(x, 41, 64),
+    },
+}
+
+_BINARY_OF_WIDTH: dict[int, dict[str, Callable[[int, int], int]]] = {
+    32: {
+        "sha512sig0h": lambda x, y: x >> 1 ^ x >> 7 ^ x >> 8 ^ y << 31 ^ y << 24,
+        "sha512sig0l": lambda x, y: x >> 1 ^ x >> 7 ^ x >> 8 ^ y << 31 ^ y << 25 ^ y << 24,
+        "sha512sig1h": lambda x, y: x << 3 ^ x >> 6 ^ x >> 19 ^ y >> 29 ^ y << 13,
+        "sha512sig1l": lambda x, y: x << 3 ^ x >> 6 ^ x >> 19 ^ y >> 29 ^ y << 26 ^ y << 13,
+        "sha512sum0r": lambda x, y: x << 25 ^ x << 30 ^ x >> 28 ^ y >> 7 ^ y >> 2 ^ y << 4,
+        "sha512sum1r": lambda x, y: x << 23 ^ x >> 14 ^ x >> 18 ^ y >> 9 ^ y << 18 ^ y << 14,
+    },
+    64: {
+        "add.uw": lambda x, y: _unsigned_word(x) + y,
+        "sh1add.uw": lambda x, y: (_unsigned_word(x) << 1) + y,
+        "sh2add.uw": lambda x, y: (_unsigned_word(x) << 2) + y,
+        "sh3add.uw": lambda x, y: (_unsigned_word(x) << 3) + y,
+    },
+}
+
+_ON_RV64 = {
+    **{name: f"{name}w" for name in ("clz", "ctz", "cpop", "rol", "ror", "rori", "pack")},
+    **dict.fromkeys(("clmulh", "clmulr"), "clmul"),
+    **dict.fromkeys(("zip", "unzip", *_BINARY_OF_WIDTH[32]), ""),
+}
+"""What does the work of a 32-bit instruction there, if that has another name or none."""
 
 _CUTS_PER_STEP = 8
 
 
+class StandardForm(NamedTuple):
+    """A standard instruction on words of one width, with any immediate fixed."""
+
+    mnemonic: str
+    arity: int
+    function: Callable[..., int]
+    """Of its operands. Only the low bits of the result count."""
+
+
 @lru_cache(maxsize=256)
-def contained_in(instruction: Instruction) -> tuple[str, ...]:
+def contained_in(instruction: Instruction, word_bits: int = 32) -> tuple[str, ...]:
     """None for an accelerator, which no standard instruction could stand in for."""
-    return () if on_the_bus([instruction]) else contained_instructions(_logic_of(instruction))
+    if on_the_bus([instruction]):
+        return ()
+    return contained_instructions(_logic_of(instruction), word_bits)
 
 
 def _logic_of(instruction: Instruction) -> Datapath:
-    """Without the signs that its loads extend, which a standard load does too."""
+    """Without the extensions of its loads, which a standard load makes too."""
     path = instruction.datapath
     steps = list(path.steps)
     for (stores, size), *_, data in instruction.access_ports:
-        shifted = Step("shl", (f"x{data}", spare := 32 - 8 * size))
-        extensions = {
-            Step("ashr", (f"t{at}", spare)) for at, own in enumerate(steps) if own == shifted
-        }
-        steps = [
-            Step("const", (f"x{data}",)) if s in extensions and not stores else s for s in steps
-        ]
+        loaded = {f"x{data}"}
+        for index, step in enumerate(() if stores else path.steps):
+            spare = step.width - 8 * size
+            shifts = (Step(at_width("shl", step.width), (name, spare)) for name in loaded)
+            shifted = {f"t{path.steps.index(left)}" for left in shifts if left in path.steps}
+            is_signed = step.family == "ashr" and step.args[0] in shifted and step.args[1] == spare
+            if is_signed or (step.family in ("zext", "sext") and step.args[0] in loaded):
+                steps[index] = Step(at_width("const", step.width), (f"x{data}",))
+                loaded.add(f"t{index}")
     return path.model_copy(update={"steps": tuple(steps)})
 
 
-def contained_instructions(datapath: Datapath) -> tuple[str, ...]:
-    """The mnemonics, sorted.
+def contained_instructions(datapath: Datapath, word_bits: int = 32) -> tuple[str, ...]:
+    """The mnemonics, sorted, as a core with registers of this width has them.
 
     Every part with one or two inputs is run on its own, and so is each step as a function of the
     instruction's inputs. A result counts too if another input has been added or XORed into it.
@@ -114,53 +164,74 @@ def contained_instructions(datapath: Datapath) -> tuple[str, ...]:
     found: set[str] = set()
     whole = [datapath] if datapath.inputs <= MAX_PORTS.inputs else []
     for part in (*whole, *set(_parts(datapath))):
-        inputs = _inputs()[: part.inputs]
-        cases = list(zip(*inputs, strict=True))
-        known = _behaviours(part.inputs)
-        for immediate in range(2**part.immediate_bits):
-            steps = list(zip(*_native.evaluate(part, cases, immediate), strict=True))
-            for values in steps if part is datapath else steps[-1:]:
-                for behaviour, removed in _without_an_input(values, inputs):
-                    name, operands = known.get(behaviour, ("", ()))
-                    if name and removed not in operands:
-                        found.add(name)
-    return tuple(sorted(found))
+        judged = range(len(part.steps))[0 if part is datapath else -1 :]
+        for width in {part.steps[index].width for index in judged}:
+            names = _equalled(part, [at for at in judged if part.steps[at].width == width], width)
+            found.update(_ON_RV64.get(name, name) if width < word_bits else name for name in names)
+    return tuple(sorted(found - {""}))
+
+
+def _equalled(part: Datapath, judged: list[int], width: int) -> Iterator[str]:
+    """The mnemonics of what these steps compute, which have this width."""
+    inputs = _inputs(width)[: part.inputs]
+    cases = list(zip(*inputs, strict=True))
+    known = _behaviours(part.inputs, width)
+    for immediate in range(2**part.immediate_bits if cases else 0):
+        steps = list(zip(*_native.evaluate(part, cases, immediate), strict=True))
+        for index in judged:
+            for behaviour, removed in _without_an_input(steps[index], inputs, mask_of(width)):
+                name, operands = known.get(behaviour, ("", ()))
+                if name and removed not in operands:
+                    yield name
 
 
 def _without_an_input(
-    values: Behaviour, inputs: list[Behaviour]
+    values: Behaviour, inputs: list[Behaviour], mask: int
 ) -> Iterator[tuple[Behaviour, Behaviour | None]]:
     yield values, None
     for other in inputs:
         yield tuple(map(operator.xor, values, other)), other
-        yield tuple(value & WORD_MASK for value in map(operator.sub, values, other)), other
+        yield tuple(value & mask for value in map(operator.sub, values, other)), other
 
 
 @cache
-def _inputs() -> list[Behaviour]:
+def _inputs(width: int) -> list[Behaviour]:
     """Random words, many with runs of zeros, which the counting instructions need."""
-    source = random.Random(0)
+    source, ones = random.Random(0), mask_of(width)
 
     def word() -> int:
-        low, high = sorted(source.sample(range(33), 2))
-        return source.getrandbits(32) & source.choice([WORD_MASK, (1 << high) - (1 << low)])
+        low, high = sorted(source.sample(range(width + 1), 2))
+        return source.getrandbits(width) & source.choice([ones, (1 << high) - (1 << low)])
 
-    return [(0, WORD_MASK, *(word() for _ in range(46))) for _ in range(MAX_PORTS.inputs)]
+    return [(0, ones, *(word() for _ in range(46))) for _ in range(MAX_PORTS.inputs)]
+
+
+def standard_forms(width: int) -> Iterator[StandardForm]:
+    """An immediate form is left out where one instruction of the base ISA does the same."""
+
+    def of_width(function: Callable[..., int], *fixed: int) -> Callable[..., int]:
+        return lambda *operands: function(*operands, *fixed, width)
+
+    beyond_12_bits = range(11, width)
+    amounts = {"ror": range(1, width), "bext": range(1, width - 1)}
+    for name, own in (amounts | dict.fromkeys(("bclr", "binv", "bset"), beyond_12_bits)).items():
+        yield from (StandardForm(f"{name}i", 1, of_width(_BINARY[name], amount)) for amount in own)
+    for amount in range(1, width - 32):
+        yield StandardForm("slli.uw", 1, of_width(lambda x, by, _: _unsigned_word(x) << by, amount))
+    yield from (StandardForm(name, 1, of_width(function)) for name, function in _UNARY.items())
+    yield from (StandardForm(name, 1, own) for name, own in _UNARY_OF_WIDTH[width].items())
+    yield from (StandardForm(name, 2, of_width(function)) for name, function in _BINARY.items())
+    yield from (StandardForm(name, 2, own) for name, own in _BINARY_OF_WIDTH[width].items())
 
 
 @cache
-def _behaviours(inputs: int) -> dict[Behaviour, tuple[str, tuple[Behaviour, ...]]]:
+def _behaviours(inputs: int, width: int) -> dict[Behaviour, tuple[str, tuple[Behaviour, ...]]]:
     """Each standard instruction on each choice of inputs: its name and those inputs."""
-    rotations = [("rori", partial(_ror, amount=amount)) for amount in range(1, 32)]
-    forms: list[tuple[int, Iterable[tuple[str, Callable[..., int]]]]] = [
-        (1, [*rotations, *_UNARY.items()]),
-        (2, _BINARY.items()),
-    ]
+    mask = mask_of(width)
     return {
-        tuple(value & WORD_MASK for value in map(function, *operands)): (name, operands)
-        for arity, functions in forms
-        for name, function in functions
-        for operands in itertools.permutations(_inputs()[:inputs], arity)
+        tuple(value & mask for value in map(function, *operands)): (name, operands)
+        for name, arity, function in standard_forms(width)
+        for operands in itertools.permutations(_inputs(width)[:inputs], arity)
     }
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from autoise.errors import AutoiseError
 from autoise.hardware import yosys
+from autoise.hardware.arrangement import netlist_of
 from autoise.hardware.liberty import read_liberty
 from autoise.hardware.netlist import FLIP_FLOP
 from autoise.hardware.verilog_pipelines import module_of, registers_written
@@ -48,7 +49,8 @@ class Synthesiser:
     def instruction(self, instruction: Instruction, clock: float = math.inf) -> Synthesised:
         """Its own logic as it is exported, without registers. The delay is its slowest stage's."""
         cells = self._cells(module_of("top", instruction, clock))
-        area = cells.area + registers_written(instruction) * self._leg.area
+        legs = netlist_of(instruction, clock).legs(registers_written(instruction))
+        area = cells.area + legs * self._leg.area
         return Synthesised(self._gates(area), cells.picoseconds / self._adder.picoseconds)
 
     def whole(self, verilog: str, top: str) -> Synthesised:

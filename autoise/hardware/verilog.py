@@ -7,14 +7,19 @@ from collections.abc import Sequence
 
 from autoise.hardware import trees
 from autoise.hardware.arrangement import netlist_of
-from autoise.hardware.netlist import Factor, Netlist, NetlistNode, Summand, multiplier_netlist
+from autoise.hardware.netlist import (
+    MULTIPLIERS,
+    Factor,
+    Netlist,
+    NetlistNode,
+    SharedMultiplier,
+    Summand,
+    multiplier_netlist,
+)
 from autoise.hardware.primitives import EXPRESSIONS, Operand, Primitive, primitives_of
-from autoise.hardware.verilog_functions import called_functions, word
-from autoise.ir.operations import OPPOSITE_COMPARISON
+from autoise.hardware.verilog_functions import called_functions, table_function, word
+from autoise.ir.operations import OPPOSITE_COMPARISON, WIDTHS, at_width
 from autoise.model.instruction import Instruction
-
-FACTOR_BITS = 33
-"""Of the shared multiplier, which takes signed and unsigned words alike."""
 
 
 def instruction_module(name: str, instruction: Instruction, clock: float) -> str:
@@ -24,11 +29,11 @@ def instruction_module(name: str, instruction: Instruction, clock: float) -> str
     on `cycle`. Registers are on `clk`, and have no reset.
     """
     datapath, circuit, latency = instruction.datapath, instruction.circuit, instruction.latency
-    logic, inputs = netlist_of(instruction, clock), word_ports("x", datapath.inputs)
+    logic, inputs = netlist_of(instruction, clock), word_ports("x", datapath.input_widths)
     inputs |= {"imm": datapath.immediate_bits, "cycle": cycle_bits(instruction)}
-    inputs["multiplied"] = 32 * logic.multiplier_words
-    outputs = word_ports("y", len(datapath.outputs))
-    outputs["to_multiply"] = multiplier_operand_bits(logic.multiplier_words)
+    inputs["multiplied"] = logic.multiplier.result_bits
+    outputs = word_ports("y", datapath.output_widths)
+    outputs["to_multiply"] = logic.multiplier.operand_bits
     writer = ModuleWriter(inputs, 1 if circuit else latency, instruction.shares_multiplier)
     if circuit:
         writer.write_circuit(logic, datapath.inputs, circuit.registers)
@@ -38,22 +43,24 @@ def instruction_module(name: str, instruction: Instruction, clock: float) -> str
     return module_text(name, inputs, outputs, writer, latency > 1, tables)
 
 
-def multiplier_module(name: str, words: int, clock: float, can_wait: bool = False) -> str:
+def multiplier_module(name: str, size: int, clock: float, can_wait: bool = False) -> str:
     """Gives `x0 * x1 + x2 + {.., x4, x3}`, in a pipeline. With one word it has no `x2`.
 
     If it can wait, its registers change only with `advance`.
     """
-    (logic, latency), inputs = multiplier_netlist(words, clock), word_ports("x", 3 + words)
+    (logic, latency), shape = multiplier_netlist(size, clock), MULTIPLIERS[size]
+    inputs = word_ports("x", [shape.word_bits] * (3 + shape.words))
     whole, *parts = logic.nodes
-    if words > 1:
-        inputs |= {"x0": FACTOR_BITS, "x1": FACTOR_BITS}
-        factors = (Factor("x0", FACTOR_BITS, True), Factor("x1", FACTOR_BITS, True))
+    if shape.words > 1:
+        inputs |= {"x0": shape.factor_bits, "x1": shape.factor_bits}
+        factors = (Factor("x0", shape.factor_bits, True), Factor("x1", shape.factor_bits, True))
         terms = (Summand(factors, 0, False), *whole.terms[1:])
         whole = whole.model_copy(update={"terms": terms})
     inputs["advance"] = int(can_wait and latency > 1)
     writer = ModuleWriter(inputs, latency, is_held=False)
     writer.write(logic.model_copy(update={"nodes": (whole, *parts)}))
-    return module_text(name, inputs, word_ports("y", words), writer, latency > 1, ())
+    outputs = word_ports("y", [shape.word_bits] * shape.words)
+    return module_text(name, inputs, outputs, writer, latency > 1, ())
 
 
 def cycle_bits(instruction: Instruction) -> int:
@@ -65,13 +72,8 @@ def cycle_bits(instruction: Instruction) -> int:
     return (instruction.latency - 1).bit_length() if instruction.shares_multiplier else 0
 
 
-def multiplier_operand_bits(words: int) -> int:
-    """Of `to_multiply`, which is `{addend, carry, b, a}`."""
-    return words and 2 * FACTOR_BITS + 32 + 32 * words
-
-
-def word_ports(letter: str, count: int) -> dict[str, int]:
-    return {f"{letter}{index}": 32 for index in range(count)}
+def word_ports(letter: str, widths: Sequence[int]) -> dict[str, int]:
+    return {f"{letter}{index}": width for index, width in enumerate(widths)}
 
 
 def module_text(
@@ -98,6 +100,13 @@ def resized(wire: str, bits: int, width: int) -> str:
     return wire if bits == width else f"{{{width - bits}'d0, {wire}}}"
 
 
+def sign_extended(wire: str, bits: int, width: int) -> str:
+    """The low `bits` of a wire, as `resized` gives them, cut or extended with their sign."""
+    if width <= bits:
+        return resized(wire, bits, width)
+    return f"{{{{{width - bits}{{{wire.partition('[')[0]}[{bits - 1}]}}}}, {wire}}}"
+
+
 class ModuleWriter:
     """A module's body: each stage's wires, and the registers that carry values between stages."""
 
@@ -113,28 +122,29 @@ class ModuleWriter:
         """What the shared multiplier gets in each cycle."""
         self._ending: list[str] = []
         if bits := inputs.get("imm"):
-            self._define("immediate", 0, resized("imm", bits, 32))
+            self._define("immediate", 0, resized("imm", bits, 32), 32)
             del self._unread["imm"]
 
     def write(self, logic: Netlist) -> None:
         self._write_nodes(logic)
-        self._assign(logic.outputs)
+        self._assign(logic, len(logic.outputs))
         self._assign_passes()
 
     def write_circuit(self, logic: Netlist, inputs: int, registers: Sequence[int]) -> None:
         """The cycle's number and the registers are the further inputs of its logic."""
-        self._define(f"x{inputs}", 0, self._read("cycle", 0))
+        self._define(f"x{inputs}", 0, self._read("cycle", 0, 32), 32)
         names = [f"x{inputs + 1 + number}" for number in range(len(registers))]
-        for name in names:
-            self._wires[0].append(f"reg [31:0] {name};")
-            self._stage_of[name], self._width_of[name], self._unread[name] = 0, 32, None
+        for name, mask in zip(names, registers, strict=True):
+            bits = 64 if mask >> 32 else 32
+            self._wires[0].append(f"reg [{bits - 1}:0] {name};")
+            self._stage_of[name], self._width_of[name], self._unread[name] = 0, bits, None
         self._write_nodes(logic)
         count = len(logic.outputs) - len(registers)
         for name, mask, value in zip(names, registers, logic.outputs[count:], strict=True):
-            self._ending.append(
-                f"always @(posedge clk) {name} <= {self._read(value, 0)} & {word(mask)};"
-            )
-        self._assign(logic.outputs[:count])
+            bits = self._width_of[name]
+            kept = f"{self._read(value, 0, bits)} & {word(mask, bits)}"
+            self._ending.append(f"always @(posedge clk) {name} <= {kept};")
+        self._assign(logic, count)
 
     def text(self, has_clock: bool) -> str:
         stages = []
@@ -160,23 +170,27 @@ class ModuleWriter:
                     total = self._tree(name, node) if node.cuts else self._sum(name, node)
                     self._define(name, node.stage, total, node.bits)
                 case "product", _:
-                    self._passes[node.first_stage] = self._pass(node, logic.multiplier_words)
+                    self._passes[node.first_stage] = self._pass(node, logic.multiplier)
                     self._define(
                         name, node.stage, self._read("multiplied", 0, node.bits), node.bits
                     )
                 case "word", (whole, int(place)):
-                    self._define(name, node.stage, f"{whole}[{32 * place + 31}:{32 * place}]")
+                    low = node.bits * place
+                    self._define(
+                        name, node.stage, f"{whole}[{low + node.bits - 1}:{low}]", node.bits
+                    )
                 case op, args:
                     for primitive in primitives_of(name, op, args):
                         expression = self._expression(primitive, node.stage)
                         self._define(primitive.name, node.stage, expression, primitive.width)
         words = Counter(node.args[0] for node in logic.nodes if node.op == "word")
         for index, node in enumerate(logic.nodes):
-            if 32 * words[f"t{index}"] == node.bits:
+            if node.word_bits * words[f"t{index}"] == node.bits:
                 del self._unread[f"t{index}"]
 
-    def _assign(self, results: Sequence[Operand]) -> None:
-        values = (self._read(result, len(self._wires) - 1) for result in results)
+    def _assign(self, logic: Netlist, count: int) -> None:
+        """So many of its first outputs."""
+        values = (self._whole(result, len(self._wires) - 1) for result in logic.outputs[:count])
         self._ending += [f"assign y{index} = {value};" for index, value in enumerate(values)]
 
     def _assign_passes(self) -> None:
@@ -197,15 +211,18 @@ class ModuleWriter:
         bits = self._width_of["cycle"]
         return f"{self._read('cycle', 0, bits)} == {bits}'d{cycle}"
 
-    def _define(self, name: str, stage: int, expression: str, bits: int = 32) -> None:
+    def _define(self, name: str, stage: int, expression: str, bits: int) -> None:
         self._wires[stage].append(wrapped(f"wire [{bits - 1}:0] {name} = {expression};"))
         self._stage_of[name], self._width_of[name] = stage, bits
         self._unread[name] = None
 
-    def _read(self, operand: Operand, stage: int, bits: int = 32) -> str:
+    def _whole(self, node: Operand, stage: int) -> str:
+        return self._read(node, stage, self._width_of[str(node)])
+
+    def _read(self, operand: Operand, stage: int, bits: int) -> str:
         """The low bits of a value as it is in `stage`, after the registers that carry it there."""
         if isinstance(operand, int):
-            return word(operand) if bits == 32 else f"{bits}'d{operand % 2**bits}"
+            return word(operand, bits) if bits in WIDTHS else f"{bits}'d{operand % 2**bits}"
         name = "immediate" if operand == "imm" else operand
         current = self._carried(name, stage)
         if bits >= self._width_of[name]:
@@ -224,18 +241,22 @@ class ModuleWriter:
             current = register
         return current
 
-    def _pass(self, node: NetlistNode, words: int) -> str:
+    def _pass(self, node: NetlistNode, shape: SharedMultiplier) -> str:
         """A product's factors and addends, as the shared multiplier takes them."""
-        product, *addends = node.terms
-        placed = ["32'd0"] * (1 + words)
+        (product, *addends), stage, bits = node.terms, node.first_stage, node.word_bits
+        carry, words = f"{shape.word_bits}'d0", dict[int, str]()
         for ((operand, _, _),), shift, _ in addends:
-            place = 1 + shift // 32
-            placed[place if placed[place] == "32'd0" else 0] = self._read(operand, node.first_stage)
+            value = self._read(operand, stage, bits)
+            if shift in words:
+                carry = resized(value, bits, shape.word_bits)
+            words.setdefault(shift, value)
+        addend = [words.get(shift, f"{bits}'d0") for shift in range(0, node.bits, bits)]
+        addend += ["32'd0"] * ((shape.result_bits - node.bits) // 32)
         factors = [
-            self._converted(operand, node.first_stage, 32, FACTOR_BITS, is_signed)
+            self._converted(operand, stage, bits, shape.factor_bits, is_signed)
             for operand, _, is_signed in product.factors
         ]
-        return f"{{{', '.join(reversed(factors + placed))}}}"
+        return f"{{{', '.join(reversed([*factors, carry, *addend]))}}}"
 
     def _tree(self, name: str, node: NetlistNode) -> str:
         """A sum with registers between the levels of its tree. The last stage adds what is left."""
@@ -262,23 +283,25 @@ class ModuleWriter:
         if op in ("zext", "sext", "trunc"):
             return self._converted(args[0], stage, widths[0], width, signed=op == "sext")
         if op == "lookup":
-            return f"table{args[1]}({self._read(args[0], stage)})"
+            return f"{table_function(int(args[1]), width)}({self._read(args[0], stage, width)})"
         operands = (self._read(arg, stage, bits) for arg, bits in zip(args, widths, strict=True))
         a, b, c, *_ = *operands, "", ""
         signed = "$signed({})"
-        if widths[0] != 32 and op in ("ult", "uge", "umin", "umax"):
+        if widths[0] not in WIDTHS and op in ("ult", "uge", "umin", "umax"):
             # `below` takes only words. A linter passes a constant comparison that is signed, too.
             op, signed = f"s{op[1:]}", "$signed({{1'b0, {}}})"
         signed_a, signed_b = map(signed.format, (a, b))
-        text = _TEMPLATES[op].format(a=a, b=b, c=c, signed_a=signed_a, signed_b=signed_b)
+        fields = {"signed_a": signed_a, "signed_b": signed_b, "w": at_width("", widths[0])}
+        text = _TEMPLATES[op].format(a=a, b=b, c=c, **fields)
         return resized(text, 1, width) if op in OPPOSITE_COMPARISON else text
 
     def _converted(self, operand: Operand, stage: int, bits: int, width: int, signed: bool) -> str:
         value = self._read(operand, stage, min(bits, width))
-        if width <= bits or not signed:
+        if width <= bits or not signed or (operand == "imm" and bits > 32):
             return resized(value, min(bits, width), width)
-        sign = f"1'b{operand >> bits - 1}" if isinstance(operand, int) else f"{value}[{bits - 1}]"
-        return f"{{{{{width - bits}{{{sign}}}}}, {value}}}"
+        if isinstance(operand, int):
+            return f"{{{{{width - bits}{{1'b{operand >> bits - 1}}}}}, {value}}}"
+        return sign_extended(value, bits, width)
 
     def _sum(self, name: str, node: NetlistNode) -> str:
         """One expression of one width, which a synthesiser builds as one carry-save tree."""
@@ -296,7 +319,7 @@ class ModuleWriter:
 
     def _summand(self, term: Summand, node: NetlistNode) -> str:
         ((operand, _, signed),) = term.factors
-        value = self._converted(operand, node.stage, 32, node.bits, signed)
+        value = self._converted(operand, node.stage, node.word_bits, node.bits, signed)
         return f"({value} << {term.shift})" if term.shift else value
 
     def _product(self, term: Summand, node: NetlistNode) -> str:
@@ -321,18 +344,19 @@ def wrapped(statement: str) -> str:
 
 
 # An export that has no record is recognised by its text, so the text of a primitive must stay.
+# `w` ends the name of a function for 64-bit words.
 _TEMPLATES = EXPRESSIONS | {
     "ashr": "{signed_a} >>> {b}",
     "select": "|{a} ? {b} : {c}",
-    "ult": "below({a}, {b})",
-    "uge": "!below({a}, {b})",
-    "umin": "below({a}, {b}) ? {a} : {b}",
-    "umax": "below({b}, {a}) ? {a} : {b}",
-    "fshl": "funnel({a}, {b}, {c})",
-    "abs": "abs_of({a})",
-    "ctpop": "popcount_of({a})",
-    "ctlz": "clz_of({a})",
-    "cttz": "ctz_of({a})",
-    "bswap": "bswap_of({a})",
-    "bitreverse": "bitreverse_of({a})",
+    "ult": "below{w}({a}, {b})",
+    "uge": "!below{w}({a}, {b})",
+    "umin": "below{w}({a}, {b}) ? {a} : {b}",
+    "umax": "below{w}({b}, {a}) ? {a} : {b}",
+    "fshl": "funnel{w}({a}, {b}, {c})",
+    "abs": "abs_of{w}({a})",
+    "ctpop": "popcount_of{w}({a})",
+    "ctlz": "clz_of{w}({a})",
+    "cttz": "ctz_of{w}({a})",
+    "bswap": "bswap_of{w}({a})",
+    "bitreverse": "bitreverse_of{w}({a})",
 }

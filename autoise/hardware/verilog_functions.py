@@ -4,88 +4,125 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from autoise.ir.operations import WIDTHS, at_width
+
+# `{name}` is the function's own, `{w}` the width of a word, and `{top}` its highest bit.
 _FUNCTIONS = {
     # As a function, a comparison that happens to be constant draws no warning from a linter.
     "below": """
-        function below(input [31:0] a, input [31:0] b);
-            below = a < b;
+        function {name}(input [{top}:0] a, input [{top}:0] b);
+            {name} = a < b;
         endfunction""",
     "funnel": """
-        function [31:0] funnel(input [31:0] high, input [31:0] low, input [4:0] amount);
-            reg [31:0] unused_low;
-            {funnel, unused_low} = {high, low} << amount;
+        function [{top}:0] {name}(input [{top}:0] high, input [{top}:0] low, {amount});
+            reg [{top}:0] unused_low;
+            {{{name}, unused_low}} = {{high, low}} << amount;
         endfunction""",
     "abs_of": """
-        function [31:0] abs_of(input [31:0] a);
-            abs_of = a[31] ? -a : a;
+        function [{top}:0] {name}(input [{top}:0] a);
+            {name} = a[{top}] ? -a : a;
         endfunction""",
     "popcount_of": """
-        function [31:0] popcount_of(input [31:0] a);
+        function [{top}:0] {name}(input [{top}:0] a);
             integer i;
-            reg [5:0] count;
+            reg [{log}:0] count;
             begin
-                count = 6'd0;
-                for (i = 0; i < 32; i = i + 1) count = count + {5'd0, a[i]};
-                popcount_of = {26'd0, count};
+                count = {count_bits}'d0;
+                for (i = 0; i < {w}; i = i + 1) count = count + {{{log}'d0, a[i]}};
+                {name} = {{{spare}'d0, count}};
             end
         endfunction""",
     "clz_of": """
-        function [31:0] clz_of(input [31:0] a);
-            reg [31:0] seen, first;
+        function [{top}:0] {name}(input [{top}:0] a);
+            reg [{top}:0] seen, first;
             integer i;
             begin
                 seen = a;
-                for (i = 1; i < 32; i = 2 * i) seen = seen | seen >> i;
+                for (i = 1; i < {w}; i = 2 * i) seen = seen | seen >> i;
                 first = a & ~(seen >> 1);
-                clz_of = {26'd0, ~|a, |(first & 32'h0000ffff), |(first & 32'h00ff00ff),
-                    |(first & 32'h0f0f0f0f), |(first & 32'h33333333), |(first & 32'h55555555)};
+                {name} = {{{spare}'d0, ~|a, {from_the_top}}};
             end
         endfunction""",
     "ctz_of": """
-        function [31:0] ctz_of(input [31:0] a);
-            reg [31:0] seen, first;
+        function [{top}:0] {name}(input [{top}:0] a);
+            reg [{top}:0] seen, first;
             integer i;
             begin
                 seen = a;
-                for (i = 1; i < 32; i = 2 * i) seen = seen | seen << i;
+                for (i = 1; i < {w}; i = 2 * i) seen = seen | seen << i;
                 first = a & ~(seen << 1);
-                ctz_of = {26'd0, ~|a, |(first & 32'hffff0000), |(first & 32'hff00ff00),
-                    |(first & 32'hf0f0f0f0), |(first & 32'hcccccccc), |(first & 32'haaaaaaaa)};
+                {name} = {{{spare}'d0, ~|a, {from_the_bottom}}};
             end
         endfunction""",
     "bswap_of": """
-        function [31:0] bswap_of(input [31:0] a);
-            bswap_of = {a[7:0], a[15:8], a[23:16], a[31:24]};
+        function [{top}:0] {name}(input [{top}:0] a);
+            {name} = {{{bytes}}};
         endfunction""",
     "bitreverse_of": """
-        function [31:0] bitreverse_of(input [31:0] a);
+        function [{top}:0] {name}(input [{top}:0] a);
             integer i;
-            for (i = 0; i < 32; i = i + 1) bitreverse_of[i] = a[31 - i];
+            for (i = 0; i < {w}; i = i + 1) {name}[i] = a[{top} - i];
         endfunction""",
 }
 
 
 def called_functions(body: str, tables: Sequence[Sequence[int]]) -> list[str]:
-    """The definitions of those that `body` calls. Table `n` is the function `tablen`."""
-    called = set(re.findall(r"(\w+)\(", body))
-    fixed = [textwrap.dedent(text).strip() for name, text in _FUNCTIONS.items() if name in called]
-    named = {f"table{number}": entries for number, entries in enumerate(tables)}
-    return fixed + [_table(name, entries) for name, entries in named.items() if name in called]
+    """The definitions of those that `body` calls."""
+    called, found = set(re.findall(r"(\w+)\(", body)), []
+    for width in WIDTHS:
+        found += [_function(name, width) for name in _FUNCTIONS if at_width(name, width) in called]
+        for number, entries in enumerate(tables):
+            if (name := table_function(number, width)) in called:
+                found.append(_table(name, entries, width))
+    return found
 
 
-def word(value: int) -> str:
-    return f"32'd{value}" if value < 100 else f"32'h{value:x}"
+def table_function(number: int, width: int) -> str:
+    return f"table{number}" if width == 32 else f"table{number}_{width}"
 
 
-def _table(name: str, entries: Sequence[int]) -> str:
-    bits = max(1, (len(entries) - 1).bit_length())
-    cases = [f"{bits}'d{index}: {name} = {word(entry)};" for index, entry in enumerate(entries)]
+def word(value: int, width: int) -> str:
+    return f"{width}'d{value}" if value < 100 else f"{width}'h{value:x}"
+
+
+def _function(name: str, width: int) -> str:
+    log = (width - 1).bit_length()
+    return (
+        textwrap.dedent(_FUNCTIONS[name])
+        .strip()
+        .format(
+            name=at_width(name, width),
+            w=width,
+            top=width - 1,
+            log=log,
+            amount=f"input [{log - 1}:0] amount",
+            count_bits=log + 1,
+            spare=width - log - 1,
+            from_the_top=_place_of_first(range(width)[::-1]),
+            from_the_bottom=_place_of_first(range(width)),
+            bytes=", ".join(f"a[{low + 7}:{low}]" for low in range(0, width, 8)),
+        )
+    )
+
+
+def _place_of_first(places: range) -> str:
+    """The binary digits of the place of the one set bit in `first`, given the place of each."""
+    width, digits = len(places), []
+    for digit in reversed(range((width - 1).bit_length())):
+        mask = sum((place >> digit & 1) << bit for bit, place in enumerate(places))
+        digits.append(f"|(first & {width}'h{mask:0{width // 4}x})")
+    return f"{', '.join(digits[:2])},\n{' ' * 12}{', '.join(digits[2:])}"
+
+
+def _table(name: str, entries: Sequence[int], width: int) -> str:
+    bits, top = max(1, (len(entries) - 1).bit_length()), width - 1
+    cases = [f"{bits}'d{at}: {name} = {word(entry, width)};" for at, entry in enumerate(entries)]
     if len(entries) < 2**bits:
-        cases.append(f"default: {name} = 32'd0;")
+        cases.append(f"default: {name} = {width}'d0;")
     return "\n".join(
         [
-            f"function [31:0] {name}(input [31:0] index);",
-            f"    if (|index[31:{bits}]) {name} = 32'd0;",
+            f"function [{top}:0] {name}(input [{top}:0] index);",
+            f"    if (|index[{top}:{bits}]) {name} = {width}'d0;",
             f"    else case (index[{bits - 1}:0])",
             *(f"        {case}" for case in cases),
             "    endcase",

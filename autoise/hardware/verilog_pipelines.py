@@ -8,15 +8,18 @@ from autoise.hardware.verilog import (
     cycle_bits,
     instruction_module,
     module_text,
-    multiplier_operand_bits,
     resized,
     word_ports,
     wrapped,
 )
 from autoise.model.instruction import Instruction
 
-REQUEST_BITS = 68
-"""Of `request`, which is `{happens, stores, size % 4, address, data}`, and zero when idle."""
+_SIZE_CODES = {1: 1, 2: 2, 4: 0, 8: 3}
+
+
+def request_bits(word_bits: int) -> int:
+    """Of `request`, which is `{happens, stores, size, address, data}`, and zero when idle."""
+    return 4 + 2 * word_bits
 
 
 def module_of(name: str, instruction: Instruction, clock: float) -> str:
@@ -44,17 +47,23 @@ def _sequenced_module(name: str, instruction: Instruction, clock: float) -> str:
             f"{instruction.name} cannot be built as fast as it claims: at a clock of {clock} it "
             f"needs a depth of {pipeline.depth}{rate}"
         )
-    path, words = instruction.datapath, pipeline.logic.multiplier_words
-    inputs = word_ports("x", path.inputs - instruction.loads)
+    path, multiplier, bus = instruction.datapath, pipeline.logic.multiplier, _bus_bits(instruction)
+    inputs = word_ports("x", path.input_widths[: path.inputs - instruction.loads])
     inputs |= {"imm": path.immediate_bits, "cycle": cycle_bits(instruction), "active": 1}
-    inputs |= {"advance": int(bool(instruction.accesses)), "loaded": 32 * bool(instruction.loads)}
-    inputs["multiplied"] = 32 * words
-    outputs = word_ports("y", registers_written(instruction))
+    inputs |= {"advance": int(bool(instruction.accesses)), "loaded": bus * bool(instruction.loads)}
+    inputs["multiplied"] = multiplier.result_bits
+    outputs = word_ports("y", path.output_widths[: registers_written(instruction)])
     outputs |= {"writes": len(instruction.state_writes), "ends": 1}
-    outputs["request"] = REQUEST_BITS * bool(instruction.accesses)
-    outputs["to_multiply"] = multiplier_operand_bits(words)
+    outputs["request"] = request_bits(bus) * bool(instruction.accesses)
+    outputs["to_multiply"] = multiplier.operand_bits
     writer = _PipelineWriter(inputs, instruction, pipeline)
     return module_text(name, inputs, outputs, writer, True, path.tables)
+
+
+def _bus_bits(instruction: Instruction) -> int:
+    """The memory port is as wide as an address."""
+    widths = instruction.datapath.output_widths
+    return max((widths[ports.address] for ports in instruction.access_ports), default=0)
 
 
 class _PipelineWriter(ModuleWriter):
@@ -81,12 +90,13 @@ class _PipelineWriter(ModuleWriter):
     def _define_loads(self) -> None:
         for number, (access, *_, data) in enumerate(self._instruction.access_ports):
             if not access.stores:
-                stage, bits = self._pipeline.requests[number] + 1, 8 * access.size
+                width = self._instruction.datapath.input_widths[data]
+                stage, bits = self._pipeline.requests[number] + 1, min(8 * access.size, width)
                 value = self._read("loaded", stage, bits)
                 if is_conditional(self._instruction, number):
                     self._wires[stage].append(f"reg happened{number};")
                     value += f" & {{{bits}{{happened{number}}}}}"
-                self._define(f"x{data}", stage, resized(value, bits, 32))
+                self._define(f"x{data}", stage, resized(value, bits, width), width)
 
     def _write_tokens(self) -> None:
         made, loop = self._pipeline, self._instruction.repetition
@@ -111,7 +121,8 @@ class _PipelineWriter(ModuleWriter):
 
     def _write_requests(self) -> None:
         outputs, stages, legs = self._pipeline.logic.outputs, self._pipeline.requests, []
-        happening = []
+        happening, bus = [], _bus_bits(self._instruction)
+        top, widths = request_bits(bus) - 1, self._instruction.datapath.output_widths
         for number, (access, address, condition, data) in enumerate(self._instruction.access_ports):
             stage, bits = stages[number], 8 * access.size
             happens, chosen = self._is_real(stage), self._is_cycle(stage)
@@ -123,13 +134,14 @@ class _PipelineWriter(ModuleWriter):
                     self._ending.append(
                         f"always @(posedge clk) if (advance) happened{number} <= {test};"
                     )
-            stored = self._read(outputs[data], stage, bits) if access.stores else f"{bits}'d0"
-            fields = f"1'b{access.stores:d}, 2'd{access.size % 4}, "
-            fields += f"{self._read(outputs[address], stage)}, {resized(stored, bits, 32)}"
-            legs.append(f"{{{REQUEST_BITS - 1}{{{chosen}}}}} & {{{fields}}}")
+            stored = f"{bits}'d0"
+            if access.stores:
+                stored = self._converted(outputs[data], stage, widths[data], bits, signed=True)
+            fields = f"1'b{access.stores:d}, 2'd{_SIZE_CODES[access.size]}, "
+            fields += f"{self._read(outputs[address], stage, bus)}, {resized(stored, bits, bus)}"
+            legs.append(f"{{{top}{{{chosen}}}}} & {{{fields}}}")
             happening.append(happens)
         if legs:
-            top = REQUEST_BITS - 1
             self._ending.append(wrapped(f"assign request[{top}] = {' || '.join(happening)};"))
             self._ending.append(
                 f"assign request[{top - 1}:0] =\n    " + "\n    | ".join(legs) + ";"
@@ -137,9 +149,9 @@ class _PipelineWriter(ModuleWriter):
 
     def _write_results(self) -> None:
         made, count = self._pipeline, self._instruction.ports.outputs
-        self._assign(made.logic.outputs[:count])
+        self._assign(made.logic, count)
         for number, stage in enumerate(made.writes):
-            value = self._read(made.logic.outputs[count + number], stage)
+            value = self._whole(made.logic.outputs[count + number], stage)
             self._ending += [
                 f"assign y{count + number} = {value};",
                 f"assign writes[{number}] = {self._is_real(stage)}{self._advancing};",

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
 from autoise.model.encodings import ContextEncoding, Opcode
-from autoise.model.instruction import FunctionNumbers
+from autoise.model.instruction import FunctionNumbers, word_bits_of
 from autoise.model.memory import Kind
 from autoise.model.ports import Ports
 from autoise.model.record import Record
@@ -201,6 +201,8 @@ class Host(NamedTuple):
     lends_multiplier: bool = False
     adds_ports: bool = False
     """Whether its register file gets the ports that an instruction has beyond 2/1."""
+    word_bits: int = 32
+    """The width of its registers."""
 
 
 class Core(Record):
@@ -238,7 +240,8 @@ class Core(Record):
 
     @property
     def host(self) -> Host:
-        return Host(self.cycle_delay, self.lends_multiplier, not self.fixed_ports)
+        word_bits = word_bits_of(self.isa)
+        return Host(self.cycle_delay, self.lends_multiplier, not self.fixed_ports, word_bits)
 
     @model_validator(mode="after")
     def _can_be_scheduled(self) -> Self:

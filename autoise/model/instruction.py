@@ -9,7 +9,7 @@ from autoise.errors import suggestion
 from autoise.ir.operations import OPERATIONS, Operation, at_width, mask_of, signed
 from autoise.model.encodings import ContextEncoding, Encoding, Opcode
 from autoise.model.memory import MAX_ACCESSES, Access, AccessPorts, Kind, Repetition
-from autoise.model.ports import MAX_PORTS, Ports
+from autoise.model.ports import MAX_PORTS, Ports, PortWidths
 from autoise.model.record import Record
 
 Value = TypeVar("Value")
@@ -228,7 +228,8 @@ class Instruction(Record):
             return self
         logic, own, count = self.circuit.logic, self.datapath, len(self.circuit.registers)
         ports = (logic.inputs - count - 1, len(logic.outputs) - count, logic.immediate_bits)
-        if ports != (own.inputs, len(own.outputs), own.immediate_bits):
+        is_as_wide = logic.output_widths[: len(own.outputs)] == own.output_widths
+        if ports != (own.inputs, len(own.outputs), own.immediate_bits) or not is_as_wide:
             raise ValueError(f"the circuit of {self.name} does not have the ports of its datapath")
         if self.shares_multiplier or self.is_sequenced or self.latency < 2:
             raise ValueError(
@@ -395,6 +396,11 @@ class Instruction(Record):
             + self.loads,
         )
 
+    @property
+    def port_widths(self) -> PortWidths:
+        path, (inputs, outputs) = self.datapath, self.ports
+        return PortWidths(path.input_widths[:inputs], path.output_widths[:outputs])
+
 
 def _extensions(loaded: str, bits: int, width: int) -> Iterator[tuple[Step, ...]]:
     """The ways to extend a load of so many bits to a word."""
@@ -407,6 +413,19 @@ def _extensions(loaded: str, bits: int, width: int) -> Iterator[tuple[Step, ...]
             yield (Step(extension, (loaded,)),)
             for narrow in _extensions(loaded, bits, 32):
                 yield *narrow, Step(extension, (f"t{len(narrow) - 1}",))
+
+
+class BusWord(NamedTuple):
+    """The 32 bits from `low` of an accelerator's input or output, which has `bits` in all."""
+
+    port: int
+    low: int
+    bits: int
+
+    @property
+    def part(self) -> str:
+        """As Verilog selects it; nothing if it is the whole."""
+        return f"[{self.low + 31}:{self.low}]" if self.bits > 32 else ""
 
 
 class Accelerator(Instruction):
@@ -428,6 +447,8 @@ class Accelerator(Instruction):
             or not self.datapath.inputs
         ):
             raise ValueError(f"the accelerator {self.name} must have inputs, and no other operand")
+        if max(len(self.input_words), len(self.output_words)) > MAX_WORDS:
+            raise ValueError(f"{self.name} has more than {MAX_WORDS} words in or out")
         if len(self.words) != sum(self.ports):
             raise ValueError(f"{self.name} needs one of `words` for each input and output")
         if self.encoding:
@@ -440,8 +461,27 @@ class Accelerator(Instruction):
         return self
 
     @property
+    def input_words(self) -> list[BusWord]:
+        """In the order of their addresses."""
+        return _bus_words(self.datapath.input_widths)
+
+    @property
+    def output_words(self) -> list[BusWord]:
+        return _bus_words(self.datapath.output_widths)
+
+    @property
     def _most_head_start(self) -> int:
-        return self.datapath.inputs - 1
+        return len(self.input_words) - 1
+
+
+def _bus_words(widths: Sequence[int]) -> list[BusWord]:
+    return [
+        BusWord(port, low, bits) for port, bits in enumerate(widths) for low in range(0, bits, 32)
+    ]
+
+
+def word_bits_of(isa: str) -> int:
+    return 64 if isa.startswith("rv64") else 32
 
 
 def loops_among(instructions: Iterable[Instruction]) -> list[Instruction]:
@@ -495,7 +535,7 @@ class InstructionSet(Record):
     @property
     def word_bits(self) -> int:
         """The width of its ISA's registers."""
-        return 64 if self.isa.startswith("rv64") else 32
+        return word_bits_of(self.isa)
 
     @model_validator(mode="after")
     def _fits_its_isa(self) -> Self:

@@ -31,4 +31,15 @@ class Ports(NamedTuple):
         return f"{self.inputs}/{self.outputs}"
 
 
+class PortWidths(NamedTuple):
+    """The bits of each register that an instruction reads and writes: 32 or 64."""
+
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    @property
+    def ports(self) -> Ports:
+        return Ports(len(self.inputs), len(self.outputs))
+
+
 MAX_PORTS = Ports(12, 6)

@@ -83,7 +83,7 @@ def _nodes(use: InstructionUse) -> tuple[dict[str, str], dict[str, list[str]]]:
 
 def _drop_copies(path: Datapath, labels: dict[str, str], operands: dict[str, list[str]]) -> None:
     """A step that only hands a value to a port is drawn as a wire."""
-    for name in (f"t{index}" for index, step in enumerate(path.steps) if step.op == "const"):
+    for name in (f"t{index}" for index, step in enumerate(path.steps) if step.family == "const"):
         if operands[name] or not any(name in sources for sources in operands.values()):
             copied = operands.pop(name)
             del labels[name]
@@ -92,7 +92,7 @@ def _drop_copies(path: Datapath, labels: dict[str, str], operands: dict[str, lis
 
 
 def _step_label(step: Step) -> str:
-    if step.op == "lookup":
+    if step.family == "lookup":
         return f"table{step.args[1]}"
     args = ["·" if isinstance(a, str) else f"{a:{'d' if a < 100 else '#x'}}" for a in step.args]
     constants = [arg for arg in args if arg != "·"]

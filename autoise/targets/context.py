@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from autoise.ir.operations import at_width
 from autoise.model.instruction import (
     Datapath,
     Instruction,
@@ -11,7 +12,7 @@ from autoise.model.instruction import (
     loops_among,
     state_registers,
 )
-from autoise.model.ports import Ports
+from autoise.model.ports import Ports, PortWidths
 from autoise.targets.encoding import ALL_FREE, MachineWord, OpcodeSpace, free_functions, state_name
 
 
@@ -19,7 +20,12 @@ class UnitRegister(NamedTuple):
     """A new register: state, or a staging register, which all instructions share."""
 
     name: str
-    bits: int = 32
+    bits: int
+
+    @property
+    def width(self) -> int:
+        """Of the word that saves or restores it. RV64 gets a 32-bit one sign-extended."""
+        return 64 if self.bits > 32 else 32
 
 
 class ContextAccess(NamedTuple):
@@ -38,6 +44,10 @@ class ContextAccess(NamedTuple):
     @property
     def ports(self) -> Ports:
         return Ports(len(self.word.inputs), int(self.saves))
+
+    @property
+    def port_widths(self) -> PortWidths:
+        return PortWidths(*((self.register.width,) * count for count in self.ports))
 
     @property
     def c_name(self) -> str:
@@ -60,14 +70,16 @@ def state(register: StateRegister) -> UnitRegister:
     return UnitRegister(state_name(register), register.bits)
 
 
-def staged(index: int) -> UnitRegister:
-    """Holds an input until the word that computes."""
-    return UnitRegister(f"staged_x{index}")
+def staged(instructions: Sequence[Instruction], index: int) -> UnitRegister:
+    """Holds an input until the word that computes. It is as wide as any input of its users."""
+    users = (member for member in instructions if index < _staged_inputs(member))
+    return UnitRegister(f"staged_x{index}", max(max(user.port_widths.inputs) for user in users))
 
 
-def pending(index: int) -> UnitRegister:
-    """Holds an output until the word that fetches it."""
-    return UnitRegister(f"pending_y{index}")
+def pending(instructions: Sequence[Instruction], index: int) -> UnitRegister:
+    """Holds an output until the word that fetches it. It is as wide as any output of its users."""
+    users = (member for member in instructions if index < member.ports.outputs)
+    return UnitRegister(f"pending_y{index}", max(max(user.port_widths.outputs) for user in users))
 
 
 def staged_immediate(instructions: Sequence[Instruction]) -> UnitRegister:
@@ -83,8 +95,9 @@ def state_of(instructions: Sequence[Instruction]) -> list[UnitRegister]:
 def staging_of(instructions: Sequence[Instruction]) -> list[UnitRegister]:
     inputs = max(map(_staged_inputs, instructions), default=0)
     outputs = max((instruction.ports.outputs for instruction in instructions), default=0)
-    registers = [*map(staged, range(inputs)), staged_immediate(instructions)]
-    registers += map(pending, range(1, outputs))
+    registers = [staged(instructions, index) for index in range(inputs)]
+    registers.append(staged_immediate(instructions))
+    registers += (pending(instructions, index) for index in range(1, outputs))
     return [register for register in registers if register.bits]
 
 
@@ -108,8 +121,8 @@ def accesses(
         save = MachineWord(function=numbers[register][0], inputs=range(0), output=0)
         restore = MachineWord(function=numbers[register][1], inputs=range(1), output=None)
         found += [
-            ContextAccess(register, save, _copy(f"save_{register.name}", len(held), reads=held)),
-            ContextAccess(register, restore, _copy(f"restore_{register.name}", 1, writes=held)),
+            ContextAccess(register, save, _copy("save", register, len(held), reads=held)),
+            ContextAccess(register, restore, _copy("restore", register, 1, writes=held)),
         ]
     return found
 
@@ -120,12 +133,14 @@ def _staged_inputs(instruction: Instruction) -> int:
 
 
 def _copy(
-    name: str,
+    verb: str,
+    register: UnitRegister,
     inputs: int,
     reads: tuple[StateRegister, ...] = (),
     writes: tuple[StateRegister, ...] = (),
 ) -> Instruction:
-    step = Step("const", ("x0" if inputs else 0,))
+    name = f"{verb}_{register.name}"
+    step = Step(at_width("const", register.width), ("x0" if inputs else 0,))
     datapath = Datapath(inputs=inputs, steps=(step,), outputs=(0,))
     return Instruction(
         name=name, latency=1, area=0, datapath=datapath, state_reads=reads, state_writes=writes

@@ -41,6 +41,17 @@ pub struct Instruction {
     pub outputs: Vec<u32>,
 }
 
+impl Instruction {
+    /// Those that a step reads in full, with repeats. The others are 32 bits wide.
+    pub fn wide_inputs(&self) -> impl Iterator<Item = u32> {
+        let wide = self.steps.iter().filter(|step| step.op.row().operand_width == 64);
+        wide.flat_map(Step::used).filter_map(|operand| match *operand {
+            Operand::Input(index) => Some(index),
+            _ => None,
+        })
+    }
+}
+
 /// An instruction laid out to run: every operand is an index into one array of values.
 #[derive(Clone, Debug)]
 pub struct Evaluator {

@@ -56,6 +56,11 @@ macro_rules! operations {
                 self.row().width
             }
 
+            /// The part of an operand that it reads.
+            pub fn reads_of(self, operand: u64) -> u64 {
+                operand & u64::MAX >> (64 - self.row().operand_width)
+            }
+
             /// The bits of the result above its width are zero.
             #[inline]
             #[allow(unused_variables)]

@@ -170,10 +170,10 @@ static ETISS_System memory = {load, store}, *system = &memory; void **plugin_poi
 """
 
 
-def in_place_of_intrinsic(name, ports, words):
+def in_place_of_intrinsic(name, widths, words):
     """Its inputs are in the registers from x16 up, and so are its outputs."""
-    immediates = range(2 ** words[0].immediate_bits)
-    yield f"{c_signature(f'etiss_{name}', ports, len(immediates) > 1)} {{"
+    ports, immediates = widths.ports, range(2 ** words[0].immediate_bits)
+    yield f"{c_signature(f'etiss_{name}', widths, len(immediates) > 1)} {{"
     yield from (f"core.X[{16 + index}] = x{index};" for index in range(ports.inputs))
     for word in words:
         rs1, rs2, *_ = [16 + index for index in word.inputs] + [0, 0]
@@ -191,9 +191,11 @@ def test_the_etiss_code_loads_stores_and_repeats(write, tmp_path):
     ises, lines = set_of(*SAMPLES), [ON_HOST_MEMORY]
     unit = FunctionalUnit(ises)
     for sequence in unit.sequences:
-        lines += in_place_of_intrinsic(sequence.name, sequence.instruction.ports, sequence.words)
+        lines += in_place_of_intrinsic(
+            sequence.name, sequence.instruction.port_widths, sequence.words
+        )
     for access, word in zip(unit.accesses, unit.context_words, strict=True):
-        lines += in_place_of_intrinsic(access.c_name, access.ports, [word])
+        lines += in_place_of_intrinsic(access.c_name, access.port_widths, [word])
     lines += [USES, 'int main(void) { uint32_t n; run(&n); printf("%u", n); }']
     save(header.files(ises), tmp_path)
     build_with_words(lines, etiss_code(ises, tmp_path), write, tmp_path)

@@ -1,4 +1,4 @@
-"""Every row of the operation table means the same to Python's integers, Rust, C and Verilog."""
+"""Every row of the operation table means the same to Python, Rust, LLVM, C and Verilog."""
 
 import itertools
 import random
@@ -6,14 +6,15 @@ import re
 from pathlib import Path
 
 import pytest
-from export_tools import QUICK_BUILD, check, verilator
-from sample_datapaths import CORNERS, datapath, datapath_module
+from export_tools import QUICK_BUILD, check, clang, host_gcc, printed, verilator
+from sample_datapaths import datapath, datapath_module
+from sample_wide_sets import WIDE_CORNERS
 
 from autoise import _native
 from autoise.hardware import verilog
 from autoise.hardware.c_source import c_function
 from autoise.hardware.netlist import netlist
-from autoise.ir.operations import OPERATIONS, operations_of, parse_row
+from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, operations_of, parse_row
 
 TABLE = [7, 0, 300]
 INPUTS = ("x0", "x1", "x2")
@@ -22,15 +23,17 @@ INPUTS = ("x0", "x1", "x2")
 FURTHER_ROWS = {
     "andn": "and(a, xor(b, 0xffffffff))",
     "uadd_sat": "select(ult(add(a, b), a), 0xffffffff, add(a, b))",
-    "average": "trunc[32](lshr(add(zext[33](a), zext[33](b)), 1))",
-    "mulhsu": "trunc[32](ashr(mul(sext[64](a), zext[64](b)), 32))",
-    "clamp": "trunc[32](smin(smax(sub(sext[64](a), sext[64](b)), 5), 0x17fffffff))",
-    "byte_sum": "sext[32](ashr(add(trunc[8](a), mul(trunc[8](b), 3)), and(trunc[8](c), 7)))",
-    "half_max": "zext[32](umax(shl(trunc[16](a), 3), smin(trunc[16](b), trunc[16](c))))",
-    "within": "sext[32](and(uge(a, b), slt(trunc[5](a), trunc[5](c))))",
-    "wide_shift": "trunc[32](lshr(shl(0x100000001, zext[64](and(a, 63))), and(zext[64](b), 63)))",
+    "average": "trunc[w](lshr(add(zext[65](a), zext[65](b)), 1))",
+    "carry": "zext[w](trunc[1](lshr(add(zext[33](trunc[31](a)), sext[33](trunc[31](b))), 32)))",
+    "umean": "trunc[w](lshr(add(zext[2w](a), zext[2w](b)), 1))",
+    "mulhsu": "trunc[w](ashr(mul(sext[2w](a), zext[2w](b)), w))",
+    "clamp": "trunc[w](smin(smax(sub(sext[2w](a), sext[2w](b)), 5), 0x17fffffff))",
+    "byte_sum": "sext[w](ashr(add(trunc[8](a), mul(trunc[8](b), 3)), and(trunc[8](c), 7)))",
+    "half_max": "zext[w](umax(shl(trunc[16](a), 3), smin(trunc[16](b), trunc[16](c))))",
+    "within": "sext[w](and(uge(a, b), slt(trunc[5](a), trunc[5](c))))",
+    "wide_shift": "trunc[w](lshr(shl(0x100000001, zext[2w](and(a, 63))), and(zext[2w](b), 63)))",
     "odd_choice": "select(trunc[1](a), ctpop(sub(b, c)), bitreverse(fshl(b, c, ctlz(a))))",
-    "constant": "zext[32](or(ult(trunc[8](a), 0), uge(0x1ffffffff, zext[33](b))))",
+    "constant": "zext[w](or(ult(trunc[8](a), 0), uge(0x1ffffffff, zext[65](b))))",
 }
 
 
@@ -83,11 +86,11 @@ def value_of(term, operands):
     return primitives[term.op]() % 2**term.width
 
 
-def cases(count, width=32):
+def cases(count):
     source = random.Random(0)
-    corners = CORNERS if width == 32 else [*CORNERS, 63, 64, 2**32, 2**63 - 1, 2**63, 2**64 - 1]
+    corners = WIDE_CORNERS
     pairs = [(a, b, source.choice(corners)) for a, b in itertools.product(corners, repeat=2)]
-    return pairs + [[source.getrandbits(width) for _ in INPUTS] for _ in range(count)]
+    return pairs + [[source.getrandbits(64) for _ in INPUTS] for _ in range(count)]
 
 
 def alone(op, args=INPUTS, inputs=3):
@@ -104,9 +107,13 @@ def expected(made, case):
 @pytest.fixture
 def uses(monkeypatch):
     """Every row, and every further one, on inputs and with a constant as each operand."""
-    further = FURTHER_ROWS.keys() - OPERATIONS.keys()
-    for name in sorted(further):
-        monkeypatch.setitem(OPERATIONS, name, parse_row(f"{name} 1 1 no {FURTHER_ROWS[name]}")[0])
+    rows = (
+        f"{name} 1 1 no {FURTHER_ROWS[name]}"
+        for name in sorted(FURTHER_ROWS.keys() - OPERATIONS.keys())
+    )
+    further = {operation.name: operation for row in rows for operation in parse_row(row)}
+    for name, operation in further.items():
+        monkeypatch.setitem(OPERATIONS, name, operation)
 
     def any_netlist(instruction, clock):
         """The native core has only the rows that it was built with."""
@@ -120,23 +127,77 @@ def uses(monkeypatch):
 
     monkeypatch.setattr(verilog, "netlist_of", any_netlist)
     return [
-        alone(op, [0x89ABCDEF if place == fixed else name for place, name in enumerate(INPUTS)])
-        for op, operation in operations_of(32).items()
+        alone(
+            op,
+            [
+                0xFEDCBA98_89ABCDEF % 2**operation.operand_width if place == fixed else name
+                for place, name in enumerate(INPUTS)
+            ],
+        )
+        for op, operation in OPERATIONS.items()
         for fixed in (None, *range(operation.arity))
     ]
 
 
 @pytest.mark.parametrize("op", OPERATIONS)
 def test_the_native_core_evaluates_the_meaning(op):
-    made, operands = alone(op), cases(200, 64)
+    made, operands = alone(op), cases(200)
     assert _native.evaluate(made, operands, 0) == [[expected(made, case)] for case in operands]
+
+
+def in_llvm(term, lines):
+    """Appends the instructions that compute it. Its operands are `%x0`, `%x1` and `%x2`."""
+    if term.op == "constant":
+        return f"i{term.width} {term.args[0]}"
+    op, type_, args = term.op, f"i{term.width}", [in_llvm(arg, lines) for arg in term.subterms]
+    if op == "operand":
+        code = f"{'trunc' if term.width < 64 else 'bitcast'} i64 %x{term.args[0]} to {type_}"
+    elif op in ("zext", "sext", "trunc"):
+        code = f"{op} {args[0]} to {type_}"
+    elif op == "select":
+        code = f"select {', '.join(args)}"
+    elif op in ("add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr") or term.width == 1:
+        code = f"{'icmp ' * (op in OPPOSITE_COMPARISON)}{op} {args[0]}, {args[1].split()[1]}"
+    else:
+        args += ["i1 false"] * (op in ("abs", "ctlz", "cttz"))
+        code = f"call {type_} @llvm.{op}.{type_}({', '.join(args)})"
+    lines.append(f"%t{len(lines)} = {code}")
+    return f"{type_} %t{len(lines) - 1}"
+
+
+def test_the_native_core_agrees_with_llvm(write, tmp_path):
+    operands, functions, calls = cases(40), [], []
+    rows = [operation for operation in OPERATIONS.values() if operation.family != "lookup"]
+    for row in rows:
+        result = in_llvm(row.meaning, lines := [])
+        body = "\n".join([*lines, f"ret {result}"])
+        functions.append(
+            f"define i{row.width} @f_{row.name}(i64 %x0, i64 %x1, i64 %x2) {{\n{body}\n}}"
+        )
+        calls.append(f"uint{row.width}_t f_{row.name}(U, U, U); SHOW(f_{row.name}(OPERANDS));")
+    clang("-c", write("rows.ll", "\n".join(functions)), "-o", tmp_path / "rows.o")
+    host_gcc(
+        write("main.c", printing(operands, calls)), tmp_path / "rows.o", "-o", tmp_path / "rows"
+    )
+    ours = [_native.apply(row.name, case) for case in operands for row in rows]
+    assert printed(tmp_path / "rows") == ours
+
+
+def printing(operands, calls, functions=()):
+    """C that makes the calls for each case, which they read as `OPERANDS`."""
+    words = ", ".join(f"{word}u" for case in operands for word in case)
+    lines = ["#include <stdint.h>", "#include <stdio.h>", "typedef unsigned long long U;"]
+    lines += ['#define SHOW(value) printf("%llu\\n", (U)(value))', f"static U x[] = {{{words}}};"]
+    lines.append("#define OPERANDS x[i], x[i + 1], x[i + 2]")
+    lines += [*functions, f"int main(void) {{ for (int i = 0; i < {3 * len(operands)}; i += 3) {{"]
+    return "\n".join([*lines, *calls, "} }"])
 
 
 @pytest.mark.parametrize("op", OPERATIONS)
 def test_a_row_commutes_if_it_says_so(op):
     made = alone(op)
     is_symmetric = all(
-        expected(made, (a, b, c)) == expected(made, (b, a, c)) for a, b, c in cases(50, 64)
+        expected(made, (a, b, c)) == expected(made, (b, a, c)) for a, b, c in cases(50)
     )
     assert OPERATIONS[op].commutes == (is_symmetric and OPERATIONS[op].arity == 2)
 
@@ -151,35 +212,40 @@ def test_an_operation_on_whole_words_costs_about_what_its_row_says(op):
     assert 0.8 * delay <= logic.delay <= 1.2 * delay + test.delay
 
 
+@pytest.mark.parametrize("op", [op for op in operations_of(32) if op != "lookup"])
+def test_an_operation_on_64_bits_is_two_to_four_times_as_large_and_a_little_slower(op):
+    narrow, wide = (netlist(alone(name)) for name in (op, f"{op}64"))
+    area, wide_area = (sum(node.area for node in logic.nodes) for logic in (narrow, wide))
+    growth = 4 if op.startswith("mul") else 2.4 if OPERATIONS[op].shift_operand else 2
+    assert wide_area == pytest.approx(growth * area, rel=0.05)
+    assert narrow.delay <= wide.delay <= 1.25 * narrow.delay
+
+
 def test_the_c_computes_the_meaning(uses, write, on_host):
     operands = cases(40)
-    words = ", ".join(f"{word}u" for case in operands for word in case)
-    lines = ["#include <stdint.h>", "#include <stdio.h>", f"static uint32_t x[] = {{{words}}};"]
-    lines += [c_function(f"f{number}", made) for number, made in enumerate(uses)]
-    lines.append(f"int main(void) {{ for (int i = 0; i < {3 * len(operands)}; i += 3) {{")
-    lines += [f'printf("%u\\n", f{n}(x[i], x[i + 1], x[i + 2]));' for n in range(len(uses))]
-    program = write("all.c", "\n".join([*lines, "} }"]))
-    printed = on_host(program, "-fsanitize=undefined", "-fno-sanitize-recover").stdout
-    assert printed.split() == [str(expected(made, case)) for case in operands for made in uses]
+    functions = [c_function(f"f{number}", made) for number, made in enumerate(uses)]
+    calls = [f"SHOW(f{n}(OPERANDS));" for n in range(len(uses))]
+    program = write("all.c", printing(operands, calls, functions))
+    shown = on_host(program, "-fsanitize=undefined", "-fno-sanitize-recover").stdout
+    assert shown.split() == [str(expected(made, case)) for case in operands for made in uses]
 
 
 def test_the_verilog_is_clean_and_computes_the_meaning(uses, write, tmp_path):
     operands, numbers = cases(40), range(len(uses))
-    for number, made in enumerate(uses):
-        write(f"f{number}.v", datapath_module(f"f{number}", made, 1))
-    lines = ["module bench;", "reg [31:0] x0, x1, x2;", f"reg [95:0] cases[{len(operands)}];"]
-    lines += [
-        f"wire [31:0] r{n}; f{n} m{n}(.x0(x0), .x1(x1), .x2(x2), .y0(r{n}));" for n in numbers
-    ]
+    lines = ["module bench;", "reg [63:0] x0, x1, x2;", f"reg [191:0] cases[{len(operands)}];"]
+    for n, made in enumerate(uses):
+        write(f"f{n}.v", datapath_module(f"f{n}", made, 1))
+        inputs = "".join(f".x{at}(x{at}[{w - 1}:0]), " for at, w in enumerate(made.input_widths))
+        lines.append(f"wire [{made.width - 1}:0] r{n}; f{n} m{n}({inputs}.y0(r{n}));")
     lines.append("initial begin")
     for place, (a, b, c) in enumerate(operands):
-        lines.append(f"cases[{place}] = 96'h{a:08x}{b:08x}{c:08x};")
+        lines.append(f"cases[{place}] = 192'h{a:016x}{b:016x}{c:016x};")
     lines.append("foreach (cases[place]) begin {x0, x1, x2} = cases[place]; #1;")
     lines += [f'$display("%0d", r{n});' for n in numbers]
     write("bench.v", "\n".join([*lines, "end $finish; end endmodule\n"]))
     verilator(tmp_path, "-Wall", "--binary", "--top-module", "bench", *QUICK_BUILD)
-    printed = re.findall(r"^\d+$", check(tmp_path / "obj_dir/Vbench").stdout, re.MULTILINE)
-    assert printed == [str(expected(made, case)) for case in operands for made in uses]
+    shown = re.findall(r"^\d+$", check(tmp_path / "obj_dir/Vbench").stdout, re.MULTILINE)
+    assert shown == [str(expected(made, case)) for case in operands for made in uses]
 
 
 def test_released_verilog_is_still_written_to_the_letter():

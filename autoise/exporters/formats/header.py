@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit
-from autoise.hardware.c_source import Environment, c_definition, c_signature
+from autoise.hardware.c_source import Environment, c_declaration, c_definition, c_signature, c_type
 from autoise.model.instruction import InstructionSet
-from autoise.model.ports import Ports
+from autoise.model.ports import Ports, PortWidths
 
 COPIES_PROGRAM = True
 
@@ -22,7 +22,9 @@ def files(ises: InstructionSet) -> dict[str, str]:
     text = FunctionalUnit(ises).render(
         "autoise.h",
         names=context_names(ises),
+        c_declaration=c_declaration,
         c_signature=c_signature,
+        c_type=c_type,
         c_definition=partial(c_definition, around=_PORTABLE),
         asm=_asm_statement,
     )
@@ -40,15 +42,17 @@ def context_names(ises: InstructionSet) -> dict[str, str]:
 
 
 def _asm_statement(
-    words: Sequence[DecodedWord], ports: Ports, result: str, argument: str, immediate: str
+    words: Sequence[DecodedWord], widths: PortWidths, result: str, argument: str, immediate: str
 ) -> str:
-    """One statement, so that nothing comes between the words. `{}` stands for a port's number.
+    """One statement, so that nothing comes between the words.
 
+    In `result` and `argument`, `{}` stands for a port's number, and `{type}` for its type.
     It is volatile, or the compiler could run it ahead of a test that the core has the unit.
     No output needs an early clobber, because the words read every input before they write.
     """
+    ports, types = widths.ports, enumerate(map(c_type, widths.inputs))
     outputs = [f'"=r"({result.format(index)})' for index in range(ports.outputs)]
-    inputs = [f'"r"({argument.format(index)})' for index in range(ports.inputs)]
+    inputs = [f'"r"({argument.format(index, type=type_)})' for index, type_ in types]
     if words[0].immediate_bits:
         inputs += [f'"i"({field})' for field in words[0].function_fields(immediate).values()]
     code = '\\n\\t"\n    "'.join(_insn(word, ports) for word in words)

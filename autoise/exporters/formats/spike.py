@@ -3,7 +3,7 @@
 from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
-from autoise.hardware.c_source import Environment, c_definition
+from autoise.hardware.c_source import Environment, c_declaration, c_definition, c_type, written
 from autoise.model.instruction import InstructionSet
 from autoise.targets.context import UnitRegister, state_of
 
@@ -20,7 +20,7 @@ _IN_SPIKE = Environment(
 def files(ises: InstructionSet) -> dict[str, str]:
     unit = FunctionalUnit(ises)
     definition = partial(c_definition, around=_IN_SPIKE)
-    source = unit.render(SOURCE, c_definition=definition, statements=_statements)
+    source = unit.render(SOURCE, c_definition=definition, c_type=c_type, statements=_statements)
     return {SOURCE: source, "Makefile": unit.render("spike.mk")}
 
 
@@ -33,15 +33,17 @@ def _statements(word: DecodedWord, function: str) -> list[str]:
     if any(isinstance(location, UnitRegister) for location in reads + writes):
         lines.append("Registers &registers = registers_of(hart);")
     values = [_read(location, word) for location in reads]
+    # What is only copied keeps its bits.
+    widths = word.instruction.port_widths.outputs if word.computes else (64,) * len(writes)
     if word.computes and len(writes) == 1:
         values = [f"{function}({', '.join(['hart', *values])})"]
     elif word.computes:
         results = [f"y{index}" for index in range(len(writes))]
         arguments = ["hart", *values, *(f"&{result}" for result in results)]
-        lines += [f"uint32_t {', '.join(results)};"] if results else []
+        lines += [c_declaration("y", widths)] if results else []
         lines.append(f"{function}({', '.join(arguments)});")
         values = results
-    return [*lines, *map(_write, writes, values)]
+    return [*lines, *map(_write, writes, values, widths)]
 
 
 def _read(location: Location, word: DecodedWord) -> str:
@@ -52,8 +54,7 @@ def _read(location: Location, word: DecodedWord) -> str:
     return f"{location}(hart, insn)"
 
 
-def _write(location: Location, value: str) -> str:
+def _write(location: Location, value: str, width: int) -> str:
     if not isinstance(location, UnitRegister):
         return f"write_rd<logged>(hart, insn, {value});"
-    mask = f" & {2**location.bits - 1:#x}u" if location.bits < 32 else ""
-    return f"registers.{location.name} = {value}{mask};"
+    return f"registers.{location.name} = {written(value, width, location.bits)};"

@@ -8,14 +8,14 @@ from autoise.errors import AutoiseError
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.exporters.vectors import bus_vectors, word_vectors
 from autoise.hardware.arrangement import netlist_of
-from autoise.hardware.netlist import multiplier_netlist
+from autoise.hardware.netlist import SharedMultiplier, multiplier_netlist
 from autoise.hardware.verilog import (
     cycle_bits,
     multiplier_module,
-    multiplier_operand_bits,
     resized,
+    sign_extended,
 )
-from autoise.hardware.verilog_pipelines import REQUEST_BITS, module_of, registers_written
+from autoise.hardware.verilog_pipelines import module_of, registers_written, request_bits
 from autoise.inputs.cores import clock_of
 from autoise.model.bindings import bus_addresses
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet
@@ -27,30 +27,31 @@ TESTBENCH = "ise_testbench.v"
 def files(ises: InstructionSet) -> dict[str, str]:
     unit = FunctionalUnit(ises)
     texts = {f"{name}.v": text for name, text in datapath_modules(ises).items()}
-    words = unit.multiplier_words
-    if words:
-        multiplier = multiplier_module("ise_multiplier", words, unit.clock, unit.has_memory_port)
+    size = unit.multiplier_size
+    if size:
+        multiplier = multiplier_module("ise_multiplier", size, unit.clock, unit.has_memory_port)
         texts["ise_multiplier.v"] = multiplier
-    is_clocked = bool(words) and multiplier_netlist(words, unit.clock)[1] > 1
+    is_clocked = bool(size) and multiplier_netlist(size, unit.clock)[1] > 1
     # On a core that lends its own, the multiplier is outside the unit.
     sharing = {
-        "operand_bits": multiplier_operand_bits(words),
-        "is_outside": bool(words) and ises.borrows_multiplier,
+        "is_outside": bool(size) and ises.borrows_multiplier,
         "is_clocked": is_clocked,
         "waits": is_clocked and unit.has_memory_port,
-        "words_of": lambda member: netlist_of(member, unit.clock).multiplier_words,
+        "of": lambda member: netlist_of(member, unit.clock).multiplier,
+        "widened": partial(_widened, unit.multiplier),
     }
     texts["ise_unit.v"] = unit.render(
         "ise_unit.v",
         connections=partial(_connections, unit),
-        assignments=_assignments,
+        assignments=partial(_assignments, unit),
         pattern=_pattern,
         registers_written=registers_written,
-        request_bits=REQUEST_BITS,
+        request_bits=request_bits(unit.xlen),
         multiplier=sharing,
     )
-    texts["ise_pcpi.v"] = unit.render("ise_pcpi.v", multiplier=sharing)
-    if unit.has_memory_port:
+    if unit.has_pcpi:
+        texts["ise_pcpi.v"] = unit.render("ise_pcpi.v", multiplier=sharing)
+    if unit.has_pcpi and unit.has_memory_port:
         texts["ise_arbiter.v"] = unit.render("ise_arbiter.v")
     if unit.has_cfu:
         texts["Cfu.v"] = unit.render("Cfu.v", multiplier=sharing)
@@ -70,7 +71,8 @@ def files(ises: InstructionSet) -> dict[str, str]:
             outputs_offset=ACCELERATOR_OUTPUTS,
             words=list(map(json.dumps, accelerator.words)),
         )
-    texts[TESTBENCH] = unit.render(TESTBENCH, vectors=word_vectors(unit), buses=buses)
+    vectors = word_vectors(unit)
+    texts[TESTBENCH] = unit.render(TESTBENCH, vectors=vectors, buses=buses, multiplier=sharing)
     return texts
 
 
@@ -90,14 +92,14 @@ def _connections(unit: FunctionalUnit, word: DecodedWord, number: int) -> list[s
     """Of the datapath that `word` starts."""
     instruction, datapath = word.instruction, word.instruction.datapath
     ports = [".clk(clk)"] if instruction.latency > 1 or instruction.is_sequenced else []
-    inputs = range(datapath.inputs - instruction.loads)
-    ports += [f".x{index}({_read(word.reads[index], word)})" for index in inputs]
+    for index, width in enumerate(datapath.input_widths[: datapath.inputs - instruction.loads]):
+        ports.append(f".x{index}({_read(unit, word.reads[index], word, width)})")
     if bits := datapath.immediate_bits:
-        ports.append(f".imm({_read(word.reads[-1], word, bits)})")
+        ports.append(f".imm({_read(unit, word.reads[-1], word, bits)})")
     if bits := cycle_bits(word.instruction):
         ports.append(f".cycle(waited[{bits - 1}:0])")
-    if words := netlist_of(word.instruction, unit.clock).multiplier_words:
-        ports.append(f".multiplied(multiplied[{32 * words - 1}:0])")
+    if bits := netlist_of(word.instruction, unit.clock).multiplier.result_bits:
+        ports.append(f".multiplied(multiplied[{bits - 1}:0])")
         ports.append(f".to_multiply(to_multiply{number})")
     if instruction.is_sequenced:
         ports += [f".active(valid && !reset && {_is_word(word)})", f".ends(ends{number})"]
@@ -113,23 +115,43 @@ def _is_word(word: DecodedWord) -> str:
     return f"func[11:{low}] == {12 - low}'d{word.function >> low}"
 
 
-def _assignments(word: DecodedWord, number: int | None = None) -> dict[str, str]:
+def _widened(shared: SharedMultiplier, own: SharedMultiplier, wire: str) -> str:
+    """An instruction's operands for a multiplier of its own shape, as the set's one takes them."""
+    if own.word_bits == shared.word_bits:
+        return resized(wire, own.operand_bits, shared.operand_bits)
+    spare, factor = shared.word_bits - own.word_bits, own.factor_bits
+    addend = f"{wire}[{own.operand_bits - 1}:{own.addend_start}]"
+    fields = [resized(addend, own.result_bits, shared.result_bits)]
+    fields.append(f"{spare}'d0, {wire}[{own.addend_start - 1}:{2 * factor}]")
+    for top in (2 * factor - 1, factor - 1):
+        fields.append(f"{{{spare}{{{wire}[{top}]}}}}, {wire}[{top}:{top + 1 - factor}]")
+    return f"{{{', '.join(fields)}}}"
+
+
+def _assignments(
+    unit: FunctionalUnit, word: DecodedWord, number: int | None = None
+) -> dict[str, str]:
     """The value for each location that a word writes. One that computes uses datapath `number`."""
-    values = {}
-    for index, (name, bits) in enumerate(map(_wire, word.writes)):
-        result = resized(f"y{number}_{index}", 32, bits)
-        values[name] = result if word.computes else _read(word.reads[index], word, bits)
+    values, widths = {}, word.instruction.datapath.output_widths
+    for index, location in enumerate(word.writes):
+        name, bits = _wire(unit, location)
+        if word.computes:
+            values[name] = sign_extended(f"y{number}_{index}", widths[index], bits)
+        elif isinstance(source := word.reads[index], UnitRegister) and source.bits == 32:
+            values[name] = sign_extended(*source, bits)
+        else:
+            values[name] = _read(unit, source, word, bits)
     return values
 
 
-def _wire(location: Location) -> tuple[str, int]:
-    return location if isinstance(location, UnitRegister) else (location, 32)
+def _wire(unit: FunctionalUnit, location: Location) -> tuple[str, int]:
+    return location if isinstance(location, UnitRegister) else (location, unit.xlen)
 
 
-def _read(location: Location, word: DecodedWord, width: int = 32) -> str:
+def _read(unit: FunctionalUnit, location: Location, word: DecodedWord, width: int) -> str:
     if location == "imm":
         return resized(f"func[{word.immediate_bits - 1}:0]", word.immediate_bits, width)
-    return resized(*_wire(location), width)
+    return resized(*_wire(unit, location), width)
 
 
 def _pattern(word: DecodedWord) -> str:

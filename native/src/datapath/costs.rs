@@ -45,7 +45,8 @@ fn log2(count: u32) -> f64 {
     f64::from(count.max(1)).log2()
 }
 
-fn share(bits: u32) -> f64 {
+/// Of a 32-bit word, for which the table gives each cost. So 64 bits are a share of 2.
+fn share(bits: u64) -> f64 {
     f64::from(bits.count_ones()) / 32.0
 }
 
@@ -67,17 +68,18 @@ pub fn operator(
     tables: &[TableShape],
     step: &Step,
     [a, b, c]: [Range; 3],
-    live: u32,
+    live: u64,
     position: Position,
 ) -> Cost {
-    let unit = step.op.row().cost;
+    let (unit, width, family) = (step.op.row().cost, step.op.width(), step.op.family());
     let scaled = |area: f64, delay: f64| Cost { area: unit.area * area, delay: unit.delay * delay };
     let has_constant = step.used().iter().any(|&operand| constant(operand).is_some());
-    match (step.op, fixed_shift(step)) {
-        (Op::Ashr, Some(by)) if a.ones >> 31 == 1 => {
-            driving(WIRE, (live >> (31 - by)).count_ones())
+    match (family, fixed_shift(step)) {
+        (Op::Ashr, Some(by)) if a.ones >> (width - 1) == 1 => {
+            driving(WIRE, (live >> (width - 1 - by)).count_ones())
         }
-        (_, Some(_)) | (Op::Const | Op::Bswap | Op::Bitreverse, _) => WIRE,
+        (Op::Sext64, _) => driving(WIRE, (live >> 31).count_ones()),
+        (_, Some(_)) | (Op::Const | Op::Zext64 | Op::Bswap | Op::Bitreverse, _) => WIRE,
         (Op::And | Op::Or, _) if has_constant => WIRE,
         (Op::And | Op::Or | Op::Xor, _) if a.ones & b.ones & live == 0 => WIRE,
         (Op::Xor, _) if has_constant => scaled(share(a.ones & b.ones & live) / 4.0, 0.3),
@@ -91,18 +93,21 @@ pub fn operator(
             }
         }
         (Op::Shl | Op::Lshr | Op::Ashr | Op::Funnel, _) => {
-            let amount = if step.op == Op::Funnel { c } else { b };
-            let levels = f64::from((amount.ones & 31).count_ones()) / 5.0;
-            let is_rotation = step.op == Op::Funnel && step.operands[0] == step.operands[1];
-            let size = match (position, step.op) {
-                _ if constant(step.operands[0]).is_some() && step.op != Op::Funnel => 0.3,
+            let amount = if family == Op::Funnel { c } else { b };
+            let levels = f64::from((amount.ones & u64::from(width - 1)).count_ones()) / 5.0;
+            let is_rotation = family == Op::Funnel && step.operands[0] == step.operands[1];
+            let size = match (position, family) {
+                _ if constant(step.operands[0]).is_some() && family != Op::Funnel => 0.3,
                 // A rotation's two halves are the same multiplexers.
                 (Position::Alone, _) if is_rotation => 0.6,
                 (Position::Alone, _) => 1.0,
                 (_, Op::Funnel) if !is_rotation => 1.0,
                 _ => CHAINED_SHIFTER_AREA,
             };
-            scaled(size * levels * (0.3 + 0.7 * share(live)), 0.3 + 0.7 * levels)
+            // Part of a shifter stays whichever of its results are needed.
+            let moved = a.ones | live | if family == Op::Funnel { b.ones } else { 0 };
+            let span = f64::from(bit_length(moved).max(32)) / 32.0;
+            scaled(size * levels * (0.3 * span + 0.7 * share(live)), 0.3 + 0.7 * levels)
         }
         (Op::Eq | Op::Ne | Op::Ult | Op::Uge | Op::Slt | Op::Sge, _) => {
             let bits = a.ones | b.ones;
@@ -112,7 +117,7 @@ pub fn operator(
         (Op::Select, _) => {
             let is_variable = |place: usize| constant(step.operands[place]).is_none();
             let varying =
-                [(1, b), (2, c)].map(|(place, leg)| leg.ones * u32::from(is_variable(place)));
+                [(1, b), (2, c)].map(|(place, leg)| leg.ones * u64::from(is_variable(place)));
             let test = Op::Ne.row().cost;
             let legs = (share(varying[0] & live) + share(varying[1] & live)) / 2.0;
             Cost {
@@ -128,7 +133,7 @@ pub fn operator(
         }
         (Op::Lookup, _) => {
             let table = tables[b.ones as usize];
-            let reached = table.entries.min(a.max.saturating_add(1));
+            let reached = u64::from(table.entries).min(a.max.saturating_add(1)) as u32;
             let part = f64::from(reached) / f64::from(table.entries.max(1)) * share(live)
                 / share(table.ones | 1);
             let size = f64::from(table.multiplexers) * part.powf(0.85) / TABLE_MULTIPLEXERS;
@@ -137,7 +142,11 @@ pub fn operator(
             scaled(size, time.min(1.5 * levels))
         }
         // Any other row is priced for the bits that its operands can set, and at its full delay.
-        _ => scaled(share(a.ones | b.ones | c.ones), 1.0),
+        // Beyond 32 bits it is taken for a tree, which has one more level.
+        _ => {
+            let bits = a.ones | b.ones | c.ones;
+            scaled(share(bits), log2(bits.count_ones().max(32)) / 5.0)
+        }
     }
 }
 
@@ -210,7 +219,7 @@ impl Rows {
             } else {
                 rows.add(&term.factors[0], term.shift, term.negative, kept);
                 if term.factors[0].signed && sum.words.len() > 1 {
-                    rows.widest_load = rows.widest_load.max(32);
+                    rows.widest_load = rows.widest_load.max(sum.word_bits);
                 }
             }
         }
@@ -311,15 +320,14 @@ fn rows_after(sum: &Sum, levels: u32) -> u32 {
 
 /// What a rank of registers there holds. Each row spans more columns as they grow fewer.
 pub fn bits_after(sum: &Sum, levels: u32) -> u32 {
-    let (rows, width) = (rows_after(sum, levels), 32 * sum.words.len() as u32);
-    rows * width.min(width.min(64) / 2 + width / rows.max(1))
+    let (rows, width) = (rows_after(sum, levels), sum.bits());
+    rows * width.min(width.min(2 * sum.word_bits) / 2 + width / rows.max(1))
 }
 
 /// The levels of a long sum's tree before each rank of registers, and the delay after the last rank.
 /// Of its first cycle, `spent` has gone. `None` if even its adder is longer than the period.
 pub fn cut_tree(sum: &Sum, period: f64, spent: f64) -> Option<(Vec<u32>, f64)> {
-    let width = 32 * sum.words.len() as u32;
-    let adder = Op::Add.row().cost.delay + PREFIX_LEVEL_DELAY * (log2(width) - 5.0);
+    let adder = Op::Add.row().cost.delay + PREFIX_LEVEL_DELAY * (log2(sum.bits()) - 5.0);
     let levels = (0..).find(|&levels| rows_after(sum, levels) <= 2).expect("rows grow fewer");
     let (mut cuts, mut done, mut time) = (Vec::new(), 0, spent + PARTIAL_PRODUCT_DELAY);
     if adder > period || levels == 0 {

@@ -1,6 +1,6 @@
 //! Arranges an instruction's steps as hardware would have them: wide sums, and balanced trees.
 
-use super::bits::{Range, Ranges, wanted_bits};
+use super::bits::{Range, Ranges, low_bits, wanted_bits};
 use super::costs::{self, Position};
 use super::multiplier::is_product;
 use super::sums::{Sum, Sums};
@@ -18,6 +18,7 @@ pub enum Logic {
     Word {
         sum: u32,
         word: u32,
+        bits: u32,
     },
 }
 
@@ -26,7 +27,7 @@ pub struct NetlistNode {
     pub logic: Logic,
     pub cost: Cost,
     /// The bits that a register for it holds.
-    pub live: u32,
+    pub live: u64,
     range: Range,
     ready: f64,
 }
@@ -66,6 +67,8 @@ pub struct Netlist {
     pub outputs: Vec<Operand>,
     /// The latency of the shared multiplier, if its products are made there.
     pub multiplier_cycles: Option<u32>,
+    /// The inputs of which more than 32 bits are read.
+    pub(super) wide_inputs: Vec<u32>,
 }
 
 impl Netlist {
@@ -90,6 +93,7 @@ impl Netlist {
                 nodes: Vec::with_capacity(count),
                 outputs: Vec::new(),
                 multiplier_cycles,
+                wide_inputs: instruction.wide_inputs().collect(),
             },
         };
         let outputs = instruction.outputs.iter().map(|&step| builder.build(Operand::Step(step)));
@@ -97,7 +101,7 @@ impl Netlist {
         Netlist { outputs, ..builder.netlist }
     }
 
-    pub(super) fn add(&mut self, logic: Logic, cost: Cost, range: Range, live: u32) -> Operand {
+    pub(super) fn add(&mut self, logic: Logic, cost: Cost, range: Range, live: u64) -> Operand {
         let start = logic.fold_sources(0.0, |start: f64, node| start.max(self.nodes[node].ready));
         self.nodes.push(NetlistNode { logic, cost, live, range, ready: start + cost.delay });
         Operand::Step(self.nodes.len() as u32 - 1)
@@ -105,6 +109,17 @@ impl Netlist {
 
     pub fn area(&self) -> f64 {
         self.nodes.iter().map(|node| node.cost.area).sum()
+    }
+
+    /// For each output, 32 if the rest is zeros or copies of its sign, and otherwise 64.
+    pub fn result_bits(&self) -> impl Iterator<Item = u32> {
+        self.outputs.iter().map(|&output| match output {
+            Operand::Step(node) => {
+                let Range { ones, signed_bits, .. } = self.nodes[node as usize].range;
+                if ones >> 32 == 0 || signed_bits <= 32 { 32 } else { 64 }
+            }
+            _ => unreachable!("every output is a node"),
+        })
     }
 
     /// The longest path, without registers.
@@ -140,7 +155,7 @@ struct Builder<'a> {
     tables: &'a [TableShape],
     ranges: &'a Ranges,
     sums: Sums<'a>,
-    wanted: Vec<u32>,
+    wanted: Vec<u64>,
     wider_sum: Vec<Option<u32>>,
     built: Vec<Option<Operand>>,
     netlist: Netlist,
@@ -161,7 +176,7 @@ impl Builder<'_> {
         let step = self.steps[at];
         let node = match self.sums.ending_in(index) {
             Some(sum) => self.build_sum(sum, at),
-            None if matches!(step.op, Op::And | Op::Or | Op::Xor) => self.build_tree(at),
+            None if matches!(step.op.family(), Op::And | Op::Or | Op::Xor) => self.build_tree(at),
             None => {
                 let operands = step.operands.map(|operand| self.build(operand));
                 self.built[at]
@@ -178,10 +193,11 @@ impl Builder<'_> {
         if let Some(node) = self.built[top] {
             return node;
         }
-        let (words, range) = (sum.words.clone(), self.ranges.of(Operand::Step(top as u32)));
+        let (words, range) = (sum.words.clone(), self.ranges.of_step(top as u32));
+        let width = sum.word_bits;
         let uses = words.iter().flatten().map(|&step| self.sums.uses[step as usize]).max();
         let live = words.iter().rev().fold(0, |above, step| {
-            above << 32 | u128::from(step.map_or(0, |step| self.live(step)))
+            above << width | u128::from(step.map_or(0, |step| self.live(step)))
         });
         let whole = if self.netlist.multiplier_cycles.is_some() && sum.terms.iter().any(is_product)
         {
@@ -191,16 +207,16 @@ impl Builder<'_> {
             self.netlist.add(Logic::Sum(sum), cost, range, 0)
         };
         let last = self.netlist.nodes.last_mut().expect("it was just added");
-        (last.range, last.live) = (range, live as u32);
+        (last.range, last.live) = (range, live as u64 & low_bits(width));
         if words.len() == 1 {
             return whole;
         }
         let sum = self.netlist.nodes.len() as u32 - 1;
         for (word, step) in (0..).zip(words) {
             if let Some(step) = step.filter(|&step| self.built[step as usize].is_none()) {
-                let range = self.ranges.of(Operand::Step(step));
+                let range = self.ranges.of_step(step);
                 let node = self.netlist.add(
-                    Logic::Word { sum, word },
+                    Logic::Word { sum, word, bits: width },
                     Cost::default(),
                     range,
                     self.live(step),
@@ -216,8 +232,8 @@ impl Builder<'_> {
         let op = self.steps[root].op;
         let (mut pending, mut terms) = (self.steps[root].used().to_vec(), Vec::new());
         while let Some(operand) = pending.pop() {
-            match self.sums.sole_use(operand) {
-                Some((inner, same)) if same == op => {
+            match self.sums.sole_use(operand, op.width()) {
+                Some((inner, same)) if same == op.family() => {
                     pending.extend(self.steps[inner as usize].used())
                 }
                 _ => terms.push(self.build(operand)),
@@ -238,9 +254,10 @@ impl Builder<'_> {
 
     /// Adds an operator that yields step `index`, or else a part of it.
     fn add_operator(&mut self, step: Step, index: usize, is_whole: bool) -> Operand {
+        let width = step.op.row().operand_width;
         let operands = step.operands.map(|operand| match operand {
-            Operand::Step(node) => self.netlist.nodes[node as usize].range,
-            _ => self.ranges.of(operand),
+            Operand::Step(node) => self.netlist.nodes[node as usize].range.cut_to(width),
+            _ => self.ranges.of(operand, width),
         });
         let range = Range::of_step(&step, operands, self.tables);
         let is_logic = |&operand| self.ready(operand) > Op::And.row().cost.delay;
@@ -256,8 +273,8 @@ impl Builder<'_> {
     }
 
     /// The bits of a step that can be 1 and that something other than a carry needs.
-    fn live(&self, step: u32) -> u32 {
-        let bits = self.wanted[step as usize] & self.ranges.of(Operand::Step(step)).ones;
+    fn live(&self, step: u32) -> u64 {
+        let bits = self.wanted[step as usize] & self.ranges.of_step(step).ones;
         if self.sums.uses[step as usize] > 0 { bits } else { 0 }
     }
 

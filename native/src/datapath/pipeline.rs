@@ -64,8 +64,8 @@ impl Netlist {
         let mut input_read = rustc_hash::FxHashMap::default();
         let mut read = |operand: Operand, cycle: u32| match operand {
             Operand::Step(node) => last_read[node as usize] = cycle.max(last_read[node as usize]),
-            Operand::Input(_) => {
-                let last = input_read.entry(operand).or_insert(0);
+            Operand::Input(input) => {
+                let last = input_read.entry(input).or_insert(0);
                 *last = cycle.max(*last);
             }
             _ => {}
@@ -80,11 +80,9 @@ impl Netlist {
         let carried = self.nodes.iter().zip(slots).zip(last_read).map(|((node, slot), read)| {
             f64::from(node.live.count_ones()) * f64::from(read.saturating_sub(slot.last).min(most))
         });
-        let inputs = if most > 1 {
-            32.0 * input_read.values().map(|&r| f64::from(r)).sum::<f64>()
-        } else {
-            0.0
-        };
+        let width = |input| if self.wide_inputs.contains(input) { 64.0 } else { 32.0 };
+        let input_bits = input_read.iter().map(|(input, &ranks)| width(input) * f64::from(ranks));
+        let inputs = if most > 1 { input_bits.sum() } else { 0.0 };
         // Another product follows on the same wires, so each register must hold its value.
         let holding =
             if self.products().count() > 1 { Op::Select.row().cost.area / 32.0 } else { 0.0 };

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::bits::set_bits;
 use crate::operation::Table;
 
 /// What the price of a constant table depends on.
@@ -9,7 +10,7 @@ use crate::operation::Table;
 pub struct TableShape {
     pub entries: u32,
     /// The bits that any entry has set.
-    pub ones: u32,
+    pub ones: u64,
     /// The nodes of its decision diagram. A table with a pattern, such as a CRC's, has few.
     pub multiplexers: u32,
 }
@@ -18,9 +19,10 @@ impl TableShape {
     pub fn of(table: &Table) -> Self {
         // Functions of the index's low bits are numbered; 0 and 1 are the constants.
         let mut numbers = FxHashMap::default();
-        for bit in 0..32 {
+        let ones = table.iter().fold(0, |all, entry| all | entry);
+        for bit in set_bits(ones) {
             let mut functions: Vec<usize> =
-                table.iter().map(|&entry| entry as usize >> bit & 1).collect();
+                table.iter().map(|&entry| (entry >> bit & 1) as usize).collect();
             for level in 0..table.len().next_power_of_two().ilog2() {
                 let choose = |pair: &[usize]| match (pair[0], pair.get(1).copied().unwrap_or(0)) {
                     (low, high) if low == high => low,
@@ -32,10 +34,6 @@ impl TableShape {
                 functions = functions.chunks(2).map(choose).collect();
             }
         }
-        TableShape {
-            entries: table.len() as u32,
-            ones: table.iter().fold(0, |all, entry| all | entry) as u32,
-            multiplexers: numbers.len() as u32,
-        }
+        TableShape { entries: table.len() as u32, ones, multiplexers: numbers.len() as u32 }
     }
 }

@@ -14,7 +14,8 @@ pub struct PyNetlist {
     outputs: Vec<PyOperand>,
     delay: f64,
     register_area: f64,
-    multiplier_words: usize,
+    multiplier_size: usize,
+    result_bits: Vec<u32>,
 }
 
 #[derive(IntoPyObject)]
@@ -22,7 +23,8 @@ struct PyNetlistNode {
     op: &'static str,
     args: Vec<PyOperand>,
     terms: Vec<PySummand>,
-    bits: usize,
+    bits: u32,
+    word_bits: u32,
     area: f64,
     delay: f64,
     first_stage: u32,
@@ -30,7 +32,7 @@ struct PyNetlistNode {
     cuts: Vec<u32>,
     cut_bits: u32,
     tail: f64,
-    live: u32,
+    live: u64,
     signed_bits: u32,
 }
 
@@ -43,11 +45,17 @@ fn python_term(term: &Summand) -> PySummand {
 }
 
 fn python_node((node, slot): (&NetlistNode, Slot)) -> PyNetlistNode {
+    let (bits, word_bits) = match &node.logic {
+        Logic::Operator(step) => (step.op.width(), step.op.width()),
+        Logic::Sum(sum) | Logic::Product(sum) => (sum.bits(), sum.word_bits),
+        &Logic::Word { bits, .. } => (bits, bits),
+    };
     let base = PyNetlistNode {
         op: "sum",
         args: Vec::new(),
         terms: Vec::new(),
-        bits: 32,
+        bits,
+        word_bits,
         area: node.cost.area,
         delay: node.cost.delay,
         first_stage: slot.first,
@@ -66,9 +74,9 @@ fn python_node((node, slot): (&NetlistNode, Slot)) -> PyNetlistNode {
         Logic::Sum(sum) | Logic::Product(sum) => {
             let op = if matches!(node.logic, Logic::Sum(_)) { "sum" } else { "product" };
             let terms = sum.terms.iter().map(python_term).collect();
-            PyNetlistNode { op, terms, bits: 32 * sum.words.len(), ..base }
+            PyNetlistNode { op, terms, ..base }
         }
-        &Logic::Word { sum, word } => {
+        &Logic::Word { sum, word, .. } => {
             let args = vec![Operand::Step(sum).into(), PyOperand::Constant(word.into())];
             PyNetlistNode { op: "word", args, ..base }
         }
@@ -79,7 +87,8 @@ fn scheduled(netlist: &Netlist, latency: u32, clock: f64) -> PyNetlist {
     let slots = netlist.schedule(latency, clock);
     PyNetlist {
         register_area: netlist.register_area(&slots, latency),
-        multiplier_words: netlist.multiplier_words(),
+        multiplier_size: netlist.multiplier_size(),
+        result_bits: netlist.result_bits().collect(),
         nodes: netlist.nodes.iter().zip(slots).map(python_node).collect(),
         outputs: netlist.outputs.iter().map(|&output| output.into()).collect(),
         delay: netlist.delay(),
@@ -106,8 +115,8 @@ pub fn netlist(
 }
 
 #[pyfunction]
-pub fn multiplier(words: usize, cycle_delay: f64) -> (PyNetlist, u32) {
-    let netlist = Netlist::multiplier(words);
+pub fn multiplier(size: usize, cycle_delay: f64) -> (PyNetlist, u32) {
+    let netlist = Netlist::multiplier(size);
     let latency = netlist.latency(cycle_delay).max(Netlist::multiplier(2).latency(cycle_delay));
     (scheduled(&netlist, latency, cycle_delay), latency)
 }

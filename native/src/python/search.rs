@@ -70,7 +70,7 @@ pub struct Site {
     immediate: u32,
     cost: i64,
     area: i64,
-    needs: [u32; 5],
+    needs: [u32; 7],
     latency: u32,
 }
 

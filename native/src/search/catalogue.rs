@@ -266,11 +266,13 @@ impl Catalogue {
 /// The instruction that the ascending `members` make.
 fn extract(dataflow: &Dataflow, boundary: &Boundary, members: &[u32]) -> Instruction {
     let steps: Vec<u32> = members.iter().copied().filter(|&node| dataflow.computes(node)).collect();
-    let operand = |&source: &Source| {
+    let operand = |op: Op, source: Source| {
         let input = boundary.inputs.iter().position(|&input| source == Source::Node(input));
         match (input, dataflow.constant(source), source) {
             (Some(index), ..) => Operand::Input(index as u32),
-            (_, Some(value), _) | (.., Source::Constant(value)) => Operand::Constant(value),
+            (_, Some(value), _) | (.., Source::Constant(value)) => {
+                Operand::Constant(op.reads_of(value))
+            }
             (.., Source::Node(node)) => {
                 Operand::Step(steps.partition_point(|&step| step < node) as u32)
             }
@@ -278,7 +280,8 @@ fn extract(dataflow: &Dataflow, boundary: &Boundary, members: &[u32]) -> Instruc
     };
     let step = |&node: &u32| {
         let node = dataflow.node(node);
-        Step::new(node.op.expect("members are operations"), node.sources.iter().map(operand))
+        let op = node.op.expect("members are operations");
+        Step::new(op, node.sources.iter().map(|&source| operand(op, source)))
     };
     let output = |output: &u32| steps.partition_point(|step| step < output) as u32;
     Instruction {

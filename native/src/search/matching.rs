@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use super::Boundary;
 use super::dataflow::{Dataflow, Source};
 use crate::instruction::{Instruction, Operand};
+use crate::operation::Op;
 
 /// Symmetric instructions can fail late in very many ways; this bounds the tries at one place.
 const TRIES_PER_STEP: usize = 200;
@@ -126,8 +127,9 @@ impl Matcher<'_> {
         for swap in 0..=usize::from(step.op.row().commutes) {
             let mark = self.trail.len();
             let mut operands = step.used().iter().enumerate();
-            if self.bind(Operand::Step(index), Source::Node(node))
-                && operands.all(|(place, &operand)| self.bind(operand, sources[place ^ swap]))
+            if self.bind(step.op, Operand::Step(index), Source::Node(node))
+                && operands
+                    .all(|(place, &operand)| self.bind(step.op, operand, sources[place ^ swap]))
             {
                 self.advance(goal + 1);
             }
@@ -135,8 +137,9 @@ impl Matcher<'_> {
         }
     }
 
-    fn bind(&mut self, operand: Operand, source: Source) -> bool {
-        let value = match (operand, source, self.dataflow.constant(source)) {
+    fn bind(&mut self, reader: Op, operand: Operand, source: Source) -> bool {
+        let constant = self.dataflow.constant(source).map(|value| reader.reads_of(value));
+        let value = match (operand, source, constant) {
             (Operand::Constant(wanted), _, constant) => return constant == Some(wanted),
             (Operand::Immediate, _, Some(value)) if value >> self.immediate_bits == 0 => {
                 value as u32

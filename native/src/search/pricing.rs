@@ -4,9 +4,10 @@ use crate::datapath::{Netlist, TableShape};
 use crate::instruction::Instruction;
 use crate::operation::{Op, Table};
 
-/// How much an instruction needs of each thing that a set has only once: inputs, outputs, words of
-/// the shared multiplier, bits of the cycle counter, and memory ports.
-pub type Needs = [u8; 5];
+/// How much an instruction needs of each thing that a set has only once: inputs, outputs, the size
+/// of the shared multiplier, bits of the cycle counter, the memory port, and the upper halves of
+/// inputs and of outputs.
+pub type Needs = [u8; 7];
 
 /// What the core and the unit around the instructions cost. `autoise/hardware/area.py` has the model.
 #[derive(Clone, Default)]
@@ -15,7 +16,8 @@ pub struct Overheads {
     /// The clock period, in adder delays.
     pub cycle_delay: f64,
     /// For each of the `Needs`, the area at each level. An instruction that needs more is left out.
-    pub charges: [Vec<i64>; 5],
+    /// The last ones may be missing, and are then free.
+    pub charges: Vec<Vec<i64>>,
     /// An instruction's part of the decoder, by its numbers of inputs and outputs.
     pub decoding: Vec<Vec<i64>>,
 }
@@ -71,26 +73,38 @@ impl Pricing {
     /// With its own logic throughout, or with its products on the shared multiplier.
     pub fn price(&self, instruction: &Instruction, immediate_bits: u32, shares: bool) -> Point {
         let netlist = self.netlist(instruction, immediate_bits, shares);
-        let (clock, outputs) = (self.overheads.cycle_delay, instruction.outputs.len());
+        let clock = self.overheads.cycle_delay;
         let latency = netlist.latency(clock);
         // Even mere wiring needs one more leg on the multiplexer of each result.
+        let legs = netlist.result_bits().sum::<u32>() / 32;
         let logic_area =
-            (netlist.area() + outputs as f64 * Op::Select.row().cost.area).round() as i64;
+            (netlist.area() + f64::from(legs) * Op::Select.row().cost.area).round() as i64;
         let registers = match latency {
             1 => 0.0,
             _ => netlist.register_area(&netlist.schedule(latency, clock), latency),
         };
         let built = Built { latency, logic_area, register_area: registers.round() as i64 };
-        self.point(instruction, built, netlist.multiplier_words())
+        self.point(instruction, built, netlist.multiplier_size())
     }
 
     /// Adds what the unit needs for an instruction that is built in this way.
-    pub fn point(&self, instruction: &Instruction, built: Built, multiplier_words: usize) -> Point {
+    pub fn point(&self, instruction: &Instruction, built: Built, multiplier_size: usize) -> Point {
         let Built { latency, logic_area, register_area } = built;
         let (inputs, outputs) = (instruction.inputs, instruction.outputs.len());
         let decoding = self.overheads.decoding.get(inputs).and_then(|row| row.get(outputs));
         let counter_bits = u32::BITS - (latency - 1).leading_zeros();
-        let needs = [inputs + 1, outputs, multiplier_words, counter_bits as usize, 0];
+        let is_wide = |&step: &u32| instruction.steps[step as usize].op.width() == 64;
+        let wide_inputs = if instruction.wide_inputs().next().is_some() { inputs + 1 } else { 0 };
+        let wide_outputs = if instruction.outputs.iter().any(is_wide) { outputs } else { 0 };
+        let needs = [
+            inputs + 1,
+            outputs,
+            multiplier_size,
+            counter_bits as usize,
+            0,
+            wide_inputs,
+            wide_outputs,
+        ];
         let area = logic_area + register_area + decoding.unwrap_or(&0);
         Point { latency, logic_area, area, needs: needs.map(|need| need.min(255) as u8) }
     }
