@@ -110,6 +110,10 @@ static void reading_and_writing(void)
     SHOW(fcntl(out, F_SETLK, &(struct flock){.l_type = F_WRLCK}));
     SHOW(contents("out.bin"));
     SHOW(ftruncate(out, 53) + truncate("out.bin", 70) + contents("out.bin"));
+    SHOW(lseek(file, 4, SEEK_SET) + copy_file_range(file, 0, out, 0, 99, 0) + contents("out.bin"));
+    SHOW(copy_file_range(out, 0, file, 0, 1, 0));
+    SHOW(fchmod(out, 0644) + fchown(out, -1, -1) + futimens(out, 0) + chmod("out.bin", 0644));
+    SHOW(utimensat(AT_FDCWD, "data/none", 0, 0));
     SHOW(fcntl(out, F_SETFL, O_APPEND) + write(out, "end", 3) + lseek(out, 0, SEEK_CUR));
     SHOW(fcntl(out, F_GETFL) & (O_ACCMODE | O_APPEND));
 

@@ -122,6 +122,7 @@ fn modernised(name: &str, args: [u32; 6]) -> (&str, [u32; 6]) {
         "rename" => ("renameat2", [AT_FDCWD, first, AT_FDCWD, second, 0, 0]),
         "renameat" => ("renameat2", [first, second, third, args[3], 0, 0]),
         "readlink" => ("readlinkat", [AT_FDCWD, first, second, third, 0, 0]),
+        "chmod" => ("fchmodat", [AT_FDCWD, first, 0, 0, 0, 0]),
         "symlink" => ("symlinkat", [first, AT_FDCWD, second, 0, 0, 0]),
         _ => (name, args),
     }
@@ -147,6 +148,7 @@ pub fn serve(
         "pwrite64" => {
             files.write(caller, first, &[[second, third]], Some(abi.offset(&whole[3..])?))
         }
+        "copy_file_range" if second == 0 && fourth == 0 => files.copy(caller, first, third, fifth),
         "getrandom" => files.random(caller, first, second, third),
         "lseek" => {
             let offset = if is_wide { whole[1] as i64 } else { (second as i32).into() };
@@ -168,6 +170,13 @@ pub fn serve(
         // There is no disk to wait for, and no other process to lock out.
         "fsync" | "fdatasync" | "flock" | "fadvise64" | "fadvise64_64" => {
             Ok(files.file(first).map(|_| 0)?)
+        }
+
+        // Owners, permissions and times are not kept, but a program that copies them must go on.
+        "fchmod" | "fchown" => Ok(files.file(first).map(|_| 0)?),
+        "utimensat" | "utimensat_time64" if second == 0 => Ok(files.file(first).map(|_| 0)?),
+        "fchmodat" | "utimensat" | "utimensat_time64" => {
+            files.named(first, &path(second)?, true).map(|_| 0)
         }
 
         "openat" => files.open(caller, first, &path_at(caller, second)?, abi.opening(third)),
