@@ -1,266 +1,352 @@
-"""Tests a lowered function, with instructions in place, against the function that it was made from.
+"""Proves a function with instructions in place equal to the optimised IR that it was made from.
 
-Lowering uses no fact of control flow, so all of a function's arithmetic can run as one straight
-line, with made-up values for its loads, calls, parameters and phis. LLVM runs the original nodes
-beside the words, with pointers as the numbers that they are on the target.
+Both have the same blocks, and each block is run on terms from any values of its phis. The two must
+have the same effects in the same order, with equal operands; the new code may load only what the
+old does, between the same effects; and along each edge they must give the phis, and any state that
+stands for a value, equal values. By induction over a run they then do the same.
 
-For a reshaped function, what it relies on is assumed of its phis, and tested on each edge.
-
-Where the original would give poison any result is right. It is made to give the one that word
-operations do: its flags are dropped, shift amounts wrap, and a read outside a table gives 0.
+Lowering says which of its words stand for each phi, which of their bits matter, and what it relies
+on. Those are only hints: each is assumed at the start of a block, and proved on every edge to it.
 """
 
-import array
-import graphlib
-import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from autoise import ir
-from autoise.check import host
-from autoise.check.accesses import check_accesses
+from autoise.check.claims import Claims, Proofs, combined
+from autoise.check.symbolic import BlockRun, Effect, Read, SymbolicRun
 from autoise.errors import VerificationError
 from autoise.ir import build
-from autoise.ir.build import cast, op
-from autoise.ir.operations import WORD_MASK, mask_of
 from autoise.model.dataflow import Selection
-from autoise.passes.apply import Replacement
+from autoise.model.instruction import Instruction, state_registers
+from autoise.passes.apply import apply
 from autoise.passes.legalize import expansion
-from autoise.passes.words import LoweredFunction, bits, lower
-from autoise.passes.words.facts import KnownBits
-from autoise.passes.words.lowering import is_integer_arithmetic
+from autoise.passes.words import LoweredFunction, lower
+from autoise.passes.words.datapaths import cone_of
+from autoise.proof.datapaths import word_of
+from autoise.proof.primitives import Bits
 from autoise.search.graph import Graph
 
-# A function with more inputs than this gives some of them the same values.
-_PAIRS_OF_WORDS = 127
-_MAX_BOUNDS = 200
+if TYPE_CHECKING:
+    from autoise.proof.evaluation import Simulation
+
+# Of a loop that was unrolled. None has so many iterations.
+_MAX_BLOCKS_RUN = 10_000
 
 
-def check(graph: Graph, selection: Selection, place: str) -> None:
-    """Tests each function that has one of the selection's sites, or that was reshaped."""
-    replacements, originals = graph.replacements(selection), []
+def check(
+    graph: Graph,
+    selection: Selection,
+    place: str,
+    applied: ir.Module | None = None,
+    original: ir.Module | None = None,
+) -> Proofs:
+    """For each function that has new instructions, or that was reshaped.
+
+    `applied` is what `apply` has made of the selection, and `original` what the optimiser gave.
+    """
+    applied, found = applied or apply(ir.Module({}), graph.replacements(selection)), []
     for lowered in graph.functions:
-        original = lowered.before_state or lowered
-        sites = replacements[lowered.function]
-        check_accesses(lowered, [site for site in sites if site.accesses], place)
-        if sites or original.known:
-            own = [site.renamed(lowered.stands_for) for site in sites if not site.accesses]
-            _Comparison(original, own).run(host.cases(2 * _PAIRS_OF_WORDS), place)
-            originals.append(original)
-    _check_rules(originals, place)
+        new = applied.functions[lowered.source.name]
+        before = original.functions[new.name] if original else None
+        if new is not lowered.function or lowered.before_state or lowered.known:
+            found.append(check_function(lowered, new, selection.instructions, place, before))
+    return combined(*found)
 
 
-def _check_rules(functions: Sequence[LoweredFunction], place: str) -> None:
-    """Lowers each kind of node alone, since corners seldom get deep into a function."""
+def check_function(
+    lowered: LoweredFunction,
+    applied: ir.Function,
+    instructions: Sequence[Instruction],
+    place: str,
+    original: ir.Function | None = None,
+) -> Proofs:
+    """`original` is the function before any loop of it was unrolled or any `or` made a sum."""
+    stateless = lowered.before_state or lowered
+    try:
+        whole, proofs = _Comparison(lowered, applied, instructions, place).claims.decide()
+    except VerificationError:
+        _check_rules(stateless, place)
+        raise
+    if not whole.is_proved:
+        _check_rules(stateless, place)
+    if original and (stateless.loops or stateless.known):
+        unrolled = {loop.label for loop in stateless.loops}
+        unchanged = LoweredFunction(lowered.source, original, lowered.variables)
+        whole, _ = _Comparison(unchanged, lowered.source, (), place, unrolled).claims.decide()
+        proofs = combined(proofs, dict.fromkeys(proofs, whole))
+    return proofs
+
+
+def _check_rules(lowered: LoweredFunction, place: str) -> None:
+    """Lowers each kind of node alone, which finds the line of a fault, however deep it lies."""
     forms: dict[tuple[object, ...], ir.Node] = {}
-    bounds: dict[int | None, None] = {}
-    word_bits = max((lowered.function.word_bits for lowered in functions), default=32)
-    for node in (node for function in functions for node in function.words):
-        if is_integer_arithmetic(node, word_bits) and not isinstance(node, ir.Phi):
-            constants = [ir.constant_of(arg) for arg in node.args]
+    for node in lowered.words:
+        if isinstance(node, ir.Arithmetic | ir.Cast):
             args = [
-                ir.Parameter(ir.type_of(arg), index) if constants[index] is None else arg
+                ir.Parameter(ir.type_of(arg), index) if ir.constant_of(arg) is None else arg
                 for index, arg in enumerate(node.args)
             ]
-            if (form := (node.op, node.type, *args)) not in forms:
-                forms[form] = node.copy(args=args)
-            bounds |= dict.fromkeys(constants if node.op in ir.COMPARISONS else ())
-    sink = ir.Parameter(ir.POINTER, -1)
+            forms.setdefault((node.op, node.type, *args), node.copy(args=args))
+    sink = ir.Parameter(lowered.source.pointer_type, -1)
     block = ir.Block("start", [*(build.store(node, sink) for node in forms.values()), build.ret()])
-    alone = lower(ir.completed(ir.Function("", [], [block], word_bits=word_bits)), {})
+    alone = lower(ir.completed(lowered.source.with_blocks([block])), {})
     assert alone, "it is one block"
-    near = [
-        divmod((bound + step) % 2**64, 2**32)[::-1] * _PAIRS_OF_WORDS
-        for bound in itertools.islice(bounds, _MAX_BOUNDS)
-        for step in (-1, 0, 1)
-        if bound is not None
-    ]
-    _Comparison(alone, ()).run(host.cases(2 * _PAIRS_OF_WORDS) + near, place)
+    _Comparison(alone, alone.function, (), place).claims.decide()
 
 
 class _Comparison:
-    def __init__(self, function: LoweredFunction, replacements: Sequence[Replacement]) -> None:
-        self._function, self._known, self._program = function, function.known, host.HostProgram()
-        self._wanted = function.wanted
-        self._originals: dict[ir.Operand, ir.Operand] = {}
-        self._original_words: dict[ir.Operand, list[ir.Operand]] = {}
-        self._ours: dict[ir.Operand, ir.Operand] = {}
-        self._inputs = itertools.cycle(range(0, 2 * _PAIRS_OF_WORDS, 2))
-        self._compared: dict[tuple[ir.Operand, ir.Operand, int], ir.Node] = {}
-        """The original's word, ours, and the bits that matter; and the node to blame."""
+    """Of `lowered.source` with `new`, in which the loops at the labels `unrolled` are so."""
 
-        for node in function.words:
-            self._originals[node] = self._program.define(self._run_original(node))
-        self._run_words(replacements)
-        self._compare_results()
-
-    def run(self, cases: Sequence[Sequence[int]], place: str) -> None:
-        for side in (0, 1):
-            for compared in self._compared:
-                self._program.write(compared[side])
-        masks = array.array("I", (mask for *_, mask in self._compared))
-        count, all_masks = len(masks), int.from_bytes(masks, "little")
-        for written in self._program.run(cases):
-            expected, actual = written[:count], written[count:]
-            difference = int.from_bytes(expected, "little") ^ int.from_bytes(actual, "little")
-            if difference & all_masks:
-                at = next(at for at in range(count) if (expected[at] ^ actual[at]) & masks[at])
-                blamed = list(self._compared.values())[at]
-                raise VerificationError(
-                    f"{blamed.source_line or place}: the new code differs from the IR that it "
-                    f"replaces: a word of `{blamed.op or type(blamed).__name__.lower()} "
-                    f"{blamed.type.name}` is {actual[at] & masks[at]:#x}, not "
-                    f"{expected[at] & masks[at]:#x}; this is a fault in autoise"
-                )
-
-    def _original(self, value: ir.Operand) -> ir.Operand:
-        """What was not lowered gets a made-up value."""
-        if ir.constant_of(value) is not None or isinstance(value, int):
-            return value
-        if value not in self._originals:
-            type_ = ir.integer(value.type.width)
-            made_up = self._made_up(type_)
-            zero, is_any = build.constant(type_, 0), isinstance(value, ir.Undefined)
-            self._originals[value] = zero if is_any else self._program.define(made_up)
-        return self._originals[value]
-
-    def _made_up(self, type_: ir.Type) -> ir.Operand:
-        count = 1 + (type_.width > 64)
-        return build.joined(
-            type_, [self._program.read(next(self._inputs), ir.I64) for _ in range(count)]
-        )
-
-    def _run_original(self, node: ir.Node) -> ir.Operand:
-        match node:
-            case ir.Phi():
-                return self._phi(node)
-            case ir.Load():
-                return self._table_read(node)
-            case ir.Address():
-                type_ = self._function.function.word_type
-                return op("add", self._original(node.args[0]), cast(self._offset(node), type_))
-            case ir.Extract(args=[ir.Intrinsic() as call]):
-                pair = ir.Type("other", 0, f"{{ {ir.type_of(call.args[0]).name}, i1 }}")
-                both = ir.Intrinsic(pair, [*map(self._original, call.args)], call.op)
-                return ir.Extract(node.type, [both], index=node.index)
-        args = [self._original(arg) for arg in node.args]
-        if node.op not in ("shl", "lshr", "ashr"):
-            return type(node)(node.type, args, node.op)
-        wide = _in_whole_words(node.type)
-        amount = op("and", cast(args[1], wide), wide.width - 1)
-        return cast(op(node.op, cast(args[0], wide, node.op == "ashr"), amount), node.type)
-
-    def _offset(self, address: ir.Address, index_type: ir.Type = ir.I64) -> ir.Operand:
-        """From its pointer, in 64 bits, which 32-bit indices cannot make wrap."""
-        total: ir.Operand = build.constant(ir.I64, address.offset)
-        for index, stride in zip(address.args[1:], address.strides, strict=True):
-            steps = cast(cast(self._original(index), index_type, True), ir.I64, True)
-            total = op("add", total, op("mul", steps, stride))
-        return total
-
-    def _table_read(self, load: ir.Load) -> ir.Operand:
-        (read, start), pointer = self._function.table_reads[load], load.pointer
-        at: ir.Operand = build.constant(ir.I64, 0)
-        while isinstance(pointer, ir.Address):
-            at, pointer = op("add", at, self._offset(pointer, ir.I32)), pointer.args[0]
-        assert isinstance(pointer, ir.GlobalAddress)
-        at, last = op("add", at, pointer.offset), read.variable.size - load.type.width // 8
-        # Outside the table, the entry's number wraps as the lookup's index does.
-        index = cast(cast(op("sdiv", op("sub", at, start), read.stride), ir.I32), ir.I64)
-        at = op("select", op("ule", at, last), at, op("add", op("mul", index, read.stride), start))
-        table = self._program.constant(bytes(byte or 0 for byte in read.variable.contents))
-        entry = build.load(load.type, build.element(table, op("umin", at, last), 1), alignment=1)
-        return op("select", op("ule", at, last), entry, 0)
-
-    def _phi(self, phi: ir.Node) -> ir.Operand:
-        """The bits that nothing wants differ between the two sides."""
-        halves: list[ir.Operand] = []
-        drawn, noise = (self._split(self._made_up(_in_whole_words(phi.type))) for _ in range(2))
-        for index, word in enumerate(self._function.words[phi]):
-            if isinstance(word, int):
-                halves.append(word)
-                continue
-            unwanted = word.all_ones ^ self._wanted.get(word, 0)
-            fits = op("and", drawn[index], word.ones | unwanted)
-            ours = self._ours[word] = self._nearest(fits, word)
-            halves.append(op("xor", ours, op("and", noise[index], unwanted)))
-        return build.joined(phi.type, halves)
-
-    def _split(self, whole: ir.Operand) -> list[ir.Operand]:
-        """Into words, as lowering does."""
-        low, *high = ir.type_of(whole).word_types(self._function.function.word_bits)
-        return [cast(whole, low), *(build.high_word(whole) for _ in high)]
-
-    def _nearest(self, word: ir.Operand, phi: ir.Node) -> ir.Operand:
-        ones, copies = self._known.get(phi, KnownBits(ir.ANY_BITS))
-        return self._program.define(op("and", op("ashr", op("shl", word, copies), copies), ones))
-
-    def _run_words(self, replacements: Sequence[Replacement]) -> None:
-        """In the order of evaluation, a replacement stands as its number."""
-        program, ours = self._program, self._ours
-        providers = {word: n for n, own in enumerate(replacements) for word in own.outputs}
-        order: graphlib.TopologicalSorter[ir.Node | int] = graphlib.TopologicalSorter()
-        for node in self._function.nodes:
-            if isinstance(node, ir.WordOp):
-                order.add(node, *([providers[node]] if node in providers else node.operands))
-            elif isinstance(node, ir.Split):
-                whole = self._original(self._function.sources[node])
-                ours[node] = program.define(expansion(node.copy(args=[whole])))
-        for number, replacement in enumerate(replacements):
-            order.add(number, *(word for word in replacement.inputs if isinstance(word, ir.Node)))
-        for item in order.static_order():
-            if isinstance(item, int):
-                instruction, immediate, inputs, outputs, _ = replacements[item]
-                results = program.datapath(instruction.datapath, self._words(inputs), immediate)
-                ours.update(zip(outputs, results, strict=True))
-            elif isinstance(item, ir.WordOp) and item not in providers:
-                table = item.table if isinstance(item, ir.Lookup) else ()
-                ours[item] = program.operation(item.op, self._words(item.args), table)
-
-    def _words(self, words: Sequence[ir.Word]) -> list[ir.Operand]:
-        return [word if isinstance(word, int) else self._ours[word] for word in words]
-
-    def _compare_results(self) -> None:
-        """At each node of the source, and then wherever words leave for kept nodes or for a phi."""
-        function = self._function
-        for node, words in function.words.items():
-            self._compare(node, words, self._masks(words), node)
-        for join in function.nodes:
-            if isinstance(join, ir.Join) and isinstance(source := function.sources[join], ir.Node):
-                mask = ir.ANY_BITS if join.type == ir.I1 else mask_of(join.type.width)
-                self._compare(source, join.args, [mask] * len(join.args), source)
-        for phi, words in function.words.items():
-            for edge, value in enumerate(phi.args if isinstance(phi, ir.Phi) else ()):
-                incoming = [w.args[edge] if isinstance(w, ir.WordPhi) else w for w in words]
-                self._compare(value, incoming, self._masks(words), phi)
-                for word, arriving in zip(words, incoming, strict=True):
-                    if isinstance(word, ir.Node) and word in self._known:
-                        ours = build.as_word(self._words([arriving])[0], word.type)
-                        self._expect(self._nearest(ours, word), ours, ir.ANY_BITS, phi)
-
-    def _masks(self, words: Sequence[ir.Word]) -> list[int]:
-        return [ir.ANY_BITS if isinstance(w, int) else self._wanted.get(w, 0) for w in words]
-
-    def _compare(
-        self, original: ir.Operand, words: Sequence[ir.Word], masks: Sequence[int], blamed: ir.Node
+    def __init__(
+        self,
+        lowered: LoweredFunction,
+        new: ir.Function,
+        instructions: Sequence[Instruction],
+        place: str,
+        unrolled: Collection[str] = (),
     ) -> None:
-        if original not in self._original_words:
-            self._original_words[original] = self._split(self._original(original))
-        for expected, word, mask in zip(self._original_words[original], words, masks, strict=True):
-            if ir.type_of(original).width < 32 and bits.width_of(word) == 64:
-                expected = cast(expected, ir.I64)
-            if mask:
-                self._expect(expected, self._words([word])[0], mask, blamed)
+        self.claims = Claims(place)
+        self._make = make = self.claims.make
+        self._lowered = hints = lowered.before_state or lowered
+        self._in_state, self._unrolled = lowered.in_state, unrolled
+        self._registers = {own.number: own for own in state_registers(instructions)}
+        self._used = {node.op for node in new.nodes if isinstance(node, ir.Custom)}
+        self._old = old = SymbolicRun(make, hints.source, hints.variables)
+        self._new = SymbolicRun(make, new, hints.variables, instructions)
+        old.is_sum = lambda node: node not in hints.words
+        old.tables = hints.table_reads
+        old.folds_tables = self._new.folds_tables = bool(unrolled)
+        self._new.held_load = self._held_load
 
-    def _expect(self, expected: ir.Operand, ours: ir.Operand, mask: int, blamed: ir.Node) -> None:
-        """In the bits of `expected`, 32 at a time."""
-        type_ = ir.type_of(expected)
-        sides = (expected, build.as_word(ours, type_))
-        for shift in range(0, type_.width, 32):
-            if own := mask >> shift & WORD_MASK:
-                first, second = (build.high_word(w) if shift else cast(w, ir.I32) for w in sides)
-                self._compared.setdefault((first, second, own), blamed)
+        self._arriving: dict[tuple[str, str], dict[ir.Node, Bits]] = {}
+        """The values of the source's phis on each edge."""
+        self._old_runs = {block.label: self._run_old(block) for block in new.dominance_order}
+        self._new_runs: dict[ir.Block, BlockRun] = {}
+        for block in new.dominance_order:
+            self._new_runs[block] = run = self._run_new(block)
+            for read in run.reads:
+                self._compare_read(read)
+            self._compare_effects(self._old_runs[block.label].effects, run.effects)
+            for label in dict.fromkeys(block.terminator.labels):
+                self._compare_edge(block, new.labelled[label])
+
+    def _run_old(self, new_block: ir.Block) -> BlockRun:
+        """From the block of that label, through all that were merged into it."""
+        old, kept = self._old, self._new.function.labelled
+        block, seen = old.function.labelled[new_block.label], set[str]()
+        old.block = BlockRun(block.label)
+        if block.label in self._unrolled:
+            (before,) = self._new.function.control_flow.predecessors(new_block)
+            old.values.update(self._arriving[before.label, block.label].items())
+        else:
+            old.values.update((phi, self._any_value(phi)) for phi in _phis(block))
+        for _ in range(_MAX_BLOCKS_RUN):
+            seen.add(block.label)
+            old.run([node for node in block.nodes[:-1] if not isinstance(node, ir.Phi)])
+            end = block.terminator
+            if block.label in self._unrolled and (test := old.value(end.args[0]).value) is not None:
+                end = build.jump(end.labels[not test])
+                ir.Block(block.label, [end])
+            to = end.labels[0] if end.op == "jump" else None
+            if to is None or (to in kept and not (to in seen and to in self._unrolled)):
+                break
+            old.values.update(self._phi_values(block, to).items())
+            block = old.function.labelled[to]
+        old.run([end])
+        self._arriving |= {(new_block.label, to): self._phi_values(block, to) for to in end.labels}
+        return old.block
+
+    def _phi_values(self, source: ir.Block, label: str) -> dict[ir.Node, Bits]:
+        phis = _phis(self._old.function.labelled[label])
+        return {phi: self._old.value(_incoming(phi, source)) for phi in phis}
+
+    def _any_value(self, phi: ir.Node) -> Bits:
+        lines = (node.source_line for node in (phi, *self._old.function.users[phi]))
+        line = next(filter(None, lines), None)
+        name = f"a variable{f' at {line}' if line else ''}#{phi.block.label} {phi.position}"
+        return self._as_relied_on(phi, self._make.unknown(name, self._old.width_of(phi)))
+
+    def _as_relied_on(self, phi: ir.Node, value: Bits) -> Bits:
+        """A value with all that lowering takes to be true of the phi: this one, if it has."""
+        make, words, known = self._make, self._lowered.words.get(phi, ()), self._lowered.known
+        given = [make.part(value, *place) for place in _places(value, words)]
+        parts = [*given]
+        for at, word in enumerate(words):
+            if isinstance(word, int):
+                parts[at] = make.constant(given[at].width, word)
+            elif word in known:
+                fitting = make.within(make.resized(given[at], word.type.width), *known[word])
+                parts[at] = make.resized(fitting, given[at].width)
+        return value if parts == given else make.joined(parts)
+
+    def _run_new(self, block: ir.Block) -> BlockRun:
+        new, flow = self._new, self._new.function.control_flow
+        new.block = BlockRun(block.label)
+        if flow.in_degree(block) == 1:
+            new.block.state = dict(self._new_runs[next(flow.predecessors(block))].state)
+        for number, word in self._in_state.get(block.label, {}).items():
+            register = self._registers[number]
+            held = self._with_noise(word, register.bits, f"{block.label} state {number}")
+            new.block.state[register] = held, frozenset()
+        for phi, meant in self._phi_pairs(block):
+            if isinstance(meant, ir.WordPhi):
+                new.values[phi] = self._with_noise(meant, phi.type.width, f"phi {meant.serial}")
+            else:
+                new.values[phi] = self._old.value(meant)
+        new.run([node for node in block.nodes if not isinstance(node, ir.Phi)])
+        return new.block
+
+    def _phi_pairs(self, block: ir.Block) -> Iterable[tuple[ir.Node, ir.Node]]:
+        """Each new one, with the source's that it copies or the lowered one that it is."""
+        sources = _phis(self._old.function.labelled[block.label])
+        kept = (phi for phi in sources if phi not in self._lowered.words)
+        for phi in _phis(block):
+            yield phi, self._word_phis[phi.serial] if isinstance(phi, ir.WordPhi) else next(kept)
+
+    @cached_property
+    def _word_phis(self) -> dict[int, ir.WordPhi]:
+        return {word.serial: word for word in self._homes if isinstance(word, ir.WordPhi)}
+
+    @cached_property
+    def _homes(self) -> dict[ir.Word, tuple[ir.Node, int]]:
+        """For each word that is part of a source's value, the first such, and which part."""
+        pairs = reversed(self._lowered.words.items())
+        return {word: (node, at) for node, words in pairs for at, word in enumerate(words)}
+
+    def _meant(self, root: ir.Word, width: int, edge: tuple[str, str] | None = None) -> Bits:
+        """A lowered word in the source's terms; with an edge, as it is at the end of that."""
+        make, old, homes = self._make, self._old, self._homes
+        made: dict[ir.Word, Bits] = {}
+
+        def term(word: ir.Word) -> Bits | int:
+            if isinstance(word, int):
+                return word
+            if word in made:
+                return made[word]
+            if isinstance(word, ir.Split):
+                return old.value(expansion(word.copy(args=[self._lowered.sources[word]])))
+            node, at = homes[word]
+            value = (self._arriving[edge] if edge else {}).get(node) or old.value(node)
+            place = _places(value, self._lowered.words[node])[at]
+            return make.resized(make.part(value, *place), word.type.width)
+
+        for step in cone_of([root], homes):
+            made[step] = word_of(make, step.op, [*map(term, step.args)], getattr(step, "table", ()))
+        found = term(root)
+        return make.constant(width, found) if isinstance(found, int) else self._held(found, width)
+
+    def _held(self, word: Bits, width: int) -> Bits:
+        return self._make.resized(word, width, is_signed=True)
+
+    def _wanted(self, word: ir.Word, width: int) -> Bits:
+        if isinstance(word, int):
+            return self._make.constant(width, -1)
+        wanted = self._make.constant(word.type.width, self._lowered.wanted.get(word, 0))
+        return self._make.resized(wanted, width)
+
+    def _with_noise(self, word: ir.Word, width: int, name: str) -> Bits:
+        """Anything that equals it in the bits that matter."""
+        make, wanted = self._make, self._wanted(word, width)
+        noise = make("and", make.unknown(f"unused bits#{name}", width), make("not", wanted))
+        return make("or", make("and", self._meant(word, width), wanted), noise)
+
+    def _compare_edge(self, source: ir.Block, target: ir.Block) -> None:
+        make, new, edge = self._make, self._new, (source.label, target.label)
+
+        def compare(word: ir.Word, actual: Bits, what: str, names: Collection[str]) -> None:
+            sides = self._meant(word, actual.width, edge), actual
+            expected, actual = (make("and", x, self._wanted(word, actual.width)) for x in sides)
+            self.claims.add(expected, actual, what, line_of(word), names)
+
+        def line_of(phi: ir.Operand) -> ir.SourceLine | None:
+            is_phi = isinstance(phi, ir.Phi) and source.label in phi.labels
+            value = _incoming(phi, source) if isinstance(phi, ir.Phi) and is_phi else phi
+            return _line_of(value, phi, source.terminator)
+
+        for phi, term in self._arriving[edge].items():
+            what = "what is relied on of a variable"
+            self.claims.add(term, self._as_relied_on(phi, term), what, line_of(phi), self._used)
+        for phi, meant in self._phi_pairs(target):
+            value, what = _incoming(phi, source), "a variable's next value"
+            if isinstance(meant, ir.WordPhi):
+                compare(meant, new.word(value, phi.type.width), what, new.names(value))
+            else:
+                expected = self._arriving[edge][meant]
+                self.claims.add(expected, new.value(value), what, line_of(meant), new.names(value))
+        for number, word in self._in_state.get(target.label, {}).items():
+            held, names = new.held(self._registers[number])
+            compare(word, held, f"state register {number}", names)
+
+    def _compare_effects(self, expected: Sequence[Effect], actual: Sequence[Effect]) -> None:
+        # Each block ends with an effect that no other is like, so neither list can be longer.
+        for old, new in zip(expected, actual, strict=False):
+            if old.kind != new.kind or [a.width for a in old.args] != [a.width for a in new.args]:
+                difference = "its stores, calls and branches are not the same, in the same order"
+                raise self.claims.fault(difference, _line_of(old.node, new.node))
+            for operand, theirs, ours in zip(old.node.args, old.args, new.args, strict=True):
+                what = f"{_described(operand)} for {_described(old.node)}"
+                self.claims.add(theirs, ours, what, _line_of(operand, old.node), new.names)
+
+    def _compare_read(self, read: Read) -> None:
+        make, line = self._make, read.node.source_line
+        if read.epoch is None:
+            return
+        if not (alike := self._old_reads(read)):
+            raise self.claims.fault("it has a load that the IR does not have there", line)
+        first, *others = (own.address for own in alike)
+        is_another = make.some([make("eq", read.address, other) for other in others])
+        actual = make("select", is_another, first, read.address)
+        self.claims.add(first, actual, "the address of a load", line, read.names)
+
+    def _held_load(self, read: Read) -> Bits:
+        make, value = self._make, read.value
+        for own in (own for own in self._old_reads(read) if own.epoch is None):
+            value = make("select", make("eq", read.address, own.address), own.value, value)
+        return value
+
+    def _old_reads(self, read: Read) -> list[Read]:
+        """The source's loads that it may stand for: those that seem to have its address, or any."""
+        is_held = isinstance(read.node, ir.Custom)
+        found = [
+            own
+            for own in self._old_runs[self._new.block.label].reads
+            if own.value.width == read.value.width and own.epoch in (read.epoch, None)
+            if not is_held or 8 * getattr(own.node, "alignment", 1) >= own.value.width
+        ]
+        alike = [own for own in found if own.address is read.address]
+        alike = alike or [own for own in found if self._simulation.agree(own.address, read.address)]
+        return alike or found
+
+    @cached_property
+    def _simulation(self) -> "Simulation":
+        from autoise.proof.evaluation import Simulation
+
+        return Simulation()
 
 
-def _in_whole_words(type_: ir.Type) -> ir.Type:
-    """The narrowest of 32, 64 and 128 bits that holds it."""
-    return ir.integer(max(32, 1 << (type_.width - 1).bit_length()))
+def _phis(block: ir.Block) -> list[ir.Node]:
+    return [node for node in block.nodes if isinstance(node, ir.Phi)]
+
+
+def _incoming(phi: ir.Node, source: ir.Block) -> ir.Operand:
+    return phi.args[phi.labels.index(source.label)]
+
+
+def _places(value: Bits, words: Sequence[ir.Word]) -> list[tuple[int, int]]:
+    """The lowest bit and the width of each word's part."""
+    width = value.width // max(1, len(words))
+    return [(at * width, width) for at in range(len(words))]
+
+
+def _line_of(*values: ir.Operand) -> ir.SourceLine | None:
+    lines = (value.source_line for value in values if isinstance(value, ir.Node))
+    return next(filter(None, lines), None)
+
+
+def _described(value: ir.Operand) -> str:
+    if not isinstance(value, ir.Node):
+        return "an operand"
+    type_ = "" if value.type == ir.VOID else f" {value.type.name}"
+    return f"`{value.op or type(value).__name__.lower()}{type_}`"

@@ -1,4 +1,4 @@
-"""Compiles a C function to a datapath, and tests that against the function's IR."""
+"""Compiles a C function to a datapath, and proves that equal to the function's IR."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -23,6 +23,7 @@ from autoise.model.prices import Prices
 from autoise.model.program import Program
 from autoise.model.symbols import demangled, identifier_for
 from autoise.passes.words import LoweredFunction, lower
+from autoise.proof.prover import PROVED, Evidence
 from autoise.search.graph import Graph
 
 
@@ -113,26 +114,29 @@ class _Ports:
         site = Site(0, inputs, tuple(indices[word] for word in self._computed))
         members = graph.dataflow.members(site)
         lines = {graph.code[member].source_line for member in members & graph.code.keys()}
+        datapath, evidence = self._datapath(site, place)
         return Design(
             function=function,
-            instruction=self._instruction(function, self._datapath(site, place)),
+            instruction=self._instruction(function, datapath),
             inputs=tuple(self._inputs),
             outputs=tuple(self._outputs()),
             constant_fields=self._free.constant_fields,
             reads_after_writing=self._free.reads_after_writing,
             software_cycles=sum(graph.dataflow.nodes[n].cost for n in members) / COST_PER_CYCLE,
             lines=tuple(sorted(filter(None, lines))),
+            evidence=evidence,
         )
 
-    def _datapath(self, site: Site, place: str) -> Datapath:
+    def _datapath(self, site: Site, place: str) -> tuple[Datapath, Evidence]:
         graph, steps, tables, names = self._graph, list[Step](), tuple[tuple[int, ...], ...](), {}
+        evidence = PROVED
         if site.outputs:
             computing = graph.dataflow.datapath_of(site)
             steps, tables = list(computing.steps), computing.tables
             names = dict(zip(self._computed, computing.outputs, strict=True))
             graph.words |= {node: 0 for node in site.inputs if node < 0}
-            tested = Instruction(name="design", latency=1, area=0, datapath=computing)
-            equivalence.check(graph, Selection((tested,), (site,)), place)
+            alone = Instruction(name="design", latency=1, area=0, datapath=computing)
+            evidence = equivalence.check(graph, Selection((alone,), (site,)), place)[alone.name]
         outputs = []
         for word in self._results:
             if isinstance(word, int):
@@ -140,9 +144,10 @@ class _Ports:
             elif not isinstance(word, ir.WordOp):
                 steps.append(Step("const", (f"x{self._inputs.index(self._parts[word])}",)))
             outputs.append(names[word] if isinstance(word, ir.WordOp) else len(steps) - 1)
-        return Datapath(
+        whole = Datapath(
             inputs=len(site.inputs), steps=(*steps,), outputs=(*outputs,), tables=tables
         )
+        return whole, evidence
 
     def _instruction(self, function: str, datapath: Datapath) -> Instruction:
         latency, area = _native.price(datapath, self._graph.prices.host.cycle_delay)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.model.instruction import Instruction
+from autoise.proof.prover import Evidence
 
 RETURNED = -1
 
@@ -59,6 +60,8 @@ class Design:
     software_cycles: float = 0
     """Modelled, for one call."""
     lines: tuple[ir.SourceLine, ...] = ()
+    evidence: Evidence | None = None
+    """That the instruction computes the function, if it was made from that."""
     symbol: str = ""
     """The linker's name for the function, if that has been looked up."""
 

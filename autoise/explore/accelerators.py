@@ -6,8 +6,7 @@ from dataclasses import replace
 from threading import RLock
 from typing import NamedTuple
 
-from autoise import _native, pipeline
-from autoise.check import host
+from autoise import pipeline
 from autoise.designs.compiler import compile_design
 from autoise.designs.design import Design
 from autoise.designs.folding.curve import curve
@@ -17,6 +16,8 @@ from autoise.hardware.area import bound
 from autoise.llvm import frontend, recipes
 from autoise.model.bindings import BUS
 from autoise.model.instruction import Instruction
+from autoise.proof.datapaths import compared
+from autoise.proof.prover import weakest
 from autoise.stages.harness import Harness
 
 
@@ -172,8 +173,12 @@ def served(harness: Harness, accelerator: Instruction, function: str) -> Design 
     except AutoiseError as error:
         harness.warnings.append(f"{error}; so that accelerator is not used")
         return None
-    if _behaviour(design.instruction) == _behaviour(accelerator):
-        return replace(design, instruction=accelerator)
+    has_its_words = (
+        len({getattr(own, "words", ()) for own in (design.instruction, accelerator)}) < 2
+    )
+    if has_its_words and (same := compared(design.instruction.datapath, accelerator.datapath)):
+        evidence = design.evidence and weakest([design.evidence, same])
+        return replace(design, instruction=accelerator, evidence=evidence)
     harness.warn(
         f"'{function}' is not the function that the accelerator of that name was made from, so "
         "that is not used"
@@ -185,11 +190,3 @@ def _has_function(harness: Harness, name: str) -> bool:
     source = harness.written(recipes.REFERENCE.source_flags)
     symbol = frontend.symbol_of(harness.program, harness.core, name)
     return symbol == harness.program.measured or symbol in source.functions
-
-
-def _behaviour(accelerator: Instruction) -> object:
-    """What its words are, and its results for fixed inputs. Its steps may be in any form."""
-    datapath = accelerator.datapath
-    computed = _native.evaluate(datapath, host.cases(datapath.inputs), 0)
-    results = [[steps[output] for output in datapath.outputs] for steps in computed]
-    return accelerator.model_dump(include={"words"}), results

@@ -96,7 +96,7 @@ def by_calls(harness: Harness, designs: Sequence[Design]) -> Verdict:
     """Uses each design's instruction wherever the program calls the design's function."""
     without, instructions = pipeline.run(harness), tuple(design.instruction for design in designs)
     try:
-        build = pipeline.run(harness.with_designs(designs, instructions)).baseline.best
+        build = pipeline.run(calling := harness.with_designs(designs, instructions)).baseline.best
     except NoBuildFits:
         return without.verdict()
     if not any(uses := build.execution.uses(instructions)):
@@ -109,4 +109,4 @@ def by_calls(harness: Harness, designs: Sequence[Design]) -> Verdict:
     selection = Selection(instructions, (), savings, optimal=True, gap=0.0)
     lines = {design.instruction.name: set(design.lines) for design in designs}
     floor = min(code.floor for code in without.baseline.searched)
-    return Verdict(build, selection, round(max(floor, left)), lines)
+    return Verdict(build, selection, round(max(floor, left)), lines, proofs=calling.proofs)

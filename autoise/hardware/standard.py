@@ -1,17 +1,25 @@
-"""Which standard RISC-V instructions a new one equals or contains, judged by behaviour."""
+"""Which standard RISC-V instructions a new one equals or contains, judged by behaviour.
+
+A few cases suggest each, and the prover confirms it. So the functions here serve numbers and terms
+alike, and do not branch on an operand.
+"""
 
 import itertools
 import operator
 import random
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from autoise import _native
 from autoise.ir.operations import at_width, mask_of, signed
 from autoise.model.bindings import on_the_bus
 from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
 from autoise.model.ports import MAX_PORTS
+from autoise.proof.datapaths import outputs_of
+from autoise.proof.numbers import SymbolicNumber
+from autoise.proof.prover import Claim, Refuted, prove
+from autoise.proof.terms import TermBuilder
 
 Behaviour = tuple[int, ...]
 """A value in each of the test cases."""
@@ -28,8 +36,12 @@ def _permute(x: int, source: Callable[[int], int], width: int) -> int:
 def _carryless(x: int, y: int, width: int) -> int:
     product = 0
     for bit in range(width):
-        product ^= (y >> bit & 1) * x << bit
+        product ^= -(y >> bit & 1) & x << bit
     return product
+
+
+def _larger(x: int, y: int, width: int) -> int:
+    return x ^ (x ^ y) & x - y >> width
 
 
 def _unsigned_word(x: int) -> int:
@@ -44,7 +56,7 @@ _UNARY: dict[str, Callable[[int, int], int]] = {
     "sext.b": lambda x, w: signed(x, 8),
     "sext.h": lambda x, w: signed(x, 16),
     "zext.h": lambda x, w: x & 0xFFFF,
-    "orc.b": lambda x, w: sum(0xFF << at for at in range(0, w, 8) if x >> at & 0xFF),
+    "orc.b": lambda x, w: sum((-(x >> at & 0xFF) >> 8 & 0xFF) << at for at in range(0, w, 8)),
     "rev8": lambda x, w: _permute(x, lambda bit: bit ^ w - 8, w),
     "brev8": lambda x, w: _permute(x, lambda bit: bit ^ 7, w),
 }
@@ -56,10 +68,10 @@ _BINARY: dict[str, Callable[[int, int, int], int]] = {
     "andn": lambda x, y, w: x & ~y,
     "orn": lambda x, y, w: x | ~y,
     "xnor": lambda x, y, w: ~(x ^ y),
-    "max": lambda x, y, w: max(signed(x, w), signed(y, w)),
-    "maxu": lambda x, y, w: max(x, y),
-    "min": lambda x, y, w: min(signed(x, w), signed(y, w)),
-    "minu": lambda x, y, w: min(x, y),
+    "max": lambda x, y, w: _larger(signed(x, w), signed(y, w), w),
+    "maxu": _larger,
+    "min": lambda x, y, w: x ^ y ^ _larger(signed(x, w), signed(y, w), w),
+    "minu": lambda x, y, w: x ^ y ^ _larger(x, y, w),
     "rol": lambda x, y, w: _ror(x, -y, w),
     "ror": _ror,
     "clmul": _carryless,
@@ -161,18 +173,34 @@ def contained_instructions(datapath: Datapath, word_bits: int = 32) -> tuple[str
     Every part with one or two inputs is run on its own, and so is each step as a function of the
     instruction's inputs. A result counts too if another input has been added or XORed into it.
     """
-    found: set[str] = set()
+    found: set[str] = {""}
     whole = [datapath] if datapath.inputs <= MAX_PORTS.inputs else []
-    for part in (*whole, *set(_parts(datapath))):
+    for part in (*whole, *dict.fromkeys(_parts(datapath))):
         judged = range(len(part.steps))[0 if part is datapath else -1 :]
         for width in {part.steps[index].width for index in judged}:
-            names = _equalled(part, [at for at in judged if part.steps[at].width == width], width)
-            found.update(_ON_RV64.get(name, name) if width < word_bits else name for name in names)
+            steps = [at for at in judged if part.steps[at].width == width]
+            for likeness in _likenesses(part, steps, width):
+                name = likeness.form.mnemonic
+                name = _ON_RV64.get(name, name) if width < word_bits else name
+                if name not in found and _is_confirmed(part, likeness, width):
+                    found.add(name)
     return tuple(sorted(found - {""}))
 
 
-def _equalled(part: Datapath, judged: list[int], width: int) -> Iterator[str]:
-    """The mnemonics of what these steps compute, which have this width."""
+class _Likeness(NamedTuple):
+    """A step that has a standard instruction's values in the test cases."""
+
+    step: int
+    immediate: int
+    form: StandardForm
+    operands: tuple[int, ...]
+    """The numbers of inputs."""
+    removed: tuple[str, int] | None
+    """The operation that first takes a further input out of the step's value, and that input."""
+
+
+def _likenesses(part: Datapath, judged: list[int], width: int) -> Iterator[_Likeness]:
+    """Of these steps, which have this width."""
     inputs = _inputs(width)[: part.inputs]
     cases = list(zip(*inputs, strict=True))
     known = _behaviours(part.inputs, width)
@@ -180,18 +208,33 @@ def _equalled(part: Datapath, judged: list[int], width: int) -> Iterator[str]:
         steps = list(zip(*_native.evaluate(part, cases, immediate), strict=True))
         for index in judged:
             for behaviour, removed in _without_an_input(steps[index], inputs, mask_of(width)):
-                name, operands = known.get(behaviour, ("", ()))
-                if name and removed not in operands:
-                    yield name
+                if (found := known.get(behaviour)) and not (removed and removed[1] in found[1]):
+                    yield _Likeness(index, immediate, *found, removed)
+
+
+def _is_confirmed(part: Datapath, likeness: _Likeness, width: int) -> bool:
+    """Whether it is proved; or, if the solver reaches its limit, passes many more tests."""
+    make, (step, immediate, form, operands, removed) = TermBuilder(), likeness
+    inputs = [make.unknown(f"x{index}", width) for index in range(part.inputs)]
+    numbers = (SymbolicNumber(make, make.resized(inputs[at], 2 * width)) for at in operands)
+    standard = make.resized(cast(SymbolicNumber, form.function(*numbers)).term, width)
+    (own,) = outputs_of(make, part.model_copy(update={"outputs": (step,)}), inputs, immediate)
+    try:
+        prove(
+            make, [Claim(standard, make(removed[0], own, inputs[removed[1]]) if removed else own)]
+        )
+    except Refuted:
+        return False
+    return True
 
 
 def _without_an_input(
     values: Behaviour, inputs: list[Behaviour], mask: int
-) -> Iterator[tuple[Behaviour, Behaviour | None]]:
+) -> Iterator[tuple[Behaviour, tuple[str, int] | None]]:
     yield values, None
-    for other in inputs:
-        yield tuple(map(operator.xor, values, other)), other
-        yield tuple(value & mask for value in map(operator.sub, values, other)), other
+    for index, other in enumerate(inputs):
+        yield tuple(map(operator.xor, values, other)), ("xor", index)
+        yield tuple(value & mask for value in map(operator.sub, values, other)), ("sub", index)
 
 
 @cache
@@ -225,13 +268,13 @@ def standard_forms(width: int) -> Iterator[StandardForm]:
 
 
 @cache
-def _behaviours(inputs: int, width: int) -> dict[Behaviour, tuple[str, tuple[Behaviour, ...]]]:
-    """Each standard instruction on each choice of inputs: its name and those inputs."""
-    mask = mask_of(width)
+def _behaviours(inputs: int, width: int) -> dict[Behaviour, tuple[StandardForm, tuple[int, ...]]]:
+    """Each standard instruction on each choice of inputs: that, and the numbers of those."""
+    mask, columns = mask_of(width), _inputs(width).__getitem__
     return {
-        tuple(value & mask for value in map(function, *operands)): (name, operands)
-        for name, arity, function in standard_forms(width)
-        for operands in itertools.permutations(_inputs(width)[:inputs], arity)
+        tuple(value & mask for value in map(form.function, *map(columns, chosen))): (form, chosen)
+        for form in standard_forms(width)
+        for chosen in itertools.permutations(range(inputs), form.arity)
     }
 
 

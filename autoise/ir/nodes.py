@@ -375,6 +375,8 @@ class WordPhi(WordNode, Phi):
     """A phi of one word."""
 
     args: list[Word]  # type: ignore[assignment]
+    serial = 0
+    """Tells it from the others of its lowering. Its copies have the same."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

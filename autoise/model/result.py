@@ -88,6 +88,10 @@ class InstructionUse(Record):
     """The standard RISC-V instructions that it equals or has inside it."""
     lines: tuple[str, ...]
     """The source lines whose work it does, as `FILE:LINE`."""
+    proof: Literal["proved", "tested"] | None = None
+    """Of every use in this run, against the IR that it replaces. Earlier results have none."""
+    tested_cases: int | None = None
+    """The fewest on which a use was tested, if it is not proved."""
     datapath: Datapath
     state_reads: tuple[StateRegister, ...] = ()
     state_writes: tuple[StateRegister, ...] = ()

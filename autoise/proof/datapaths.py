@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from autoise.ir.operations import OPERATIONS, Term
 from autoise.model.instruction import Datapath
 from autoise.proof.primitives import Bits
+from autoise.proof.prover import Claim, Evidence, Refuted, prove, weakest
 from autoise.proof.terms import TermBuilder
 
 
@@ -50,3 +51,16 @@ def _meant(make: TermBuilder, meaning: Term, operands: Sequence[Bits]) -> Bits:
     if meaning.op in ("zext", "sext", "trunc"):
         return make.resized(args[0], meaning.width, meaning.op == "sext")
     return make(meaning.op, *args)
+
+
+def compared(original: Datapath, other: Datapath) -> Evidence | None:
+    """That the two give the same results, or None if they do not. They may have other steps."""
+    if (original.inputs, original.output_widths) != (other.inputs, other.output_widths):
+        return None
+    make, widths = TermBuilder(), map(max, original.input_widths, other.input_widths)
+    inputs = [make.unknown(f"x{index}", width) for index, width in enumerate(widths)]
+    sides = (outputs_of(make, datapath, inputs) for datapath in (original, other))
+    try:
+        return weakest(prove(make, [*map(Claim, *sides)]))
+    except Refuted:
+        return None

@@ -45,6 +45,12 @@ class Simulation:
         for term in terms:
             self.values[term] = self._computed(term, [self.values[arg] for arg in term.args])
 
+    def agree(self, first: Bits, second: Bits) -> bool:
+        """In every case."""
+        terms = cone([first, second], lambda term: term not in self.values)
+        self.run([term for term in terms if term not in self.values])
+        return bool((self.values[first] == self.values[second]).all())
+
     def _computed(self, term: Bits, args: list[Values]) -> Values:
         kind = object if term.width > 64 else np.uint64
         match term.op:

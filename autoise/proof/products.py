@@ -13,6 +13,7 @@ from autoise.proof.primitives import Bits, cone
 from autoise.proof.terms import TermBuilder
 
 HARD = ("mul", "udiv", "sdiv")
+_MAX_PAIRS = 66
 
 
 class _Hidden(NamedTuple):
@@ -56,12 +57,19 @@ def _theorems(make: TermBuilder, hidden: list[_Hidden]) -> Iterator[Bits]:
     for result, _, *factors in products:
         for (a, b), small in itertools.product((factors, factors[::-1]), (0, 1)):
             yield make.implies(make("eq", a, small), make("eq", result, make("mul", b, small)))
-    for one, other in itertools.combinations(products, 2):
+    pairs = [pair for pair in itertools.combinations(products, 2) if _may_be_related(*pair)]
+    for one, other in pairs if len(pairs) <= _MAX_PAIRS else ():
         yield _low_bits_agree(make, one, other)
         yield _low_bits_agree(make, one, other._replace(first=other.second, second=other.first))
     for quotient in (own for own in hidden if own.op != "mul"):
         for product in products:
             yield from _by_reciprocal(make, quotient, product)
+
+
+def _may_be_related(one: _Hidden, other: _Hidden) -> bool:
+    first, second = one.second.value, other.second.value
+    width = min(8, one.result.width, other.result.width)
+    return first is None or second is None or not (first ^ second) & mask_of(width)
 
 
 def _low_bits_agree(make: TermBuilder, one: _Hidden, other: _Hidden) -> Bits:
@@ -101,6 +109,13 @@ def _by_reciprocal(make: TermBuilder, quotient: _Hidden, product: _Hidden) -> It
             continue
         total = make.resized(product.result, wide, is_signed)
         total = make("add", total, make("shl", own, width)) if m != given else total
+        if not is_signed or m < 1 << width:
+            # Software adds these parts in one word, which they must be known to fit.
+            part = total if is_signed else make.resized(product.result, wide)
+            bound = make("shl", own, width)
+            is_between = [make("sle", make("smin", bound, 0), part)]
+            is_between.append(make("sle", part, make("smax", bound, 0)))
+            yield make.implies(is_of_x, make.every(is_between))
         rounded = make.resized(make("ashr", total, shift), width)
         rounded = make("add", rounded, make.part(own, wide - 1, width))
         least, most = (min(((1 << shift) - less) // error, 1 << width) for less in (0, 1))

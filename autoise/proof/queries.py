@@ -6,16 +6,13 @@ from typing import Any, NamedTuple
 
 from autoise.proof.integers import merged
 from autoise.proof.normal_forms import have_one_normal_form
-from autoise.proof.primitives import Bits, cone
+from autoise.proof.primitives import Bits
 from autoise.proof.products import HARD, with_unknown_products
 from autoise.proof.solver import Answer, solve
 from autoise.proof.terms import TermBuilder
 
 Row = tuple[str, int, Any, tuple[int, ...]]
 """A term's operation, width and detail, and the rows of its arguments."""
-
-# The theorems are about each two of them.
-_MAX_UNKNOWN_PRODUCTS = 12
 
 _ALGEBRA_WORK = 200_000
 
@@ -77,7 +74,5 @@ def answer(query: Query, work: int, hides_products: bool) -> Answer:
         return Answer("never")
     condition = make("and", given, differs)
     if hides_products:
-        if sum(term.op in HARD for term in cone([condition])) > _MAX_UNKNOWN_PRODUCTS:
-            return Answer("undecided")
         condition = with_unknown_products(make, condition)
     return Answer("never") if condition.value == 0 else solve(condition, work, cuts)

@@ -21,7 +21,7 @@ from autoise.proof.solver import Answer
 from autoise.proof.terms import TermBuilder
 
 # In the solver's units: for one query, for all of a sweep's, and for its claims after that.
-_QUERY_WORK, _SWEEP_WORK, _CLAIM_WORK = 20_000, 300_000, 100_000
+_QUERY_WORK, _SWEEP_WORK, _CLAIM_WORK = 100_000, 1_000_000, 400_000
 # In terms: of a query, of the search for a way to its cuts, and of a query about a whole claim.
 _MAX_WINDOW, _MAX_SEARCH, _MAX_WHOLE = 600, 400, 3000
 _DEPTHS = (0, 1, 3, 7)

@@ -198,14 +198,14 @@ class TermBuilder:
                 amounts = amount, self("sub", width, amount)
                 up, down = amounts if op == "fshl" else amounts[::-1]
                 return self("or", self("shl", a, up), self("lshr", low, down))
-            case "cttz", []:
-                return self("ctpop", self("and", self("not", a), self("sub", a, 1)))
-            case "ctlz", []:
-                for step in range((width - 1).bit_length()):
-                    a = self("or", a, self("lshr", a, 1 << step))
-                return self("ctpop", self("not", a))
-            case "ctpop" | "bswap" | "bitreverse", []:
-                return self._by_halves(op, a)
+            case "ctpop" | "ctlz" | "cttz", []:
+                return self.resized(self._counted(op, a), width)
+            case "bswap" | "bitreverse", []:
+                whole = self.resized(a, 1 << (width - 1).bit_length())
+                for size in (1 << n for n in range(3 * (op == "bswap"), (width - 1).bit_length())):
+                    low, high = self._neighbours(whole, size)
+                    whole = self("or", self("shl", low, size), high)
+                return self.part(whole, whole.width - width, width)
         raise ValueError(f"there is no operation {op!r} on {1 + len(others)} bit vectors")
 
     def wrapped(self, amount: Bits, width: int) -> Bits:
@@ -213,14 +213,29 @@ class TermBuilder:
         is_power = width.bit_count() == 1
         return self("and", amount, width - 1) if is_power else self("urem", amount, width)
 
-    def _by_halves(self, op: str, term: Bits) -> Bits:
-        """Adds or exchanges neighbouring bits, then pairs of bits, and so on."""
-        steps = (term.width - 1).bit_length()
-        whole = self.resized(term, 1 << steps)
-        for size in (1 << step for step in range(3 * (op == "bswap"), steps)):
-            lower = mask_of(whole.width) // ((1 << size) + 1)
-            low, high = self("and", whole, lower), self("and", self("lshr", whole, size), lower)
-            whole = self("add", low if op == "ctpop" else self("shl", low, size), high)
-        if op == "ctpop":
-            return self.resized(self("and", whole, mask_of(term.width.bit_length())), term.width)
-        return self.part(whole, whole.width - term.width, term.width)
+    def _counted(self, op: str, term: Bits) -> Bits:
+        """As 32 bits, and from counts in 32 bits, as a narrower core would work it out."""
+        if term.width > 32:
+            half = 1 << (term.width - 1).bit_length() - 1
+            low, high = self.resized(term, half), self.part(term, half, term.width - half)
+            first, second = (high, low) if op == "ctlz" else (low, high)
+            near, far = self._counted(op, first), self._counted(op, second)
+            if op == "ctpop":
+                return self("add", near, far)
+            return self("select", self("ne", first, 0), near, self("add", far, first.width))
+        word = self.resized(term, 32)
+        if op == "cttz":
+            word = self("or", word, 1 << term.width)
+            word = self("and", self("not", word), self("sub", word, 1))
+        elif op == "ctlz":
+            for step in range(5):
+                word = self("or", word, self("lshr", word, 1 << step))
+            word = self("not", word)
+        for step in range(5):
+            word = self("add", *self._neighbours(word, 1 << step))
+        return self("sub", self("and", word, 63), (32 - term.width) * (op == "ctlz"))
+
+    def _neighbours(self, term: Bits, size: int) -> tuple[Bits, Bits]:
+        """Its even fields of this size, and its odd ones moved to their places."""
+        even = mask_of(term.width) // ((1 << size) + 1)
+        return self("and", term, even), self("and", self("lshr", term, size), even)

@@ -8,6 +8,7 @@ from autoise.model.result import InputRun, Result, Run
 from autoise.report import measures, pareto
 from autoise.report.code import saved_c
 from autoise.report.measures import cost_after, cost_before, counted, measure_of, setting
+from autoise.report.proofs import proof_of
 
 _MAX_SETTINGS_ACROSS = 4
 _ENERGY_UNITS = (("mJ", 1e9), ("µJ", 1e6), ("nJ", 1e3), ("pJ", 1.0))
@@ -34,6 +35,10 @@ def runs_table(result: Result) -> pd.DataFrame:
             "kinds": " ".join(kinds_of(run)),
         }
         | {f"area_in_{part}": area for part, area in run.area_parts or ()}
+        | {
+            f"instructions_{proof}": sum(use.proof == proof for use in run.instructions if use.uses)
+            for proof in ("proved", "tested")
+        }
         for run in result.runs
     ]
     table = pd.DataFrame(rows).astype({"area_budget": "Int64"}).round({"speedup": 3, "gap": 4})
@@ -87,13 +92,14 @@ def instructions_table(result: Result) -> pd.DataFrame:
         for run, use in uses
     ]
     columns += ["c", "address", "loads", "stores", "iterations", "interval", "is_existing"]
+    columns += ["proof", "tested_cases"]
     table = pd.DataFrame(rows, columns=columns)
     table[["contains", "lines"]] = table[["contains", "lines"]].map(" ".join)
     if result.synthesiser:
         figures = pd.DataFrame(dict(use.synthesis or ()) for _, use in uses)
         table = table.join(figures.add_prefix("synthesis_"))
     return table.astype(
-        dict.fromkeys(("area_budget", "address", "iterations", "interval"), "Int64")
+        dict.fromkeys(("area_budget", "address", "iterations", "interval", "tested_cases"), "Int64")
     )
 
 
@@ -262,5 +268,7 @@ def instructions_of(run: Run) -> pd.DataFrame:
         if real := use.synthesis:
             row["synthesised (GE)"] = f"{real.area:,}"
             row["delay, model / synthesis"] = f"{real.modelled_delay:.2f} / {real.delay:.2f}"
+        if use.proof:
+            row["proof"] = proof_of(use)
         rows.append(row | {"contains": " ".join(use.contains)})
     return pd.DataFrame(rows).fillna("")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from autoise import ir
 from autoise.check import accounting, equivalence
 from autoise.check.circuits import check_circuit
+from autoise.check.claims import Proofs
 from autoise.llvm.recipes import BY_PROFILE
 from autoise.llvm.transforms import with_edge_blocks
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
@@ -54,6 +55,8 @@ class Verdict:
     """Without new instructions, but with all else that it got and the baseline did not."""
     asked_names: Mapping[str, Counter[str]] = field(default_factory=dict)
     """Each instruction's work, by the name that the source asks for there."""
+    proofs: Proofs = field(default_factory=dict)
+    """That the uses of each instruction do what they replace."""
 
     def with_status_of(self, other: Selection) -> "Verdict":
         """Whether a search ran to its end does not depend on which set then measured fastest."""
@@ -111,12 +114,12 @@ class Contest:
             self._best_with_loops = min(self._best_with_loops or entry, entry, key=rank)
 
     def verdict(self) -> Verdict:
-        """Retunes the leader, and tests its instructions if it is then better than the baseline."""
+        """Retunes the leader, and proves its instructions if it then beats the baseline."""
         harness, baseline, cost = self._harness, self.baseline, self._harness.cost_model.cost
         uses_state = self._proposer and self._proposer.uses_state
         status = self._status.unproven() if uses_state or self._too_large else self._status
         status = replace(status, lost_to_default_budget=self._lost_to_default_budget())
-        unchanged = Verdict(baseline.best, Selection(), baseline.best.cycles).with_status_of(status)
+        unchanged = Verdict(baseline.best, Selection(), baseline.best.cycles, proofs=harness.proofs)
         entries = {
             build: entry
             for entry in self._finalists()
@@ -125,7 +128,7 @@ class Contest:
         }
         best = harness.best(list(entries))
         if not self._proposer or not best or cost(best)[0] * MIN_GAIN > cost(baseline.best)[0]:
-            return unchanged
+            return unchanged.with_status_of(status)
         code, proposal, _ = winner = entries[best]
         status = status if winner is self.leader else status.unproven()
         selection, lines = proposal.select(), defaultdict[str, set[ir.SourceLine]](set)
@@ -133,17 +136,20 @@ class Contest:
         parts = [(proposal.graph, selection)]
         parts += proposal.placement.steps if proposal.placement else ()
         for graph, part in parts:
-            equivalence.check(graph, part, harness.program.place)
             for site in part.sites:
                 members = [graph.code[n] for n in graph.dataflow.members(site) if n in graph.code]
                 name = part.instructions[site.instruction].name
                 lines[name].update(filter(None, (member.source_line for member in members)))
                 asked[name] += asked_names(members)
+        place, modules = harness.program.place, (winner.build.module, code.original.module)
+        proofs = harness.proofs | equivalence.check(proposal.graph, selection, place, *modules)
         for instruction in selection.instructions:
-            check_circuit(instruction, harness.program.place)
+            check_circuit(instruction, place)
         floor = baseline.floor_within_reach(code) if best.is_reoptimised else code.floor
         estimate = self._proposer.steering.estimate(code, proposal.graph, selection, floor)
-        verdict = Verdict(best, selection, estimate, lines, winner, asked_names=asked)
+        verdict = Verdict(
+            best, selection, estimate, lines, winner, asked_names=asked, proofs=proofs
+        )
         return verdict.with_status_of(status)
 
     def _lost_to_default_budget(self) -> int:

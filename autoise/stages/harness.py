@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from autoise import ir
 from autoise.check import runs
 from autoise.check.accounting import replaced_cycles
+from autoise.check.claims import Proofs
 from autoise.designs.design import Design
 from autoise.designs.wrappers import with_wrappers
 from autoise.errors import AutoiseError, VerificationError
@@ -73,6 +74,8 @@ class Harness:
         """Where the optimiser is kept from removing work that the source asks for."""
         self.wrapped: Sequence[Instruction] = ()
         """The instructions that `source` executes."""
+        self.proofs: Proofs = {}
+        """For those of them that were made from its functions."""
         self.first_recipe: Recipe | None = None
         """That which `source` has been through already."""
         self.difference: Callable[[Execution], str | None] = self._difference
@@ -121,6 +124,7 @@ class Harness:
         """For the program in which these functions execute their instructions, from `wrapped`."""
         source = cache(lambda flags: with_wrappers(self.source(flags), self.program, designs))
         other = self.with_source(source, wrapped)
+        other.proofs = self.proofs | {d.instruction.name: d.evidence for d in designs if d.evidence}
         self.verify(other.reference)
         return other
 

@@ -103,9 +103,15 @@ class _Writer:
             if isinstance(copy := copies[now], ir.WordNode)
         }
         stateless = before.before_state or before
-        return LoweredFunction(
+        placed = LoweredFunction(
             function, before.source, before.variables, before_state=stateless, stands_for=words
         )
+        for block, transitions in self._allocation.transitions.items():
+            if self._function.flow.in_degree(block) > 1:
+                held = transitions[0].before.items()
+                own = {number: before.stands_for.get(word, word) for number, word in held}
+                placed.in_state[block.label] = before.in_state.get(block.label, {}) | own
+        return placed
 
     def _write_block(self, block: ir.Block, transitions: Sequence[Transition]) -> None:
         events = [transition.next or block.terminator for transition in transitions]

@@ -275,9 +275,9 @@ def test_a_fault_is_found_in_matched_and_stateful_instructions(core, monkeypatch
     given = matched(graph, searched(graph, core).instructions)
     limits = Limits(Ports(2, 1), effort=0.05, state_bits=32)
     placement = next(discover(PricedGraph(graph, Selection()), limits, total_cost=0))
-    for selection in (given, placement.as_matched):
+    for own, selection in ((graph, given), (placement.graph, Selection(placement.instructions))):
         with pytest.raises(VerificationError, match="`ugt i1`"):
-            equivalence.check(graph, selection, "f.ll")
+            equivalence.check(own, selection, "f.ll")
 
 
 def test_a_fault_is_found_in_a_design_and_an_accelerator(core, write, monkeypatch):

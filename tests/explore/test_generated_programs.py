@@ -106,5 +106,4 @@ def test_a_program_with_state_prints_what_the_host_does(core_name, seed, write, 
         execution = rewritten(harness, code, selection, placement.graph).execution
         assert any(execution.uses(selection.instructions)[: len(placed)])
         assert execution.outcome.stdout.decode() == expected
-        equivalence.check(code.graph, placement.as_matched, "generated.c")
         equivalence.check(placement.graph, selection, "generated.c")

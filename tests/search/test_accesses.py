@@ -168,7 +168,10 @@ def test_a_conditional_access_fits_nowhere(graph_of):
 
 @pytest.mark.parametrize(
     ("step", "wrong", "blamed"),
-    [(0, ("shl", ("x1", 2)), "an address"), (4, ("lshr", ("t3", 16)), "a result")],
+    [
+        (0, ("shl", ("x1", 2)), "the address of a load"),
+        (4, ("lshr", ("t3", 16)), "`sext i32` for `return`"),
+    ],
 )
 def test_the_check_finds_a_wrong_instruction(step, wrong, blamed, graph_of):
     graph = graph_of(INDEXING.format("sext"))

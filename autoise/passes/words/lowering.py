@@ -56,6 +56,8 @@ class LoweredFunction:
     """If it has stateful instructions in place, the function without them."""
     stands_for: dict[Word, Word] = field(default_factory=dict)
     """The word there for each one here."""
+    in_state: dict[str, dict[int, Word]] = field(default_factory=dict)
+    """The words there that state registers hold at the start of each join, by their numbers."""
     fenced: dict[ir.Node, list[Word | None]] = field(default_factory=dict)
     """The words that pass each fence, and None for one that nothing reads after it."""
     loops: list[LoopWords] = field(default_factory=list)
@@ -223,6 +225,7 @@ class _Lowering:
 
         def word() -> ir.WordPhi:
             made = ir.WordPhi(make.type, [], labels=phi.labels, ones=mask_of(phi.type.width))
+            made.serial = len(make.code.nodes)
             return make.add(made, phi)
 
         if phi.type.width <= make.width:
