@@ -197,9 +197,8 @@ def _quoted(name: str) -> str:
 
 def _without_variants(found: list[str]) -> list[str]:
     """A constructor or destructor has several symbols, and the others call the one numbered 2."""
-    others = {re.sub(r"([CD])2(?=[EIB])", rf"\g<1>{n}", s) for s in found for n in "01"}
-    kept = {s for s in found if re.search(r"[CD]2[EIB]", s)}
-    return [symbol for symbol in found if symbol in kept or symbol not in others]
+    called = {symbol: re.sub(r"(?<=[CD])[01](?=[EIB])", "2", symbol) for symbol in found}
+    return [symbol for symbol, base in called.items() if base == symbol or base not in found]
 
 
 def _identifiers(symbol: str) -> Iterator[str]:
