@@ -41,12 +41,23 @@ _LIBRARY_FLAGS = (
     # A program can start no thread here, and we demangle an uncaught exception's type ourselves.
     *("-D_LIBCXXABI_HAS_NO_THREADS", "-DLIBCXXABI_NON_DEMANGLING_TERMINATE"),
 )
+# The unwinder's time counts in a function that throws, so it is built to be quick.
 _UNWINDER_FLAGS = (
-    *("-D_LIBUNWIND_IS_NATIVE_ONLY", "-D_LIBUNWIND_HAS_NO_THREADS"),
+    *("-D_LIBUNWIND_IS_NATIVE_ONLY", "-D_LIBUNWIND_HAS_NO_THREADS", "-D_LIBUNWIND_IS_BAREMETAL"),
     f"-I{_HOME}/libunwind/include",
-    # Its time counts in a function that throws.
-    *("-O3", "-mllvm", "-inline-threshold=3000", "-D_LIBUNWIND_USE_FRAME_HEADER_CACHE"),
 )
+_UNWINDER_CXX_FLAGS = (
+    *("-fno-exceptions", "-fno-rtti", "-O3", "-mllvm", "-inline-threshold=3000"),
+    *("-include", "registers.h"),
+)
+# For each frame it clears and copies a table of all registers, even those that the core lacks.
+_REGISTERS = """
+#include <__libunwind_config.h>
+#if defined(__riscv) && !defined(__riscv_flen)
+#undef _LIBUNWIND_HIGHEST_DWARF_REGISTER_RISCV
+#define _LIBUNWIND_HIGHEST_DWARF_REGISTER_RISCV 31
+#endif
+"""
 
 
 def has(symbol: str) -> bool:
@@ -62,7 +73,7 @@ def archives(target: Target) -> Iterator[bytes]:
 @functools.cache
 def _archive(target: Target, name: str) -> bytes:
     commands = [_command(target, path) for path in _sources() if _archive_of(path) == name]
-    key = [word for command in commands for word in command]
+    key = [_REGISTERS, *(word for command in commands for word in command)]
 
     def built_once() -> bytes:
         (lock := cache.home() / "libcxx.lock").mkdir(parents=True, exist_ok=True)
@@ -80,6 +91,7 @@ def _build(commands: list[tuple[str, ...]]) -> bytes:
     print("Building a part of the C++ library; this takes up to a minute, once.", file=sys.stderr)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        (folder / "registers.h").write_text(_REGISTERS)
         parallel_map(lambda command: zig.run(*command, cwd=folder), commands)
         zig.run("ar", "rcs", "part.a", *sorted(o.name for o in folder.glob("*.o")), cwd=folder)
         return (folder / "part.a").read_bytes()
@@ -99,8 +111,9 @@ def _command(target: Target, path: str) -> tuple[str, ...]:
     if not path.startswith("libunwind"):
         own = (*_LIBRARY_FLAGS, *libc.cxx_include_flags())
     elif path.endswith(".cpp"):
-        own = (*_UNWINDER_FLAGS, "-fno-exceptions", "-fno-rtti")
+        own = (*_UNWINDER_FLAGS, *_UNWINDER_CXX_FLAGS)
     else:
-        own = (*_UNWINDER_FLAGS, "-fexceptions")
+        # These functions' own frames are unwound too, and are smaller this way.
+        own = (*_UNWINDER_FLAGS, "-fexceptions", "-fno-inline-functions")
     flags = (*target.FLAGS, *_FLAGS, *own, *libc.include_flags(target))
     return ("clang", *flags, "-c", str(_HOME / path))
