@@ -130,8 +130,8 @@ BEFORE_THE_LIBRARY = Recipe(
     ("-O2", "-fno-unroll-loops", *_KEEP_LOOPS, *llvm_flags("-opt-disable=reassociate")),
 )
 
-# Under these, one instruction can hold a whole sum of floats. Software is quicker with branches.
-WITH_SOFT_FLOAT_IN_ONE_BLOCK = (USUAL[0], USUAL[2], *FOR_WHOLE_LOOPS)
+# These get soft float in the form that suits new instructions, and the others as software likes it.
+WITH_ROUTINES_FOR_THE_SEARCH = (USUAL[0], USUAL[2], *FOR_WHOLE_LOOPS)
 
 # For a function that is to become one instruction.
 BRANCH_FREE = Recipe(

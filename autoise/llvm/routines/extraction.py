@@ -48,8 +48,8 @@ class Routine:
     def text_for(self, recipe: Recipe) -> str:
         """Optimised alone, and ready to be linked with a program that gets this recipe."""
         text = self.text
-        if recipe in recipes.WITH_SOFT_FLOAT_IN_ONE_BLOCK and units.is_soft_float(self.name):
-            text = _text_of(self.name, self.target, "-DIN_ONE_BLOCK").partition("\n")[2]
+        if recipe in recipes.WITH_ROUTINES_FOR_THE_SEARCH:
+            text = _text_of(self.name, self.target, is_for_the_search=True).partition("\n")[2]
         flags = (*self.target.FLAGS, "-O2", "-fno-unroll-loops", "-w", "-S", "-emit-llvm")
         text = zig.clang("ir", text.encode(), *flags).decode()
         text = re.sub(r'(?m)^attributes (?!.* noinline ).*"no-builtins".*', _with_builtins, text)
@@ -78,14 +78,15 @@ def plain_symbol(name: str) -> str:
     return re.sub(r"^\.L|__[a-z]+_\d+", "", name)
 
 
-def _text_of(name: str, target: Target, *macros: str) -> str:
+def _text_of(name: str, target: Target, is_for_the_search: bool = False) -> str:
     """A line with its symbols, and then its module; or nothing."""
+    is_for_the_search &= units.has_two_forms(name)
 
     def extracted() -> bytes:
-        found = units.definition_of(name, target, macros)
+        found = units.definition_of(name, target, is_for_the_search)
         return (_extracted(*found, name, target) if found else "").encode()
 
-    key = ("routine", cache.release(), name, *target.FLAGS, *macros)
+    key = ("routine", cache.release(), name, *target.FLAGS, str(is_for_the_search))
     return cache.cached(key, extracted).decode()
 
 

@@ -1,21 +1,29 @@
-/* Addition and multiplication of floats, or with DOUBLE of doubles, rounded to nearest even.
+/* Arithmetic on floats, or with DOUBLE on doubles, rounded to nearest even.
 
-   They serve ordinary numbers in about half the time of the general routines, and hand the rest to
-   those: infinities, NaNs, and whatever could overflow or be subnormal. So every result is that of
-   the library that is linked. `own_NAME` stands in for the library's NAME. */
+   These serve ordinary numbers sooner than the general routines do, and hand the rest to those:
+   infinities, NaNs, and whatever could overflow or be subnormal. So every result is that of the
+   library that is linked. `own_NAME` stands in for the library's NAME.
+
+   FOR_THE_SEARCH gives the form from which the best hardware is made, though it is slower without. */
 
 #ifdef DOUBLE
 typedef double real;
 typedef unsigned long long bits;
 #define FRACTION 52
 #define ROUTINE(prefix, name) prefix##__##name##df3
+#define ROOT(prefix) prefix##sqrt
 #define leading_zeros __builtin_clzll
 #else
 typedef float real;
 typedef unsigned bits;
 #define FRACTION 23
 #define ROUTINE(prefix, name) prefix##__##name##sf3
+#define ROOT(prefix) prefix##sqrtf
 #define leading_zeros __builtin_clz
+#endif
+
+#if defined __riscv && !defined __riscv_mul && !defined FOR_THE_SEARCH
+#define BIT_BY_BIT
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -29,6 +37,7 @@ typedef unsigned bits;
 #define BIAS (MAX_EXPONENT / 2)
 
 __attribute__((const)) real ROUTINE(, add)(real, real), ROUTINE(, mul)(real, real);
+__attribute__((const)) real ROUTINE(, div)(real, real), ROOT()(real);
 
 INLINE bits bits_of(real value) { return __builtin_bit_cast(bits, value); }
 INLINE real real_of(bits value) { return __builtin_bit_cast(real, value); }
@@ -48,7 +57,18 @@ INLINE real rounded(unsigned head, bits significand)
 /* The high half, whose lowest bit is set if the low half is not zero. */
 INLINE bits sticky_product(bits a, bits b)
 {
-#ifndef DOUBLE
+#ifdef BIT_BY_BIT
+    bits high = 0;
+    unsigned lost = 0;
+    a >>= SPARE;
+#pragma unroll 4
+    for (int bit = 0; bit <= FRACTION; bit++, a >>= 1) {
+        if (a & 1)
+            high += b;
+        lost |= high, high >>= 1;
+    }
+    return high | (lost & 1);
+#elif !defined DOUBLE
     unsigned long long product = (unsigned long long)a * b;
     return (bits)(product >> 32) | ((bits)product != 0);
 #elif defined __SIZEOF_INT128__
@@ -86,7 +106,7 @@ INLINE real sum(real a, real b)
     bits result = significand_of(large) >> 1, whole = significand_of(small) >> 1;
     bits aligned = whole >> distance;
     aligned |= aligned << distance != whole;
-#ifdef IN_ONE_BLOCK
+#ifdef FOR_THE_SEARCH
     /* One adder and one shifter, as hardware would have it. */
     bits subtracts = -((large ^ small) >> (WIDTH - 1));
     result += (aligned ^ subtracts) - subtracts;
@@ -134,8 +154,44 @@ real ROUTINE(own_, mul)(real a, real b)
         return unusual_product(a, b);
 
     bits result = sticky_product(significand_of(x), significand_of(y) >> 1);
-    /* Without a branch: 1 if the product of the significands is 2 or more. */
+    /* 1 if the product of the significands is 2 or more. */
     unsigned carry = result >> (WIDTH - 2);
     result = carry ? result : result << 1;
     return real_of(bits_of(rounded(head + carry, result)) | ((x ^ y) & SIGN));
 }
+
+/* The library's quotients and roots multiply, which is quicker only with a multiplier. */
+#ifdef BIT_BY_BIT
+real ROUTINE(own_, div)(real a, real b)
+{
+    bits x = bits_of(a), y = bits_of(b), quotient = 0;
+    bits rest = significand_of(x) >> SPARE, divisor = significand_of(y) >> SPARE;
+    unsigned first = exponent_of(x) - 1, second = exponent_of(y) - 1;
+    unsigned head = first - second + BIAS - 1;
+    if (rest < divisor)
+        rest <<= 1, head--;
+    if (HARDLY_EVER((first >= MAX_EXPONENT) | (second >= MAX_EXPONENT) | (head >= MAX_EXPONENT)))
+        return ROUTINE(, div)(a, b);
+
+    for (int bit = 0; bit < FRACTION + 2; bit++, rest <<= 1) {
+        quotient <<= 1;
+        if (rest >= divisor)
+            rest -= divisor, quotient++;
+    }
+    return real_of(bits_of(rounded(head, quotient << (SPARE - 2) | (rest != 0))) | ((x ^ y) & SIGN));
+}
+
+real ROOT(own_)(real a)
+{
+    unsigned exponent = bits_of(a) >> FRACTION;
+    if (HARDLY_EVER(exponent - 1 >= MAX_EXPONENT))
+        return ROOT()(a);
+
+    /* An even exponent is an odd power of two. */
+    bits rest = significand_of(bits_of(a)) >> (SPARE - 2 + (exponent & 1)), twice_the_root = 0;
+    for (bits bit = (bits)2 << FRACTION; bit; bit >>= 1, rest <<= 1)
+        if (rest >= twice_the_root + bit)
+            rest -= twice_the_root + bit, twice_the_root += 2 * bit;
+    return rounded((exponent + BIAS) / 2 - 1, twice_the_root << (SPARE - 3) | (rest != 0));
+}
+#endif

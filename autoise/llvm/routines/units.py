@@ -1,9 +1,10 @@
 """The sources of the library, each as unoptimised IR."""
 
 import functools
+import itertools
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from autoise import cache
@@ -21,26 +22,34 @@ _SIZE_OF_A_MEMBER_HEADER = 60
 
 
 def definition_of(
-    name: str, target: Target, macros: Sequence[str] = ()
+    name: str, target: Target, is_for_the_search: bool = False
 ) -> tuple[References, str] | None:
     """The unit that defines a function, and its name there. None if it is written in assembly."""
-    if is_soft_float(name):
-        precision = ["-DDOUBLE"] * name.endswith("df3")
-        return _own_unit(_HERE / "soft_float.c", target, *precision, *macros), _STANDS_IN + name
-    if is_ours(name):
-        return _own_unit(_HERE / "strings.c", target), _STANDS_IN + name
-    found = (unit for unit in _in_the_order_of_the_link(name, target) if name in unit.texts)
-    return (unit, name) if (unit := next(found, None)) else None
+    ours = []
+    if has_two_forms(name):
+        is_double = name.endswith(("df3", "sqrt"))
+        macros = ["-DDOUBLE"] * is_double + ["-DFOR_THE_SEARCH"] * is_for_the_search
+        ours = [_own_unit(_HERE / "soft_float.c", target, *macros)]
+    elif name in _own_string_functions():
+        ours = [_own_unit(_HERE / "strings.c", target)]
+    found = itertools.chain(
+        ((unit, _STANDS_IN + name) for unit in ours),
+        ((unit, name) for unit in _in_the_order_of_the_link(name, target)),
+    )
+    return next(((unit, symbol) for unit, symbol in found if symbol in unit.texts), None)
 
 
-def is_ours(name: str) -> bool:
-    """Whether a routine of autoise's own, which is quicker, stands in for the library's."""
-    return is_soft_float(name) or name in _own_string_functions()
+def has_two_forms(name: str) -> bool:
+    """Whether `soft_float.c` may have it."""
+    return bool(re.fullmatch(r"__(add|sub|mul|div)[sd]f3|sqrtf?", name))
 
 
-def is_soft_float(name: str) -> bool:
-    """Whether `soft_float.c` has it."""
-    return bool(re.fullmatch(r"__(add|sub|mul)[sd]f3", name))
+def has_one_meaning(name: str) -> bool:
+    """Whether every library's gives the same results, but for the bits of a NaN.
+
+    That is not so of `sinf`, whose last bit may differ, nor of any that sets `errno`.
+    """
+    return bool(re.fullmatch(r"__[a-z]+[sd][if]\d?", name)) or name in _own_string_functions()
 
 
 @functools.cache
