@@ -12,12 +12,22 @@ from autoise.driver.likeness import is_long, may_match
 from autoise.driver.matching import Matched, SetMatcher
 from autoise.llvm import clang, parts, recipes
 from autoise.llvm.recipes import Recipe
+from autoise.llvm.routines.calls import routines_called
+from autoise.llvm.routines.extraction import routine
+from autoise.llvm.routines.linking import (
+    floating_point_extensions,
+    with_inlining_rationed,
+    with_routines,
+)
+from autoise.llvm.routines.units import has_one_meaning
 from autoise.llvm.transforms import without_inferred_effects
 from autoise.model.instruction import Finding, InstructionSet, loops_among
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
+from autoise.passes.static_weights import with_estimated_weights
 from autoise.passes.statics import with_observable_statics
 from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN, optimised
+from autoise.targets.target import target_of
 
 # In unoptimised IR instructions: what is tried in a file, besides the functions that the set names.
 _TRIED_IN_ANY_FILE = 2500
@@ -55,15 +65,16 @@ class Recompiler:
         if for_size and not loops_among(self._saved.instructions):
             return []
         whole, groups = parts.Divisible(written), defaultdict[Finding, list[str]](list)
-        usual = next(iter(self._named.values()), Finding(function="", recipe=self._saved.recipe))
         for name in self._candidates(whole):
             way = (
-                Finding(function="", recipe=recipes.SMALL.name)
-                if for_size
-                else self._named.get(name, usual)
+                Finding(function="", recipe=recipes.SMALL.name) if for_size else self._way_of(name)
             )
             groups[way.model_copy(update=_OF_NO_FUNCTION)].append(name)
         return [part for way, names in groups.items() if (part := self._part(whole, names, way))]
+
+    def _way_of(self, name: str) -> Finding:
+        usual = next(iter(self._named.values()), Finding(function="", recipe=self._saved.recipe))
+        return self._named.get(name, usual)
 
     def _candidates(self, whole: parts.Divisible) -> list[str]:
         """The functions that the set names; then the smallest that might use it, up to a limit."""
@@ -75,6 +86,7 @@ class Recompiler:
             size = sum(function.size for function in code)
             sought = self._saved.instructions if name in self._named else self._long
             is_likely = any(may_match(member, code) for member in sought)
+            is_likely = is_likely or _calls_any(self._way_of(name).routines, code)
             if is_likely and whole.can_be_apart(name):
                 if name in self._named:
                     chosen.append(name)
@@ -92,6 +104,7 @@ class Recompiler:
         source = with_observable_statics(whole.part_with(names).mapped(with_origins), is_part=True)
         found = [self._named[name] for name in names if name in self._named]
         try:
+            source = self._with_routines(source, way)
             forms = FormMaker(self._matcher, self._optimised, source, found)
             form = forms.made(way.recipe)
             if form.module.size > _MAX_SIZE or not (kept := self._gaining(form, names)):
@@ -110,6 +123,20 @@ class Recompiler:
         return Recompiled(
             parts.tuned_for(module, way.tuning) if way.tuning else module, kept, matched
         )
+
+    def _with_routines(self, source: ir.Module, way: Finding) -> ir.Module:
+        """With copies of those that it calls, unless it is for other floating-point hardware."""
+        target = target_of(self._matcher.core)
+        is_alike = floating_point_extensions(source) == target.EXTENSIONS & {"f", "d"}
+        if not is_alike or not _calls_any(way.routines, source.functions.values()):
+            return source
+        first = recipes.BY_NAME.get(way.recipe.partition(" + ")[0], recipes.REFERENCE)
+        found = (routine(name, target) for name in way.routines if has_one_meaning(name))
+        module = with_routines(
+            self._optimised(recipes.BEFORE_THE_LIBRARY, source),
+            [own.text_for(first) for own in found if own],
+        )
+        return with_inlining_rationed(module, lambda own: own.mapped(with_estimated_weights))
 
     def _optimised(self, recipe: Recipe, module: ir.Module) -> ir.Module:
         return optimised(module, recipe, self._matcher.core, self._place, self._machine)
@@ -131,6 +158,10 @@ def has_lanes(saved: InstructionSet) -> bool:
     """If so, it is faster on arrays that start on a word's boundary."""
     names = (saved.recipe, *(finding.recipe for finding in saved.found_in))
     return any(recipes.LANES.name in name for name in names)
+
+
+def _calls_any(routines: Collection[str], functions: Collection[ir.Function]) -> bool:
+    return bool(routines) and any(name in routines for name in routines_called(functions))
 
 
 def _with_callees(module: ir.Module, name: str, entries: Collection[str]) -> set[str]:

@@ -16,6 +16,8 @@ from autoise.hardware.c_source import c_of
 from autoise.hardware.standard import contained_in
 from autoise.llvm import clang, zig
 from autoise.llvm.recipes import BY_PROFILE, LANES
+from autoise.llvm.routines.linking import has_copies
+from autoise.llvm.routines.units import has_one_meaning
 from autoise.model.bindings import described
 from autoise.model.core import Core, ExtendedCore
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
@@ -320,7 +322,8 @@ def _findings(
 ) -> tuple[Finding, ...]:
     measured = (program.function or "").rpartition(":")[2]
     is_by_profile = build.first_recipe or build.recipe in BY_PROFILE
-    has_lanes = LANES.name in details.recipe
+    has_lanes, execution = LANES.name in details.recipe, build.execution
+    searched = execution.searched.names if has_copies(build.module) else ()
     return tuple(
         Finding(
             function=measured if name == ir.MEASURED else name.partition(".")[0],
@@ -329,8 +332,9 @@ def _findings(
             tuning=build.job.scheduler.tuning,
             trips=baseline.lane_code.trips_in(name) if is_by_profile else (),
             unused_parts=baseline.lane_code.unused_parts_in(name) if has_lanes else (),
+            routines=tuple(filter(has_one_meaning, searched)),
         )
-        for name in build.execution.functions_with_new_instructions
+        for name in execution.functions_with_new_instructions
     )
 
 

@@ -505,6 +505,8 @@ class Finding(Record):
     """The mean of each of its loops, in the source's order, if the recipe unrolled them by that."""
     unused_parts: tuple[tuple[str, ...], ...] = ()
     """For each of those loops, the versions of its lanes that never ran, and were left out."""
+    routines: tuple[str, ...] = ()
+    """Those of the library that it was compiled with, if a copy can stand in for any library's."""
 
 
 class InstructionSet(Record):

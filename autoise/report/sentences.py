@@ -416,18 +416,28 @@ def profile_of(run: Run, with_lines: bool = True) -> list[str]:
     scope = "; this bounds new instructions only, not accelerators" if _has_accelerator(run) else ""
     if run.kinds:
         scope = "; this bounds only instructions that work on registers"
-    because, searched = run.generated_because, profile.searched_library
+    because = run.generated_because
     return [
         *([f"The program's own main was not run: {because}"] if because else []),
         *([f"Generated inputs: {'; '.join(run.generated_inputs)}"] if run.generated_inputs else []),
         *files_of(run.inputs or [run]),
         *([f"Kept from being optimised away: {'; '.join(run.opaque)}"] if run.opaque else []),
-        *([f"Searched in the library: {', '.join(searched)}"] if searched else []),
+        *_searched_library(run),
         f"Hot functions: {spots(profile.functions)}",
         *([f"Hot lines: {spots(profile.lines)}"] if profile.lines and with_lines else []),
         f"Cycles: {', '.join(mix)}",
         f"If all arithmetic were free: about {ceiling:.1f}× (modelled{scope})",
     ]
+
+
+def _searched_library(run: Run) -> list[str]:
+    searched = run.profile.searched_library
+    carried = {name for finding in run.found_in for name in finding.routines}
+    left = [name for name in searched if name not in carried and not name.startswith("__")]
+    said = [f"Searched in the library: {', '.join(searched)}"] if searched else []
+    if left and run.instructions:
+        said.append(f"Not carried into a build with autoise cc: any saving inside {and_list(left)}")
+    return said
 
 
 def builds_of(run: Run) -> list[str]:

@@ -1,8 +1,9 @@
 """The built-in simulator's front."""
 
 import os
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from weakref import WeakKeyDictionary
 from autoise import _native, ir
 from autoise.errors import AutoiseError
 from autoise.ir import MEASURED
-from autoise.llvm.routines.extraction import plain_symbol
+from autoise.llvm.routines.extraction import copied_routine, plain_symbol
 from autoise.model.core import KINDS, Core
 from autoise.model.instruction import Instruction
 from autoise.model.memory import Work
@@ -127,10 +128,27 @@ class Execution:
 
     @property
     def functions_with_new_instructions(self) -> list[str]:
-        """The program's own in which one ran while measuring."""
-        ran = [t.address for t in self.tallies if t.category == "custom" and t.executions]
+        """The program's own in which one ran while measuring, or in a routine that they call."""
+        ran = [tally for tally in self.tallies if tally.executions]
+        found = self._functions_at(tally.address for tally in ran if tally.category == "custom")
+        copies = set(filter(copied_routine, found))
+        running = self._functions_at(tally.address for tally in ran) if copies else set()
+        while copies:
+            callers = (
+                running.intersection(self.module.call_graph.predecessors(copies.pop())) - found
+            )
+            found |= callers
+            copies.update(filter(copied_routine, callers))
+        return sorted(name for name in found if not copied_routine(name))
+
+    def _functions_at(self, addresses: Iterable[int]) -> set[str]:
         own = (s for name, s in self.own_symbols.items() if name in self.module.functions)
-        return sorted(s.name for s in own if any(0 <= at - s.address < s.size for at in ran))
+        ordered = sorted(addresses)
+        return {
+            s.name
+            for s in own
+            if bisect_left(ordered, s.address) < bisect_left(ordered, s.address + s.size)
+        }
 
     def uses(self, instructions: Sequence[Instruction]) -> list[int]:
         """How often each ran while measuring; 0 if the build does not have it."""

@@ -41,7 +41,7 @@ def hot_routines(execution: Execution) -> list[Routine]:
     routines, pending = dict[str, Routine](), [("", execution.module)]
     while pending:
         caller, module = pending.pop()
-        for name in filter(spent.has_run, routines_called(module)):
+        for name in filter(spent.has_run, routines_called(module.functions.values())):
             if (found := routine(name, target)) and (spent.is_hot(found) or spent.is_thin(found)):
                 calls.add_edge(caller, name)
                 pending += [] if name in routines else [(name, found.module)]

@@ -1,7 +1,7 @@
 """The calls of library routines in a function, also those that only the back end would make."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from autoise import ir
 from autoise.ir import build
@@ -31,20 +31,21 @@ Caller = Callable[..., ir.Operand | None]
 """From a routine's name, its result's type and its arguments to a call, if there may be one."""
 
 
-def routines_called(module: ir.Module) -> Iterator[str]:
-    """Those that it may call, on a core that lacks an instruction for the operation."""
+def routines_called(functions: Collection[ir.Function]) -> Iterator[str]:
+    """Those that they may call, on a core that lacks an instruction for the operation."""
     names: list[str] = []
 
     def noted(name: str, *_: object) -> None:
         names.append(name)
 
-    for function in module.functions.values():
+    for function in functions:
         for node in function.nodes:
             if isinstance(node, ir.Call) and node.callee:
                 names.append(node.callee)
             else:
                 _as_calls(node, noted, ir.I32)
-    return (name for name in dict.fromkeys(names) if name not in module.functions)
+    own = {function.name for function in functions}
+    return (name for name in dict.fromkeys(names) if name not in own)
 
 
 def with_calls_of(function: ir.Function, copies: Mapping[str, ir.Function]) -> ir.Function:
@@ -59,7 +60,7 @@ def with_calls_of(function: ir.Function, copies: Mapping[str, ir.Function]) -> i
     editor, location = ir.Editor(function), None
     for node in sorted(function.nodes, key=lambda node: not node.location):
         # The optimiser leaves some operations without a place, but a call must have one.
-        location = node.location or location
+        location = _as_a_decision(node.location) if node.location else location
         if node.location and node.location.is_left_alone:
             continue
         if isinstance(node, ir.Call):
@@ -72,13 +73,18 @@ def with_calls_of(function: ir.Function, copies: Mapping[str, ir.Function]) -> i
     return editor.finished()
 
 
-def _suits(
-    copy: ir.Function, result: ir.Type, args: tuple[ir.Operand, ...] | list[ir.Operand]
-) -> bool:
+def _suits(copy: ir.Function, result: ir.Type, args: Sequence[ir.Operand]) -> bool:
     """Zig and clang may spell one calling convention in two ways, as for a struct."""
     given = [result, *map(ir.type_of, args)][: 1 + len(copy.parameters)]
     wanted = [copy.result, *(parameter.type for parameter in copy.parameters)]
     return [type_.name for type_ in given] == [type_.name for type_ in wanted]
+
+
+def _as_a_decision(location: ir.Location) -> ir.Location:
+    """A copy without places of its own takes the call's, and its branches need not become masks."""
+    if not (origin := location.origin):
+        return location
+    return location._replace(origin=origin._replace(discriminator=origin.discriminator | 1))
 
 
 def _placed(new: ir.Node, location: ir.Location | None) -> ir.Node:

@@ -9,7 +9,7 @@ from autoise import cache, ir
 from autoise.llvm import recipes, syntax, zig
 from autoise.llvm.reader import LINE_END, read
 from autoise.llvm.recipes import Recipe
-from autoise.llvm.references import References, mentions
+from autoise.llvm.references import References
 from autoise.llvm.routines import units
 from autoise.llvm.syntax import NAME
 from autoise.targets.target import Target
@@ -35,8 +35,6 @@ class Routine:
     """A module whose one visible function is a copy of the library's."""
 
     name: str
-    symbols: frozenset[str]
-    """What its functions are called in the archive, as `plain_symbol` gives them."""
     text: str
     target: Target
 
@@ -45,11 +43,27 @@ class Routine:
         """Unoptimised."""
         return read(self.text)
 
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        """What the original and its parts are called in the archive, as `plain_symbol` has it."""
+
+        def listed() -> bytes:
+            found = units.original_of(self.name, self.target)
+            parts = (
+                found.unit.reached([found.function]) & found.unit.module.functions.keys()
+                if found
+                else ()
+            )
+            return "\0".join(map(plain_symbol, [self.name, *parts])).encode()
+
+        key = ("symbols", cache.release(), self.name, *self.target.FLAGS)
+        return frozenset(cache.cached(key, listed).decode().split("\0"))
+
     def text_for(self, recipe: Recipe) -> str:
         """Optimised alone, and ready to be linked with a program that gets this recipe."""
         text = self.text
         if recipe in recipes.WITH_ROUTINES_FOR_THE_SEARCH:
-            text = _text_of(self.name, self.target, is_for_the_search=True).partition("\n")[2]
+            text = _text_of(self.name, self.target, is_for_the_search=True)
         flags = (*self.target.FLAGS, "-O2", "-fno-unroll-loops", "-w", "-S", "-emit-llvm")
         text = zig.clang("ir", text.encode(), *flags).decode()
         text = re.sub(r'(?m)^attributes (?!.* noinline ).*"no-builtins".*', _with_builtins, text)
@@ -63,8 +77,7 @@ class Routine:
 @functools.cache
 def routine(name: str, target: Target) -> Routine | None:
     """None if it cannot be copied."""
-    symbols, _, text = _text_of(name, target).partition("\n")
-    return Routine(name, frozenset(symbols.split("\0")), text, target) if text else None
+    return Routine(name, text, target) if (text := _text_of(name, target)) else None
 
 
 def copied_routine(function: str) -> str | None:
@@ -79,34 +92,33 @@ def plain_symbol(name: str) -> str:
 
 
 def _text_of(name: str, target: Target, is_for_the_search: bool = False) -> str:
-    """A line with its symbols, and then its module; or nothing."""
+    """Empty if it cannot be copied."""
     is_for_the_search &= units.has_two_forms(name)
 
     def extracted() -> bytes:
-        found = units.definition_of(name, target, is_for_the_search)
+        found = units.stand_in_for(name, target, is_for_the_search) or units.original_of(
+            name, target
+        )
         return (_extracted(*found, name, target) if found else "").encode()
 
     key = ("routine", cache.release(), name, *target.FLAGS, str(is_for_the_search))
     return cache.cached(key, extracted).decode()
 
 
-def _extracted(unit: References, symbol: str, name: str, target: Target) -> str:
-    root = symbol if symbol in unit.module.functions else mentions(unit.texts[symbol])[-1]
+def _extracted(unit: References, root: str, name: str, target: Target) -> str:
     kept = unit.reached([root])
     defined = sorted(
         own for own in kept & unit.texts.keys() if " = external " not in unit.texts[own]
     )
     texts = (re.sub(r"\Adefine weak" * (own == root), "", unit.texts[own]) for own in defined)
-    if root not in unit.module.functions or any(map(_CANNOT_BE_COPIED.search, texts)):
+    if any(map(_CANNOT_BE_COPIED.search, texts)):
         return ""
     names = {own: f"{name}{COPY}.{number}" for number, own in enumerate(defined)}
     names[root] = name + COPY
     text = _renamed(_without_named_metadata(unit.text_of(kept)), names)
     text = re.sub(rf"(?m)^(define |@\S+{COPY}\.\d+ = ){_LINKAGE}", r"\1internal ", text)
     text = re.sub(rf"(?m)^define internal (?=[^@]*@{names[root]}\()", "define dso_local ", text)
-    text = re.sub(r"(?m)^attributes .*\"target-cpu\".*", lambda a: _neutral(a[0], target), text)
-    symbols = (plain_symbol(own) for own in defined if own in unit.module.functions)
-    return "\0".join([name, *symbols]) + "\n" + text
+    return re.sub(r'(?m)^attributes .*"target-cpu".*', lambda a: _neutral(a[0], target), text)
 
 
 def _renamed(text: str, names: dict[str, str]) -> str:
@@ -136,8 +148,8 @@ def _with_builtins(attributes: re.Match[str]) -> str:
 
 
 def _without_named_metadata(text: str) -> str:
-    """And without the path of its source."""
-    return re.sub(r"(?m)^(![a-z]|source_filename |; ModuleID).*\n", "", text)
+    """Nor the path of its source, nor a triple that a program for bare metal would contradict."""
+    return re.sub(r"(?m)^(![a-z]|source_filename |; ModuleID|target triple ).*\n", "", text)
 
 
 def _with_locations(module: ir.Module, file: str) -> str:

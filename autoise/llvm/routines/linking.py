@@ -44,6 +44,17 @@ def with_routines(module: ir.Module, texts: Iterable[str]) -> ir.Module:
     return read(library.after_pass(text, "global_dead_code_eliminate"))
 
 
+def has_copies(module: ir.Module) -> bool:
+    """Or had, before they were inlined. They must have had places of their own."""
+    return f'{ir.IN_THE_LIBRARY}"' in module.spelling
+
+
+def floating_point_extensions(module: ir.Module) -> set[str]:
+    """Those of RISC-V that the front end was told of."""
+    features = "".join(re.findall(r'"target-features"="([^"]*)"', module.spelling))
+    return set(re.findall(r"\+([fd])\b", features))
+
+
 def with_inlining_rationed(module: ir.Module, weigh: Callable[[ir.Module], ir.Module]) -> ir.Module:
     """Only the most frequent calls of copies may be inlined, lest every recipe grow too large."""
     weighed = weigh(module)

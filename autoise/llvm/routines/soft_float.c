@@ -39,8 +39,10 @@ typedef unsigned bits;
 __attribute__((const)) real ROUTINE(, add)(real, real), ROUTINE(, mul)(real, real);
 __attribute__((const)) real ROUTINE(, div)(real, real), ROOT()(real);
 
-INLINE bits bits_of(real value) { return __builtin_bit_cast(bits, value); }
-INLINE real real_of(bits value) { return __builtin_bit_cast(real, value); }
+typedef union { real as_real; bits as_bits; } either;
+
+INLINE bits bits_of(real value) { return (either){.as_real = value}.as_bits; }
+INLINE real real_of(bits value) { return (either){.as_bits = value}.as_real; }
 INLINE unsigned exponent_of(bits value) { return value << 1 >> (FRACTION + 1); }
 
 /* With its leading one in the top bit. */

@@ -165,7 +165,9 @@ const byte *own_strpbrk(const byte *text, const byte *set)
 
 byte *own_strtok_r(byte *text, const byte *set, byte **rest)
 {
-    if (!text && !(text = *rest))
+    if (text)
+        *rest = text;
+    else if (!(text = *rest))
         return 0;
     while (is_among(*text, set))
         text++;

@@ -1,16 +1,16 @@
 """The sources of the library, each as unoptimised IR."""
 
 import functools
-import itertools
 import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from autoise import cache
 from autoise.llvm import libc, library, zig
 from autoise.llvm.reader import read
-from autoise.llvm.references import References
+from autoise.llvm.references import References, mentions
 from autoise.targets.target import Target
 
 _HERE, _MUSL = Path(__file__).parent, zig.HOME / "lib/libc/musl"
@@ -19,24 +19,38 @@ _TO_IR = ("-O2", "-Xclang", "-disable-llvm-passes", "-ffreestanding", "-w", "-S"
 # Those of Zig's own build of musl that bear on what the code means.
 _MUSL_FLAGS = ("-std=c99", "-D_XOPEN_SOURCE=700", "-ffp-contract=off", "-fno-strict-aliasing")
 _SIZE_OF_A_MEMBER_HEADER = 60
+# A routine that the back end calls for an operation, which its name gives with the types' modes.
+_OPERATOR = re.compile(r"__[a-z]+[sdt][if]\d?")
 
 
-def definition_of(
-    name: str, target: Target, is_for_the_search: bool = False
-) -> tuple[References, str] | None:
-    """The unit that defines a function, and its name there. None if it is written in assembly."""
-    ours = []
+class UnitFunction(NamedTuple):
+    """A function of a unit."""
+
+    unit: References
+    function: str
+
+
+def original_of(name: str, target: Target) -> UnitFunction | None:
+    """The one that the link takes. None if it is written in assembly."""
+    found = (unit for unit in _in_the_order_of_the_link(name, target) if name in unit.texts)
+    if not (unit := next(found, None)):
+        return None
+    # An alias ends with what it stands for.
+    function = name if name in unit.module.functions else mentions(unit.texts[name])[-1]
+    return UnitFunction(unit, function) if function in unit.module.functions else None
+
+
+def stand_in_for(name: str, target: Target, is_for_the_search: bool) -> UnitFunction | None:
+    """Our own, if there is a quicker one."""
     if has_two_forms(name):
         is_double = name.endswith(("df3", "sqrt"))
         macros = ["-DDOUBLE"] * is_double + ["-DFOR_THE_SEARCH"] * is_for_the_search
-        ours = [_own_unit(_HERE / "soft_float.c", target, *macros)]
+        unit = _own_unit(_HERE / "soft_float.c", target, *macros)
     elif name in _own_string_functions():
-        ours = [_own_unit(_HERE / "strings.c", target)]
-    found = itertools.chain(
-        ((unit, _STANDS_IN + name) for unit in ours),
-        ((unit, name) for unit in _in_the_order_of_the_link(name, target)),
-    )
-    return next(((unit, symbol) for unit, symbol in found if symbol in unit.texts), None)
+        unit = _own_unit(_HERE / "strings.c", target)
+    else:
+        return None
+    return UnitFunction(unit, _STANDS_IN + name) if _STANDS_IN + name in unit.texts else None
 
 
 def has_two_forms(name: str) -> bool:
@@ -49,7 +63,8 @@ def has_one_meaning(name: str) -> bool:
 
     That is not so of `sinf`, whose last bit may differ, nor of any that sets `errno`.
     """
-    return bool(re.fullmatch(r"__[a-z]+[sd][if]\d?", name)) or name in _own_string_functions()
+    is_for_memory = name in ("memcpy", "memmove", "memset", *_own_string_functions())
+    return is_for_memory or bool(_OPERATOR.fullmatch(name))
 
 
 @functools.cache
@@ -59,7 +74,9 @@ def _own_string_functions() -> list[str]:
 
 def _in_the_order_of_the_link(name: str, target: Target) -> Iterator[References]:
     yield _own_unit(_HERE.parent / "runtime.c", target)
-    if stem := _members_of_musl(target).get(name):
+    if _OPERATOR.fullmatch(name):
+        yield _zig_unit("compiler_rt.zig", target)
+    elif stem := _members_of_musl(target).get(name):
         architecture = target.HEADERS[0].partition("-")[0]
         sources = [*_MUSL.glob(f"src/*/{architecture}/{stem}.*")] or _MUSL.glob(f"src/*/{stem}.c")
         yield from (_musl_unit(at, architecture, target) for at in sources if at.suffix == ".c")
