@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from autoise import ir
 from autoise.check import runs
-from autoise.check.accounting import replaced_cycles
 from autoise.check.claims import Proofs
 from autoise.designs.design import Design
 from autoise.designs.wrappers import with_wrappers
@@ -18,7 +17,6 @@ from autoise.llvm import clang, frontend, recipes
 from autoise.llvm.annotations import with_marks
 from autoise.llvm.own_words import own_functions
 from autoise.llvm.recipes import Recipe
-from autoise.llvm.transforms import without_inferred_effects
 from autoise.llvm.writer import write
 from autoise.model.core import Core
 from autoise.model.instruction import Instruction
@@ -37,7 +35,8 @@ from autoise.stages.builds import Build
 from autoise.stages.costs import COST_MODELS
 from autoise.stages.entry import choose_entry
 from autoise.stages.loops import LoopCode
-from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN, optimised
+from autoise.stages.optimising import optimised
+from autoise.stages.second_pass import reoptimised
 from autoise.targets.back_end import Scheduler
 from autoise.targets.target import target_of
 
@@ -50,13 +49,9 @@ Linker = Callable[["Harness", ir.Module, Recipe], ir.Module]
 """Adds copies of library routines to a legal module, which the harness can build."""
 
 # In IR instructions.
-_MAX_SIZE_AFTER_FLATTENING = 20_000
 _TOO_LARGE = 30_000
 # A run this short is over sooner than optimised code for it could be generated.
 _BRIEF_RUN = 5_000_000
-_KEPT_BY_SECOND_PASS = 0.75
-# No barrier keeps an instruction on constants from being hoisted out of a repeat.
-_KEPT_IN_REPEATS = 0.98
 _SLOWDOWN_BY_MARKERS = 8
 
 
@@ -229,7 +224,7 @@ class Harness:
 
     def retuned(self, build: Build, second_pass: bool) -> list[Build]:
         """`build`, also after a second pass if it is small enough, and with each scheduler."""
-        builds = [build, *filter(None, [self._reoptimised(build) if second_pass else None])]
+        builds = [build, *filter(None, [reoptimised(self, build) if second_pass else None])]
         best = self.best(builds) or build
 
         def rescheduled(scheduler: Scheduler) -> Build:
@@ -287,38 +282,6 @@ class Harness:
         elf, instructions = clang.link(job, self.program.place), (*applied, *self.wrapped)
         execution = execute_all(elf, module, self.program, self.core, limit, instructions)
         return job, replace(execution, searched=self.searched_library)
-
-    def _reoptimised(self, build: Build) -> Build | None:
-        """With less code, the optimiser may hoist work that it could not in the baseline.
-
-        The new instructions are then pinned in their places.
-        """
-
-        def keeps_the_work(other: Build, instructions: Sequence[Instruction]) -> bool:
-            kept = _KEPT_IN_REPEATS if self.opaque else _KEPT_BY_SECOND_PASS
-            return all(
-                replaced_cycles(new, instructions) >= kept * replaced_cycles(old, instructions)
-                for old, new in zip(build.execution.by_input, other.execution.by_input, strict=True)
-            )
-
-        for pinned in (False, True) if build.applied else (False,):
-            legal = legalize(build.module, build.instructions, self.core, pinned)
-            if min(legal.size, legal.inlined_size) > MAX_SIZE_TO_FLATTEN:
-                return None
-            # Even its own recipe unrolls a loop that the instructions have made short enough.
-            recipe = recipes.FLAT if legal.inlined_size <= MAX_SIZE_TO_FLATTEN else build.recipe
-            if any(member.state for member in build.applied):
-                legal = without_inferred_effects(legal)
-            try:
-                module = self.optimise(recipe, legal)
-            except clang.TooMuchWork:
-                return None
-            if module.size > _MAX_SIZE_AFTER_FLATTENING:
-                return None
-            other = self.build(build.recipe, module, build.applied)
-            if keeps_the_work(other, build.applied) and keeps_the_work(other, build.wrapped):
-                return replace(other, is_reoptimised=True)
-        return None
 
     def _difference(self, actual: Execution) -> str | None:
         """Finding the undefined bytes takes two more builds, so it waits for a difference."""

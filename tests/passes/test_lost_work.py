@@ -216,7 +216,7 @@ def test_a_static_array_that_is_never_written_is_still_a_table(write):
 
 def test_a_saving_that_the_instructions_do_not_explain_is_not_reported(monkeypatch):
     # As if the second pass were not watched: it hoists all the work out of the repeats.
-    monkeypatch.setattr("autoise.stages.harness._KEPT_IN_REPEATS", 0)
+    monkeypatch.setattr("autoise.stages.second_pass._KEPT_IN_REPEATS", 0)
     options = Options(function="bench", ports=["3/1"], area=[10_000])
     result = autoise.analyze(FAULTS / "repeats_dropped.c", options)
     assert result.runs[0].measured_cycles >= 170 * 1024
