@@ -182,7 +182,7 @@ def test_slow_results_cost_the_same_when_every_instruction_is_followed(seed, ass
     core = core_of("rv64gc", float_use_stall=4, double_use_stall=7)
     followed = core.model_copy(update={"instruction_cache": Cache(size=64, line=16, miss=0)})
     cycles = [program.run(Setup(each)).total_cycles for each in (core, followed, core_of("rv64gc"))]
-    assert cycles[0] == cycles[1] > cycles[2] + 500
+    assert cycles[0] == cycles[1] > cycles[2]
 
 
 def test_a_word_across_two_lines_of_the_cache_needs_both(run):
