@@ -27,6 +27,12 @@ impl Hart<'_> {
     }
 }
 
+/// Of a shift, or the number of a bit.
+#[inline(always)]
+fn amount<const BITS: u32>(value: u64) -> u64 {
+    value % u64::from(BITS)
+}
+
 #[inline(always)]
 fn rotated_right<const BITS: u32>(value: u64, amount: u64) -> u64 {
     match BITS {
@@ -59,32 +65,27 @@ pub fn handler<const BITS: u32, const REGISTER_BITS: u32, const PARCELS: usize>(
             signed::<BITS>($value)
         };
     }
-    macro_rules! amount {
-        ($value:expr) => {
-            $value % u64::from(BITS)
-        };
-    }
 
     use Kind::*;
     match kind {
         Add => writes!(|a, b, _| a.wrapping_add(b)),
         Sub => writes!(|a, b, _| a.wrapping_sub(b)),
-        Sll => writes!(|a, b, _| a << amount!(b)),
+        Sll => writes!(|a, b, _| a << amount::<BITS>(b)),
         Slt => writes!(|a, b, _| signed!(a) < signed!(b)),
         Sltu => writes!(|a, b, _| a < b),
         Xor => writes!(|a, b, _| a ^ b),
-        Srl => writes!(|a, b, _| a >> amount!(b)),
-        Sra => writes!(|a, b, _| signed!(a) >> amount!(b)),
+        Srl => writes!(|a, b, _| a >> amount::<BITS>(b)),
+        Sra => writes!(|a, b, _| signed!(a) >> amount::<BITS>(b)),
         Or => writes!(|a, b, _| a | b),
         And => writes!(|a, b, _| a & b),
 
         Addi => writes!(|a, _, i| a.wrapping_add(i)),
-        Slli => writes!(|a, _, i| a << amount!(i)),
+        Slli => writes!(|a, _, i| a << amount::<BITS>(i)),
         Slti => writes!(|a, _, i| signed!(a) < signed!(i)),
         Sltiu => writes!(|a, _, i| a < i),
         Xori => writes!(|a, _, i| a ^ i),
-        Srli => writes!(|a, _, i| a >> amount!(i)),
-        Srai => writes!(|a, _, i| signed!(a) >> amount!(i)),
+        Srli => writes!(|a, _, i| a >> amount::<BITS>(i)),
+        Srai => writes!(|a, _, i| signed!(a) >> amount::<BITS>(i)),
         Ori => writes!(|a, _, i| a | i),
         Andi => writes!(|a, _, i| a & i),
 
@@ -118,14 +119,14 @@ pub fn handler<const BITS: u32, const REGISTER_BITS: u32, const PARCELS: usize>(
         OrcB => writes!(|a, _, _| u64::from_le_bytes(a.to_le_bytes().map(|b| b.min(1) * 0xff))),
         Rev8 => writes!(|a, _, _| a.swap_bytes() >> (64 - BITS)),
 
-        ShiftAdd => writes!(|a, b, i| b.wrapping_add(a << amount!(i))),
-        ShiftAddUw => writes!(|a, b, i| b.wrapping_add(unsigned::<32>(a) << amount!(i))),
-        SlliUw => writes!(|a, _, i| unsigned::<32>(a) << amount!(i)),
+        ShiftAdd => writes!(|a, b, i| b.wrapping_add(a << amount::<BITS>(i))),
+        ShiftAddUw => writes!(|a, b, i| b.wrapping_add(unsigned::<32>(a) << amount::<BITS>(i))),
+        SlliUw => writes!(|a, _, i| unsigned::<32>(a) << amount::<BITS>(i)),
         // The bit's number is in a register or in the immediate, and the other is zero.
-        Bclr => writes!(|a, b, i| a & !(1 << amount!(b | i))),
-        Bext => writes!(|a, b, i| a >> amount!(b | i) & 1),
-        Binv => writes!(|a, b, i| a ^ 1 << amount!(b | i)),
-        Bset => writes!(|a, b, i| a | 1 << amount!(b | i)),
+        Bclr => writes!(|a, b, i| a & !(1 << amount::<BITS>(b | i))),
+        Bext => writes!(|a, b, i| a >> amount::<BITS>(b | i) & 1),
+        Binv => writes!(|a, b, i| a ^ 1 << amount::<BITS>(b | i)),
+        Bset => writes!(|a, b, i| a | 1 << amount::<BITS>(b | i)),
         _ => unreachable!("{kind:?} is not integer arithmetic"),
     }
 }
