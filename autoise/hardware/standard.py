@@ -131,6 +131,8 @@ _ON_RV64 = {
 """What does the work of a 32-bit instruction there, if that has another name or none."""
 
 _CUTS_PER_STEP = 8
+# Of the prover. Only a label depends on it, and an instruction may have many.
+_EFFORT = 0.2
 
 
 class StandardForm(NamedTuple):
@@ -219,10 +221,9 @@ def _is_confirmed(part: Datapath, likeness: _Likeness, width: int) -> bool:
     numbers = (SymbolicNumber(make, make.resized(inputs[at], 2 * width)) for at in operands)
     standard = make.resized(cast(SymbolicNumber, form.function(*numbers)).term, width)
     (own,) = outputs_of(make, part.model_copy(update={"outputs": (step,)}), inputs, immediate)
+    own = make(removed[0], own, inputs[removed[1]]) if removed else own
     try:
-        prove(
-            make, [Claim(standard, make(removed[0], own, inputs[removed[1]]) if removed else own)]
-        )
+        prove(make, [Claim(standard, own)], effort=_EFFORT)
     except Refuted:
         return False
     return True

@@ -2,6 +2,6 @@
 
 `terms` makes the expressions from the few operations in `primitives`. `datapaths` and `arithmetic`
 give the terms of an instruction and of LLVM's operations. `prover` takes the claims; `sweep` cuts
-them into small `queries`, which `normal_forms` or else the `solver` decides. `check/` says what is
-claimed.
+them into small `queries`, which the algebra of `parities` or of `integers` decides, or else the
+`solver`. `check/` says what is claimed.
 """

@@ -66,10 +66,13 @@ class Refuted(Exception):
         return f"is {self.actual:#x}, not {self.expected:#x}, for {inputs}"
 
 
-def prove(make: TermBuilder, claims: Sequence[Claim], merges: bool = False) -> list[Evidence]:
+def prove(
+    make: TermBuilder, claims: Sequence[Claim], merges: bool = False, effort: float = 1
+) -> list[Evidence]:
     """Raises `Refuted`. It is quickest if each `expected` is the original, and is made first.
 
     With `merges`, algebra first goes over the whole of the claims, and not just over each query.
+    `effort` scales the limits on the solver's work.
     """
     open_claims = {
         number: (expected, actual, given or make.constant(1, 1))
@@ -79,9 +82,9 @@ def prove(make: TermBuilder, claims: Sequence[Claim], merges: bool = False) -> l
     assert all(claim.expected.width == claim.actual.width for claim in claims)
     cases: dict[int, int | None] = {}
     if open_claims:
-        key = ["proof", cache.release(), str(merges), _text_of(list(open_claims.values()))]
+        key = ["proof", cache.release(), f"{merges} {effort}", _text_of(list(open_claims.values()))]
         decide = _decided_after_merging if merges else _decided
-        stored = cache.cached(key, lambda: json.dumps(decide(make, open_claims)).encode())
+        stored = cache.cached(key, lambda: json.dumps(decide(make, open_claims, effort)).encode())
         cases = dict(zip(open_claims, json.loads(stored), strict=True))
     return [Evidence(cases.get(number)) for number in range(len(claims))]
 
@@ -93,7 +96,7 @@ def _text_of(claims: Sequence[Sequence[Bits]]) -> str:
 
 
 def _decided_after_merging(
-    make: TermBuilder, claims: dict[int, tuple[Bits, Bits, Bits]]
+    make: TermBuilder, claims: dict[int, tuple[Bits, Bits, Bits]], effort: float
 ) -> list[int | None]:
     from autoise.proof.evaluation import Simulation
 
@@ -101,11 +104,13 @@ def _decided_after_merging(
     roots = iter(merged(make, [root for claim in claims.values() for root in claim]))
     now = dict(zip(claims, zip(roots, roots, roots, strict=True), strict=True))
     left = {number: claim for number, claim in now.items() if claim[0] is not claim[1]}
-    cases = dict(zip(left, _decided(make, left), strict=True)) if left else {}
+    cases = dict(zip(left, _decided(make, left, effort), strict=True)) if left else {}
     return [cases.get(number) for number in claims]
 
 
-def _decided(make: TermBuilder, claims: dict[int, tuple[Bits, Bits, Bits]]) -> list[int | None]:
+def _decided(
+    make: TermBuilder, claims: dict[int, tuple[Bits, Bits, Bits]], effort: float = 1
+) -> list[int | None]:
     """For each claim, None if it is proved, and else the cases that it was tested in."""
     # These need NumPy, which takes longer to import than most files take to compile.
     from autoise.proof.evaluation import Simulation
@@ -114,7 +119,7 @@ def _decided(make: TermBuilder, claims: dict[int, tuple[Bits, Bits, Bits]]) -> l
     originals = cone(root for expected, _, given in claims.values() for root in (expected, given))
     actuals = [actual for _, actual, _ in claims.values()]
     passed = _tested(simulation := Simulation(), claims)
-    sweep = Sweeper(make, originals, cone(actuals), simulation)
+    sweep = Sweeper(make, originals, cone(actuals), simulation, effort)
     sweep.run(actuals)
     left = {}
     for number, claim in claims.items():

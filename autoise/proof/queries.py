@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from autoise.proof.integers import merged
-from autoise.proof.normal_forms import have_one_normal_form
+from autoise.proof.parities import have_equal_parities
 from autoise.proof.primitives import Bits
 from autoise.proof.products import HARD, with_unknown_products
 from autoise.proof.solver import Answer, solve
@@ -67,7 +67,7 @@ def answer(query: Query, work: int, hides_products: bool) -> Answer:
         else:
             terms.append(make.primitive(op, width, args, detail))
     first, second, given = (terms[root] for root in query.roots)
-    if have_one_normal_form(first, second, query.mask):
+    if have_equal_parities(first, second, query.mask):
         return Answer("never")
     differs = make("ne", *(make("and", side, query.mask) for side in (first, second)))
     if merged(make, [differs], _ALGEBRA_WORK)[0].value == 0:

@@ -48,6 +48,7 @@ class Sweeper:
         originals: Sequence[Bits],
         new: Sequence[Bits],
         simulation: Simulation,
+        effort: float,
     ) -> None:
         self._make, self._values, self._new = make, simulation.values, new
         self._originals, self._true = set(originals), make.constant(1, 1)
@@ -57,7 +58,7 @@ class Sweeper:
         self._supposed: set[Bits] = set()
         """The new terms for which that rests on a query that reached its limit."""
         self._asked: set[tuple[Query, bool]] = set()
-        self._work = _SWEEP_WORK
+        self._effort, self._work = effort, effort * _SWEEP_WORK
 
     def run(self, roots: Collection[Bits]) -> None:
         wanted = defaultdict(int, {root: mask_of(root.width) for root in roots})
@@ -73,7 +74,7 @@ class Sweeper:
             if is_open and wanted[term] and self._work > 0:
                 now = self._original_for(term, now, wanted[term])
             self._now[term] = now
-        self._work = _CLAIM_WORK
+        self._work = self._effort * _CLAIM_WORK
 
     def settle(self, expected: Bits, actual: Bits, given: Bits) -> bool | Assignment:
         """Whether the claim is proved; or else inputs on which it may fail."""
@@ -177,7 +178,7 @@ class Sweeper:
         key = query, hides_products and bool(query.products)
         if key not in self._asked and self._work <= 0:
             return Answer("undecided")
-        found = answer(query, _QUERY_WORK, key[1])
+        found = answer(query, round(self._effort * _QUERY_WORK), key[1])
         self._work -= 0 if key in self._asked else found.work + len(query.rows)
         self._asked.add(key)
         return found

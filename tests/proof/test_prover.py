@@ -75,17 +75,16 @@ def test_a_reciprocal_that_fails_for_a_few_large_values_is_not_proved():
         prove(*claim(0x66666667, 2))
 
 
-def karatsuba():
-    make, a, b = words("ab", 64)
-    a0, a1, b0, b1 = (make.resized(make.part(x, at, 32), 64) for x in (a, b) for at in (0, 32))
-    middle = make("mul", make("add", a0, a1), make("add", b0, b1))
-    middle = make("sub", make("sub", middle, low := make("mul", a0, b0)), make("mul", a1, b1))
-    return make, make("mul", a, b), make("add", low, make("shl", middle, 32))
+def too_hard():
+    """A product, divided by one of its factors."""
+    make, a, b = words("ab")
+    a, b = make.resized(a, 64), make.resized(make("or", b, 1), 64)
+    return make, a, make("udiv", make("mul", a, b), b)
 
 
 def test_what_defeats_the_solver_is_tested_and_so_is_all_that_rests_on_it(monkeypatch):
     monkeypatch.setattr(sweep, "_QUERY_WORK", 300)
-    make, original, new = karatsuba()
+    make, original, new = too_hard()
     c = make.unknown("c", 64)
     claims = [Claim(make("not", make("xor", original, c)), make("xor", make("not", new), c))]
     claims.append(Claim(make("sub", 0, c), make("add", make("not", c), 1)))
@@ -113,7 +112,7 @@ def test_the_work_of_a_query_is_the_same_each_time():
 
 
 def test_a_search_that_nobody_waits_for_stops():
-    make, original, new = karatsuba()
+    make, original, new = too_hard()
     started, ended = threading.Event(), threading.Event()
 
     def job(is_endless):

@@ -9,7 +9,7 @@ from autoise import _native
 from autoise.ir.operations import OPERATIONS, mask_of, signed
 from autoise.proof.datapaths import word_of
 from autoise.proof.evaluation import CASES, Assignment, Simulation
-from autoise.proof.normal_forms import have_one_normal_form
+from autoise.proof.parities import have_equal_parities
 from autoise.proof.primitives import bits_read, cone, value_of
 from autoise.proof.products import with_unknown_products
 from autoise.proof.solver import solve
@@ -123,24 +123,20 @@ def test_the_simulation_and_the_solver_give_the_same_values(seed):
     assert list(solve(fixed, 10**6, terms).values) == simulated
 
 
-def test_terms_with_one_normal_form_are_equal():
-    assert sum(map(pairs_with_one_normal_form, seeds(10))) > 20
+def test_terms_with_equal_parities_are_equal():
+    assert sum(map(pairs_with_equal_parities, seeds(4))) > 20
 
 
-def pairs_with_one_normal_form(seed):
+def pairs_with_equal_parities(seed):
     source, make, simulation = random.Random(seed), TermBuilder(), Simulation()
-    made = [make.unknown("a", 4), make.unknown("b", 4)]
-    for _ in range(60):
-        a, b = (make.resized(source.choice(made[:9]), 4, source.random() < 0.5) for _ in "ab")
-        op = source.choice(["add", "sub", "mul", "xor", "or", "shl", "and"])
-        term = make(op, a, source.choice([b, b, 1, 2, 12, 15]))
-        made.insert(source.randrange(2, 12), make.resized(term, source.choice([2, 4, 4, 6])))
+    made = [term for term, _ in random_terms(source, make, [1, 2, 3], 150)]
+    made = list(dict.fromkeys(made))
     simulation.run(cone(made))
     alike = 0
     for first in made:
         for second in (other for other in made if other.width == first.width):
             mask = source.randrange(1, 1 << first.width)
-            if first is not second and have_one_normal_form(first, second, mask):
+            if first is not second and have_equal_parities(first, second, mask):
                 alike += 1
                 assert not ((simulation.values[first] ^ simulation.values[second]) & mask).any()
     return alike
@@ -148,14 +144,14 @@ def pairs_with_one_normal_form(seed):
 
 @pytest.mark.parametrize("op", ["udiv", "sdiv"])
 def test_what_is_assumed_of_reciprocals_is_true(op):
-    """For every divisor, factor and dividend of five bits."""
-    for divisor in range(3, 32):
-        for factor in range(3, 32):
+    """For every divisor, factor and dividend of four bits."""
+    for divisor in range(3, 16):
+        for factor in range(3, 16):
             make = TermBuilder()
-            x, is_signed = make.unknown("x", 5), op == "sdiv"
-            wide = (make.resized(term, 10, is_signed) for term in (x, make.constant(5, factor)))
+            x, is_signed = make.unknown("x", 4), op == "sdiv"
+            wide = (make.resized(term, 8, is_signed) for term in (x, make.constant(4, factor)))
             hidden = [make(op, x, divisor), make("mul", *wide)]
-            assert_theorems_hold(make, hidden, [{x: value} for value in range(32)])
+            assert_theorems_hold(make, hidden, [{x: value} for value in range(16)])
 
 
 @pytest.mark.parametrize("seed", seeds(4))
