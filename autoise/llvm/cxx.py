@@ -27,7 +27,7 @@ _SHARED = re.compile(
 _OPERATION = re.compile(r" = (?:f?(?:add|sub|mul)|[usf](?:div|rem)|and|x?or|shl|[la]shr|[if]cmp) ")
 _CALL = re.compile(rf"\b(?:call|invoke) [^@\n]*@(?!llvm\.)({NAME})\(")
 # Any optimiser inlines a function with as few operations and calls.
-_THIN = 12
+_THIN = 20
 
 
 def without_comdats(text: str) -> str:

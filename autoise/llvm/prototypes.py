@@ -95,7 +95,7 @@ def prototype_of(program: Program, core: Core, own: References) -> Prototype:
         near += (own for own in module.functions if "autoise_" not in own)
     hint = symbols.hint(name, [*near, *own.module.functions])
     if not hint and any(source.is_cxx for source in sources):
-        hint = "; a template that nothing uses needs its whole name, such as 'dsp::fir<int, 16>'"
+        hint = "; a template that nothing uses needs its arguments, as in 'fir<int, 16>'"
     missing = f"'{name}'" if "main" in own.module.functions else f"'main' or '{name}'"
     raise AutoiseError(f"{program.place}: no C or C++ file defines {missing}{hint}")
 
@@ -123,14 +123,23 @@ def _cxx_modules(
         return
     written = symbols.parsed(symbols.demangled(name))
     identifier = written.parts[-1].identifier.encode()
-    address = f"&{written.without_parameters}"
     for source in (source for source in sources if identifier in (source.text or b"")):
         # Taking its address instantiates a template, and the flag emits any other function.
-        wanted = f"\n__attribute__((used)) static auto autoise_wanted = {address};\n"
+        opened = "".join(f"using namespace {own}; " for own in _namespaces(source.text or b""))
+        address = f"__attribute__((used)) auto function = &{written.without_parameters};"
+        wanted = f"\nnamespace autoise_wanted {{ {opened}{address} }}\n"
         using = replace(source, text=(source.text or b"") + wanted.encode())
         for variant, flags in ((using, ()), (source, ("-femit-all-decls",))):
             with suppress(AutoiseError):
                 yield source, read(clang.with_debug_information(variant, core, flags))
+
+
+def _namespaces(preprocessed: bytes) -> list[str]:
+    """The user's own, each after those around it. A line marker's 3 starts a system header."""
+    own = re.sub(rb'(?ms)^# \d+ "[^\n]*"[ 12]* 3\b.*?(?=^# \d|\Z)', b"", preprocessed)
+    names = re.findall(r"\bnamespace\s+([\w:]+)\s*\{", own.decode(errors="replace"))
+    paths = (name.split("::") for name in names)
+    return [*dict.fromkeys(part for path in paths for part in path if part != "std")]
 
 
 def _of_cxx(source: Source, function: ir.Function, spelling: str) -> Prototype:

@@ -12,6 +12,7 @@ import networkx as nx
 from autoise import ir
 from autoise.ir import Origin
 from autoise.ir.loops import Loop, LoopNest
+from autoise.model.symbols import is_standard
 from autoise.passes.origins import executions_by_origin, is_arithmetic
 
 NUMBERS = (ir.I8, ir.I16, ir.I32, ir.I64, ir.FLOAT, ir.DOUBLE)
@@ -160,7 +161,7 @@ class SourceProfile:
 
     def _is_work(self, node: ir.Node, nest: LoopNest) -> bool:
         """Arithmetic, or a library function that computes something."""
-        computes = is_arithmetic(node)
+        computes = is_arithmetic(node) and not _keeps_a_container(node, nest.function)
         if isinstance(node, ir.Intrinsic):
             computes = not node.is_hint and not _IDLE_INTRINSIC.match(node.op)
         elif isinstance(node, ir.Call) and (callee := node.callee):
@@ -247,6 +248,18 @@ def _call_remedies(call: ir.Call, nest: LoopNest) -> list[Hidden]:
 
 def _origins(nodes: Iterable[ir.Node]) -> list[Origin]:
     return [node.origin for node in nodes if node.origin]
+
+
+def _keeps_a_container(node: ir.Node, function: ir.Function) -> bool:
+    """Whether it gives the distance between two pointers, or is the C++ library's test of one.
+
+    That library has many of both, which are meant to be optimised away.
+    """
+    if node.op == "sdiv" and isinstance(distance := node.args[0], ir.Node):
+        node = distance
+    if node.op == "sub":
+        return all(isinstance(arg, ir.Cast) and arg.op == "ptrtoint" for arg in node.args)
+    return is_standard(function.name) and any(ir.type_of(arg).is_pointer for arg in node.args)
 
 
 def _is_no_phi(node: ir.Node) -> bool:

@@ -12,6 +12,7 @@ from autoise.model.bindings import bus_addresses, in_registers
 from autoise.model.core import Core
 from autoise.model.executable import Executable, SymbolProfile
 from autoise.model.instruction import ACCELERATOR_ADDRESSES, Instruction
+from autoise.model.symbols import shown
 from autoise.options import Options
 from autoise.simulator.bindings import attached
 from autoise.simulator.builtin import Execution, Setup, Tally
@@ -44,7 +45,7 @@ def run_executable(
     symbols, function, notes = CodeSymbols(executable), options.function, []
     entries = symbols.entries(function) if function else []
     if entries[1:]:
-        named = and_list(f"'{label.name}' at {label.address:#x}" for label in entries)
+        named = and_list(f"'{shown(label.name)}' at {label.address:#x}" for label in entries)
         notes.append(f"'{function}' has several symbols, and all are measured: {named}")
     if [label.name for label in entries] == [ir.MEASURED] != [function]:
         notes.append(f"'{function}' is taken to be the function that it was analysed for")

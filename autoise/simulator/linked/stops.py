@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from autoise.markup.text import printable
 from autoise.model.core import Core
+from autoise.model.symbols import shown
 from autoise.simulator.builtin import Execution
 from autoise.simulator.faults import last_lines, refused
 from autoise.simulator.lines import LineTable
@@ -62,7 +63,7 @@ def place_of(address: int, symbols: CodeSymbols) -> str:
         # A function without lines would get the last one before it.
         if (line := table.at(address)) and line is not table.at(label.address - 1):
             source = f" ({line.file}:{line.line})"
-    return f"at {address:#x} in '{label.name}'{source}"
+    return f"at {address:#x} in '{shown(label.name)}'{source}"
 
 
 def _cause(execution: Execution, ending: "Ending", symbols: CodeSymbols, ises: str | None) -> str:
