@@ -361,8 +361,8 @@ def _ranked(run: Run, runs: Sequence[Run]) -> Run:
 def _disagreements(summaries: Mapping[Program, Summary]) -> list[str]:
     (first, expected), *others = summaries.items()
     return [
-        f"{program.name} and {first.name} give different results (output or exit status), so they "
-        "may not be doing the same job"
+        f"{program.name} and {first.name} give different results (output, files or exit status), "
+        "so they may not be doing the same job"
         for program, summary in others
         if summary.behaviour != expected.behaviour
     ]

@@ -127,10 +127,10 @@ def _on_inputs(result: Result) -> list[str]:
         least, *_, most = sorted(run.inputs, key=lambda own: own.speedup)
         low, high = (f"{own.speedup:.2f}× on '{own.name}'" for own in (least, most))
         lines.append(
-            f"The figures are weighted sums over {len(run.inputs)} inputs. For {run.variant} at "
-            f"{_limits([run])}, the speedup runs from {low} to {high}."
+            f"For {run.variant} at {_limits([run])}, the speedup runs from {low} to {high}."
         )
-    return lines
+    count = len(result.runs[0].inputs)
+    return [f"The figures are weighted sums over {count} inputs.", *lines] if count else []
 
 
 def weighting(run: Run) -> str:

@@ -111,6 +111,9 @@ static void reading_and_writing(void)
     SHOW(contents("out.bin"));
     SHOW(ftruncate(out, 53) + truncate("out.bin", 70) + contents("out.bin"));
     SHOW(lseek(file, 4, SEEK_SET) + copy_file_range(file, 0, out, 0, 99, 0) + contents("out.bin"));
+    off_t from = 2, to = 9;
+    SHOW(copy_file_range(file, &from, out, &to, 5, 0) + contents("out.bin"));
+    SHOW(100 * from + to + lseek(out, 0, SEEK_CUR));
     SHOW(copy_file_range(out, 0, file, 0, 1, 0));
     SHOW(fchmod(out, 0644) + fchown(out, -1, -1) + futimens(out, 0) + chmod("out.bin", 0644));
     SHOW(utimensat(AT_FDCWD, "data/none", 0, 0));

@@ -148,7 +148,7 @@ pub fn serve(
         "pwrite64" => {
             files.write(caller, first, &[[second, third]], Some(abi.offset(&whole[3..])?))
         }
-        "copy_file_range" if second == 0 && fourth == 0 => files.copy(caller, first, third, fifth),
+        "copy_file_range" => files.copy(caller, [first, third], [second, fourth], fifth),
         "getrandom" => files.random(caller, first, second, third),
         "lseek" => {
             let offset = if is_wide { whole[1] as i64 } else { (second as i32).into() };

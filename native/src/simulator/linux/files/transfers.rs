@@ -133,8 +133,14 @@ impl Files {
         Ok(total)
     }
 
-    /// From one file's position to another's.
-    pub fn copy(&mut self, caller: &mut Caller, from: u32, to: u32, length: u32) -> Reply {
+    /// From one file to another. Each has the address of its offset, or zero to use its position.
+    pub fn copy(
+        &mut self,
+        caller: &mut Caller,
+        [from, to]: [u32; 2],
+        offsets: [u32; 2],
+        length: u32,
+    ) -> Reply {
         let (from, to) = (self.open_file(from)?, self.open_file(to)?);
         let plain =
             |open: &OpenFile| open.file.inode().filter(|&at| self.tree.kind(at) == Kind::File);
@@ -142,15 +148,28 @@ impl Files {
         if !from.is_readable() || !to.is_writable() || to.appends.get() {
             return Err(Errno::BadDescriptor.into());
         }
-        let (start, place) = (from.position.get(), to.position.get());
+        let offset = |open: &OpenFile, at| match at {
+            0 => Ok(open.position.get()),
+            _ => match caller.words(at, 2)?[..] {
+                [low, high @ ..0x8000_0000] => Ok(u64::from(high) << 32 | u64::from(low)),
+                _ => Err(Errno::Invalid),
+            },
+        };
+        let (start, place) = (offset(&from, offsets[0])?, offset(&to, offsets[1])?);
         self.write_back(caller, source, start..start + u64::from(length))?;
         let bytes = self.tree.read(source, start, length as usize).to_vec();
         let (copied, size) = (bytes.len() as u64, self.tree.contents(target).len() as u64);
         self.tree.write(target, place, &bytes)?;
         self.refresh(caller, target, place..place + copied);
         self.count(copied.max(self.tree.contents(target).len() as u64 - size))?;
-        from.position.set(start + copied);
-        to.position.set(place + copied);
+        for (open, at, end) in
+            [(from, offsets[0], start + copied), (to, offsets[1], place + copied)]
+        {
+            match at {
+                0 => open.position.set(end),
+                _ => caller.write(at, &end.to_le_bytes())?,
+            }
+        }
         Ok(copied as u32)
     }
 
