@@ -47,7 +47,8 @@ _VERBATIM_ASSEMBLY = ("-S", "-fno-integrated-as", "-fdwarf-directory-asm")
 _ODD_ENTRY = re.compile(r"^(\t\.en[td]\t)(?![A-Za-z_.$][\w.$]*$)(.+)$", re.MULTILINE | re.ASCII)
 
 _LAYOUT = Path(__file__).with_name("layout.ld")
-_LINK_FLAGS = ("-static", "--gc-sections", "--no-demangle", "--script", str(_LAYOUT))
+# RELRO would cut the data into segments that share a page, which Linux cannot load.
+_LINK_FLAGS = ("-static", "--gc-sections", "--no-demangle", "-znorelro", "--script", str(_LAYOUT))
 _UNDEFINED = re.compile(r"undefined symbol: (.*)\n>>> referenced by (.*)")
 _NEEDS_ITS_OWN_LINK = re.compile(r"(undefined|duplicate) (\w+ )?symbol|relocation \w+ out of range")
 
