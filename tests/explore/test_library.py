@@ -78,7 +78,9 @@ def test_code_size_counts_the_routines_with_and_without_copies(found, core):
     archived = harness_of(found[0], core, function="kernel")
     harness = establish(archived)
     own = archived.reference.execution
-    originals = sum(s.size for s in own.library_symbols if re.search(r"(add|mul)s?f3$", s.name))
+    originals = sum(
+        s.size for s in own.library_symbols if re.search(r"__(add|mul)sf3|add_f32", s.name)
+    )
     without = library.counting_the_library(archived.baseline, harness).fastest.execution
     assert without.code_size == archived.baseline.fastest.execution.code_size + originals
     assert harness.reference.execution.code_size > own.code_size + originals
