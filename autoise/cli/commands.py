@@ -10,7 +10,7 @@ import click
 import autoise
 from autoise.cli import flags, formula_flags, input_flags
 from autoise.cli.flags import PATH
-from autoise.exporters import export_formats
+from autoise.exporters import PROOFS, export_formats
 
 _EXPORTS = export_formats()
 _EXPORTS_HELP = "\n\n".join(f"{name}: {summary}" for name, summary in _EXPORTS.items())
@@ -149,13 +149,25 @@ def simulate(sources: tuple[Path, ...], on: str, **given: Any) -> None:
 @click.option("--to", required=True, type=flags.Choice(list(_EXPORTS)), help=_EXPORTS_HELP)
 @click.option("--out", required=True, type=PATH, metavar="DIR", help="Where the files go.")
 @flags.drop
-def export(file: Path, to: str, out: Path, drop: list[str]) -> None:
+@click.option(
+    "--prove",
+    is_flag=True,
+    help="Prove that the Verilog equals the instructions. It needs the extra `synthesis`.",
+)
+def export(file: Path, to: str, out: Path, drop: list[str], prove: bool) -> None:
     """Hand a saved instruction set to other tools.
 
     FILE is in the ises/ folder of a report.
     """
-    for path in autoise.export(file, to, out, drop=drop):
+    if prove and to != "verilog":
+        raise click.UsageError("--prove goes with --to verilog")
+    for path in autoise.export(file, to, out, drop=drop, prove=prove):
         click.echo(path)
+    for verdict in json.loads((out / PROOFS).read_bytes())["instructions"] if prove else ():
+        cases = (
+            "" if verdict["cases"] is None else f" in {verdict['cases']:,} cases, and not proved"
+        )
+        click.echo(f"{verdict['name']}: {verdict['proof']}{cases}")
 
 
 def _add_compiler(name: str, language: str) -> None:

@@ -8,6 +8,9 @@ docstring is its help. Its function `files(ises)` gives the text of each file by
 import ast
 from pathlib import Path
 
+PROOFS = "proofs.json"
+"""In an export of Verilog that has been proved, each instruction's verdict."""
+
 
 def export_formats() -> dict[str, str]:
     """Each export's name and help. Importing the modules would slow every command's start."""

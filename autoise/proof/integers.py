@@ -12,12 +12,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from autoise.ir.operations import mask_of
-from autoise.proof.primitives import Bits, cone
+from autoise.proof.primitives import VALUES, Bits, cone
 from autoise.proof.terms import TermBuilder
 
 _MAX_MONOMIALS, _MAX_DEGREE = 2000, 16
 _WORK = 3_000_000
 """In monomials that are read."""
+_COLUMNS = [sum(1 << row for row in range(256) if row >> column & 1) for column in range(8)]
 
 _Monomial = tuple[int, ...]
 """The numbers of its variables, in order. No variable is ever negative."""
@@ -65,6 +66,8 @@ class Algebra:
         """By what each stands for: an operation on classes, or half the sum of some monomials."""
         self._bounds: list[int] = []
         """The greatest value of each variable."""
+        self._leaves: dict[tuple[str, Hashable], frozenset[Hashable]] = {}
+        self._rows: dict[Bits, tuple[_Value, _Value]] = {}
         self._work = work
         self._conjoined = {frozenset(term.args) for term in terms if term.op == "and"}
         self._remainders: dict[Hashable, _Polynomial] = {}
@@ -74,6 +77,10 @@ class Algebra:
         """After its arguments."""
         value = self._arithmetic(term) or self._opaque(term)
         own = self.classes[term] = self._class_of(value, term.width)
+        if term.op in ("or", "xor"):
+            is_either = not term.args[0].ones & term.args[1].ones
+            for op in ("or", "xor") if is_either else (term.op,):
+                self._leaves.setdefault((op, own), self._leaves_of(op, term.args))
         if value.most - value.least >> term.width:
             polynomial = dict(own[1])
             most = sum(factor * self._bound(monomial) for monomial, factor in polynomial.items())
@@ -85,6 +92,9 @@ class Algebra:
     def _arithmetic(self, term: Bits) -> _Value | None:
         values, width = [self.values[arg] for arg in term.args], term.width
         amount = term.args[-1].value if term.args else None
+        if (row := self._as_row(term)) and (product := self._product(*row)):
+            self._rows[term] = row
+            return product
         match term.op, term.args:
             case "constant", _:
                 return _constant(term.detail)
@@ -102,19 +112,46 @@ class Algebra:
                 return self._quotient(self._exact(a, is_signed=term.op == "ashr"), amount)
             case "and", [a, b]:
                 return self._conjunction(a, b)
-            case "or", [a, b] if not a.ones & b.ones or _is_majority(a, b) or _is_majority(b, a):
-                return _sum(values[0], values[1], 1)
-            case "or" | "xor", [a, b] if amount is not None:
-                both = self._masked(a, amount)
-                whole = _sum(_sum(self._exact(a), values[1], 1), both, -1 - (term.op == "xor"))
+            case "or", [a, b] if _are_disjoint(a, b):
+                whole = _sum(values[0], values[1], 1)
+                is_exact = all(own.least >= 0 and not own.most >> width for own in values)
+                return whole._replace(most=min(whole.most, term.ones)) if is_exact else whole
+            case "or" | "xor", [a, b] if amount is not None or self._is_half_adder(term):
+                whole = _sum(self._exact(a), self._exact(b), 1)
+                whole = _sum(whole, self._conjunction(a, b), -1 - (term.op == "xor"))
                 return _Value(whole.polynomial, 0, term.ones)
-            case "xor", [a, b] if frozenset(term.args) in self._conjoined:
-                # This is a half adder, so the conjunction will cancel.
-                return _sum(_sum(values[0], values[1], 1), self._conjunction(a, b), -2)
+            case "eq", [a, b] if a.ones == 1 and b.value == 0:
+                return _sum(_constant(1), self._exact(a), -1)
             case "ult", [a, b]:
                 return self._borrow(a, b, _constant(0))
             case "select", [test, bit, less] if compared := _less_or_equal_if(test, bit, less):
                 return self._borrow(*compared, self._exact(bit))
+        return None
+
+    def _is_half_adder(self, term: Bits) -> bool:
+        """Whether the conjunction of its arguments is there too, and so is likely to cancel."""
+        return term.op == "xor" and frozenset(term.args) in self._conjoined
+
+    def _as_row(self, term: Bits) -> tuple[_Value, _Value] | None:
+        """A word and a bit, if the term is exactly their product, as a multiplier's row is.
+
+        Shifts and masks go to the word, since halving the product would not show that they may.
+        """
+        match term.op, term.args:
+            case "and", [a, b] if gated := _gated(a, b):
+                return self._exact(gated[0]), self._exact(gated[1])
+            case "select", [test, a, b] if b.value == 0:
+                return self._exact(a), self._exact(test)
+            case "select", [test, a, b] if a.value == 0:
+                return self._exact(b), _sum(_constant(1), self._exact(test), -1)
+            case op, [a, b] if a in self._rows and b.value is not None:
+                word, bit = self._rows[a]
+                if op == "and":
+                    return self._masked(word, b.value), bit
+                if op == "lshr" and b.value < a.width:
+                    return self._quotient(word, b.value), bit
+                if op == "shl" and b.value < a.width:
+                    return self._remainder(_sum(_constant(0), word, 1 << b.value), a.width), bit
         return None
 
     def _opaque(self, term: Bits) -> _Value:
@@ -122,7 +159,9 @@ class Algebra:
         op, args = term.op, term.args
         classes = [self.classes[arg] for arg in args]
         operands: Hashable = tuple(classes)
-        if op in ("or", "xor", "eq", "mul"):
+        if op in ("or", "xor"):
+            operands = self._leaves_of(op, args)
+        elif op in ("eq", "mul"):
             operands = frozenset(classes)
         elif op == "lookup":
             operands = frozenset(self._exact(args[0]).polynomial.items())
@@ -131,6 +170,13 @@ class Algebra:
             half = 1 << term.width - term.copies - 1
             return self._variable(key, -half, half - 1)
         return self._variable(key, 0, term.ones)
+
+    def _leaves_of(self, op: str, args: Sequence[Bits]) -> frozenset[Hashable]:
+        """A tree of `or` or of `xor` is known by these, in whatever way it is balanced."""
+        classes = (self.classes[arg] for arg in args)
+        first, second = (self._leaves.get((op, own), frozenset([own])) for own in classes)
+        self._spend(len(first) + len(second))
+        return first | second if op == "or" else first ^ second
 
     def _variable(self, key: Hashable, least: int, most: int) -> _Value:
         if key not in self.variables:
@@ -141,21 +187,16 @@ class Algebra:
 
     def _conjunction(self, a: Bits, b: Bits) -> _Value:
         if b.value is not None:
-            return self._masked(a, b.value)
-        if (gated := _gated(a, b)) and (
-            product := self._product(self._exact(gated[0]), self._exact(gated[1]))
-        ):
-            return product
+            if (row := self._rows.get(a)) and (
+                product := self._product(self._masked(row[0], b.value), row[1])
+            ):
+                return product
+            return self._masked(self.values[a], b.value)
         key = "and", frozenset((self.classes[a], self.classes[b]))
         return self._variable(key, 0, a.ones & b.ones)
 
-    def _masked(self, term: Bits, mask: int) -> _Value:
-        # A row of a multiplier has its factor's bits, which halving a product would not show.
-        if term.op == "and" and (gated := _gated(*term.args)):
-            word, bit = gated
-            if product := self._product(self._masked(word, mask), self._exact(bit)):
-                return product
-        total, value = _constant(0), self.values[term]
+    def _masked(self, value: _Value, mask: int) -> _Value:
+        total = _constant(0)
         for low, high in _runs(mask):
             upper, lower = self._remainder(value, high), self._remainder(value, low)
             run = _sum(upper, lower, -1).polynomial
@@ -266,11 +307,19 @@ def _gated(a: Bits, b: Bits) -> tuple[Bits, Bits] | None:
     return None
 
 
-def _is_majority(both: Bits, other: Bits) -> bool:
-    """Whether they are `a & b` and `c & (a ^ b)`, which share no bit."""
-    if both.op != "and" or other.op != "and":
-        return False
-    return any(arg.op == "xor" and arg.args == both.args for arg in other.args)
+def _are_disjoint(a: Bits, b: Bits) -> bool:
+    """Whether they share no bit, like `a & b` and `c & (a ^ b)` in a full adder's carry."""
+    if not a.ones & b.ones:
+        return True
+    gates = {term for term in (a, b, *a.args, *b.args) if term.op in ("and", "or", "xor")}
+    # A truth table in each number, with a column for each other term that those gates read.
+    tables, columns = dict[Bits, int](), iter(_COLUMNS)
+    for term in cone([a, b], gates.__contains__):
+        if term in gates:
+            tables[term] = VALUES[term.op](0, *(tables[arg] for arg in term.args))
+        else:
+            tables[term] = -1 if term.value == mask_of(term.width) else next(columns)
+    return not tables[a] & tables[b]
 
 
 def _less_or_equal_if(test: Bits, bit: Bits, less: Bits) -> tuple[Bits, Bits] | None:

@@ -15,7 +15,7 @@ from autoise.proof.primitives import cone
 from autoise.proof.terms import TermBuilder
 
 OPERATIONS = ["add", "add", "sub", "mul", "and", "or", "xor", "ult", "shl", "lshr", "ashr"]
-OPERATIONS += ["resize", "resize", "gate", "adder", "carry"]
+OPERATIONS += ["resize", "resize", "gate", "adder", "carry", "row", "eq"]
 
 
 def random_terms(make, source, count):
@@ -36,6 +36,13 @@ def random_terms(make, source, count):
         elif op == "carry":
             bit, less = make.resized(pick(1), width), make.resized(make("ult", a, b), width)
             terms.append(make("select", make("eq", a, b), bit, less))
+        elif op == "row":
+            row = make("select", pick(1), *source.sample([a, 0], 2))
+            terms.append(
+                make(source.choice(["and", "xor", "shl", "lshr"]), row, source.randrange(4))
+            )
+        elif op == "eq":
+            terms.append(make("eq", make("and", a, 1), 0))
         elif op == "resize":
             terms.append(a)
         else:

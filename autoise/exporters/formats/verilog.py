@@ -31,15 +31,7 @@ def files(ises: InstructionSet) -> dict[str, str]:
     if size:
         multiplier = multiplier_module("ise_multiplier", size, unit.clock, unit.has_memory_port)
         texts["ise_multiplier.v"] = multiplier
-    is_clocked = bool(size) and multiplier_netlist(size, unit.clock)[1] > 1
-    # On a core that lends its own, the multiplier is outside the unit.
-    sharing = {
-        "is_outside": bool(size) and ises.borrows_multiplier,
-        "is_clocked": is_clocked,
-        "waits": is_clocked and unit.has_memory_port,
-        "of": lambda member: netlist_of(member, unit.clock).multiplier,
-        "widened": partial(_widened, unit.multiplier),
-    }
+    sharing = multiplier_sharing(unit)
     texts["ise_unit.v"] = unit.render(
         "ise_unit.v",
         connections=partial(_connections, unit),
@@ -74,6 +66,20 @@ def files(ises: InstructionSet) -> dict[str, str]:
     vectors = word_vectors(unit)
     texts[TESTBENCH] = unit.render(TESTBENCH, vectors=vectors, buses=buses, multiplier=sharing)
     return texts
+
+
+def multiplier_sharing(unit: FunctionalUnit) -> dict[str, object]:
+    """What the templates know as `multiplier`."""
+    size = unit.multiplier_size
+    is_clocked = bool(size) and multiplier_netlist(size, unit.clock)[1] > 1
+    # On a core that lends its own, the multiplier is outside the unit.
+    return {
+        "is_outside": bool(size) and unit.ises.borrows_multiplier,
+        "is_clocked": is_clocked,
+        "waits": is_clocked and unit.has_memory_port,
+        "of": lambda member: netlist_of(member, unit.clock).multiplier,
+        "widened": partial(_widened, unit.multiplier),
+    }
 
 
 def datapath_modules(ises: InstructionSet) -> dict[str, str]:
