@@ -20,10 +20,11 @@ pub struct Step {
 }
 
 impl Step {
+    #[inline]
     pub fn new(op: Op, given: impl IntoIterator<Item = Operand>) -> Self {
-        let mut operands = [Operand::Constant(0); 3];
-        operands.iter_mut().zip(given).for_each(|(slot, operand)| *slot = operand);
-        Step { op, operands }
+        let mut given = given.into_iter();
+        let mut next = || given.next().unwrap_or(Operand::Constant(0));
+        Step { op, operands: [next(), next(), next()] }
     }
 
     pub fn used(&self) -> &[Operand] {

@@ -25,6 +25,7 @@ from export_tools import (
 )
 from sample_accesses import ALL_HOLD, SAMPLES, USES
 from sample_sets import instruction, set_of
+from sample_wide_sets import wide_calls, wide_instructions, wide_set_of, wide_words_of
 
 from autoise.exporters.formats import coredsl, header
 from autoise.exporters.unit import FunctionalUnit
@@ -37,6 +38,7 @@ ETISS_TYPES = "#pragma once\n#include <stdint.h>\n" + "".join(
     for kind in ("int", "uint")
     for bits in (8, 16, 32, 64)
 )
+ETISS_TYPES += "typedef __int128_t etiss_int128;\ntypedef __uint128_t etiss_uint128;\n"
 ETISS_CPU = """
 typedef struct { uint64_t instructionPointer, nextPc; int exception, return_pending; } ETISS_CPU;
 typedef int Transfer(void *, ETISS_CPU *, uint64_t, uint8_t *, uint32_t);
@@ -103,7 +105,7 @@ def etiss_code(ises, folder):
     complaints = check(parser, "--validate", "top.core_desc", cwd=folder).stderr
     assert not re.search("CRITICAL|ERROR|overwritten|implicit-trunc|sign-compare", complaints)
     check(writer, "gen_model/top.m2isarmodel", cwd=folder)
-    return folder / "gen_output" / "top" / "RV32Autoise"
+    return folder / "gen_output" / "top" / f"RV{ises.word_bits}Autoise"
 
 
 def build_with_words(lines, generated, write, folder):
@@ -111,10 +113,11 @@ def build_with_words(lines, generated, write, folder):
     write("etiss/jit/CPU.h", ETISS_TYPES + ETISS_CPU)
     write("etiss/jit/System.h", "")
     write("etiss/jit/ReturnCode.h", "")
-    (generated / "RV32AutoiseArch.h").write_text(ETISS_TRANSLATOR)
+    core = generated.name
+    (generated / f"{core}Arch.h").write_text(ETISS_TRANSLATOR.replace("RV32Autoise", core))
     flags, functions = ("-I", folder, "-I", generated), folder / "functions.o"
-    host_gcc(*flags, "-c", generated / "RV32AutoiseFuncs.c", "-o", functions)
-    definitions = generated / "RV32Autoise_XAutoiseInstr.cpp"
+    host_gcc(*flags, "-c", generated / f"{core}Funcs.c", "-o", functions)
+    definitions = generated / f"{core}_XAutoiseInstr.cpp"
     check(tool("g++"), *flags, definitions, functions, "-o", folder / "translate")
     program = check(folder / "translate", stdin="\n".join(lines)).stdout
     host_gcc(*flags, write("program.c", program), functions, "-o", folder / "program")
@@ -154,6 +157,20 @@ def test_the_etiss_code_from_coredsl_executes_every_word_and_keeps_a_context(
     assert printed(tmp_path / "program") == EXPECTED
     monkeypatch.setenv("FORGETS", "1")
     assert printed(tmp_path / "program") != EXPECTED
+
+
+@pytest.mark.slow
+def test_the_etiss_code_for_rv64_executes_every_word(write, tmp_path):
+    ises = wide_set_of(*wide_instructions(count=3))
+    lines = ["#include <stdio.h>", '#include "RV64AutoiseFuncs.h"']
+    lines.append("static RV64Autoise core; static ETISS_CPU *cpu = &core.cpu;")
+    lines.append("int main(void) { ETISS_System *system = 0; void **plugin_pointers = 0;")
+    for call in (calls := wide_calls(ises)):
+        lines += [f"core.X[{16 + index}] = {value}u;" for index, value in enumerate(call.inputs)]
+        lines += map(str, wide_words_of(ises, call))
+        lines += [f'printf("%lu\\n", core.X[{16 + n}]);' for n in range(len(call.outputs))]
+    build_with_words([*lines, "}"], etiss_code(ises, tmp_path), write, tmp_path)
+    assert printed(tmp_path / "program") == [value for call in calls for value in call.outputs]
 
 
 ON_HOST_MEMORY = """

@@ -4,12 +4,19 @@ import random
 
 import pytest
 from environment import tool, unavailable
-from export_calls import INCLUDE, machine_code
+from export_calls import INCLUDE
 from export_tools import LANGUAGES, STRICT, check, host_gcc, passes_its_testbench, printed, save
 from mutations import seeds
 from sample_datapaths import MULTIPLY_ADD_ADD, datapath, random_arithmetic
 from sample_loops import familiar, random_instruction
-from sample_wide_sets import wide_calls, wide_instructions, wide_set_of, widened, with_wide_accesses
+from sample_wide_sets import (
+    wide_calls,
+    wide_instructions,
+    wide_set_of,
+    wide_words_of,
+    widened,
+    with_wide_accesses,
+)
 
 import autoise
 from autoise.errors import AutoiseError
@@ -19,13 +26,11 @@ from autoise.hardware.building import built
 from autoise.model.core import Host
 from autoise.model.instruction import Accelerator, Instruction
 from autoise.simulator.external.spike_install import find_spike
-from autoise.targets import riscv
-from autoise.targets.encoding import encode
 
 SAMPLE = wide_set_of(*wide_instructions())
 CALLS = wide_calls(SAMPLE)
 EXPECTED = [output for call in CALLS for output in call.outputs]
-HOSTS = (Host(4.2, True, word_bits=64), Host(2.4, word_bits=64))
+HOSTS = (Host(4.4, True, word_bits=64), Host(2.4, word_bits=64))
 NARROW_PRODUCT = datapath(
     3, ("sext64", "x0"), ("sext64", "x1"), ("mul64", "t0", "t1"), ("add64", "t2", "x2")
 )
@@ -130,14 +135,10 @@ stack:
 
 def calls_in_assembly():
     """Unlike C, it sees the upper half of every register."""
-    lines, encoded = [".globl run", "run:"], encode(SAMPLE.instructions)
+    lines = [".globl run", "run:"]
     for call in CALLS:
         lines += [f"li x{16 + index}, {value}" for index, value in enumerate(call.inputs)]
-        for word in encoded[call.index]:
-            fields = riscv.fields(word.function + call.immediate * bool(word.immediate_bits))
-            rs1, rs2, *_ = [16 + index for index in word.inputs] + [0, 0]
-            rd = 0 if word.output is None else 16 + word.output
-            lines.append(f".word {machine_code(fields, rd, rs1, rs2)}")
+        lines += [f".word {word}" for word in wide_words_of(SAMPLE, call)]
         lines += [f"sd x{16 + n}, (a0); addi a0, a0, 8" for n in range(len(call.outputs))]
     return "\n".join([*lines, "ret\n"])
 

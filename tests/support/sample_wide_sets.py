@@ -3,12 +3,15 @@
 import random
 from collections import defaultdict
 
+from export_calls import machine_code
 from sample_datapaths import CORNERS, datapath, random_datapath
 from sample_sets import Call, instruction
 
 from autoise import _native
 from autoise.ir.operations import OPERATIONS, at_width, operations_of, signed
 from autoise.model.instruction import Circuit, Datapath, InstructionSet, StateRegister, Step
+from autoise.targets import riscv
+from autoise.targets.encoding import encode
 
 WIDE_CORNERS = [*CORNERS, 63, 64, 2**32, 2**63 - 1, 2**63, 2**64 - 1]
 LONG, ODD, WORD = StateRegister(0, 64), StateRegister(1, 40), StateRegister(2, 32)
@@ -115,3 +118,11 @@ def wide_calls(ises, rounds=8):
                 state[register] = value % 2**register.bits
             calls.append(Call(index, inputs, immediate, values[:results]))
     return calls
+
+
+def wide_words_of(ises, call):
+    """Its inputs are in the registers from x16 up, and so are its outputs."""
+    for word in encode(ises.instructions)[call.index]:
+        fields = riscv.fields(word.function + call.immediate * bool(word.immediate_bits))
+        rs1, rs2, *_ = [16 + index for index in word.inputs] + [0, 0]
+        yield machine_code(fields, 0 if word.output is None else 16 + word.output, rs1, rs2)

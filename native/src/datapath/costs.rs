@@ -31,6 +31,8 @@ const TABLE_LOAD_DELAY: f64 = 0.045;
 const FAN_OUT_DELAY: f64 = 0.045;
 /// What doubling an adder's width adds.
 const PREFIX_LEVEL_DELAY: f64 = 0.15;
+/// What both words of a 64-bit product take beyond their levels of logic.
+const WIDE_PRODUCT_DELAY: f64 = 0.15;
 
 /// A flip-flop without an enable.
 pub const FLIP_FLOP: f64 = 4.0;
@@ -297,12 +299,14 @@ pub fn sum(sum: &Sum, live: u128) -> Cost {
     };
     let adder_bits = priced(PASSING_COLUMN, carrying) + priced(PAIRED_COLUMN, paired);
     let adder = Op::Add.row().cost;
+    let is_wide_product = sum.word_bits == 64 && kept >> 64 != 0 && rows.product_bits > 0.0;
     Cost {
         area: products.area + FULL_ADDER.area * full_adders + adder.area * adder_bits / 32.0,
         delay: products.delay
             + FULL_ADDER.delay * levels
             + adder.delay
-            + PREFIX_LEVEL_DELAY * (log2(carrying.count_ones()) - 5.0),
+            + PREFIX_LEVEL_DELAY * (log2(carrying.count_ones()) - 5.0)
+            + if is_wide_product { WIDE_PRODUCT_DELAY } else { 0.0 },
     }
 }
 

@@ -53,11 +53,12 @@ impl Colours {
         for &output in &instruction.outputs {
             colours.values[instruction.inputs + output as usize] = 1;
         }
-        let mut distinct = 0;
+        let (mut distinct, mut scratch) = (0, Vec::with_capacity(size));
         loop {
-            colours.refine(instruction);
-            let mut sorted = colours.values.clone();
-            sorted.sort_unstable();
+            colours.refine(instruction, &mut scratch);
+            scratch.copy_from_slice(&colours.values);
+            scratch.sort_unstable();
+            let sorted = &scratch;
             let ties = || sorted.windows(2).filter(|pair| pair[0] == pair[1]);
             let Some(tie) = ties().next() else { return colours };
             let now_distinct = size - ties().count();
@@ -85,8 +86,8 @@ impl Colours {
         }
     }
 
-    /// Mixes each value's operands into its colour, and then its uses.
-    fn refine(&mut self, instruction: &Instruction) {
+    /// Mixes each value's operands into its colour, and then its uses, which it sums in `uses`.
+    fn refine(&mut self, instruction: &Instruction, uses: &mut Vec<u64>) {
         let role =
             |step: &Step, place: usize| if step.op.row().commutes { 0 } else { place as u64 + 1 };
         for (index, step) in instruction.steps.iter().enumerate() {
@@ -96,7 +97,8 @@ impl Colours {
             let read = read.fold(step.op as u64, u64::wrapping_add);
             self.values[self.inputs + index] = mix(self.values[self.inputs + index], read);
         }
-        let mut uses = vec![0u64; self.values.len()];
+        uses.clear();
+        uses.resize(self.values.len(), 0);
         for index in (0..self.values.len()).rev() {
             self.values[index] = mix(self.values[index], uses[index]);
             let Some(step) = index.checked_sub(self.inputs).map(|step| &instruction.steps[step])
