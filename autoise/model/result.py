@@ -83,6 +83,8 @@ class InstructionUse(Record):
     stores: int = 0
     cycles_saved: int
     """Its share of the measured saving, in proportion to its modelled saving."""
+    summary: str | None = None
+    """One line that says exactly what it computes, if there is a short one."""
     c: str
     contains: tuple[str, ...]
     """The standard RISC-V instructions that it equals or has inside it."""
