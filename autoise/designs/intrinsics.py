@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from autoise import ir
 from autoise.designs.design import RETURNED, Design, Part, Place
 from autoise.model.instruction import Instruction
+from autoise.model.ports import PortWidths
 from autoise.targets.context import accesses
-
-_RESULT = Place(RETURNED, ir.I32)
 
 
 def intrinsic(instruction: Instruction) -> Design:
     """It is pinned, as it is in the header, so that the cycles are those that the header gives."""
-    (inputs, outputs), has_immediate = instruction.ports, bool(instruction.datapath.immediate_bits)
-    pointers = range(inputs + has_immediate, parameter_count(instruction))
-    places = [Place(number, ir.I32, 0, 4) for number in pointers] or [_RESULT] * outputs
+    widths, has_immediate = instruction.port_widths, bool(instruction.datapath.immediate_bits)
+    inputs = len(widths.inputs)
+    places = [Place(RETURNED, ir.integer(width)) for width in widths.outputs]
+    if len(places) > 1:
+        pointers = enumerate(widths.outputs, inputs + has_immediate)
+        places = [Place(number, ir.integer(width), 0, width // 8) for number, width in pointers]
     return Design(
         f"autoise_{instruction.name}",
         instruction,
-        inputs=tuple(Part(Place(number, ir.I32)) for number in range(inputs)),
+        inputs=_parameters(widths),
         outputs=tuple((place, (f"y{number}",)) for number, place in enumerate(places)),
         immediate=inputs if has_immediate else None,
         is_pinned=True,
@@ -41,7 +43,12 @@ def context_intrinsics(instructions: Sequence[Instruction]) -> list[Design]:
     for access in accesses(instructions):
         word = access.instruction.model_copy(update={"name": access.c_name})
         saved = "y0" if word.state else 0
-        outputs = ((_RESULT, (saved,)),) if access.saves else ()
-        inputs = () if access.saves else (Part(Place(0, ir.I32)),)
-        designs.append(Design(access.c_name, word, inputs, outputs, is_pinned=True))
+        widths = access.port_widths
+        outputs = tuple((Place(RETURNED, ir.integer(width)), (saved,)) for width in widths.outputs)
+        designs.append(Design(access.c_name, word, _parameters(widths), outputs, is_pinned=True))
     return designs
+
+
+def _parameters(widths: PortWidths) -> tuple[Part, ...]:
+    types = enumerate(map(ir.integer, widths.inputs))
+    return tuple(Part(Place(number, type_), type=type_) for number, type_ in types)

@@ -12,6 +12,7 @@ from autoise.passes import carries
 from autoise.passes.bindings import OperandPassing
 from autoise.passes.branch_free import with_masks
 from autoise.passes.conditional_moves import with_conditional_moves
+from autoise.passes.extensions import with_whole_registers_compared
 from autoise.passes.latches import without_empty_latches
 from autoise.passes.multiply_adds import with_whole_multiply_adds, with_whole_products
 from autoise.targets.target import target_of
@@ -49,7 +50,8 @@ def for_the_back_end(module: ir.Module, core: Core) -> ir.Module:
     if not target.SELECT_IS_A_BRANCH:
         return module.mapped(carries.from_high_words)
     plain = module.mapped(carries.with_plain_carries).mapped(carries.from_high_words)
-    return plain.mapped(lambda function: with_masks(function, target.has_min_max(core)))
+    masked = plain.mapped(lambda function: with_masks(function, target.has_min_max(core)))
+    return masked.mapped(with_whole_registers_compared)
 
 
 def expansion(node: ir.Node) -> ir.Operand:

@@ -13,7 +13,7 @@ from operator import or_
 from typing import NamedTuple
 
 from autoise import _native, ir
-from autoise.hardware.netlist import FLIP_FLOP
+from autoise.hardware.netlist import FLIP_FLOP, netlist
 from autoise.ir import Word, build
 from autoise.ir.operations import OPERATIONS, at_width, mask_of
 from autoise.model.instruction import Circuit, Datapath
@@ -272,7 +272,10 @@ class _Machine:
     def point(self) -> CircuitPoint:
         circuit = self._circuit()
         # The price has a leg of the result multiplexer for each output, but a register needs none.
-        legs = len(circuit.registers) * OPERATIONS["select"].area
+        logic, results = netlist(circuit.logic), len(self._outputs)
+        legs = (logic.legs(len(circuit.logic.outputs)) - logic.legs(results)) * OPERATIONS[
+            "select"
+        ].area
         area = round(_native.price(circuit.logic, math.inf)[1] - legs)
         return CircuitPoint(self.latency, area, circuit)
 

@@ -32,7 +32,7 @@ from autoise.passes.words import LoweredFunction
 from autoise.passes.words.bits import is_root, width_of
 from autoise.passes.words.datapaths import cone_of
 from autoise.search.cover import software_nodes
-from autoise.search.overhead import closes_loop, node_cycles
+from autoise.search.overhead import closes_loop, float_cycles, node_cycles
 from autoise.search.pricing import reprice, schedule_model_of
 from autoise.targets.target import target_of
 
@@ -210,6 +210,7 @@ class _FunctionGraph:
         waits = (*(self._indices[operand] for operand in operands), *self._waits(follows))
         self._indices[node] = self._append(DataflowNode(None, waits, self._block), node)
         cycles = node_cycles(node, node.block in self._looping, self._prices.cycles)
+        cycles += float_cycles(node, self._prices.cycles, self._target.EXTENSIONS)
         self._graph.fixed_cycles += weight * cycles
 
     def _waits(self, follows: Sequence[ir.Node]) -> list[int]:

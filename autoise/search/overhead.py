@@ -1,7 +1,15 @@
 """A model of the cycles that a function spends outside its arithmetic, spills apart."""
 
+from collections.abc import Collection
+
 from autoise import ir
 from autoise.model.core import Timing
+
+_FLOAT_WORK = {
+    **dict.fromkeys(("fadd", "fsub"), "add"),
+    **{"fmul": "multiply", "fdiv": "divide", "fcmp": "compare", "fneg": "compare"},
+    **dict.fromkeys(("fpext", "fptrunc", "fptosi", "fptoui", "sitofp", "uitofp"), "convert"),
+}
 
 
 def closes_loop(function: ir.Function) -> set[ir.Block]:
@@ -17,6 +25,18 @@ def closes_loop(function: ir.Function) -> set[ir.Block]:
 def accessed_words(access: ir.MemoryAccess) -> int:
     """A register is as wide as a pointer."""
     return len(access.data_type.word_types(ir.type_of(access.pointer).width or 32))
+
+
+def float_cycles(node: ir.Node, timing: Timing, extensions: Collection[str]) -> float:
+    """In the core's own unit. Without one the work is the library's, which is measured."""
+    if not (kind := _FLOAT_WORK.get(node.op)):
+        return 0
+    is_double = ir.DOUBLE in map(ir.type_of, (node, *node.args))
+    if "fd"[is_double] not in extensions:
+        return 0
+    cycles = timing.floats[is_double]
+    # A result is needed at once about half the time.
+    return float(getattr(cycles, kind) + cycles.use_stall / 2)
 
 
 def node_cycles(node: ir.Node, block_loops: bool, timing: Timing) -> float:

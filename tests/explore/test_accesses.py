@@ -45,9 +45,13 @@ int main(int count, char **_) {
 MEMORY = Options(function="kernel", ports=["2/1"], allow=["memory"], area=[3000], effort=0.2)
 
 
-@pytest.mark.parametrize("seed", seeds(6))
-def test_a_generated_program_prints_what_the_host_does(seed, write, on_host):
-    core, source = load_core(["rv32im", "picorv32"][seed % 2]), write("a.c", generate(seed))
+CASES = [(["rv32im", "picorv32"][seed % 2], seed) for seed in seeds(6)]
+CASES += [("rv64gc", seed) for seed in seeds(2)]
+
+
+@pytest.mark.parametrize(("core_name", "seed"), CASES)
+def test_a_generated_program_prints_what_the_host_does(core_name, seed, write, on_host):
+    core, source = load_core(core_name), write("a.c", generate(seed, core_name == "rv64gc"))
     harness = harness_of(source, core, function="kernel")
     code = lowered(harness, built(harness, RECIPES[seed % len(RECIPES)]))
     graph = code.graph.with_accesses

@@ -28,6 +28,7 @@ from autoise.state.uses import PricedGraph
 
 IS_LONG_RUN = "AUTOISE_SEEDS" in os.environ
 CORES = RISC_V, MIPS = "rv32im", "mips32-4km"
+RV64 = "rv64gc"
 PORTS = [Ports(2, 1), Ports(3, 1), Ports(3, 2), Ports(4, 2), Ports(6, 3)]
 RECIPES = [recipes.REFERENCE, recipes.FLAT, *recipes.USUAL[:2]]
 # The ports and the recipe go round in cycles of coprime lengths, and then the core changes.
@@ -35,6 +36,7 @@ PER_CORE = len(PORTS) * len(RECIPES)
 SEEDS = seeds(PER_CORE * len(CORES))
 ONCE_FAILED = [] if IS_LONG_RUN else [(RISC_V, 726), (RISC_V, 2036), (RISC_V, 3929)]
 CASES = [(CORES[seed // PER_CORE % 2], seed) for seed in SEEDS] + ONCE_FAILED
+WIDE_CASES = [(RV64, seed) for seed in seeds(4)]
 
 
 @pytest.mark.skipif(IS_LONG_RUN, reason="the seeds were given")
@@ -44,10 +46,10 @@ def test_the_seeds_reach_every_combination():
     assert len({(core, generator_of(seed)) for core, seed in STATE_CASES}) == 2 * len(CORES)
 
 
-@pytest.mark.parametrize(("core_name", "seed"), CASES)
+@pytest.mark.parametrize(("core_name", "seed"), CASES + WIDE_CASES)
 def test_the_rewritten_program_prints_what_the_host_does(core_name, seed, write, on_host):
     core = load_core(core_name)
-    source = write("generated.c", generate(seed))
+    source = write("generated.c", generate(seed, core_name == RV64))
     options = Options(function="kernel")
     harness = Harness(load_program([source], options), core, options)
     recipe = RECIPES[seed % len(RECIPES)]
@@ -72,23 +74,25 @@ STATE_CASES = [(RISC_V, seed) for seed in (0, 1, 3, 7, 9, 20, 4992)]
 STATE_CASES += [(MIPS, seed) for seed in (3, 7, 10, 14)]
 if IS_LONG_RUN:
     STATE_CASES = [(CORES[seed // 4 % 2], seed) for seed in SEEDS[::11]]
+WIDE_STATE_CASES = [(RV64, seed) for seed in seeds(2)]
 
 
 def generator_of(seed):
     return generate if seed % 4 == 3 else generate_accumulators
 
 
-@pytest.mark.parametrize(("core_name", "seed"), STATE_CASES)
+@pytest.mark.parametrize(("core_name", "seed"), STATE_CASES + WIDE_STATE_CASES)
 def test_a_program_with_state_prints_what_the_host_does(core_name, seed, write, on_host):
     core = load_core(core_name)
-    source = write("generated.c", generator_of(seed)(seed))
+    source = write("generated.c", generator_of(seed)(seed, core_name == RV64))
     options = Options(function="kernel")
     harness = Harness(load_program([source], options), core, options)
     recipe = [recipes.REFERENCE, recipes.USUAL[0], recipes.AS_WRITTEN][seed % 3]
     code = code_with_edge_blocks(
         harness, lowered(harness, harness.build(recipe, harness.optimise(recipe)))
     )
-    limits = Limits(Ports(2, 1), 12, effort=0.1, state_bits=[96, 128, 64, 33, 72][seed % 5])
+    state_bits = [96, 128, 64, 33, 72][seed % 5] + 64 * (core_name == RV64 and seed % 2 == 0)
+    limits = Limits(Ports(2, 1), 12, effort=0.1, state_bits=state_bits)
 
     # Against plain software and with no charge, state is used wherever it can be.
     software = PricedGraph(code.graph, Selection())

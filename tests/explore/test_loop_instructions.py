@@ -188,3 +188,10 @@ def test_a_generated_loop_is_right_on_inputs_that_it_was_not_searched_on(seed, t
     allow = ["loops", "memory"][: 1 + seed % 2]
     run = loop_generator.check(seed, tmp_path, allow=allow, effort=0.1, max_ises=1 + seed % 3)
     assert loops_of(run) or seed >= 3
+
+
+@pytest.mark.parametrize("seed", seeds(1))
+def test_a_generated_loop_is_right_on_rv64gc(seed, tmp_path):
+    allow = ["loops", "memory"][: 1 + seed % 2]
+    run = loop_generator.check(seed, tmp_path, core="rv64gc", allow=allow, effort=0.1)
+    assert loops_of(run) or seed

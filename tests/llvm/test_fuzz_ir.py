@@ -9,6 +9,7 @@ from mutations import is_accepted, mutated_bytes, mutated_text, seeds
 
 from autoise import Options
 from autoise.check import equivalence
+from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.llvm.library import parse
 from autoise.model.ports import Ports
@@ -34,6 +35,14 @@ def rebuilt(path, core):
 def test_unusual_ir_is_rewritten(seed, write, core, mips):
     before, after = rebuilt(write("a.ll", generate(seed)), mips if seed % 3 == 2 else core)
     assert after.execution.outcome.exit_code == before.execution.outcome.exit_code
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_unusual_ir_is_rewritten_on_rv64gc(seed, write, core):
+    source = write("a.ll", generate(seed))
+    _, after = rebuilt(source, load_core("rv64gc"))
+    narrow = Harness(load_program([source], OPTIONS), core, OPTIONS).reference
+    assert after.execution.outcome.exit_code == narrow.execution.outcome.exit_code
 
 
 @pytest.mark.parametrize("seed", seeds(4))

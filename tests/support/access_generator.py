@@ -16,7 +16,13 @@ __attribute__((noinline)) void touch(uint32_t x) { words[x & 63] += x; bytes[x &
 """
 
 
-def generate(seed):
+def generate(seed, is_wide=False):
+    """In half of the wide ones, the words have 64 bits."""
+    text = _generate(seed)
+    return text.replace("uint32_t", "uint64_t") if is_wide and seed % 2 else text
+
+
+def _generate(seed):
     source = random.Random(seed)
 
     def place(depth):

@@ -1,6 +1,7 @@
 """Seeded C programs whose accumulators run through loops, branches, calls and recursion."""
 
 import random
+import re
 
 UPDATES = [
     "{{ U64 p = (U64)({a}) * ({b}); sum{n} += p; top{n} += sum{n} < p; }}",
@@ -23,7 +24,18 @@ INTERRUPTIONS = [
 ]
 
 
-def generate(seed):
+def generate(seed, is_wide=False):
+    """In most wide ones, each type has twice the bits that its name says."""
+    text = _generate(seed)
+    if not is_wide or seed % 3 == 1:
+        return text
+    types = {"unsigned U32": "unsigned long U32", "unsigned long long U64": "unsigned __int128 U64"}
+    for narrow, wide in {**types, "%u": "%lu", "> 32": "> 64", "< 32": "< 64"}.items():
+        text = text.replace(narrow, wide)
+    return re.sub(r"\b\d{6,}\b", lambda number: f"{int(number[0]) * (2**32 + 1)}ul", text)
+
+
+def _generate(seed):
     source = random.Random(seed)
     updates = source.sample(UPDATES, source.randint(1, 2))
 

@@ -62,7 +62,7 @@ def saving_of(dataflow, graph, placed):
 
 
 def _term(op, args):
-    return hash((op, tuple(sorted(args) if op in COMMUTATIVE else args)))
+    return hash((op, tuple(sorted(args) if op.removesuffix("64") in COMMUTATIVE else args)))
 
 
 def _code_terms(dataflow, site):
@@ -76,9 +76,9 @@ def _code_terms(dataflow, site):
             node = dataflow.nodes[arg]
             assert node.op, "a load, store or call is inside an instruction"
             args = [term(each) for each in node.args]
-            if node.op == "lookup":
+            if node.op.startswith("lookup"):
                 args[1] = hash(dataflow.tables[node.args[1].value])
-            terms[arg] = args[0] if node.op == "const" else _term(node.op, args)
+            terms[arg] = args[0] if node.op.startswith("const") else _term(node.op, args)
         return terms[arg]
 
     return [term(output) for output in site.outputs]
@@ -90,7 +90,7 @@ def _instruction_terms(datapath, site):
     assert site.immediate < 2**datapath.immediate_bits
     for index, (op, names) in enumerate(datapath.steps):
         args = [terms[name] if name in terms else hash(("constant", name)) for name in names]
-        if op == "lookup":
+        if op.startswith("lookup"):
             args[1] = hash(datapath.tables[names[1]])
         terms[f"t{index}"] = _term(op, args)
     return [terms[f"t{output}"] for output in datapath.outputs]

@@ -19,10 +19,10 @@ CORE = load_core("rv32im")
 REACH = 3
 
 
-def rolled(source, recipe=recipes.FOR_WHOLE_LOOPS[0]):
+def rolled(source, recipe=recipes.FOR_WHOLE_LOOPS[0], core=CORE):
     """The module of a C file, whose `kernel` is the measured function."""
-    program = frontend.packed(load_program([source], Options(function="kernel")), CORE)
-    return with_closed_loops(clang.optimise(load(program, CORE), recipe, CORE, source.name))
+    program = frontend.packed(load_program([source], Options(function="kernel")), core)
+    return with_closed_loops(clang.optimise(load(program, core), recipe, core, source.name))
 
 
 def boldest(made):
@@ -40,9 +40,9 @@ def rewritings(module, name=ir.MEASURED):
             yield loop, site, issuing.with_loops_issued(module, [site])
 
 
-def compared_cases(loop, site, module):
+def compared_cases(loop, site, module, core=CORE):
     """In how many cases it does what the loop does. It must, and LLVM must accept it."""
-    verified(legalize(module, [site.instruction], CORE))
+    verified(legalize(module, [site.instruction], core))
     function = module.functions[site.function]
     return check_loop(loop, function, [site.instruction], module.variables, "f.c", budget=3000)
 

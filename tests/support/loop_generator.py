@@ -18,7 +18,7 @@ from autoise.llvm.reader import read
 from autoise.simulator.builtin import execute
 from autoise.targets.assignment import core_with
 
-SIZES = {"u8": 1, "s8": 1, "u16": 2, "s16": 2, "u32": 4}
+SIZES = {"u8": 1, "s8": 1, "u16": 2, "s16": 2, "u32": 4, "u64": 8}
 POINTERS = 4
 
 PROGRAM = """#include <stdint.h>
@@ -27,7 +27,7 @@ PROGRAM = """#include <stdint.h>
 
 #define ANY __attribute__((may_alias))
 typedef uint8_t ANY u8; typedef int8_t ANY s8; typedef uint16_t ANY u16; typedef int16_t ANY s16;
-typedef uint32_t ANY u32;
+typedef uint32_t ANY u32; typedef uint64_t ANY __attribute__((aligned(1))) u64;
 static const uint8_t table[256] = {%(table)s};
 static uint32_t noted[16];
 
@@ -58,16 +58,17 @@ static void call(uint8_t *pages, int is_usual)
     for (int a = 0; a < COUNT; a++) {
         uint8_t *page = pages + (2 * a + 1) * PAGE;
         int stride = arrays[a].stride * step, size = arrays[a].size;
+        int unit = size == 8 ? 1 : size;
         int trips = n - (arrays[a].late && stop >= 0 && is_sure);
         int way = is_usual ? 2 : next() %% (may_share ? 6 : 3);
         int reach = trips ? (trips - 1) * (stride < 0 ? -stride : stride) : 0;
         length[a] = trips ? reach + arrays[a].span : 0;
         start[a] = way == 0 ? page : page + PAGE - length[a];
         if (way >= 2)
-            start[a] = page + 1024 + (is_usual && next() %% 2 ? 0 : next() %% 4 * size);
+            start[a] = page + 1024 + (is_usual && next() %% 2 ? 0 : next() %% %(starts)d * unit);
         first[a] = start[a] + (stride < 0 ? reach : 0);
         uint8_t *near = first[0] + (int)(next() %% 3 ? next() %% 25 - 12 : 0);
-        near -= (uintptr_t)near %% size;
+        near -= (uintptr_t)near %% unit;
         uint8_t *low = near - (first[a] - start[a]);
         int fits = low >= pages + PAGE && low + length[a] <= end;
         if (a && way >= 3 && fits)
@@ -129,7 +130,7 @@ class Array:
 
 
 class Kernel:
-    def __init__(self, seed):
+    def __init__(self, seed, is_wide):
         self.random = chance = random.Random(seed)
         self.forms = random.Random(f"forms {seed}")
         self.form = chance.choice(["up", "up", "down", "to", "by", "end", "fixed", "any", "any"])
@@ -138,6 +139,9 @@ class Kernel:
         self.fixed = chance.choice([8, 12, 16, 21, 64]) * (self.form == "fixed")
         self.scale = " * step" * self.varies
         types = chance.choice([["u8", "s8"], ["u16", "s16"], [*SIZES][:4]])
+        if is_wide and not (self.varies or self.stops) and seed % 3 == 2:
+            types = ["u64", "u64", "u8"]
+        self.index = "long" if is_wide and seed % 2 else "int"
         strides = chance.choice([[1], [1], [1, -1], [-1], [1, 1, 2, -2, 3, 4]])
         self.arrays = []
         for number in range(chance.choice([1, 2, 2, 3, 3, POINTERS])):
@@ -210,7 +214,9 @@ class Kernel:
             offsets += self.random.sample(range(1, 7), 2)
         for offset in [0] if only_first else offsets:
             self.values.append(f"v{len(self.values)}")
-            self.lines.append(f"int {self.values[-1]} = {array.at(offset, self.scale)};")
+            element = array.at(offset, self.scale)
+            element = f"(s16)({element} ^ {element} >> 49)" if array.type == "u64" else element
+            self.lines.append(f"int {self.values[-1]} = {element};")
 
     def expression(self):
         chance = self.random
@@ -265,7 +271,7 @@ class Kernel:
             "any": "for (;; i++%s)",
         }[self.form]
         lines = [
-            "uint32_t sum = 1, last = 2; int64_t wide = 3; int most = -4, i = 0;",
+            f"uint32_t sum = 1, last = 2; int64_t wide = 3; int most = -4; {self.index} i = 0;",
             head % bumps + " {",
             *(f"    {line}" for line in self.lines),
             "}",
@@ -274,8 +280,9 @@ class Kernel:
         return "\n".join(f"    {line}" for line in lines)
 
 
-def generate(seed):
-    kernel = Kernel(seed)
+def generate(seed, is_wide=False):
+    """A wide one is for a 64-bit core. It may have words of 8 bytes, at any address."""
+    kernel = Kernel(seed, is_wide)
     arrays = kernel.arrays
     return PROGRAM % {
         "table": ", ".join(str(kernel.random.randrange(256)) for _ in range(256)),
@@ -290,6 +297,7 @@ def generate(seed):
         "varies": kernel.varies,
         "may_overstate": kernel.form != "end",
         "usual": kernel.random.choice([12, 30, 110]),
+        "starts": 8 if is_wide else 4,
         "seed": seed + 1,
     }
 
@@ -311,7 +319,7 @@ def on_other_inputs(source, elf, module, core, instructions=()):
 def check(seed, folder, **options):
     """Searches the program with these options, runs the result on other inputs, and returns it."""
     source = folder / f"loop{seed}.c"
-    source.write_text(generate(seed))
+    source.write_text(generate(seed, options.get("core") == "rv64gc"))
     result = autoise.analyze(source, autoise.Options(function="kernel", **options))
     (run,) = result.runs
     text, _, elf = run.program.write()

@@ -19,6 +19,11 @@ def seeds(quick):
     return range(*map(int, os.environ.get("AUTOISE_SEEDS", f"0:{quick}").split(":")))
 
 
+def seeds_by_core(quick):
+    """Pairs of a core's name and a seed. `quick` says how many each core gets by default."""
+    return [(name, seed) for name, count in quick.items() for seed in seeds(count)]
+
+
 def is_accepted(read, *arguments, **keywords):
     """Any error but a message for the user fails the test."""
     try:

@@ -59,8 +59,12 @@ int main(void) {
 
 
 class Generator(random.Random):
+    is_wide = False
+    """Whether it is for a 64-bit core, which also has `__int128`."""
+
     def type(self):
-        return Int(self.choice([8, 16, 32, 32, 32, 64]), self.random() < 0.5)
+        widths = [8, 16, 32, 32, 32, 64] + [64, 64, 64] * self.is_wide
+        return Int(self.choice(widths), self.random() < 0.5)
 
     def constant(self, t):
         bit = 1 << self.randrange(1, t.bits - 1)
@@ -94,6 +98,7 @@ class Generator(random.Random):
             return f"({t}){self.element(self.readable) if load else self.variable()}"
         kinds = [self.arithmetic] * 4 + [self.shift] * 3 + [self.select] * 2
         kinds += [self.saturate, self.multiply, self.divide, self.builtin, self.call]
+        kinds += [self.double_word] * 2 * self.is_wide
         a, b = self.expression(t, depth - 1), self.expression(t, self.randrange(depth))
         return f"({t})({self.choice(kinds)(t, a, b)})"
 
@@ -141,6 +146,23 @@ class Generator(random.Random):
         wide = Int(2 * bits, x.signed or y.signed)
         shift = self.choice([0, bits - 1, bits, bits])
         return f"(({wide})({x}){a} * ({wide})({y}){b}) >> {shift}"
+
+    def double_word(self, t, a, b):
+        u, s = "(unsigned __int128)", "(__int128)"
+        c, n = self.variable(), self.choice([self.randrange(128), 64, f"({self.variable()} & 127)"])
+        pair, other = f"({u}{a} << 64 | (uint64_t){b})", f"({u}{b} << 64 ^ {u}{c})"
+        value = self.choice(
+            [
+                f"{u}(uint64_t){a} * (uint64_t){b} + (uint64_t){c}",
+                f"{s}(int64_t){a} * (int64_t){b}",
+                f"{u}(uint64_t){a} {self.choice('+-')} (uint64_t){b} {self.choice('+-')} {c}",
+                f"{pair} {self.choice('+-*^')} {other}",
+                f"{pair} << {n}",
+                f"{s}{pair} < {s}{other} ? {pair} : {other}",
+                f"{pair} + ({pair} >= {other})",
+            ]
+        )
+        return f"(uint64_t)({self.choice([u, s])}({value}) >> {n}) ^ (uint64_t)({value})"
 
     def divide(self, t, a, b):
         op = self.choice("/%")
@@ -238,9 +260,11 @@ class Generator(random.Random):
         return "\n".join(lines) + "\n" + MAIN % dict(fields, inputs=inputs, outputs=len(results))
 
 
-def generate(seed):
+def generate(seed, is_wide=False):
     """Return the source of a C program; the same seed always gives the same program."""
-    return Generator(seed).program()
+    generator = Generator(seed)
+    generator.is_wide = is_wide
+    return generator.program()
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import os
 import pytest
 from builds import harness_of
 from loop_generator import generate, on_host, on_other_inputs
-from mutations import seeds
+from mutations import seeds_by_core
 from printed_ir import verified
 
 from autoise.inputs.cores import load_core
@@ -21,10 +21,15 @@ from autoise.stages.reuse import reusing_builds
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("seed", seeds(8))
-def test_lanes_and_unrolling_keep_what_any_input_gives(seed, write):
-    # This core also stops at any access that is not aligned.
-    source, core = write("loop.c", generate(seed)), load_core("picorv32")
+def source_and_core(write, name, seed):
+    """The core stops at any access that is not aligned."""
+    core = load_core(name).model_copy(update={"traps_misaligned": True})
+    return write("loop.c", generate(seed, name == "rv64gc")), core
+
+
+@pytest.mark.parametrize(("name", "seed"), seeds_by_core({"picorv32": 8, "rv64gc": 3}))
+def test_lanes_and_unrolling_keep_what_any_input_gives(name, seed, write):
+    source, core = source_and_core(write, name, seed)
     harness = harness_of(source, core, function="kernel")
     rolled = harness.weigh(with_edge_blocks(harness.optimise(recipes.BEFORE_LANES)))
     sites, expected = lanes.sites_of(rolled), on_host(source)
@@ -41,9 +46,9 @@ def test_lanes_and_unrolling_keep_what_any_input_gives(seed, write):
         assert on_other_inputs(source, execution.elf, execution.module, core) == expected
 
 
-@pytest.mark.parametrize("seed", seeds(2))
-def test_reuse_keeps_what_any_input_gives(seed, write):
-    source, core = write("loop.c", generate(seed)), load_core("picorv32")
+@pytest.mark.parametrize(("name", "seed"), seeds_by_core({"picorv32": 2, "rv64gc": 1}))
+def test_reuse_keeps_what_any_input_gives(name, seed, write):
+    source, core = source_and_core(write, name, seed)
     harness = harness_of(source, core, function="kernel")
     builds = reusing_builds(harness, LaneCode(harness))
     assert builds or "AUTOISE_SEEDS" in os.environ

@@ -3,10 +3,11 @@
 import pytest
 from held_loops import boldest, compared_cases, counted, only_loop, rewritings, rolled, ways_of
 from loop_generator import generate
-from mutations import seeds
+from mutations import seeds_by_core
 from printed_ir import assert_is
 
 from autoise.errors import VerificationError
+from autoise.inputs.cores import load_core
 from autoise.ir.text import read_module
 from autoise.llvm import recipes
 from autoise.model.instruction import Step
@@ -230,7 +231,8 @@ def test_the_check_sees_a_wrong_datapath(way, old, new, difference, monkeypatch)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", seeds(12))
-def test_every_way_to_hold_a_generated_loop_does_what_it_does(seed, write):
-    module = rolled(write("loop.c", generate(seed)), recipes.FOR_WHOLE_LOOPS[seed % 2])
-    assert all(compared_cases(*rewriting) for rewriting in rewritings(module))
+@pytest.mark.parametrize(("name", "seed"), seeds_by_core({"rv32im": 12, "rv64gc": 3}))
+def test_every_way_to_hold_a_generated_loop_does_what_it_does(name, seed, write):
+    source, core = write("loop.c", generate(seed, name == "rv64gc")), load_core(name)
+    module = rolled(source, recipes.FOR_WHOLE_LOOPS[seed % 2], core)
+    assert all(compared_cases(*rewriting, core) for rewriting in rewritings(module))
