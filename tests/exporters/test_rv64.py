@@ -20,6 +20,7 @@ from sample_wide_sets import (
 
 import autoise
 from autoise.errors import AutoiseError
+from autoise.exporters.cases import defined_case
 from autoise.exporters.formats import header, spike
 from autoise.hardware.accesses import schedules
 from autoise.hardware.building import built
@@ -62,35 +63,74 @@ def test_the_unit_passes_its_testbench(seed, tmp_path):
     assert not {"ise_pcpi.v", "Cfu.v"} & {path.name for path in tmp_path.iterdir()}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", seeds(1))
-def test_accesses_and_loops_pass_the_testbench(seed, tmp_path):
+def with_accesses(seed):
     source, host = random.Random(seed), HOSTS[seed % 2]
     members = [with_wide_accesses(member, source, 1) for member in familiar()[seed % 3 :: 3]]
     members += [with_wide_accesses(random_instruction(4 * seed + n), source, 0.7) for n in range(4)]
     assert {access.size for member in members for access in member.accesses} >= {4, 8}
     points = [point for member in members for point in schedules(member, host, 40)[-1:]]
     assert len(points) > len(members) / 2
-    assert passes_its_testbench(on(host, *points), tmp_path)
+    return on(host, *points)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(1))
+def test_accesses_and_loops_pass_the_testbench(seed, tmp_path):
+    assert passes_its_testbench(with_accesses(seed), tmp_path)
+
+
+ON_LISTED_WORDS = """
+#include <assert.h>
+static uint64_t addresses[999], words[999];
+static void *place(uint64_t address) {
+    int at = 0;
+    while (addresses[at] != address / 8 * 8) at++;
+    return (char *)&words[at] + address % 8;
+}
+"""
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_the_header_loads_stores_and_repeats_as_an_issue_does(seed, write, on_host):
+    ises, source, lines = with_accesses(seed), random.Random(seed), []
+    text = header.files(ises)["autoise.h"].replace("(void *)(uintptr_t)(address)", "place(address)")
+    for member in ises.instructions * 6:
+        if not (case := defined_case(member, source, {}, 64)):
+            continue
+        for at, word in enumerate(case.memory):
+            lines.append(f"addresses[{at}] = {word.address}u; words[{at}] = {word.before}u;")
+        lines += [f"AUTOISE_restore_state{n}({value}u);" for n, value in case.state.items()]
+        lines += ["out = y;", c_call(member, case.operands, case.immediate)]
+        checks = [f"y[{n}] == {value}u" for n, value in enumerate(case.outcome.results)]
+        checks += [f"words[{at}] == {word.after}u" for at, word in enumerate(case.memory)]
+        checks += [f"AUTOISE_save_state{n}() == {v}u" for n, v in case.outcome.state.items()]
+        lines += [f"assert({each});" for each in checks]
+    assert len(lines) > 100
+    main = "\n".join(["int main(void) { uint64_t y[6], *out;", *lines, "}"])
+    done = on_host(write("use.c", "#include <stdint.h>" + ON_LISTED_WORDS + text + main), "-O0")
+    assert done.returncode == 0, done.stderr
+
+
+def c_call(member, values, immediate):
+    """It appends its results at `out`, as registers would hold them."""
+    inputs, outputs = member.port_widths
+    arguments = [f"{value % 2**bits}u" for value, bits in zip(values, inputs, strict=True)]
+    arguments += [str(immediate)] * bool(member.datapath.immediate_bits)
+    arguments += [f"&y{n}" for n in range(len(outputs))] * (len(outputs) > 1)
+    lines = [f"uint{bits}_t y{n};" for n, bits in enumerate(outputs)]
+    lines.append(f"{'y0 = ' * (len(outputs) == 1)}autoise_{member.name}({', '.join(arguments)});")
+    lines += [f"*out++ = (int{bits}_t)y{n};" for n, bits in enumerate(outputs)]
+    return f"{{ {' '.join(lines)} }}"
 
 
 def c_calls():
     """Another thread's calls come between some of them."""
     lines = [INCLUDE, "void run(uint64_t *out) {", "autoise_context ours;"]
     for number, call in enumerate(CALLS):
-        member = SAMPLE.instructions[call.index]
         if number % 16 == 0:
             lines.append("autoise_save(&ours); autoise_add64_to64(~0ull); autoise_add_to40(9);")
             lines.append("autoise_add_to32(7); autoise_restore(&ours);")
-        inputs, outputs = member.port_widths
-        arguments = [f"{value % 2**bits}u" for value, bits in zip(call.inputs, inputs, strict=True)]
-        arguments += [str(call.immediate)] * bool(member.datapath.immediate_bits)
-        arguments += [f"&y{n}" for n in range(len(outputs))] * (len(outputs) > 1)
-        lines += ["{", *(f"uint{bits}_t y{n};" for n, bits in enumerate(outputs))]
-        lines.append(
-            f"{'y0 = ' * (len(outputs) == 1)}autoise_{member.name}({', '.join(arguments)});"
-        )
-        lines += [*(f"*out++ = (int{bits}_t)y{n};" for n, bits in enumerate(outputs)), "}"]
+        lines.append(c_call(SAMPLE.instructions[call.index], call.inputs, call.immediate))
     return "\n".join([*lines, "}\n"])
 
 
