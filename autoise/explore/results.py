@@ -35,6 +35,7 @@ from autoise.model.result import (
     file_name,
     numbered,
 )
+from autoise.model.symbols import demangled, split_file
 from autoise.search.select import Limits
 from autoise.simulator.builtin import Execution
 from autoise.simulator.external import Counts, Measured
@@ -320,13 +321,13 @@ def with_findings_of(given: InstructionSet, run: Run) -> Run:
 def _findings(
     build: Build, details: BuildDetails, baseline: Baseline, program: Program
 ) -> tuple[Finding, ...]:
-    measured = (program.function or "").rpartition(":")[2]
+    measured = split_file(program.measured or "")[1]
     is_by_profile = build.first_recipe or build.recipe in BY_PROFILE
     has_lanes, execution = LANES.name in details.recipe, build.execution
     searched = execution.searched.names if has_copies(build.module) else ()
     return tuple(
         Finding(
-            function=measured if name == ir.MEASURED else name.partition(".")[0],
+            function=demangled(measured if name == ir.MEASURED else name.partition(".")[0]),
             recipe=details.recipe,
             second_pass=details.second_pass,
             tuning=build.job.scheduler.tuning,
