@@ -155,6 +155,11 @@ class Origin(NamedTuple):
         return bool(self.discriminator & 1)
 
     @property
+    def is_read(self) -> bool:
+        """Whether the source has a load here."""
+        return bool(self.discriminator & 2)
+
+    @property
     def source_line(self) -> SourceLine | None:
         return SourceLine(PurePath(self.path).name, self.line) if self.line else None
 

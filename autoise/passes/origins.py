@@ -1,7 +1,7 @@
 """Gives each operation of the source an origin of its own, which it keeps through the optimiser.
 
 All that a macro expands to has one line and column, and a location does not say whether the source
-branched there. So before optimisation each location gets a discriminator that adds both facts.
+branched or loaded there. So before optimisation each location gets a discriminator that adds that.
 """
 
 from collections import Counter
@@ -29,9 +29,9 @@ def with_origins(function: ir.Function) -> ir.Function:
     """For unoptimised IR. The order of operations at one place is the same under any flags."""
     editor, decisions, seen = ir.Editor(function), _decisions(function), Counter[object]()
     for node in function.nodes:
-        discriminator = int(node in decisions)
+        discriminator = (node in decisions) + 2 * isinstance(node, ir.Load)
         if _is_told_apart(node):
-            discriminator += 2 * seen[node.location]
+            discriminator += 4 * seen[node.location]
             seen[node.location] += 1
         if discriminator and node.location and node.origin:
             origin = node.origin._replace(discriminator=discriminator)

@@ -33,6 +33,9 @@ class Decisions:
     def _is_written(self, node: ir.Node) -> bool:
         if _is_decision(node) or (node.condition and _is_tested(node.condition)):
             return True
+        # `std::min` chooses between references. The load through its result becomes the choice.
+        if node.op in CHOICES and node.origin and node.origin.is_read:
+            return True
         return not node.origin and node in self._in_an_arm
 
     @cached_property
