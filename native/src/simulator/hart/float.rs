@@ -93,7 +93,7 @@ impl Hart<'_> {
             _ => boxed(F::of_bits(raw)),
         };
         self.registers[FCSR as usize] |= u64::from(unit.flags);
-        self.has_news = true;
+        self.has_news |= decoded.kind.rounds();
         true
     }
 
