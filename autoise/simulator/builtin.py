@@ -108,7 +108,7 @@ class Execution:
     def code_size(self) -> int:
         """In bytes: the program's own functions, and the searched routines, copied or not."""
         own = (symbol for name, symbol in self.own_symbols.items() if name in self.module.functions)
-        return sum(symbol.size for symbol in own) + sum(map(len, self.searched_in_archives))
+        return sum(symbol.size for symbol in (*own, *self.searched_in_archives))
 
     @cached_property
     def library_symbols(self) -> list[Symbol]:
@@ -118,13 +118,13 @@ class Execution:
         return [symbol for symbol in listed if symbol.address not in own]
 
     @cached_property
-    def searched_in_archives(self) -> set[range]:
+    def searched_in_archives(self) -> list[Symbol]:
         """Where the originals of the searched routines are, if anything still calls them."""
         wanted = self.searched.symbols
         found = (
             (s for s in self.library_symbols if plain_symbol(s.name) in wanted) if wanted else ()
         )
-        return {range(symbol.address, symbol.address + symbol.size) for symbol in found}
+        return [*{symbol.address: symbol for symbol in found}.values()]
 
     @property
     def functions_with_new_instructions(self) -> list[str]:
@@ -182,6 +182,21 @@ class Execution:
     @property
     def library_cycles(self) -> int:
         return sum(tally.cycles for tally in self.tallies if tally.address not in self.own_code)
+
+    @property
+    def product_cycles(self) -> int:
+        """Without a multiplier, the library's time for what the search sees as one operation."""
+        names = ("__mulsi3", "__muldi3", "__multi3")
+        library = (symbol for symbol in self.symbols if symbol.address not in self.own_code)
+        return self.cycles_in(symbol for symbol in library if symbol.name in names)
+
+    def cycles_in(self, functions: Iterable[Symbol]) -> int:
+        return sum(
+            tally.cycles
+            for function in functions
+            for tally in self.tallies
+            if 0 <= tally.address - function.address < function.size
+        )
 
 
 def execute(

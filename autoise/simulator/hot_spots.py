@@ -49,17 +49,9 @@ def profile(execution: Execution, function: str | None, ceiling: float) -> Profi
         functions=_hottest(functions),
         lines=_hottest(lines),
         categories=cycles_by_category(execution.tallies),
-        library_cycles=execution.library_cycles - _searched_in_archives(execution),
+        library_cycles=execution.library_cycles - execution.cycles_in(execution.searched_in_archives),
         searched_library=execution.searched.names,
         ceiling=round(ceiling, 2),
-    )
-
-
-def _searched_in_archives(execution: Execution) -> int:
-    """The cycles of a build without copies in the routines that others have copies of."""
-    spans = execution.searched_in_archives
-    return sum(
-        tally.cycles for span in spans for tally in execution.tallies if tally.address in span
     )
 
 

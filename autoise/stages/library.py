@@ -33,9 +33,11 @@ _ALSO_RUNS_AS = {"sinf": "sincosf", "cosf": "sincosf", "sin": "sincos", "cos": "
 
 def hot_routines(execution: Execution) -> list[Routine]:
     """None at all, unless those that can be copied have a noticeable share of its time."""
-    if execution.library_cycles < _NOTICEABLE_SHARE * execution.cycles:
+    # Without a multiplier, products would hide the routines that ask for them.
+    total = execution.cycles - execution.product_cycles
+    if execution.library_cycles - execution.product_cycles < _NOTICEABLE_SHARE * total:
         return []
-    spent = _TimeInTheLibrary(execution)
+    spent = _TimeInTheLibrary(execution, total)
     target = target_of(execution.setup.core)
     calls: nx.DiGraph[str] = nx.DiGraph()
     routines, pending = dict[str, Routine](), [("", execution.module)]
@@ -48,12 +50,12 @@ def hot_routines(execution: Execution) -> list[Routine]:
                 routines[name] = found
     hot = {name for name, found in routines.items() if spent.is_hot(found)}
     taken = [routines[n] for n in sorted(routines) if hot & {n, *nx.descendants(calls, n)}]
-    return taken if spent.cycles_of(*taken) >= _NOTICEABLE_SHARE * execution.cycles else []
+    return taken if spent.cycles_of(*taken) >= _NOTICEABLE_SHARE * total else []
 
 
 class _TimeInTheLibrary:
-    def __init__(self, execution: Execution) -> None:
-        self._least_for_a_byte = max(1, _SHARE_FOR_A_BYTE * execution.cycles)
+    def __init__(self, execution: Execution, total: int) -> None:
+        self._least_for_a_byte = max(1, _SHARE_FOR_A_BYTE * total)
         self._cycles, self._sizes = Counter[int](), dict[int, int]()
         self._addresses: dict[str, set[int]] = {}
         cycles = {tally.address: tally.cycles for tally in execution.tallies}

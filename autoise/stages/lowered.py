@@ -1,6 +1,5 @@
 """One recipe's code as the search gets it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,12 +7,8 @@ from autoise import ir
 from autoise.passes.counted_loops import counted_loops
 from autoise.search.graph import Graph
 from autoise.search.overhead import node_cycles
-from autoise.simulator.builtin import Execution, Symbol
 from autoise.stages.builds import Build
 from autoise.stages.code_size import with_misses
-
-# Without a multiplier the back end calls these, for what the search sees as one operation.
-_PRODUCTS = ("__mulsi3", "__muldi3", "__multi3")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +32,8 @@ class LoweredCode:
         execution, searched = self.build.execution, {f.source for f in self.graph.functions}
         left_alone = (f for f in self.weighed.functions.values() if f.has_run and f not in searched)
         unsearched = filter(None, (execution.own_symbols.get(f.name) for f in left_alone))
-        products = (symbol for symbol in execution.symbols if symbol.name in _PRODUCTS)
-        in_library = execution.library_cycles - _cycles_in(products, execution)
-        return self.graph.fixed_cycles + in_library + _cycles_in(unsearched, execution)
+        in_library = execution.library_cycles - execution.product_cycles
+        return self.graph.fixed_cycles + in_library + execution.cycles_in(unsearched)
 
     @cached_property
     def floor_with_loops_held(self) -> float:
@@ -50,12 +44,3 @@ class LoweredCode:
                 block = lowered.function.labelled[loop.block.label]
                 saved += block.weight * sum(node_cycles(node, True, timing) for node in block.nodes)
         return max(self.floor - saved, 0)
-
-
-def _cycles_in(symbols: Iterable[Symbol], execution: Execution) -> int:
-    return sum(
-        tally.cycles
-        for symbol in symbols
-        for tally in execution.tallies
-        if 0 <= tally.address - symbol.address < symbol.size
-    )
