@@ -125,10 +125,7 @@ LANES_FOR_WHOLE_LOOPS = replace(BEFORE_LANES, name="lanes-rolled", follows=(BEFO
 
 # What a program goes through before it gets copies of library routines. LLVM can simplify floating
 # point and calls of the library only while it knows them as such.
-BEFORE_THE_LIBRARY = Recipe(
-    "before-the-library",
-    ("-O2", "-fno-unroll-loops", *_KEEP_LOOPS, *llvm_flags("-opt-disable=reassociate")),
-)
+BEFORE_THE_LIBRARY = Recipe("before-the-library", ("-O2", "-fno-unroll-loops", *_KEEP_LOOPS))
 
 # These get soft float in the form that suits new instructions, and the others as software likes it.
 WITH_ROUTINES_FOR_THE_SEARCH = (USUAL[0], USUAL[2], *FOR_WHOLE_LOOPS)

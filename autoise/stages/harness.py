@@ -28,6 +28,7 @@ from autoise.passes.filling import with_locals_filled
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
 from autoise.passes.statics import with_observable_statics
+from autoise.passes.unfusing import with_products_unfused
 from autoise.simulator.builtin import Execution, SearchedLibrary
 from autoise.simulator.faults import check_first_run, describe_fault
 from autoise.simulator.weighted import execute_all
@@ -309,6 +310,7 @@ def _without_copies(_: Harness, module: ir.Module, _recipe: Recipe) -> ir.Module
 def load(program: Program, core: Core, flags: tuple[str, ...] = ()) -> ir.Module:
     """The program as it is written, made ready for the optimiser."""
     module = with_marks(frontend.whole_program(program, core, flags))
+    module = module.mapped(partial(with_products_unfused, extensions=target_of(core).EXTENSIONS))
     if program.function is not None:
         module = unrolling.with_unmeasured_loops_rolled(module, frontend.address_taken(module))
     return with_observable_statics(module.mapped(with_origins))

@@ -135,3 +135,13 @@ def test_a_function_that_is_left_alone_calls_no_copy(write, core):
     assert "__mulsf3" in {routine.name for routine in routines}
     assert [node.op for node in functions["half"].nodes][:1] == ["fmul"]
     assert not any(map(copied_routine, functions["half"].callees))
+
+
+def test_a_multiply_add_of_constants_is_rounded_twice_as_at_run_time(write, core):
+    text = """#include <stdio.h>
+    static float rest(float a, float b) { return a * a - b; }
+    volatile float unknown = 1.0003f;
+    int main(void) { printf("%a %a", rest(1.0003f, 1), rest(unknown, 1)); }"""
+    said = harness_of(write("k.c", text), core).reference.execution.outcome.stdout
+    folded, computed = said.split()
+    assert folded == computed
