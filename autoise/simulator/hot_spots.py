@@ -49,7 +49,8 @@ def profile(execution: Execution, function: str | None, ceiling: float) -> Profi
         functions=_hottest(functions),
         lines=_hottest(lines),
         categories=cycles_by_category(execution.tallies),
-        library_cycles=execution.library_cycles - execution.cycles_in(execution.searched_in_archives),
+        library_cycles=execution.library_cycles
+        - execution.cycles_in(execution.searched_in_archives),
         searched_library=execution.searched.names,
         ceiling=round(ceiling, 2),
     )
