@@ -70,7 +70,7 @@ class SymbolicRun:
         variables: Mapping[str, ir.Variable],
         instructions: Sequence[Instruction] = (),
     ) -> None:
-        self.make, self.function, self._variables = make, function, variables
+        self.make, self.function, self.variables = make, function, variables
         self._instructions = {member.name: member for member in instructions}
         self.values: dict[ir.Operand, Bits] = {}
         self._names: dict[ir.Operand, Names] = {}
@@ -196,7 +196,7 @@ class SymbolicRun:
         while isinstance(pointer, ir.Address):
             indices[:0] = zip(pointer.args[1:], pointer.strides, strict=True)
             start, pointer = start + pointer.offset, pointer.args[0]
-        if not isinstance(pointer, ir.GlobalAddress) or pointer.name not in self._variables:
+        if not isinstance(pointer, ir.GlobalAddress) or pointer.name not in self.variables:
             return None
         step, start = math.gcd(*(stride for _, stride in indices)) or 1, start + pointer.offset
         number = make.constant(32, 0)
@@ -206,7 +206,7 @@ class SymbolicRun:
             number, start = make("add", number, start // step), start % step
         moved = make("mul", make.resized(number, self.function.word_bits, True), step)
         address = make("add", self.value(pointer.at(start)), moved)
-        contents = self._variables[pointer.name].contents
+        contents = self.variables[pointer.name].contents
         places = range(start, len(contents) - load.size + 1, step)[: number.ones + 1]
         if number.value is not None:
             places, number = places[number.value :], make.constant(32, 0)

@@ -1,5 +1,8 @@
 """Tests the code that takes a loop's place, its tests and moves included, against that loop.
 
+`loop_steps.py` proves one iteration. This covers what that assumes: the tests for overlap and for
+the count, the promises that let iterations overlap in time, and the reuse of loads in software.
+
 Both start just before the loop, with the same made-up values and memory. The pointers are close
 together, so arrays overlap and have any alignment. They must leave by the same exit with the same
 values, having stored the same bytes, and the new code may touch no word that the loop does not.
@@ -12,6 +15,7 @@ from functools import cache
 from autoise import ir
 from autoise.check.host import CORNERS
 from autoise.check.interpreter import ByteMemory, Interpreter, RunStopped
+from autoise.check.loop_steps import DIFFERS
 from autoise.errors import VerificationError
 from autoise.model.instruction import Instruction
 from autoise.passes.whole_loops.inner_loops import InnerLoop
@@ -57,8 +61,8 @@ def check_loop(
             difference = str(stop)
         if difference:
             raise VerificationError(
-                f"{loop.latch.terminator.source_line or place}: a loop instruction differs from "
-                f"the IR that it replaces: {difference}; this is a fault in autoise"
+                f"{loop.latch.terminator.source_line or place}: {DIFFERS}: {difference}; "
+                "this is a fault in autoise"
             )
     return compared
 

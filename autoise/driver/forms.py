@@ -7,6 +7,7 @@ from itertools import chain, product, starmap
 from typing import NamedTuple
 
 from autoise import ir
+from autoise.check.loop_steps import is_step_proved
 from autoise.driver.matching import InstructionAt, Matched, SetMatcher
 from autoise.driver.rates import gains_by_lanes
 from autoise.llvm import recipes
@@ -25,7 +26,7 @@ from autoise.passes.static_weights import (
     headers_by_source,
     with_estimated_weights,
 )
-from autoise.passes.whole_loops.issuing import with_loops_issued
+from autoise.passes.whole_loops.issuing import conversions_at, with_loops_issued
 from autoise.search.loop_choice import best_offers
 from autoise.search.whole_loops import Conversions, Offer, hot_loops
 from autoise.stages.optimising import reusing, weighed_with_hot_paths_apart
@@ -78,7 +79,12 @@ class FormMaker:
             module, offers = self._with_offers(self._optimised(rolling, source))
         if not offers:
             return self._by_recipe(source, last)
-        issued = with_loops_issued(module, [offer.site for offer in offers])
+        issued = with_loops_issued(module, sites := [offer.site for offer in offers])
+        for site, made in conversions_at(module, sites):
+            # One with lanes takes longer to prove than most files take to compile.
+            if not made.lanes:
+                new = issued.functions[site.function]
+                is_step_proved(made, site.instruction, new, module.variables, f"'{new.name}'")
         form = self._by_recipe(
             legalize(issued, self._matcher.instructions, self._matcher.core), last
         )

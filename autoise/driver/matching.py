@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from autoise import ir
+from autoise.check import equivalence
 from autoise.driver.likeness import has_enough_for, is_long, may_match_as_it_is
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE
@@ -73,10 +74,11 @@ class SetMatcher:
         best = min(proposals, key=lambda pair: pair[1], default=None)
         if not best or best[1] >= best[2]:
             return Matched(function, weighed, variables)
-        (proposal, after, before), module = best, ir.Module({function.name: function})
-        applied = apply(module, proposal.graph.replacements(proposal.select())).functions[
-            function.name
-        ]
+        (proposal, after, before), original = best, ir.Module({function.name: weighed})
+        graph, selection = proposal.graph, proposal.select()
+        module = apply(original, graph.replacements(selection))
+        equivalence.check(graph, selection, f"'{function.name}'", module, original)
+        applied = module.functions[function.name]
         computing = {member.name for member in likely if member not in self._moves}
         customs = (n for n in applied.nodes if isinstance(n, ir.Custom) and n.op in computing)
         uses = frozenset(InstructionAt(node.op, _origin_of(node)) for node in customs)

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Any
 
 from autoise import cache, ir
+from autoise.check.circuits import check_circuit
 from autoise.explore.dumps import stages
 from autoise.explore.listing import listing
 from autoise.hardware.area import area_parts
@@ -36,6 +37,7 @@ from autoise.model.result import (
     numbered,
 )
 from autoise.model.symbols import demangled, split_file
+from autoise.proof.prover import PROVED, Evidence, weakest
 from autoise.search.select import Limits
 from autoise.simulator.builtin import Execution
 from autoise.simulator.external import Counts, Measured
@@ -104,6 +106,8 @@ def make_run(
     shares = [max(cost, 1) * bool(count) for cost, count in zip(modelled, uses, strict=True)]
     saved = _apportion(before.cycles - after.cycles, shares)
     named = [m.model_copy(update={"name": names.get(m.name, m.name)}) for m in instructions]
+    place = harness.program.place
+    evidence = [_evidence(*pair, verdict, place) for pair in zip(instructions, uses, strict=True)]
     listed = tuple(
         InstructionUse(
             name=named[index].name,
@@ -121,6 +125,8 @@ def make_run(
             c=c_of(named[index]),
             contains=contained_in(instruction, harness.core.host.word_bits),
             lines=tuple(map(str, sorted(verdict.lines.get(instruction.name, ())))),
+            proof="proved" if evidence[index].is_proved else "tested",
+            tested_cases=evidence[index].cases,
             datapath=instruction.datapath,
             state_reads=instruction.state_reads,
             state_writes=instruction.state_writes,
@@ -248,6 +254,12 @@ def make_result(
             for p, own in summaries.items()
         },
     )
+
+
+def _evidence(instruction: Instruction, uses: int, verdict: Verdict, place: str) -> Evidence:
+    """One that the source calls by name replaces no IR, so only its uses in the run test it."""
+    of_uses = verdict.proofs.get(instruction.name) or (Evidence(uses) if uses else PROVED)
+    return weakest([of_uses, check_circuit(instruction, place)])
 
 
 def _has_room_for_a_loop(limits: Limits) -> bool:

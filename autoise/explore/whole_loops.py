@@ -45,7 +45,7 @@ class LoopPlan(NamedTuple):
             if not held:
                 judged.append(verdict)
                 continue
-            held.check()
+            verdict = replace(verdict, proofs=verdict.proofs | held.check())
             lines = {member.name: set[ir.SourceLine]() for member in self.instructions} | dict(
                 verdict.lines
             )

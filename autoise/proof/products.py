@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from autoise.ir.operations import mask_of
+from autoise.ir.operations import mask_of, signed
 from autoise.proof.primitives import Bits, cone
 from autoise.proof.terms import TermBuilder
 
@@ -25,12 +25,14 @@ class _Hidden(NamedTuple):
     second: Bits
 
 
-def with_unknown_products(make: TermBuilder, condition: Bits) -> Bits:
-    """A condition that can be 1 if the given one can."""
+def with_unknown_products(make: TermBuilder, condition: Bits, small: int = 0) -> Bits:
+    """A condition that can be 1 if the given one can. Factors up to `small` stay real."""
     hidden: dict[Bits, _Hidden] = {}
 
     def hiding(term: Bits) -> Bits:
-        if term.op in HARD and term not in hidden:
+        factor = term.args[1].value if term.op == "mul" else None
+        is_small = factor is not None and abs(signed(factor, term.width)) <= small
+        if term.op in HARD and term not in hidden and not is_small:
             unknown = make.unknown(f"product {len(hidden)}", term.width)
             hidden[term] = _Hidden(
                 make.within(unknown, term.ones, term.copies), term.op, *term.args

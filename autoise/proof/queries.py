@@ -9,12 +9,14 @@ from autoise.proof.parities import have_equal_parities
 from autoise.proof.primitives import Bits
 from autoise.proof.products import HARD, with_unknown_products
 from autoise.proof.solver import Answer, solve
+from autoise.proof.sums import with_sums_in_order
 from autoise.proof.terms import TermBuilder
 
 Row = tuple[str, int, Any, tuple[int, ...]]
 """A term's operation, width and detail, and the rows of its arguments."""
 
 _ALGEBRA_WORK = 200_000
+_MAX_STRIDE = 64
 
 
 class Query(NamedTuple):
@@ -26,8 +28,8 @@ class Query(NamedTuple):
     mask: int
 
     @property
-    def products(self) -> int:
-        return sum(row[0] in HARD for row in self.rows)
+    def has_products(self) -> bool:
+        return any(row[0] in HARD for row in self.rows)
 
 
 def query_of(roots: Sequence[Bits], mask: int, opened: Container[Bits]) -> tuple[Query, list[Bits]]:
@@ -73,6 +75,8 @@ def answer(query: Query, work: int, hides_products: bool) -> Answer:
     if merged(make, [differs], _ALGEBRA_WORK)[0].value == 0:
         return Answer("never")
     condition = make("and", given, differs)
+    if has_addresses := any(op == "unknown" for op, *_ in query.rows):
+        condition = with_sums_in_order(make, condition)
     if hides_products:
-        condition = with_unknown_products(make, condition)
+        condition = with_unknown_products(make, condition, _MAX_STRIDE * has_addresses)
     return Answer("never") if condition.value == 0 else solve(condition, work, cuts)

@@ -91,7 +91,11 @@ class Sweeper:
         if len(whole) > _MAX_WHOLE:
             return False
         query, cuts = query_of(roots, mask, {term for term in whole if term.op != "unknown"})
-        if self._ask(query, True).verdict == "never":
+        with_addresses = cone(roots)
+        queries = [query_of(roots, mask, set(with_addresses))[0]] * (
+            len(with_addresses) < _MAX_WINDOW
+        )
+        if any(self._ask(own, True).verdict == "never" for own in (query, *queries)):
             return True
         found = self._ask(query, False)
         if found.verdict == "sometimes":
@@ -126,7 +130,7 @@ class Sweeper:
                     if (verdict := self._ask(query, True).verdict) == "never":
                         return other
                     undecided = undecided or (other if verdict == "undecided" else None)
-                    exact += [(other, query)] * bool(query.products)
+                    exact += [(other, query)] * query.has_products
             if undecided:
                 break
         for other, query in exact[: 2 * is_telling]:
@@ -175,7 +179,7 @@ class Sweeper:
     def _ask(self, query: Query, hides_products: bool) -> Answer:
         """An answer that another proof has left costs the same, lest a verdict depend on it."""
         parallel.check()
-        key = query, hides_products and bool(query.products)
+        key = query, hides_products and query.has_products
         if key not in self._asked and self._work <= 0:
             return Answer("undecided")
         found = answer(query, round(self._effort * _QUERY_WORK), key[1])

@@ -21,6 +21,7 @@ from autoise.model.snapshot import with_file_advice
 from autoise.report import measures
 from autoise.report.measures import budget_of, cost_after, cost_before, gain, measure_of, setting
 from autoise.report.pareto import Fronts
+from autoise.report.proofs import proof_of, proofs_of
 
 ONLY_SETS_FOUND = (
     "Only the sets that were found are compared, so other area budgets may give other points."
@@ -369,6 +370,7 @@ def about(use: InstructionUse) -> list[str]:
         count_of(use.uses, "use"),
         *([count_of(use.iterations, "iteration")] if use.iterations else []),
         *([saving] if use.cycles_saved else []),
+        *filter(None, [proof_of(use)]),
         *([f"contains {and_list(use.contains)}"] if use.contains else []),
         *([f"from {source_lines(use.lines)}"] if use.lines else []),
     ]
@@ -499,10 +501,11 @@ def method(result: Result) -> str:
     how = f"{scheduled if run.timing == 'scheduled' else 'measured by'} simulating {scope}"
     summed = f" {weighting(run)}" if run.inputs else ""
     energy = f" Energy is a model, from {result.energy_source}." if result.energy_source else ""
+    proofs = "".join(f" {sentence}" for sentence in proofs_of(result))
     return (
         f"Cycles are {how} {_where(run)}, and each rewritten "
-        f"program was verified against the original. Estimates, latencies and areas (in gate "
-        f"equivalents) are modelled.{summed}{energy} Compiler: {result.compiler}, "
+        f"program was verified against the original.{proofs} Estimates, latencies and areas "
+        f"(in gate equivalents) are modelled.{summed}{energy} Compiler: {result.compiler}, "
         f"{' '.join(result.target_flags)}.{synthesis}"
     )
 

@@ -13,6 +13,7 @@ from autoise.model.result import file_name, numbered
 from autoise.model.sweep import Sweep
 from autoise.report import sentences, tables
 from autoise.report.files import contents_of
+from autoise.report.proofs import proofs_of
 from autoise.saving import Contents, as_json, save
 
 
@@ -37,6 +38,7 @@ def show(sweep: Sweep, console: Console) -> None:
         if result.runs[0].inputs:
             terminal.table(console, "Cycles on each input", tables.by_input(result))
         terminal.say(console, *sentences.conclusions(result), style="bold")
+        terminal.say(console, *proofs_of(result), style="dim")
 
 
 def failures_of(sweep: Sweep) -> str:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.check import accounting, equivalence
-from autoise.check.circuits import check_circuit
 from autoise.check.claims import Proofs
 from autoise.llvm.recipes import BY_PROFILE
 from autoise.llvm.transforms import with_edge_blocks
@@ -143,8 +142,6 @@ class Contest:
                 asked[name] += asked_names(members)
         place, modules = harness.program.place, (winner.build.module, code.original.module)
         proofs = harness.proofs | equivalence.check(proposal.graph, selection, place, *modules)
-        for instruction in selection.instructions:
-            check_circuit(instruction, place)
         floor = baseline.floor_within_reach(code) if best.is_reoptimised else code.floor
         estimate = self._proposer.steering.estimate(code, proposal.graph, selection, floor)
         verdict = Verdict(

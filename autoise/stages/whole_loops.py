@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from autoise import ir
+from autoise.check.claims import Proofs, combined
+from autoise.check.loop_steps import is_step_proved
 from autoise.check.whole_loops import check_loop
 from autoise.llvm import clang, recipes
 from autoise.llvm.recipes import Recipe
@@ -12,7 +14,8 @@ from autoise.llvm.transforms import with_closed_loops
 from autoise.llvm.writer import write
 from autoise.model.instruction import Instruction
 from autoise.model.prices import Prices
-from autoise.passes.whole_loops.issuing import with_loops_issued, with_loops_reusing
+from autoise.passes.whole_loops.issuing import conversions_at, with_loops_issued, with_loops_reusing
+from autoise.proof.prover import PROVED, Evidence
 from autoise.search.whole_loops import Conversions, HotLoop, Offer, hot_loops
 from autoise.stages.harness import Harness
 from autoise.stages.optimising import weighed_with_hot_paths_apart
@@ -87,10 +90,16 @@ class HeldLoops:
         outside = (1 - sum(offer.hot.share for offer in self.offers)) * self.form.cycles
         return max(1, round(in_loops + max(0, outside - saved)))
 
-    def check(self) -> None:
-        for hot, site, *_ in self.offers:
-            rewritten, place = self.module.functions[site.function], self.harness.program.place
-            check_loop(hot.loop, rewritten, self.instructions, self.module.variables, place)
+    def check(self) -> Proofs:
+        """Proves a step of each instruction, and tests each whole loop."""
+        loops = {offer.site: offer.hot.loop for offer in self.offers}
+        variables, place, found = self.module.variables, self.harness.program.place, []
+        for site, made in conversions_at(self.form.module, list(loops)):
+            rewritten = self.module.functions[site.function]
+            is_proved = is_step_proved(made, site.instruction, rewritten, variables, place)
+            cases = check_loop(loops[site], rewritten, self.instructions, variables, place)
+            found.append({site.instruction.name: PROVED if is_proved else Evidence(cases)})
+        return combined(*found)
 
 
 def loop_forms(harness: Harness) -> list[LoopForm | None]:

@@ -13,6 +13,7 @@ from autoise.proof.parities import have_equal_parities
 from autoise.proof.primitives import bits_read, cone, value_of
 from autoise.proof.products import with_unknown_products
 from autoise.proof.solver import solve
+from autoise.proof.sums import with_sums_in_order
 from autoise.proof.terms import TermBuilder
 
 
@@ -140,6 +141,13 @@ def pairs_with_equal_parities(seed):
                 alike += 1
                 assert not ((simulation.values[first] ^ simulation.values[second]) & mask).any()
     return alike
+
+
+@pytest.mark.parametrize("seed", seeds(5))
+def test_a_sum_keeps_its_value_when_it_is_put_in_order(seed):
+    make, simulation = TermBuilder(), Simulation()
+    for term, _ in random_terms(random.Random(seed), make, [1, 8], 150):
+        assert simulation.agree(term, with_sums_in_order(make, term))
 
 
 @pytest.mark.parametrize("op", ["udiv", "sdiv"])

@@ -1,8 +1,11 @@
 """Puts instructions in the place of loops without any search, for tests of the passes."""
 
+import os
+
 from printed_ir import verified
 
 from autoise import Options, ir
+from autoise.check.loop_steps import is_step_proved
 from autoise.check.whole_loops import check_loop
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
@@ -44,7 +47,12 @@ def compared_cases(loop, site, module, core=CORE):
     """In how many cases it does what the loop does. It must, and LLVM must accept it."""
     verified(legalize(module, [site.instruction], core))
     function = module.functions[site.function]
-    return check_loop(loop, function, [site.instruction], module.variables, "f.c", budget=3000)
+    cases = check_loop(loop, function, [site.instruction], module.variables, "f.c", budget=3000)
+    # One with lanes takes a second or two.
+    if not site.way.lanes or "AUTOISE_SEEDS" in os.environ:
+        ((_, made),) = issuing.conversions_at(module.changed([loop.function]), [site])
+        assert is_step_proved(made, site.instruction, function, module.variables, "f.c")
+    return cases
 
 
 def counted(body, parameters="%a:ptr, %b:ptr", phis="", result="0", test="eq %next, %n", before=""):

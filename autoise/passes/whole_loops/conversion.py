@@ -1,8 +1,9 @@
 """A loop as an instruction that does one of its iterations at a time, and the code around that."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.build import cast, op, words_of
@@ -16,6 +17,14 @@ Result = Callable[[Mapping[LoopSlot, ir.Operand]], ir.Operand]
 """Gives the code for a value after the loop, from the words that are moved out."""
 
 
+class LaneCount(NamedTuple):
+    """How many iterations of a loop its instruction does at once."""
+
+    lanes: int
+    trips: LoopSlot
+    """It has how many there are in all."""
+
+
 @dataclass(frozen=True)
 class Converted:
     """A loop, and all that is needed to put an instruction in its place."""
@@ -24,12 +33,19 @@ class Converted:
     body: LoweredBody
     moved_out: Sequence[LoopSlot]
     results: Mapping[ir.Node, Result]
+    carried: Mapping[ir.Node, HeldValue]
+    """The registers of each phi that is no counter."""
+    tables: Collection[ir.Node]
+    """The loads that its tables serve."""
     way_out: LoopSlot | None = None
     """If the loop leaves to several blocks, this has the number of the one to go to."""
     tests: Sequence[AtLeast] = ()
     """Those that it needs however it is scheduled."""
     earlier_tests: Sequence[AtLeast] = ()
     """Those that the program has passed to come to this version of the loop."""
+    lanes: LaneCount | None = None
+    streamed: Mapping[ir.MemoryAccess, bool] = field(default_factory=dict)
+    """The loads that are cut from whole words, each with whether it goes up through its array."""
 
 
 class Results:
@@ -118,7 +134,9 @@ def converted(around: LoopContext, operand_count: int) -> Converted | None:
         results.moved_out[way_out] = None
     moved_out, goes_on = list(results.moved_out), iteration.takes(loop.latch, loop.header.label)
     body = around.body.lowered(goes_on, moved_out, operand_count, around.variables)
-    return Converted(loop, body, moved_out, found, way_out) if body else None
+    return (
+        Converted(loop, body, moved_out, found, carried, around.tables, way_out) if body else None
+    )
 
 
 def targets_of(loop: InnerLoop) -> list[str]:

@@ -1,6 +1,7 @@
 """The ways to make an instruction of a loop, and the code that sets one up and issues it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -104,16 +105,22 @@ def with_loops_reusing(module: ir.Module, sites: Sequence[LoopSite]) -> ir.Modul
 
 
 def with_loops_issued(module: ir.Module, sites: Sequence[LoopSite]) -> ir.Module:
-    functions = []
+    detours = defaultdict(list)
+    for site, made in conversions_at(module, sites):
+        detours[made.loop.function].append(_detour(made, site.instruction))
+    return module.changed(map(with_detours, detours, detours.values()))
+
+
+def conversions_at(
+    module: ir.Module, sites: Sequence[LoopSite]
+) -> Iterator[tuple[LoopSite, Converted]]:
+    """Those of one function share it, as it is with all that they get in software."""
     for name in dict.fromkeys(site.function for site in sites):
         function, labels = _prepared(module, name, sites)
-        detours = []
         for site, label in labels.items():
             made = _converted(inner_loop(function, label), site.way, module.variables)
             assert made, "the site is one of its conversions"
-            detours.append(_detour(made, site.instruction))
-        functions.append(with_detours(function, detours))
-    return module.changed(functions)
+            yield site, made
 
 
 def _prepared(

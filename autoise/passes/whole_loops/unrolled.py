@@ -6,12 +6,13 @@ in a register. The instruction's first iteration has no active lane, and only fi
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.build import cast, constant, op
-from autoise.passes.whole_loops.conversion import Converted, Results
+from autoise.passes.whole_loops.conversion import Converted, LaneCount, Results
 from autoise.passes.whole_loops.inner_loops import InnerLoop, incoming
 from autoise.passes.whole_loops.overlap import Footprint, separation
 from autoise.passes.whole_loops.predication import LoopContext, Predicated
@@ -81,7 +82,9 @@ def unrolled(around: LoopContext, lanes: int, operand_count: int) -> Converted |
     tests = [*count.tests, *(test for stream in streams for test in stream.tests)]
     if not body or len(body.instruction.datapath.steps) > _MAX_STEPS:
         return None
-    return Converted(loop, body, moved_out, found, tests=tests)
+    made = Converted(loop, body, moved_out, found, carried, around.tables, tests=tests)
+    rising = {load: stream.step > 0 for stream in streams for load in stream.depths}
+    return replace(made, lanes=LaneCount(lanes, grid.limit), streamed=rising)
 
 
 class _Grid:
@@ -90,11 +93,11 @@ class _Grid:
     def __init__(self, around: LoopContext, lanes: int, trips: Sum) -> None:
         self._around, self._body, self._lanes = around, around.body, lanes
         counter = around.body.slot(constant(around.loop.function.word_type, -lanes))
-        limit = around.body.slot(trips.code()).word
+        self.limit = around.body.slot(trips.code())
         self._done = self._body.define(op("and", counter.word, -lanes))
         counter.next = op("add", self._done, lanes)
         numbers = [*(op("or", self._done, lane) for lane in range(lanes)), counter.next]
-        self.active = [self._body.define(op("ult", number, limit)) for number in numbers]
+        self.active = [self._body.define(op("ult", number, self.limit.word)) for number in numbers]
         """Of each lane, and then of the next iteration's first."""
         self._origins: dict[tuple[Sum, int, int], tuple[Sum, ir.Operand]] = {}
 
