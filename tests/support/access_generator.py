@@ -78,13 +78,18 @@ __attribute__((noinline)) uint32_t kernel({parameters}, uint16_t *up, uint32_t *
     }}
     return x ^ y ^ z;
 }}
-int main(void) {{
+int main(int argc, char **argv) {{
     uint32_t sum = 0;
     for (uint32_t i = 0; i < 600; i++) bytes[i] = halves[i] = words[i] = i * 2654435761u >> 3;
-    for (int n = 0; n < 22; n += 7)
+    for (int call = 0; call < (argc > 1 ? 50 : 4); call++) {{
+        int n = call * 7 % 22;
+        for (uint32_t i = 0; i < 600 && argc > 1; i++)
+            bytes[i] = halves[i] = words[i] = (sum + i) * (2654435761u + 2 * call) >> call % 5;
         sum = sum * 31 + kernel(bytes + {starts[0]}, (int8_t *)bytes + {starts[1]},
             halves + {starts[2]}, (int16_t *)halves + {starts[3]}, words + {starts[4]},
             halves + 1 + {starts[5]}, words + 300 + {starts[6]}, n + port % 2);
+        for (int i = 0; i < 600 && argc > 1; i++) sum += words[i] + halves[i] * 3 + bytes[i] * i;
+    }}
     for (int i = 0; i < 600; i++) sum = sum * 31 + words[i] + halves[i] * 3 + bytes[i] * 5;
     for (int i = 0; i < 16; i++)
         sum = sum * 31 + records[i].key + records[i].count + records[i].flag + odds[i / 2].value;

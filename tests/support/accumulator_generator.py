@@ -79,9 +79,13 @@ U32 top0 = 0, top1 = depth, flag = 0, i = key & 3;
 return top0 ^ top1 * 3 ^ flag ^ (U32)(sum0 >> 16) ^ (U32)(sum1 >> 20);
 }}
 
-int main(void) {{
-for (U32 round = 0; round < 4; round++)
-    printf("%u\\n", again(1, in[round] + round));
+int main(int argc, char **argv) {{
+for (U32 round = 0, state = 1; round < (argc > 1 ? 50 : 4); round++) {{
+    /* Half of the other inputs are near the top, where sums carry. */
+    for (int i = 0; i < 16 && argc > 1; i++)
+        in[i] = (state = state * 1664525u + 1013904223u) >> 31 ? -(state >> 28) : state * 7;
+    printf("%u\\n", again(1, in[round & 15] + round));
+}}
 for (int i = 0; i < 16; i++)
     printf("%u\\n", out[i]);
 }}

@@ -317,9 +317,13 @@ def on_other_inputs(source, elf, module, core, instructions=()):
 
 
 def check(seed, folder, **options):
-    """Searches the program with these options, runs the result on other inputs, and returns it."""
     source = folder / f"loop{seed}.c"
     source.write_text(generate(seed, options.get("core") == "rv64gc"))
+    return checked(source, **options)
+
+
+def checked(source, **options):
+    """Searches the program with these options, runs the result on other inputs, and returns it."""
     result = autoise.analyze(source, autoise.Options(function="kernel", **options))
     (run,) = result.runs
     text, _, elf = run.program.write()

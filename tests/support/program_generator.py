@@ -34,10 +34,11 @@ static uint64_t input(int bits) {
 }
 static void show(uint64_t x) { printf("%%08x%%08x ", (unsigned)(x >> 32), (unsigned)x); }
 
-int main(void) {
+int main(int argc, char **argv) {
     static %(cell)s buf[16];
     static uint64_t out[%(outputs)d];
-    for (int call = 0; call < 12; call++) {
+    state += argc - 1;
+    for (int call = 0; call < (argc > 1 ? 50 : 12); call++) {
         for (int i = 0; i < 16; i++) buf[i] = input(%(bits)d);
         for (int i = 0; i < 8; i++) array[i] = input(%(bits)d);
         if (call %% 2) g0 = input(32), g1 = input(64);
