@@ -57,7 +57,9 @@ class _Writer:
         self.copier = copier = Copier(shape)
         self._shape, self._flow, self._lanes = shape, copier.flow, lanes
         self._steps = (shape.run if lanes > 1 else shape.trips) / lanes
-        most = min(max_unrolling, self._steps, _MAX_UNROLLED_SIZE / (lanes * len(shape.nodes)))
+        # What is hoisted takes no room, such as the reloads of a `std::vector`'s own pointers.
+        size = sum(node not in shape.streams.steady for node in shape.nodes)
+        most = min(max_unrolling, self._steps, _MAX_UNROLLED_SIZE / (lanes * size))
         self._unrolling = 1 << max(1, int(most)).bit_length() - 1
         self._done = self._flow.label("done")
         self._trips: ir.Operand | None = None
