@@ -44,6 +44,8 @@ def hot_routines(execution: Execution) -> list[Routine]:
     while pending:
         caller, module = pending.pop()
         for name in filter(spent.has_run, routines_called(module.functions.values())):
+            if name in execution.module.functions:
+                continue  # The program has replaced it.
             if (found := routine(name, target)) and (spent.is_hot(found) or spent.is_thin(found)):
                 calls.add_edge(caller, name)
                 pending += [] if name in routines else [(name, found.module)]

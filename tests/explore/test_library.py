@@ -145,3 +145,12 @@ def test_a_multiply_add_of_constants_is_rounded_twice_as_at_run_time(write, core
     said = harness_of(write("k.c", text), core).reference.execution.outcome.stdout
     folded, computed = said.split()
     assert folded == computed
+
+
+def test_a_routine_that_the_program_has_replaced_is_not_copied(write, core):
+    own = """void *memcpy(void *to, const void *from, size_t size) {
+        while (size--) ((volatile char *)to)[size] = ((const char *)from)[size];
+        return to;
+    }"""
+    _, routines = routines_of(write, core, own, "memcpy(words, text, strlen(text + i % 8))")
+    assert {routine.name for routine in routines} == {"strlen"}

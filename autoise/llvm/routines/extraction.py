@@ -48,13 +48,10 @@ class Routine:
         """What the original and its parts are called in the archive, as `plain_symbol` has it."""
 
         def listed() -> bytes:
-            found = units.original_of(self.name, self.target)
-            parts = (
-                found.unit.reached([found.function]) & found.unit.module.functions.keys()
-                if found
-                else ()
-            )
-            return "\0".join(map(plain_symbol, [self.name, *parts])).encode()
+            names = {self.name}
+            if found := units.original_of(self.name, self.target):
+                names |= found.unit.reached([found.function]) & found.unit.module.functions.keys()
+            return "\0".join(map(plain_symbol, sorted(names))).encode()
 
         key = ("symbols", cache.release(), self.name, *self.target.FLAGS)
         return frozenset(cache.cached(key, listed).decode().split("\0"))
@@ -96,9 +93,8 @@ def _text_of(name: str, target: Target, is_for_the_search: bool = False) -> str:
     is_for_the_search &= units.has_two_forms(name)
 
     def extracted() -> bytes:
-        found = units.stand_in_for(name, target, is_for_the_search) or units.original_of(
-            name, target
-        )
+        ours = units.stand_in_for(name, target, is_for_the_search)
+        found = ours or units.original_of(name, target)
         return (_extracted(*found, name, target) if found else "").encode()
 
     key = ("routine", cache.release(), name, *target.FLAGS, str(is_for_the_search))
