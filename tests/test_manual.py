@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from environment import AUTOISE, ROOT, require_synthesis, tool
+from environment import AUTOISE, ROOT, require_synthesis, require_yosys, tool
 from markdown_it import MarkdownIt
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -38,6 +38,8 @@ def test_the_commands_succeed_in_their_order(name, tmp_path):
             tool("verilator")
         if "--synthesize" in command[-1]:
             require_synthesis()
+        if "--prove" in command[-1]:
+            require_yosys()
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
 

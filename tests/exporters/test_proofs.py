@@ -1,14 +1,13 @@
 """`export --prove`: right Verilog is proved, and each fault that is planted in it is refuted."""
 
 import importlib.metadata
-import importlib.util
 import json
 import random
 import re
 
 import pytest
 from click.testing import CliRunner
-from environment import unavailable
+from environment import require_yosys
 from mutations import seeds
 from sample_datapaths import MULTIPLY_ADD_ADD, THREE_WORD_ACCUMULATE, datapath, random_arithmetic
 from sample_loops import familiar, histogram, random_instruction, vector_sum
@@ -35,8 +34,7 @@ SHAPES = {member.name: member for member in sample_set().instructions}
 
 @pytest.fixture(autouse=True)
 def yosys():
-    if not importlib.util.find_spec("pyosys"):
-        unavailable("pyosys is not installed")
+    require_yosys()
 
 
 def on(host, *members, accelerators=()):

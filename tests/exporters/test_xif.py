@@ -1,9 +1,10 @@
 """The wrapper for CV-X-IF, driven by the testbench's random cores under Verilator."""
 
+import re
 import subprocess
 
 import pytest
-from environment import tool
+from environment import require_yosys, tool
 from export_tools import QUICK_BUILD, save, verilator
 from mutations import seeds
 from sample_loops import euclid, vector_sum
@@ -11,6 +12,7 @@ from sample_sets import sample_set, set_of
 
 from autoise.exporters import page
 from autoise.exporters.formats import verilog
+from autoise.exporters.proofs.netlist import FlatModule
 from autoise.hardware.accesses import schedules
 from autoise.model.core import Host
 
@@ -63,6 +65,26 @@ def test_the_testbench_finds_a_fault_in_the_protocol(fault, testbench):
     assert "FAIL: CV-X-IF" in failed.stdout
     if fault == "killed_word_changes_state":
         assert "a result is wrong" in failed.stdout
+
+
+def test_no_path_within_a_cycle_could_close_a_loop_through_a_core():
+    require_yosys()
+    files = {name: text for name, text in verilog.files(SET).items() if name != verilog.TESTBENCH}
+    design = FlatModule(files, "ise_xif")
+
+    def inputs_read_by(*outputs):
+        nets = {net for output in outputs for net in design.wires[output]}
+        pending = list(nets)
+        while pending:
+            if (cell := design.drivers.get(pending.pop())) and cell.kind != "$dff":
+                pending += (fresh := set().union(*cell.inputs.values()) - nets)
+                nets |= fresh
+        inputs = re.findall(r"input wire (?:\[.*\] )?(\w+)", files["ise_xif.v"])
+        return {name for name in inputs if nets.intersection(design.wires[name])}
+
+    assert inputs_read_by("result_valid", "result_data", "result_id", "result_we") == {"rst_n"}
+    expected = {"rst_n", "issue_req_instr", "register_valid", "register_rs_valid", "result_ready"}
+    assert inputs_read_by("issue_ready", "register_ready") == expected
 
 
 def test_a_unit_with_registers_refuses_several_harts(tmp_path):

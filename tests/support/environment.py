@@ -28,6 +28,11 @@ def tool(name):
     return shutil.which(name) or unavailable(f"{name} is not installed")
 
 
+def require_yosys():
+    if not importlib.util.find_spec("pyosys"):
+        unavailable("pyosys is not installed")
+
+
 def require_synthesis():
     if not importlib.util.find_spec("pyosys") or not liberty.DEFAULT_LIBERTY.exists():
         unavailable("pyosys or qflow-tech-osu018 is not installed")

@@ -2,13 +2,13 @@
 
 from autoise.exporters.proofs.bench import Bench
 from autoise.exporters.proofs.cycles import Cycle, Drive
-from autoise.exporters.proofs.netlist import Design
+from autoise.exporters.proofs.netlist import FlatModule
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, Accelerator
 from autoise.proof.datapaths import inputs_of, outputs_of
 from autoise.proof.prover import Evidence
 
 
-def accelerator_evidence(design: Design, accelerator: Accelerator) -> Evidence:
+def accelerator_evidence(design: FlatModule, accelerator: Accelerator) -> Evidence:
     """Its inputs are written in order and its outputs read: back to back, and a cycle apart."""
     bench = Bench(design)
     operands = inputs_of(bench.make, accelerator.datapath)
@@ -26,7 +26,7 @@ def accelerator_evidence(design: Design, accelerator: Accelerator) -> Evidence:
         return cycle
 
     for has_gaps in (False, True):
-        cycle = bench.start({**idle, **bench.at_reset})  # type: ignore[dict-item]
+        cycle = bench.start({**idle, **bench.at_reset})
         for word, data in enumerate(inputs):
             waits = accelerator.latency * (word + 1 == len(inputs))
             drive: Drive = {"write": 1, "address": word, "wdata": data}

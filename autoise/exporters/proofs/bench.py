@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from autoise.errors import VerificationError
 from autoise.exporters.proofs.cycles import Cycle, Drive
-from autoise.exporters.proofs.netlist import Cell, Design
+from autoise.exporters.proofs.netlist import Cell, FlatModule
 from autoise.exporters.proofs.signals import Signals, value_of
 from autoise.proof.primitives import Bits, cone
 from autoise.proof.prover import Claim, Evidence, Refuted, prove, weakest
@@ -14,7 +14,7 @@ from autoise.proof.queries import query_of
 class Bench:
     """A design under test, as on a testbench, but on all inputs at once."""
 
-    def __init__(self, design: Design, prefix: str = "") -> None:
+    def __init__(self, design: FlatModule, prefix: str = "") -> None:
         """`prefix` is the path of the instance that has `reset` and `valid`."""
         self.design, self.signals = design, Signals()
         self.make, self.unknown = self.signals.make, self.signals.unknown
@@ -54,7 +54,7 @@ class Bench:
 
 
 @lru_cache(maxsize=1)
-def _at_reset(design: Design, prefix: str) -> dict[Cell, int]:
+def _at_reset(design: FlatModule, prefix: str) -> dict[Cell, int]:
     after = Cycle(design, Signals(), {f"{prefix}reset": 1, f"{prefix}valid": 0}).then({})
     values = {register: value_of(after.signal(register)) for register in design.registers}
     return {register: value for register, value in values.items() if value is not None}

@@ -5,11 +5,11 @@ from typing import Any
 
 from autoise.errors import VerificationError
 from autoise.exporters.proofs import cells
-from autoise.exporters.proofs.netlist import UNDEFINED, Cell, Design, Nets
+from autoise.exporters.proofs.netlist import UNDEFINED, Cell, FlatModule, Nets
 from autoise.exporters.proofs.signals import Signal, Signals, constant, value_of
 from autoise.proof.primitives import Bits
 
-Drive = Mapping[str | Cell, Bits | Signal | int]
+Drive = Mapping[Any, Bits | Signal | int]
 """Values for wires, by their names, and for registers. A short value gives only the low bits."""
 
 _Work = Generator[Any, Signal, Signal]
@@ -24,7 +24,7 @@ class Cycle:
     """
 
     def __init__(
-        self, design: Design, signals: Signals, drive: Drive, before: "Cycle | None" = None
+        self, design: FlatModule, signals: Signals, drive: Drive, before: "Cycle | None" = None
     ) -> None:
         self._design, self._signals, self._before = design, signals, before
         self._bits, self._begun = {0: 0, 1: 1}, set[Cell]()

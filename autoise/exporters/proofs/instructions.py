@@ -1,14 +1,14 @@
 """What `ise_unit` must do for the words of one instruction, from any contents of its registers."""
 
-from autoise.exporters.proofs.meaning import Iteration, meaning_of
-from autoise.exporters.proofs.netlist import Design
+from autoise.exporters.proofs.meaning import Meaning, meaning_of
+from autoise.exporters.proofs.netlist import FlatModule
 from autoise.exporters.proofs.sequenced import SequencedIssue
 from autoise.exporters.proofs.unit import UNIT, Context, UnitBench
 from autoise.exporters.unit import FunctionalUnit
 from autoise.proof.prover import Evidence
 
 
-def instruction_evidence(design: Design, unit: FunctionalUnit, number: int) -> Evidence:
+def instruction_evidence(design: FlatModule, unit: FunctionalUnit, number: int) -> Evidence:
     """The operands go in, and the results come out, word by word as a program moves them."""
     bench, (instruction, words) = UnitBench(design, unit), unit.sequences[number]
     operands = [bench.unknown(f"x{n}", bench.xlen) for n in range(instruction.ports.inputs)]
@@ -16,7 +16,7 @@ def instruction_evidence(design: Design, unit: FunctionalUnit, number: int) -> E
     immediate = bench.unknown("imm", bits) if bits else None
     state = {name: bench.context[name] for name, _ in unit.state}
     context: Context = bench.context
-    meant: Iteration
+    meant: Meaning
     for word in words:
         sources = (operands[index] for index in word.inputs)
         inputs, what = bench.inputs(word, *sources, immediate=immediate), word.mnemonic

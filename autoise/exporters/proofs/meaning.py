@@ -10,7 +10,7 @@ from autoise.proof.primitives import Bits
 from autoise.targets.encoding import state_name
 
 
-class Transfer(NamedTuple):
+class MeantAccess(NamedTuple):
     """One access. Its address, and any value to store, are as wide as a general register."""
 
     happens: Bits
@@ -18,13 +18,13 @@ class Transfer(NamedTuple):
     stored: Bits | None
 
 
-class Iteration(NamedTuple):
+class Meaning(NamedTuple):
     """All that an instruction does; or, if it is a loop, one iteration."""
 
     results: list[Bits]
     state: Context
     """Every state register afterwards."""
-    transfers: list[Transfer]
+    transfers: list[MeantAccess]
 
 
 def meaning_of(
@@ -34,7 +34,7 @@ def meaning_of(
     immediate: Bits | None,
     state: Context,
     answers: Sequence[Bits] = (),
-) -> Iteration:
+) -> Meaning:
     """For each access, `answers` has what the memory gives, in its low bytes, if that is a load."""
     make, count = bench.make, instruction.ports.outputs
     inputs: list[Bits | int] = [*operands, *(state[state_name(r)] for r in instruction.state_reads)]
@@ -49,7 +49,7 @@ def meaning_of(
     ):
         happens = make("ne", outputs[test], 0)
         stored = bench.as_register(outputs[data]) if access.stores else None
-        transfers.append(Transfer(happens, bench.as_register(outputs[address]), stored))
+        transfers.append(MeantAccess(happens, bench.as_register(outputs[address]), stored))
         if not access.stores:
             inputs[data] = make("select", happens, make.resized(answer, 8 * access.size), 0)
             outputs = evaluated()
@@ -57,4 +57,4 @@ def meaning_of(
         state_name(register): make.resized(bench.as_register(value), register.bits)
         for register, value in zip(instruction.state_writes, outputs[count:], strict=False)
     }
-    return Iteration([*map(bench.as_register, outputs[:count])], {**state, **written}, transfers)
+    return Meaning([*map(bench.as_register, outputs[:count])], {**state, **written}, transfers)

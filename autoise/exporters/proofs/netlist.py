@@ -30,7 +30,7 @@ class Cell:
         return int(self.parameters.get(parameter, "0"), 2)
 
 
-class Design:
+class FlatModule:
     """A module whose registers all change on the rising edge of its `clk`."""
 
     def __init__(self, files: Mapping[str, str], top: str) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from autoise.errors import VerificationError
 from autoise.exporters.proofs.cycles import Cycle, Drive
-from autoise.exporters.proofs.meaning import Iteration, Transfer, meaning_of
+from autoise.exporters.proofs.meaning import Meaning, MeantAccess, meaning_of
 from autoise.exporters.proofs.unit import UNIT, Context, UnitBench
 from autoise.hardware.pipelines import pipeline_of
 from autoise.proof.primitives import Bits
@@ -21,7 +21,7 @@ from autoise.targets.encoding import state_name
 class Ending(NamedTuple):
     """The last iteration's meaning, the cycle with `done`, and the context after it."""
 
-    meant: Iteration
+    meant: Meaning
     cycle: Cycle
     context: Context
 
@@ -45,7 +45,7 @@ class SequencedIssue:
         self._interval, most = (loop.interval, loop.iterations) if loop else (1, 1)
         self._states = [{name: bench.context[name] for name, _ in bench.unit.state}]
         """Before each iteration, and after the last."""
-        self._iterations: list[Iteration] = []
+        self._iterations: list[Meaning] = []
         for turn in range(most):
             times = (turn * self._interval + stage for stage in self._schedule.requests)
             answers = [self._answer(time + 1) for time in times]
@@ -122,9 +122,9 @@ class SequencedIssue:
                 expected = self._iterations[turn].state[name]
                 self._bench.require(f"the next value of `{name}`", expected, after[UNIT + name])
                 renamed[UNIT + name] = self._states[turn + 1][name]
-        return renamed  # type: ignore[return-value]
+        return renamed
 
-    def _require_request(self, number: int, transfer: Transfer, cycle: Cycle) -> None:
+    def _require_request(self, number: int, transfer: MeantAccess, cycle: Cycle) -> None:
         make, size = self._make, self._instruction.accesses[number].size
         lanes, given = self._bench.xlen // 8, self._is_defined(number, transfer)
 
@@ -141,13 +141,15 @@ class SequencedIssue:
         data = make("shl", make("and", transfer.stored, mask), shift)
         require("mem_wdata", data, make("shl", mask, shift))
 
-    def _require_answer(self, number: int, transfer: Transfer, word: Bits, loaded: Bits) -> None:
+    def _require_answer(self, number: int, transfer: MeantAccess, word: Bits, loaded: Bits) -> None:
         make, bits = self._make, 8 * self._instruction.accesses[number].size
         expected = make.resized(make("lshr", word, make("shl", self._offset(transfer), 3)), bits)
         what, given = f"what access {number} loads", self._is_defined(number, transfer)
         self._bench.require(what, expected, make.resized(loaded, bits), given)
 
-    def _require_exclusion(self, first: tuple[int, Transfer], second: tuple[int, Transfer]) -> None:
+    def _require_exclusion(
+        self, first: tuple[int, MeantAccess], second: tuple[int, MeantAccess]
+    ) -> None:
         both = self._make("and", first[1].happens, second[1].happens)
         self._bench.require(f"whether accesses {first[0]} and {second[0]} collide", 0, both)
 
@@ -181,7 +183,7 @@ class SequencedIssue:
             if register.name.startswith(paths) or register.name.startswith(UNIT + "$")
         ]
         others = {cell: value for cell, value in bench.control.items() if cell not in own}
-        cycle = bench.start({**self._inputs, UNIT + "mem_ready": 0, **others})  # type: ignore[dict-item]
+        cycle = bench.start({**self._inputs, UNIT + "mem_ready": 0, **others})
         bench.require_ports(what, cycle, done=0)
         after = cycle.then({})
         for register in (*own, *others):
@@ -195,15 +197,15 @@ class SequencedIssue:
     def _answer(self, time: int) -> Bits:
         return self._make.unknown(f"loaded#{time}", self._bench.xlen)
 
-    def _offset(self, transfer: Transfer) -> Bits:
+    def _offset(self, transfer: MeantAccess) -> Bits:
         return self._make("and", transfer.address, self._bench.xlen // 8 - 1)
 
-    def _is_defined(self, number: int, transfer: Transfer) -> Bits:
+    def _is_defined(self, number: int, transfer: MeantAccess) -> Bits:
         """Whether it happens, at an address that is a multiple of its size."""
         low = self._make("and", transfer.address, self._instruction.accesses[number].size - 1)
         return self._make("and", transfer.happens, self._make("eq", low, 0))
 
-    def _due(self, time: int, count: int) -> Iterator[tuple[int, Transfer]]:
+    def _due(self, time: int, count: int) -> Iterator[tuple[int, MeantAccess]]:
         """The accesses of this cycle, with their numbers."""
         for number, stage in enumerate(self._schedule.requests):
             if (turn := self._turn(time, stage, count)) is not None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from autoise.exporters.proofs.bench import Bench
 from autoise.exporters.proofs.cycles import Cycle, Drive
-from autoise.exporters.proofs.netlist import Design
+from autoise.exporters.proofs.netlist import FlatModule
 from autoise.exporters.proofs.signals import Signal, constant
 from autoise.exporters.unit import FunctionalUnit
 from autoise.proof.primitives import Bits
@@ -24,7 +24,7 @@ class UnitBench(Bench):
     """Between words the unit is at rest: its control is as a reset leaves it, and every register
     but those of the context holds anything. Each word starts from that, and must end in it."""
 
-    def __init__(self, design: Design, unit: FunctionalUnit) -> None:
+    def __init__(self, design: FlatModule, unit: FunctionalUnit) -> None:
         super().__init__(design, UNIT)
         self.unit, self.xlen = unit, unit.xlen
         registers = unit.state + unit.staging
@@ -41,7 +41,7 @@ class UnitBench(Bench):
 
     def at_rest(self, inputs: Drive, context: Context) -> Cycle:
         held = {UNIT + name: value for name, value in context.items()}
-        return self.start({**inputs, **held, **self.control})  # type: ignore[dict-item]
+        return self.start({**inputs, **held, **self.control})
 
     def single_cycle(self, what: str, inputs: Drive, context: Context) -> tuple[Cycle, Context]:
         """The one cycle of a word that does not compute, and the context after it."""
@@ -70,8 +70,8 @@ class UnitBench(Bench):
 
     def _offer(self, func: Signal, *operands: Bits) -> Drive:
         sources = [*operands, *(self.unknown(f"rs{n}", self.xlen) for n in (1, 2)[len(operands) :])]
-        ports = {"reset": 0, "valid": 1, "func": func, "rs1": sources[0], "rs2": sources[1]}
-        return {UNIT + port: value for port, value in ports.items()}  # type: ignore[misc]
+        ports: Drive = {"reset": 0, "valid": 1, "func": func, "rs1": sources[0], "rs2": sources[1]}
+        return {UNIT + port: value for port, value in ports.items()}
 
 
 class _Surroundings(UnitBench):
@@ -111,7 +111,7 @@ class _Surroundings(UnitBench):
             self.require_context(restore.mnemonic, restored, after)
 
 
-def unit_evidence(design: Design, unit: FunctionalUnit) -> Evidence:
+def unit_evidence(design: FlatModule, unit: FunctionalUnit) -> Evidence:
     """For its reset, its idle cycles, words that are not its own, and those that move a context."""
     bench = _Surroundings(design, unit)
     bench.require_reset()

@@ -9,7 +9,7 @@ from autoise.errors import AutoiseError, VerificationError
 from autoise.exporters.formats import verilog
 from autoise.exporters.proofs.accelerators import accelerator_evidence
 from autoise.exporters.proofs.instructions import instruction_evidence
-from autoise.exporters.proofs.netlist import Design
+from autoise.exporters.proofs.netlist import FlatModule
 from autoise.exporters.proofs.unit import unit_evidence
 from autoise.exporters.unit import FunctionalUnit
 from autoise.hardware import yosys
@@ -49,7 +49,7 @@ def as_json(verdicts: Mapping[str, Evidence]) -> str:
 def _verdicts(unit: FunctionalUnit, sources: Mapping[str, str]) -> Iterator[tuple[str, Evidence]]:
     if (ises := unit.ises).instructions:
         with _about("the unit"):
-            design = Design(sources, "ise_proof")
+            design = FlatModule(sources, "ise_proof")
             common = unit_evidence(design, unit)
         for number, instruction in enumerate(ises.instructions):
             with _about(f"'{instruction.name}'"):
@@ -57,7 +57,7 @@ def _verdicts(unit: FunctionalUnit, sources: Mapping[str, str]) -> Iterator[tupl
             yield instruction.name, weakest([common, own])
     for accelerator in ises.accelerators:
         with _about(f"'{accelerator.name}'"):
-            design = Design(sources, f"ise_bus_{accelerator.name}")
+            design = FlatModule(sources, f"ise_bus_{accelerator.name}")
             own = accelerator_evidence(design, accelerator)
         yield accelerator.name, own
 
