@@ -122,9 +122,11 @@ class Sweeper:
             return now
         # Terms that nearly always have one value may well differ where no case has shown it.
         is_telling = usual < CASES * 7 // 8 and (usual > CASES // 8 or mask.bit_count() > 1)
+        # A bit that is not found is cheap to take into the query about whatever reads it.
+        is_worth_more = is_telling and (now.ones & mask).bit_count() > 1
         windows = [self._windows(other, now, self._true, mask) for other in candidates]
         undecided, exact = None, []
-        for _ in _DEPTHS if is_telling else _DEPTHS[:2]:
+        for _ in _DEPTHS if is_worth_more else _DEPTHS[:2]:
             for other, queries in zip(candidates, windows, strict=True):
                 if query := next(queries, None):
                     if (verdict := self._ask(query, True).verdict) == "never":
@@ -133,7 +135,7 @@ class Sweeper:
                     exact += [(other, query)] * query.has_products
             if undecided:
                 break
-        for other, query in exact[: 2 * is_telling]:
+        for other, query in exact[: 2 * is_worth_more]:
             if (verdict := self._ask(query, False).verdict) == "never":
                 return other
             if verdict == "undecided":
