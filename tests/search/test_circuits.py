@@ -7,7 +7,7 @@ from mutations import seeds
 from printed_ir import function_of
 
 from autoise import VerificationError, _native
-from autoise.check import host
+from autoise.check import circuits
 from autoise.check.circuits import check_circuit
 from autoise.hardware.netlist import modelled_delay
 from autoise.model.instruction import Instruction
@@ -133,20 +133,22 @@ def test_the_unrolled_words_compute_the_loop(seed, core):
 
 
 @pytest.mark.parametrize("clock", [1.75, 3.5])
-def test_every_circuit_computes_its_datapath_and_meets_the_clock(clock, core, monkeypatch):
-    every_case = host.cases
-    monkeypatch.setattr(host, "cases", lambda words: every_case(words)[::20])
+def test_every_circuit_computes_its_datapath_and_meets_the_clock(clock, core):
     made = [
         one for seed in SEEDS for one in instructions_of(graph_of(RandomLoop(seed), core), clock)
     ]
     for instruction in made:
-        check_circuit(instruction, "random")
+        assert check_circuit(instruction, "random").is_proved
         assert modelled_delay(instruction.circuit.logic) <= clock
     assert len(made) > 2 * len(SEEDS)
 
 
-def test_a_circuit_that_stops_early_is_refused(core):
+@pytest.mark.parametrize("is_too_large", [False, True])
+def test_a_circuit_that_stops_early_is_refused(is_too_large, core, monkeypatch):
+    if is_too_large:
+        monkeypatch.setattr(circuits, "_MAX_STEPS", 0)
     made = (one for seed in SEEDS for one in instructions_of(graph_of(RandomLoop(seed), core), 3.5))
     instruction = max(made, key=lambda one: one.latency)
+    assert check_circuit(instruction, "random").is_proved is not is_too_large
     with pytest.raises(VerificationError, match="the circuit of 'held' differs from its datapath"):
         check_circuit(instruction.model_copy(update={"latency": 2}), "random")
