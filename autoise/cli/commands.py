@@ -27,7 +27,7 @@ def cli() -> None:
 @flags.repeated(
     "--instruction designs",
     "FUNCTION",
-    "Score this C function as an instruction, instead of searching.",
+    "Score this function as an instruction, instead of searching.",
 )
 @flags.program
 @input_flags.options
@@ -38,7 +38,7 @@ def cli() -> None:
 def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -> None:
     """Find instructions for one program.
 
-    SOURCES are C files, LLVM .ll or .bc files, or a compile_commands.json. Assembly files and
+    SOURCES are C or C++ files, LLVM .ll or .bc files, or a compile_commands.json. Assembly and
     linker scripts may be among them, and are not built.
     """
     from autoise.cli import session
@@ -58,7 +58,7 @@ def analyze(sources: tuple[Path, ...], designs: tuple[str, ...], **given: Any) -
 def compare(variants: tuple[Path, ...], **given: Any) -> None:
     """Rank variants of one job, before and after new instructions.
 
-    VARIANTS are one C file each, a study folder, or a bundled study's name.
+    VARIANTS are one C or C++ file each, a study folder, or a bundled study's name.
     """
     from autoise.cli import session
     from autoise.explore import plans
@@ -106,7 +106,7 @@ def sweep(programs: tuple[Path, ...], **given: Any) -> None:
 def share(programs: tuple[Path, ...], weights: tuple[float, ...], **given: Any) -> None:
     """Find one instruction set for several programs.
 
-    Each of PROGRAMS is a C file, an LLVM file, or a compile_commands.json.
+    Each of PROGRAMS is a C or C++ file, an LLVM file, or a compile_commands.json.
     """
     from autoise.cli import session
     from autoise.explore import plans

@@ -86,7 +86,7 @@ def together(*options: Decorator) -> Decorator:
 program = together(
     repeated("-I include_dirs", "DIR", "As for a C compiler."),
     repeated("-D defines", "NAME[=VALUE]", "Likewise."),
-    repeated("--cflags", "'FLAGS'", "Other flags for the C front end.", _words),
+    repeated("--cflags", "'FLAGS'", "Other flags for the C or C++ front end.", _words),
     option(
         "--function", "NAME", "Measure this function and its callees.  [default: the whole program]"
     ),

@@ -23,14 +23,14 @@ Paths = str | Path | Iterable[str | Path]
 def analyze(
     sources: Paths, options: Options | None = None, *, designs: Sequence[str] = ()
 ) -> Result:
-    """Finds instructions for one program, or scores the C functions named in `designs`."""
+    """Finds instructions for one program, or scores the functions named in `designs`."""
     options = options or Options()
     return explored(plans.analysis(_paths(sources), designs, options), options)
 
 
 @interruptible
 def compare(variants: Paths, options: Options | None = None) -> Result:
-    """Ranks variants of one job: one C file each, a study folder, or a bundled study's name."""
+    """Ranks variants of one job: one file each, a study folder, or a bundled study's name."""
     options = options or Options()
     return explored(plans.comparison(_paths(variants), options), options)
 

@@ -143,7 +143,7 @@ def matching(name: str, symbols: Iterable[str]) -> list[str]:
     if name in symbols:
         return [name]
     (file, name), candidates = split_file(name), dict[str, tuple[_Part, ...]]()
-    wanted = parsed(name).parts
+    wanted = parsed(_UNWRITTEN.sub("", name)).parts
     is_rooted = len(wanted) > 1 and not wanted[0].identifier
     wanted = wanted[is_rooted:]
     for symbol in symbols:
