@@ -79,16 +79,14 @@ def with_a_cleanup(call):
     return program(CLEANING, step)
 
 
-@pytest.mark.parametrize(
-    ("call", "is_searched"), [("procedure()", True), ("w = function(h, w)", False)]
-)
-def test_a_landing_pad_does_not_break_the_profiling_build(call, is_searched, write, on_host):
+@pytest.mark.parametrize("call", ["procedure()", "w = function(h, w)"])
+def test_a_landing_pad_does_not_break_the_profiling_build(call, write, on_host):
     source = write("cleanup.c", with_a_cleanup(call))
     result = autoise.analyze(source, replace(KERNEL, cflags=["-fexceptions"]))
     (run,) = result.runs
     assert b" = landingpad " in run.program.write()[0]
     assert any(use.uses for use in run.instructions)
-    assert any("'kernel' is not searched" in said for said in result.warnings) != is_searched
+    assert not any("is not searched" in said for said in result.warnings)
     assert run.stdout == on_host(source, "-fexceptions").stdout
 
 
