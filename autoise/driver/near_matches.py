@@ -78,7 +78,7 @@ class _Comparison:
 
     def _as_step(self, name: str, word: ir.WordOp, so_far: _Partial) -> Iterator[_Partial]:
         op, args = self._steps[int(name[1:])]
-        args = args[:1] if op == "lookup" else args
+        args = args[:1] if OPERATIONS[op].family == "lookup" else args
         if op != word.op:
             if so_far.difference or len(self._steps) < _LEAST_STEPS_FOR_ANOTHER_OPERATION:
                 return

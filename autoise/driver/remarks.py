@@ -99,7 +99,7 @@ def _loops_like(
         kinds = [any(isinstance(node, kind) for node in nodes) for kind in (ir.Load, ir.Store)]
         if kinds != [bool(member.loads), bool(member.stores)] or not may_match(member, [function]):
             continue
-        if obstacle := next((node for node in nodes if not can_hold(node)), None):
+        if obstacle := next((n for n in nodes if not can_hold(n, function.word_bits)), None):
             yield obstacle.origin, f"the loop has {_described(obstacle)}"
         else:
             start = next(

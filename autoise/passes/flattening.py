@@ -2,7 +2,7 @@
 
 Only the search sees such code. Each value passes a fence on its way into a loop or out of it, and
 lowering does not look through a fence. So the unrolled words compute exactly what the rolled loop
-does, in all 32 bits and for any operands, and either can be built for the other.
+does, in all their bits and for any operands, and either can be built for the other.
 """
 
 from collections.abc import Collection, Mapping

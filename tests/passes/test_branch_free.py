@@ -44,6 +44,7 @@ def paths(harness, execution, printed):
         ("rv32im", recipes.SMALL),
         ("rv32im-zbb", recipes.USUAL[1]),
         ("mips32-4km", recipes.USUAL[0]),
+        ("rv64gc", recipes.USUAL[0]),
     ],
     ids=lambda value: getattr(value, "name", value),
 )
@@ -56,6 +57,28 @@ def test_masks_take_one_path_whatever_the_secret(core_name, recipe, printed):
         builds.append(harness.build(recipe, harness.optimise(recipes.FLAT, legal)))
     for build in builds:
         assert len(set(paths(harness, build.execution, printed))) == 1
+
+
+def test_masks_on_128_bits_take_one_path_whatever_the_secret(write):
+    source = """#include <stdio.h>
+    #include <stdlib.h>
+    typedef unsigned long u64; typedef unsigned __int128 u128;
+    u64 kernel(u64 a, u64 b, u64 c) {
+        u128 x = (u128)a << 64 | b, y = (u128)c << 64 | a, sum = x + y, m = -(u128)(sum < x);
+        u128 z = (sum & ~m | y & m) << (c & 127) ^ (__int128)x >> (b & 127);
+        u64 t = a + b, least = b ^ (a ^ b) & -(u64)(a < b);
+        return z ^ z >> 64 ^ ((__int128)z < (__int128)y) ^ (t | -(u64)(t < a)) ^ least;
+    }
+    int main(int argc, char **argv) {
+        u64 s = strtoul(argv[1], 0, 0) * 0x9e3779b97f4a7c15;
+        printf("%lx", kernel(s, s * s >> 3, ~s >> s % 9));
+    }"""
+    path = write("wide.c", source)
+    subprocess.run([tool("cc"), "-w", path, "-o", program := path.with_suffix("")], check=True)
+    expected = {secret: subprocess.check_output([program, secret]) for secret in SECRETS}
+    harness = harness_of(path, load_core("rv64gc"), function="kernel", argv=["5"])
+    for build in (harness.reference, lowered(harness, harness.reference).build):
+        assert len(set(paths(harness, build.execution, expected))) == 1
 
 
 def test_a_masked_swap_is_reported_alike_for_either_secret():

@@ -122,7 +122,7 @@ def _is_closed(loop: InnerLoop) -> bool:
     )
 
 
-def can_hold(node: ir.Node, word_bits: int = 32) -> bool:
+def can_hold(node: ir.Node, word_bits: int) -> bool:
     """Whether an instruction may. Lowering may yet find that it is no operation on words."""
     match node:
         case ir.MemoryAccess():
