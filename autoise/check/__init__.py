@@ -1,1 +1,1 @@
-"""Compares runs of two builds, and tests instructions against the code that they replace."""
+"""Compares runs of two builds, and proves instructions equal to the code that they replace."""

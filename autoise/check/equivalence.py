@@ -51,11 +51,11 @@ def check(
         new = applied.functions[lowered.source.name]
         before = original.functions[new.name] if original else None
         if new is not lowered.function or lowered.before_state or lowered.known:
-            found.append(check_function(lowered, new, selection.instructions, place, before))
+            found.append(_check_function(lowered, new, selection.instructions, place, before))
     return combined(*found)
 
 
-def check_function(
+def _check_function(
     lowered: LoweredFunction,
     applied: ir.Function,
     instructions: Sequence[Instruction],
@@ -71,6 +71,7 @@ def check_function(
         raise
     if not whole.is_proved:
         _check_rules(stateless, place)
+    proofs = {node.op: whole for node in applied.nodes if isinstance(node, ir.Custom)} | proofs
     if original and (stateless.loops or stateless.known):
         unrolled = {loop.label for loop in stateless.loops}
         unchanged = LoweredFunction(lowered.source, original, lowered.variables)

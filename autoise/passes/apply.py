@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir import build
@@ -21,11 +21,6 @@ class Replacement(NamedTuple):
     """Words, loads or pointers."""
     accesses: Sequence[ir.Node] = ()
     """The loads and stores that it makes, in the instruction's order."""
-
-    def renamed(self, words: Mapping[Any, ir.Word]) -> "Replacement":
-        inputs = [words.get(word, word) for word in self.inputs]
-        outputs = [words.get(word, word) for word in self.outputs]
-        return self._replace(inputs=inputs, outputs=outputs)
 
 
 def apply(

@@ -37,6 +37,7 @@ class Simulation:
 
     def __init__(self, batch: int = 0) -> None:
         self.values: dict[Bits, Values] = {}
+        self._listed: dict[Bits, list[int]] = {}
         self._cases = _mixed(np.arange(batch * CASES, (batch + 1) * CASES, dtype=np.uint64) + 1)
         self._styles = np.arange(CASES) % 4
 
@@ -47,9 +48,12 @@ class Simulation:
 
     def agree(self, first: Bits, second: Bits) -> bool:
         """In every case."""
-        terms = cone([first, second], lambda term: term not in self.values)
-        self.run([term for term in terms if term not in self.values])
-        return bool((self.values[first] == self.values[second]).all())
+        for root in (first, second):
+            if root not in self._listed:
+                terms = cone([root], lambda term: term not in self.values)
+                self.run([term for term in terms if term not in self.values])
+                self._listed[root] = self.values[root].tolist()
+        return self._listed[first] == self._listed[second]
 
     def _computed(self, term: Bits, args: list[Values]) -> Values:
         kind = object if term.width > 64 else np.uint64

@@ -8,6 +8,7 @@ as proved was decided by a query.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -86,6 +87,8 @@ class Sweeper:
             windows = [*self._windows(expected, actual, given)]
             if any(self._ask(query, True).verdict == "never" for query in windows):
                 return True
+        if self._work <= 0:
+            return False
         roots = [expected, actual, given]
         whole = cone(roots, lambda term: term.op != "unknown")
         if len(whole) > _MAX_WHOLE:
@@ -105,15 +108,15 @@ class Sweeper:
     def _original_for(self, term: Bits, now: Bits, mask: int) -> Bits:
         """`now` itself, if there is none."""
         make, values = self._make, self._values[term] & mask
-        if not (views := self._views.with_values(values, mask)) and (values != values[0]).any():
+        if not len(alike := self._views.alike(values, mask)) and (values != values[0]).any():
             return now
         if not (near := self._nearest(now)):
             return now
         latest = max(leaf.number for leaf in near[1]) if near[1] else 0
-        views.sort(key=lambda view: abs(view.term.number - latest))
+        views = self._views.nearest(alike, latest, values, mask)
         seen = (
             make.resized(make("lshr", view.term, view.low), now.width, view.is_signed)
-            for view in views[:_CANDIDATES]
+            for view in islice(views, _CANDIDATES)
         )
         candidates, usual = list(dict.fromkeys(seen)), int((values == values[0]).sum())
         if usual == CASES:
@@ -214,17 +217,23 @@ class _Views:
     def __init__(self, originals: Sequence[Bits], simulation: Simulation) -> None:
         self._values = simulation.values
         self._views = [view for term in originals for view in _views_of(term)]
+        self._numbers = np.array([view.term.number for view in self._views])
         rows = [self._seen(view, _SAMPLE) for view in self._views]
         self._weights = np.cumprod(np.full(CASES, 0x9E3779B97F4A7C15, np.uint64))[_SAMPLE]
         self._samples = np.array(rows, np.uint64).reshape(len(rows), len(self._weights))
         self._digests: dict[int, Values] = {}
 
-    def with_values(self, values: Values, mask: int) -> list[_View]:
+    def alike(self, values: Values, mask: int) -> Values:
+        """The places of those that have them in a sample of the cases."""
         if mask not in self._digests:
             self._digests[mask] = self._digest(self._samples & mask)
-        alike = np.flatnonzero(self._digests[mask] == self._digest(values[_SAMPLE]))
-        views = (self._views[at] for at in alike)
-        return [view for view in views if ((self._seen(view) & mask) == values).all()]
+        return np.flatnonzero(self._digests[mask] == self._digest(values[_SAMPLE]))
+
+    def nearest(self, alike: Values, number: int, values: Values, mask: int) -> Iterator[_View]:
+        """Those that have them in all cases, from the ones that were made nearest to a number."""
+        order = np.argsort(abs(self._numbers[alike] - number), kind="stable")[:_MAX_SEARCH]
+        views = (self._views[at] for at in alike[order])
+        return (view for view in views if ((self._seen(view) & mask) == values).all())
 
     def _digest(self, samples: Values) -> Values:
         digest: Values = (samples ^ samples >> 29) @ self._weights
