@@ -50,3 +50,4 @@ def test_it_agrees_with_the_host_on_other_inputs(seed, tmp_path, monkeypatch):
     (source := tmp_path / f"{kind}{seed}.c").write_text(generator.generate(seed, core == "rv64gc"))
     run = loop_generator.checked(source, core=core, effort=0.1, max_ises=6, **options)
     print("proofs:", core, kind, *(use.proof for use in run.instructions))
+    assert all(use.proof for use in run.instructions)
