@@ -33,10 +33,6 @@ _LESS_ALIAS_ANALYSIS = llvm_flags(
     "-dag-maps-huge-region=64", "-combiner-global-alias-analysis=false"
 )
 
-# Otherwise LLVM finds it too costly to count the trips from `begin()` to `end()`, and unrolls less
-# than it does for the same loop with an index.
-_COUNTING_ITERATORS = llvm_flags("-scev-cheap-expansion-budget=6")
-
 _ATOMICS = ("atomicrmw", "cmpxchg", "fence")
 
 _QUIET = ("-w", "-fno-caret-diagnostics", "-ferror-limit=1")
@@ -124,8 +120,6 @@ def optimise(
         "-S",
         "-emit-llvm",
     )
-    if "-unroll-runtime" in flags and "DW_LANG_C_plus_plus" in module.spelling:
-        flags += _COUNTING_ITERATORS
     seconds = recipe.seconds + module.size // _SLOWEST_INSTRUCTIONS_A_SECOND
     text = write(module)
     if recipe.name == FLAT.name:

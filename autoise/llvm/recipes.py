@@ -44,6 +44,8 @@ def _unrolled(whole: int, in_part: int) -> tuple[str, ...]:
         "-unroll-max-count=8",
         "-unroll-allow-partial",
         "-unroll-runtime",
+        # Otherwise LLVM finds it too costly to count the trips of a pointer up to its end.
+        "-scev-cheap-expansion-budget=16",
         f"-inline-threshold={whole}",
     )
 

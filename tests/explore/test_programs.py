@@ -410,3 +410,23 @@ def test_assembly_that_the_core_lacks_is_refused_with_its_line(write):
     source = write("a.c", 'int main(void) {\n__asm__ volatile("andn t0, t0, t1");\n}\n')
     with pytest.raises(AutoiseError, match=r"a\.c:2: .*Zbb"):
         autoise.analyze(source)
+
+
+def test_a_loop_up_to_an_end_pointer_has_as_fast_a_baseline_as_one_with_an_index(write):
+    def baseline(loop):
+        text = f"""unsigned words[400];
+unsigned kernel(const unsigned *begin, const unsigned *end) {{
+    unsigned sum = 0;
+    {loop}
+    return sum;
+}}
+volatile int count = 400;
+int main(void) {{ return kernel(words, words + count); }}
+"""
+        options = Options(function="kernel", max_ises=0)
+        return autoise.analyze(write("k.c", text), options).runs[0].base_cycles
+
+    by_index = baseline("for (int i = 0; i < end - begin; i++) sum = (sum << 1) ^ begin[i];")
+    for test in ("!=", "<"):
+        by_pointer = baseline(f"for (; begin {test} end; begin++) sum = (sum << 1) ^ *begin;")
+        assert by_pointer <= 1.03 * by_index
