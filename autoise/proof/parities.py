@@ -4,6 +4,8 @@ Each bit is an XOR of ANDs of other bits. A solver is slow to see that a long XO
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import xor
 
 from autoise.proof.primitives import Bits, cone
 
@@ -13,6 +15,8 @@ _Parity = frozenset[frozenset[int]]
 _ZERO, _ONE = _Parity(), _Parity([frozenset()])
 # Of ANDs: in the product of two bits, and in all that is worked out.
 _MAX_PRODUCT, _WORK = 64, 500_000
+_MAX_SPARSE = 256
+"""The ANDs of a product of two words."""
 
 
 def have_equal_parities(first: Bits, second: Bits, mask: int) -> bool:
@@ -60,11 +64,27 @@ def _bits_of(term: Bits, args: Sequence[list[_Parity]]) -> list[_Parity] | None:
             return [a[0] ^ _ONE] * width
         case "mul", [a, b] if not any(a[1:]) or not any(b[1:]):
             return _and(a[:1] * width, b) if any(b[1:]) else _and(a, b[:1] * width)
+        case "mul", [a, b] if sum(map(bool, a)) * sum(map(bool, b)) <= _MAX_SPARSE:
+            return _sparse_product(a, b, _unknown_bits(term))
         case "eq", [a, b] if len(differing := set(_xor(a, b)) - {_ZERO}) == 1:
             return [differing.pop() ^ _ONE]
         case "slt", [a, b] if not any(b):
             return a[-1:]
     return None
+
+
+def _sparse_product(
+    first: list[_Parity], second: list[_Parity], unknown: list[_Parity]
+) -> list[_Parity]:
+    """A column that no carry can reach is the XOR of its ANDs, as in a carry-less product."""
+    bits, carry = list(unknown), 0
+    for at in range(len(first)):
+        pairs = [(a, second[at - low]) for low, a in enumerate(first[: at + 1]) if a]
+        pairs = [(a, b) for a, b in pairs if b]
+        if not carry and (ands := _and([a for a, _ in pairs], [b for _, b in pairs])):
+            bits[at] = reduce(xor, ands)
+        carry = (carry + len(pairs)) // 2
+    return bits
 
 
 def _xor(first: list[_Parity], second: list[_Parity]) -> list[_Parity]:
