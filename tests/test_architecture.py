@@ -19,7 +19,7 @@ LAYERS = """
     cache model parallel templating
     locking options processes solver
     proof targets
-    inputs hardware
+    inputs hardware summaries
     llvm saving
     passes exporters report
     search simulator workers

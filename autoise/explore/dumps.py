@@ -1,6 +1,7 @@
 """`--dump`: the program after each stage of the pipeline, in the IR's printed form."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
 from autoise import ir, saving
@@ -10,8 +11,10 @@ from autoise.model.result import Result, file_name
 from autoise.search.graph import Graph
 from autoise.stages.baseline import Baseline
 from autoise.stages.contest import Verdict
+from autoise.summaries.explanation import explained
 
 STAGES = ("compile", "weigh", "lower", "propose", "select", "apply", "measure")
+_NAMED = re.compile(r"(\bcustom |[;,] in |[;,] result of )(\w+)")
 
 
 def stages(baseline: Baseline, verdict: Verdict) -> tuple[str, ...]:
@@ -26,7 +29,7 @@ def stages(baseline: Baseline, verdict: Verdict) -> tuple[str, ...]:
         for index, node in graph.code.items()
         if (cost := graph.dataflow.nodes[index].cost)
     }
-    drafted = _sites(graph, entry.proposal.draft.quick()) if entry else {}
+    drafted = _sites(graph, entry.proposal.draft.quick(), verdict) if entry else {}
     return (
         f"; recipe {code.original.recipe.name}: {code.original.cycles} cycles\n"
         + print_module(code.original.module),
@@ -35,10 +38,15 @@ def stages(baseline: Baseline, verdict: Verdict) -> tuple[str, ...]:
         print_module(
             searched, costs | {n: f"{costs.get(n, 'free')}, {s}" for n, s in drafted.items()}
         ),
-        print_module(searched, _sites(graph, verdict.selection) if entry else {}),
+        print_module(searched, _sites(graph, verdict.selection, verdict) if entry else {}),
         print_module(entry.build.module if entry else code.build.module),
         f"; {build.cycles} cycles\n" + print_module(build.execution.module),
     )
+
+
+def with_names(texts: Sequence[str], names: Mapping[str, str]) -> tuple[str, ...]:
+    """Instructions are named last, when all the runs of a result are known."""
+    return tuple(_NAMED.sub(lambda at: at[1] + names.get(at[2], at[2]), text) for text in texts)
 
 
 def check(folder: str | Path | None) -> None:
@@ -58,10 +66,18 @@ def save(results: Sequence[Result], folder: str | Path | None) -> None:
         saving.save_files(files, Path(folder), "the dumps")
 
 
-def _sites(graph: Graph, selection: Selection) -> dict[ir.Node, str]:
+def _sites(graph: Graph, selection: Selection, verdict: Verdict) -> dict[ir.Node, str]:
+    """A draft numbers its instructions afresh, and may have some that were then dropped."""
+    kept = {member.datapath: member.name for member in verdict.selection.instructions}
+    names = [
+        member.name
+        if member in verdict.selection.instructions
+        else kept.get(member.datapath) or explained(member).name
+        for member in selection.instructions
+    ]
     notes = {}
     for site in selection.sites:
-        name = selection.instructions[site.instruction].name
+        name = names[site.instruction]
         for member in graph.dataflow.members(site) & graph.code.keys():
             notes[graph.code[member]] = f"{'result of' if member in site.outputs else 'in'} {name}"
     return notes

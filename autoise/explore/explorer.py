@@ -10,7 +10,7 @@ from autoise import pipeline
 from autoise.errors import AutoiseError
 from autoise.explore import accelerators, given
 from autoise.explore.existing import ExistingSet
-from autoise.explore.naming import names_from_source
+from autoise.explore.naming import name_from_behaviour, names_from_functions, names_from_source
 from autoise.explore.opcodes import keeping_clear
 from autoise.explore.results import make_run, summary_of, with_findings_of
 from autoise.explore.unused import best_explained
@@ -19,6 +19,7 @@ from autoise.explore.workloads import Measurement, Workload
 from autoise.model.dataflow import Selection
 from autoise.model.instruction import Instruction, InstructionSet, loops_among
 from autoise.model.ports import MAX_PORTS
+from autoise.model.result import Run
 from autoise.parallel import parallel_map
 from autoise.search.select import Limits
 from autoise.simulator import external
@@ -104,11 +105,11 @@ class Explorer:
             with self._lock:
                 listed, verdicts = self._given
         harnesses, listed = self._harnesses, (*self._existing.members, *listed, *fitting)
-        names, runs = self._names(verdicts, fitting), []
+        runs = []
         for harness, base, verdict in zip(harnesses, self._baselines, verdicts, strict=True):
             software = base.joined_by(verdict.controls, self._cost_model)
             external = self._external(software.fastest, verdict)
-            runs.append(make_run(harness, software, limits, verdict, listed, external, names))
+            runs.append(make_run(harness, software, limits, verdict, listed, external))
         if self._workload.existing:
             runs = [*map(self._existing.noted, runs, self._unextended(())[1])]
         if given_set := self._workload.existing or self._workload.saved:
@@ -119,6 +120,7 @@ class Explorer:
             cost=(*self._cost(verdicts), runs[0].area),
             fitting=tuple(accelerator.name for accelerator in fitting),
             too_large=too_large,
+            **self._names(verdicts, fitting, runs),
         )
 
     def _cost(self, verdicts: Sequence[Verdict]) -> tuple[float, float]:
@@ -130,13 +132,24 @@ class Explorer:
             cycles += share * after[1] / (before[1] or 1)
         return cost, cycles
 
-    def _names(self, verdicts: Sequence[Verdict], fitting: Sequence[Instruction]) -> dict[str, str]:
+    def _names(
+        self, verdicts: Sequence[Verdict], fitting: Sequence[Instruction], runs: Sequence[Run]
+    ) -> dict[str, dict[str, str]]:
+        """Those of a `Measurement`."""
         if not self._workload.is_searched:
-            return {}
+            return {"asked_names": {}, "proposed_names": {}, "function_names": {}}
         timed = zip(self._workload.shares, self._baselines, strict=True)
         scales = [share / (baseline.fastest.cycles or 1) for share, baseline in timed]
         fixed = [*self._existing.names, *(accelerator.name for accelerator in fitting)]
-        return names_from_source(verdicts, scales, fixed)
+        asked = names_from_source(verdicts, scales, fixed)
+        uses = (use for run in runs for use in run.instructions)
+        new = {u.name: name_from_behaviour(u) for u in uses if u.name not in (*fixed, *asked)}
+        functions = (pair for own in verdicts for pair in names_from_functions(own).items())
+        return {
+            "asked_names": asked,
+            "proposed_names": new,
+            "function_names": {old: name for old, name in functions if old in new},
+        }
 
     def _extended(
         self, fitting: tuple[Instruction, ...], limits: Limits

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from autoise.errors import AutoiseError
 from autoise.explore.executors import Answers, Executor
+from autoise.explore.naming import named_runs
 from autoise.explore.results import make_result
 from autoise.explore.workloads import Measurement, Point, Workload
 from autoise.hardware.area import area_parts
@@ -46,22 +47,23 @@ class Grid:
 
     def result(self) -> Result:
         """Of the points that did not fail; there must be one. Ranks need them all."""
-        runs: list[Run] = []
+        reported: list[Measurement] = []
         summaries = {}
         for workload in self.workloads:
             found = {
                 at.limits: own for at, own in self.measurements.items() if at.workload is workload
             }
-            chosen = {at: _best_runs(at, found) for at in self.settings if at in found}
+            chosen = {at: _best_within(at, found) for at in self.settings if at in found}
             # A shared set's runs come setting by setting.
-            runs += [run for own in chosen.values() for run in own]
+            reported += chosen.values()
             for number, program in enumerate(workload.programs if found else ()):
                 own = [measurement.summaries[number] for measurement in found.values()]
                 warnings = {warning for summary in own for warning in summary.warnings}
                 for limits, best in chosen.items():
-                    warnings.update(_left_out(program, best[number], found[limits].fitting))
+                    warnings.update(_left_out(program, best.runs[number], found[limits].fitting))
                 warnings.update(_without_room(program, [found[limits] for limits in chosen]))
                 summaries[program] = own[0].model_copy(update={"warnings": tuple(warnings)})
+        runs = named_runs(reported, self.workloads[0].dropped)
         is_ranked = self.ranked and not self.failures
         result = make_result(self.name, self.workloads[0].core, summaries, runs, is_ranked)
         failed = (f"{point} failed, and is left out: {why}" for point, why in self.failures.items())
@@ -132,7 +134,7 @@ def _smaller_settings(grid: Grid, options: Options) -> list[Limits]:
     return [limits for limits in dict.fromkeys(tighter) if limits not in grid.settings]
 
 
-def _best_runs(limits: Limits, found: dict[Limits, Measurement]) -> list[Run]:
+def _best_within(limits: Limits, found: dict[Limits, Measurement]) -> Measurement:
     """What was found under tighter limits is allowed here too, so more is never worse."""
     own = found[limits]
     allowed = [measurement for tighter, measurement in found.items() if tighter.within(limits)]
@@ -140,9 +142,9 @@ def _best_runs(limits: Limits, found: dict[Limits, Measurement]) -> list[Run]:
     # Whether a search ran to its end does not depend on which set then measured fastest.
     kept: tuple[str, ...] = ("ports", "area_budget", "optimal", "gap", "cut_short")
     kept += ("has_default_budget", "default_budget_binds", "kinds")
-    return [
-        run.model_copy(update={key: getattr(own.runs[0], key) for key in kept}) for run in best.runs
-    ]
+    status = {key: getattr(own.runs[0], key) for key in kept}
+    runs = tuple(run.model_copy(update=status) for run in best.runs)
+    return best.model_copy(update={"runs": runs})
 
 
 def _without_room(program: Program, measurements: Sequence[Measurement]) -> list[str]:

@@ -5,7 +5,6 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from autoise import cache, ir
@@ -48,6 +47,7 @@ from autoise.stages.builds import Build
 from autoise.stages.contest import Verdict
 from autoise.stages.costs import CYCLES
 from autoise.stages.harness import Harness
+from autoise.summaries.explanation import explained
 from autoise.targets.assignment import assigned
 from autoise.targets.target import target_of
 
@@ -87,12 +87,8 @@ def make_run(
     verdict: Verdict,
     given: Sequence[Instruction] = (),
     external: Measured | None = None,
-    names: Mapping[str, str] = MappingProxyType({}),
 ) -> Run:
-    """Instructions that are `given` are listed even if the program has no use for them.
-
-    `names` has the new name of each that is to change.
-    """
+    """Instructions that are `given` are listed even if the program has no use for them."""
     base, build, selection = baseline.fastest, verdict.build, verdict.selection
     instructions = list({member.name: member for member in (*given, *build.instructions)}.values())
     instructions, context = assigned(instructions, harness.core)
@@ -105,12 +101,11 @@ def make_run(
     modelled = _modelled_savings(instructions, iterations, selection, base.cycles - build.cycles)
     shares = [max(cost, 1) * bool(count) for cost, count in zip(modelled, uses, strict=True)]
     saved = _apportion(before.cycles - after.cycles, shares)
-    named = [m.model_copy(update={"name": names.get(m.name, m.name)}) for m in instructions]
     place = harness.program.place
     evidence = [_evidence(*pair, verdict, place) for pair in zip(instructions, uses, strict=True)]
     listed = tuple(
         InstructionUse(
-            name=named[index].name,
+            name=instruction.name,
             inputs=instruction.ports.inputs,
             outputs=instruction.ports.outputs,
             state_bits=sum(register.bits for register in instruction.state),
@@ -122,7 +117,8 @@ def make_run(
             loads=work[index].loads,
             stores=work[index].stores,
             cycles_saved=saved[index],
-            c=c_of(named[index]),
+            summary=explained(instruction).summary,
+            c=c_of(instruction),
             contains=contained_in(instruction, harness.core.host.word_bits),
             lines=tuple(map(str, sorted(verdict.lines.get(instruction.name, ())))),
             proof="proved" if evidence[index].is_proved else "tested",

@@ -98,3 +98,9 @@ class Measurement(Record):
     """The accelerators that fit the budget."""
     too_large: dict[str, int]
     """The others, each with the area of its smallest design."""
+    asked_names: dict[str, str]
+    """By the search's names, which the runs still have: those that the source asks for."""
+    proposed_names: dict[str, str]
+    """For each other new instruction, one that says what it computes."""
+    function_names: dict[str, str]
+    """For some of those, the function whose work they are."""

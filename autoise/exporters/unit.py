@@ -11,6 +11,7 @@ from autoise.hardware.netlist import MULTIPLIERS
 from autoise.inputs.cores import clock_of
 from autoise.model.core import Host
 from autoise.model.instruction import Instruction, InstructionSet
+from autoise.summaries.explanation import explained
 from autoise.targets import context, riscv
 from autoise.targets.context import UnitRegister
 from autoise.targets.encoding import MachineWord, encode
@@ -108,6 +109,10 @@ class WordSequence(NamedTuple):
     def name(self) -> str:
         """Never a keyword, and never a name that an exporter makes up."""
         return f"autoise_{self.instruction.name}"
+
+    @property
+    def summary(self) -> str | None:
+        return explained(self.instruction).summary
 
 
 class FunctionalUnit:

@@ -19,7 +19,7 @@ class MetadataTable:
     def __init__(self, text: str) -> None:
         self._text = text
         self.location, self._scope = cache(self._location), cache(self._read_scope)
-        self._marks_of_scope = cache(self._read_marks_of_scope)
+        self._marks_of_scope, self.calls = cache(self._read_marks_of_scope), cache(self._calls)
 
     @cached_property
     def _records(self) -> dict[str, str]:
@@ -68,10 +68,21 @@ class MetadataTable:
         return LEFT_ALONE in marks, next((mark for mark in marks if mark != LEFT_ALONE), "")
 
     def _read_marks_of_scope(self, scope: str) -> list[str]:
+        key = self.function_key(self._subprogram(scope))
+        return [mark for function, mark in self._marks if function == key]
+
+    def _subprogram(self, scope: str) -> str:
         while outer := re.search(r"!DILexicalBlock\w*\(scope: !(\d+)", self._records[scope]):
             scope = outer[1]
-        key = self.function_key(scope)
-        return [mark for function, mark in self._marks if function == key]
+        return scope
+
+    def _calls(self, record: str) -> tuple[tuple[str, str], ...]:
+        """The name of each function around a location, with the record of its inlined call."""
+        if not (fields := _LOCATION.search(self._records.get(record, ""))):
+            return ()
+        name = re.search(r'\bname: "([^"]*)"', self._records[self._subprogram(fields[3])])
+        outer = call[1] if (call := re.search(r"inlinedAt: !(\d+)", fields[4])) else ""
+        return (name[1] if name else "", outer), *self.calls(outer)
 
     def _location(self, record: str) -> ir.Location:
         fields = _LOCATION.search(self._records.get(record, ""))

@@ -1,24 +1,31 @@
 """An instruction's datapath as an SVG drawing."""
 
 import itertools
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autoise.ir.operations import OPERATIONS
 from autoise.markup.layers import Layout, lay_out
 from autoise.markup.text import count_of
-from autoise.model.instruction import Datapath, Step
+from autoise.model.instruction import Datapath, Instruction
 from autoise.model.result import InstructionUse
+from autoise.summaries.explanation import explained
+from autoise.summaries.parts import WIRE, DrawnPart
+from autoise.summaries.translation import result_names
 from autoise.templating import render
 
-_MAX_STEPS, _MAX_WIDTH, _MAX_ROWS = 48, 620, 20
-_MAX_STAGES = 6
+_MAX_WIDTH, _MAX_ROWS = 760, 20
+_MAX_STAGES, _MAX_PERIOD = 6, 64
+_COMMUTING = re.compile(rf"{WIRE}( ([+*^|&]) {WIRE})(\1)*|. of \d+")
+"""The labels whose wires may come in any order."""
+_BY_DEPTH = (
+    "Too large to draw in full. Operations are counted by their depth from the inputs, and may "
+    "read any earlier stage."
+)
 # In pixels, for a monospaced font of 12.
 _CHARACTER, _LINE, _PADDING, _BETWEEN_ROWS, _MARGIN = 7.3, 16, 8, 20, 4
-_HEIGHT = _LINE + _PADDING
-_PITCH = _HEIGHT + _BETWEEN_ROWS
 _STAGE_COLUMNS = 38
 
 _Wire = Sequence[tuple[float, float]]
@@ -35,92 +42,78 @@ class _Box(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    """An SVG of a datapath, in full or summarised by depth."""
+    """An SVG of a datapath, by its parts or summarised by depth."""
 
     svg: str
     width: int
-    is_summary: bool
+    caption: str | None
 
 
 def draw(use: InstructionUse) -> Drawing:
-    """Every operation if they fit; otherwise how many of each kind lie at each depth."""
-    if len(use.datapath.steps) <= _MAX_STEPS:
-        labels, operands = _nodes(use)
-        edges = [(source, target) for target, sources in operands.items() for source in sources]
-        layout = lay_out({node: _width([label]) for node, label in labels.items()}, edges)
+    """Its parts if they fit; otherwise how many operations of each kind lie at each depth."""
+    if parts := _parts_with_ports(use.instruction):
+        edges = [(str(own), str(at)) for at, part in enumerate(parts) for own in part.operands]
+        layout = lay_out({str(at): _width(part.lines) for at, part in enumerate(parts)}, edges)
         if layout.width <= _MAX_WIDTH and max(layout.rows.values()) < _MAX_ROWS:
-            return _in_full(use, labels, operands, layout)
+            return _in_parts(use, parts, layout)
     return _in_stages(use)
 
 
-def _nodes(use: InstructionUse) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Each node's label, and the nodes that it reads. Names are those of the instruction's C."""
-    path, instruction = use.datapath, use.instruction
-    labels, operands = {}, {}
-    for index, step in enumerate(path.steps):
-        labels[f"t{index}"] = _step_label(step)
-        operands[f"t{index}"] = [arg for arg in step.args if isinstance(arg, str)]
-    for number, ports in enumerate(instruction.access_ports):
-        (stores, size), read = ports.access, [ports.address]
-        read += [ports.data] * stores + [ports.condition] * instruction.is_conditional(ports)
-        node = f"store{number}" if stores else f"x{ports.data}"
-        labels[node] = (
-            f"{'store' if stores else 'load'}{8 * size}{' if' * instruction.is_conditional(ports)}"
-        )
-        operands[node] = [f"t{path.outputs[port]}" for port in read]
-    state = {f"x{at}": f"state{reg.number}" for at, reg in enumerate(use.state_reads, use.inputs)}
-    for source in itertools.chain(*operands.values()):
-        labels.setdefault(source, state.get(source, source))
-    results = ["result"] if use.outputs == 1 else [f"y{index}" for index in range(use.outputs)]
-    results = ["go on"] if use.repetition else results
-    results += [f"state{reg.number}" for reg in use.state_writes]
-    for index, (label, output) in enumerate(zip(results, path.outputs, strict=False)):
-        labels[f"y{index}"], operands[f"y{index}"] = label, [f"t{output}"]
-    if instruction.kinds:
-        _drop_copies(path, labels, operands)
-    return labels, operands
+def _parts_with_ports(instruction: Instruction) -> list[DrawnPart]:
+    """Under the names of its summary."""
+    found = explained(instruction)
+    if not found.parts:
+        return []
+    parts = list(found.parts)
+    names = result_names(instruction)
+    names[: bool(instruction.repetition)] = ["rd: go on"] * bool(instruction.repetition)
+    parts += [
+        DrawnPart((name,), (own,), True) for name, own in zip(names, found.outputs, strict=False)
+    ]
+    for ports in (ports for ports in instruction.access_ports if ports.access.stores):
+        read = [ports.condition] * instruction.is_conditional(ports) + [ports.address, ports.data]
+        label = f"if ({WIRE}) " * (len(read) - 2) + f"mem{8 * ports.access.size}[{WIRE}] = {WIRE}"
+        parts.append(DrawnPart((label,), tuple(found.outputs[port] for port in read), True))
+    needed = set(range(len(found.parts), len(parts)))
+    for at in reversed(range(len(parts))):
+        needed.update(parts[at].operands if at in needed else ())
+    places = {old: new for new, old in enumerate(sorted(needed))}
+    return [
+        parts[at]._replace(operands=(*map(places.__getitem__, parts[at].operands),))
+        for at in places
+    ]
 
 
-def _drop_copies(path: Datapath, labels: dict[str, str], operands: dict[str, list[str]]) -> None:
-    """A step that only hands a value to a port is drawn as a wire."""
-    for name in (f"t{index}" for index, step in enumerate(path.steps) if step.family == "const"):
-        if operands[name] or not any(name in sources for sources in operands.values()):
-            copied = operands.pop(name)
-            del labels[name]
-            for sources in operands.values():
-                sources[:] = [copied[0] if source == name else source for source in sources]
-
-
-def _step_label(step: Step) -> str:
-    if step.family == "lookup":
-        return f"table{step.args[1]}"
-    args = ["·" if isinstance(a, str) else f"{a:{'d' if a < 100 else '#x'}}" for a in step.args]
-    constants = [arg for arg in args if arg != "·"]
-    # A dot holds the place of a wire, where the order would otherwise be unclear.
-    if OPERATIONS[step.op].commutes or args[len(args) - len(constants) :] == constants:
-        args = constants
-    return f"{step.op} {','.join(args)}".strip()
-
-
-def _in_full(
-    use: InstructionUse, labels: dict[str, str], operands: dict[str, list[str]], layout: Layout
-) -> Drawing:
-    boxes = {}
-    for node, label in labels.items():
-        x, top, is_port = layout.centres[node], layout.rows[node] * _PITCH, not node.startswith("t")
-        boxes[node] = _Box(x, top, _width([label]), _HEIGHT, [label], is_port)
-    steps = enumerate(use.datapath.steps)
-    commuting = {f"t{index}" for index, step in steps if OPERATIONS[step.op].commutes}
-    wires = []
-    for target, sources in operands.items():
-        routes = [layout.route(source, target, _PITCH, _HEIGHT) for source in sources]
-        if target in commuting:
+def _in_parts(use: InstructionUse, parts: Sequence[DrawnPart], layout: Layout) -> Drawing:
+    height = _LINE * max(len(part.lines) for part in parts) + _PADDING
+    pitch, boxes, wires = height + _BETWEEN_ROWS, [], []
+    for at, part in enumerate(parts):
+        x, top = layout.centres[str(at)], layout.rows[str(at)] * pitch
+        own_height = _LINE * len(part.lines) + _PADDING
+        boxes.append(box := _Box(x, top, _width(part.lines), own_height, part.lines, part.is_port))
+        routes = [layout.route(str(own), str(at), pitch, height) for own in part.operands]
+        for route, own in zip(routes, part.operands, strict=True):
+            route[0] = route[0][0], round(boxes[own].top + boxes[own].height)
+        if _COMMUTING.fullmatch(part.lines[0]):
             routes.sort(key=lambda route: route[-1])
-        box = boxes[target]
-        for place, route in enumerate(routes, 1):
-            entry = box.x + box.width * (place / (len(routes) + 1) - 0.5)
-            wires.append([*route, (entry, box.top)])
-    return _drawing(use.name, list(boxes.values()), wires, layout.width, is_summary=False)
+        for route, entry in zip(routes, _entries(box, len(routes)), strict=True):
+            wires.append([*route, (entry, top)])
+    steps, drawn = len(use.datapath.steps), sum(not part.is_port for part in parts)
+    caption = (
+        f"Its {steps:,} operations, grouped by what they compute."
+        if steps > 2 * drawn + 2
+        else None
+    )
+    return _drawing(use.name, boxes, wires, layout.width, caption)
+
+
+def _entries(box: _Box, count: int) -> list[float]:
+    """Where its wires come in: above the dots of its label, if it has one for each."""
+    label = box.lines[0]
+    dots = [at + 0.5 - len(label) / 2 for at, character in enumerate(label) if character == WIRE]
+    if len(dots) == count:
+        return [box.x + dot * _CHARACTER for dot in dots]
+    return [box.x + box.width * (place / (count + 1) - 0.5) for place in range(1, count + 1)]
 
 
 def _in_stages(use: InstructionUse) -> Drawing:
@@ -142,26 +135,50 @@ def _in_stages(use: InstructionUse) -> Drawing:
         own_width = _width(lines) if is_port else width
         boxes.append(_Box(width / 2, top, own_width, _LINE * len(lines) + _PADDING, lines, is_port))
     wires = [[(a.x, a.top + a.height), (b.x, b.top)] for a, b in itertools.pairwise(boxes)]
-    return _drawing(use.name, boxes, wires, width, is_summary=True)
+    return _drawing(use.name, boxes, wires, width, _BY_DEPTH)
 
 
 def _stages(path: Datapath) -> list[list[str]]:
-    """Neighbouring depths with the same kinds of operation form a stage, as far as room allows."""
+    """Depths that repeat form a stage; so do neighbours with the same kinds of operation."""
     depths: dict[int | str, int] = {}
     levels: dict[int, Counter[str]] = {}
     for index, step in enumerate(path.steps):
         depth = depths[f"t{index}"] = 1 + max(depths.get(arg, 0) for arg in step.args)
         levels.setdefault(depth, Counter())[step.op] += 1
-    alike = [list(run) for _, run in itertools.groupby(levels, lambda depth: set(levels[depth]))]
-    together = -(-len(alike) // _MAX_STAGES)
+    kinds = [set(level) for level in levels.values()]
+    start, period, rounds = _rounds(kinds)
+    end = start + period * rounds
+    spans = [*_spans(kinds, 0, start), range(start, end), *_spans(kinds, end, len(kinds))]
     stages = []
-    for start in range(0, len(alike), together):
-        span = list(itertools.chain(*alike[start : start + together]))
-        counts = sum((levels[depth] for depth in span), Counter[str]())
+    for span in filter(None, spans):
+        counts = sum((levels[at + 1] for at in span), Counter[str]())
         tally = ", ".join(f"{count:,}×{op}" for op, count in counts.most_common())
-        heading = f"depth {span[0]:,}" + (f" to {span[-1]:,}" if span[1:] else "")
+        heading = f"depth {span[0] + 1:,}" + (f" to {span[-1] + 1:,}" if span[1:] else "")
+        heading += f", in {rounds:,} like rounds" if span == range(start, end) else ""
         stages.append([heading, *textwrap.wrap(tally, _STAGE_COLUMNS)])
     return stages
+
+
+def _rounds(kinds: Sequence[set[str]]) -> tuple[int, int, int]:
+    """The longest stretch of depths in which a pattern repeats: its start, period and count."""
+    best = 0, 0, 0
+    for period in range(2, _MAX_PERIOD + 1):
+        repeats = enumerate(a == b for a, b in zip(kinds, kinds[period:], strict=False))
+        for is_alike, run in itertools.groupby(repeats, lambda own: own[1]):
+            start, *others = (at for at, _ in run)
+            rounds = (len(others) + 1) // period + 1
+            is_pattern = any(own != kinds[start] for own in kinds[start : start + period])
+            if is_alike and is_pattern and rounds > 2 and period * rounds > best[1] * best[2]:
+                best = start, period, rounds
+    return best
+
+
+def _spans(kinds: Sequence[set[str]], start: int, end: int) -> list[range]:
+    """It gets its share of the stages."""
+    alike = [next(run) for _, run in itertools.groupby(range(start, end), kinds.__getitem__)]
+    room = -(-_MAX_STAGES * (end - start) // len(kinds))
+    starts = alike[:: -(-len(alike) // room)] if alike else []
+    return [range(*ends) for ends in itertools.pairwise([*starts, end])]
 
 
 def _width(lines: Sequence[str]) -> float:
@@ -169,7 +186,11 @@ def _width(lines: Sequence[str]) -> float:
 
 
 def _drawing(
-    name: str, boxes: Sequence[_Box], wires: Sequence[_Wire], width: float, is_summary: bool
+    name: str,
+    boxes: Sequence[_Box],
+    wires: Sequence[_Wire],
+    width: float,
+    caption: str | None,
 ) -> Drawing:
     outer_width = round(width) + 2 * _MARGIN
     svg = render(
@@ -182,7 +203,7 @@ def _drawing(
         margin=_MARGIN,
         line_height=_LINE,
     )
-    return Drawing(svg, outer_width, is_summary)
+    return Drawing(svg, outer_width, caption)
 
 
 def _curve(points: _Wire) -> str:

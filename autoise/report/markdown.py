@@ -50,4 +50,8 @@ def _run(run: Run) -> Iterator[str]:
     for use in run.instructions:
         lines = f", from {text(sentences.source_lines(use.lines))}" if use.lines else ""
         yield f"**{text(use.name)}**{lines}:"
-        yield f"```c\n{saved_c(use)}\n```"
+        code = f"```c\n{saved_c(use)}\n```"
+        if use.summary:
+            yield f"```c\n{use.summary}\n```"
+            code = f"<details>\n<summary>In full, as C</summary>\n\n{code}\n\n</details>"
+        yield code

@@ -44,7 +44,7 @@ def test_the_terminal_report_shows_the_profile_the_code_and_the_method(write, au
     printed = autoise_cli("analyze", write("mix.c", PROGRAM), "--function", "kernel").stdout
     for part in (
         "Hot lines: mix.c:3",
-        "uint32_t ise0(",
+        "static inline uint32_t ",
         "× faster",
         "clang version",
         "rv32im",

@@ -99,7 +99,7 @@ def test_an_unused_instruction_stays_and_counts_only_towards_the_area(first, pro
     options = replace(QUICK, ises=first, max_ises=1, area=[area + 60, 5000])
     tight, roomy = autoise.analyze(source, options).runs
     assert not new_in(tight, first)
-    assert [(use.name, use.uses) for use in roomy.instructions] == [("ise0", 0), ("ise1", 64)]
+    assert [(use.name, use.uses) for use in roomy.instructions] == [("scramble", 0), ("blend", 64)]
     assert [str(use.encoding[0]) for use in roomy.instructions] == ["custom-1:1:0", "custom-1:1:1"]
     assert tight.area < roomy.area <= 5000
     with pytest.raises(AutoiseError, match=r"already takes \d+ GE"):
@@ -116,7 +116,7 @@ def test_programs_share_what_is_added(first, program):
 
 
 def test_intrinsics_of_the_set_are_called_and_the_rest_is_searched(first, write):
-    steps = f"{EACH}h = autoise_ise0(h, a[i]); {BLEND}"
+    steps = f"{EACH}h = autoise_scramble(h, a[i]); {BLEND}"
     source = write("calls.c", '#include "autoise.h"\n' + PROGRAM % steps)
     (run,) = autoise.analyze(source, replace(QUICK, ises=first, max_ises=1)).runs
     assert [(use.is_existing, use.uses) for use in run.instructions] == [(True, 64), (False, 64)]
@@ -137,17 +137,22 @@ def test_accelerators_keep_their_addresses(program, tmp_path, on_host):
 def test_the_command_line_adds_and_drops_and_spares_the_file(first, program, autoise_cli, tmp_path):
     command = (program("both", SCRAMBLE, BLEND), "--function", "kernel", "--ises")
     done = autoise_cli("analyze", *command, first, "--max-ises", "1")
-    assert "adding ise1 gives" in done.stdout
+    assert "adding blend gives" in done.stdout
     both = tmp_path / "reports/local/both-extended/ises/both-2r1w.json"
     text = both.read_text()
 
-    refused = autoise_cli("simulate", *command, both, "--drop", "ise0", "--out", both.parents[1])
+    refused = autoise_cli(
+        "simulate", *command, both, "--drop", "scramble", "--out", both.parents[1]
+    )
     assert refused.returncode == 1
     assert "would replace this set" in refused.stderr
-    done = autoise_cli("analyze", *command, both, "--drop", "ise0", "--max-ises", "1", "--json")
+    done = autoise_cli("analyze", *command, both, "--drop", "scramble", "--max-ises", "1", "--json")
     assert "both-extended-2" in done.stderr
     listed = json.loads(done.stdout)["runs"][0]["instructions"]
-    assert [(u["name"], u["encoding"][0]["funct3"]) for u in listed] == [("ise1", 1), ("ise2", 2)]
+    assert [(u["name"], u["encoding"][0]["funct3"]) for u in listed] == [
+        ("blend", 1),
+        ("scramble_2", 2),
+    ]
     assert both.read_text() == text
 
 

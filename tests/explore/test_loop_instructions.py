@@ -1,5 +1,6 @@
 """`--allow loops`, from C to a measured result. Set AUTOISE_SEEDS=FIRST:LAST for a longer run."""
 
+import re
 from dataclasses import replace
 
 import loop_generator
@@ -111,14 +112,16 @@ def test_a_saved_loop_is_found_in_another_program(dot, write):
 def test_a_saved_loop_that_matches_nowhere_is_named(dot, write):
     other = program(write, BLEND, "kernel(c, a, 150)")
     result = autoise.simulate(other, Options(function="kernel"), ises=dot[2])
-    assert any("'loop0' is not used: no loop" in warning for warning in result.warnings)
+    assert any(
+        re.search(r"'loop_\w+' is not used: no loop", warning) for warning in result.warnings
+    )
 
 
 def test_a_core_refuses_what_it_cannot_host(dot):
     source, _, ises = dot
     with pytest.raises(AutoiseError, match=r"--allow loops: the core vexriscv .*`hosts`.*picorv32"):
         autoise.analyze(source, replace(LOOPS, core="vexriscv"))
-    with pytest.raises(AutoiseError, match="'loop0' cannot run: the core mips32-4km cannot have"):
+    with pytest.raises(AutoiseError, match=r"'loop_\w+' cannot run: the core mips32-4km cannot"):
         autoise.simulate(source, Options(core="mips32-4km"), ises=ises)
 
 

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 from rich.console import Console
 from sample_accesses import COPY, INDEXED, SAMPLES
+from sample_datapaths import carryless_multiply
 from sample_programs import KERNEL, MAIN, MIX
 
 import autoise
@@ -327,9 +328,32 @@ def test_a_drawing_has_every_operation_and_wire():
     steps = [("sub", (0, "x0")), ("shl", ("x1", 8)), ("xor", ("t0", "t1")), ("add", ("t2", "x0"))]
     path = Datapath(inputs=2, steps=steps, outputs=(3,))
     svg = dataflow.draw(ROTATE.model_copy(update={"datapath": path})).svg
-    assert sorted(svg_texts(svg)) == ["add", "result", "shl 8", "sub 0,·", "x0", "x1", "xor"]
+    assert sorted(svg_texts(svg)) == ["-·", "a", "b", "rd", "· + ·", "· << 8", "· ^ ·"]
     wires = ElementTree.fromstring(svg).find("{*}path").get("d")
     assert wires.count("M") == 7
+
+
+def test_a_drawing_groups_what_is_recognised_and_what_repeats():
+    drawing = dataflow.draw(ROTATE.model_copy(update={"datapath": carryless_multiply()}))
+    assert "clmul(·, ·)" in svg_texts(drawing.svg)
+    assert drawing.svg.count("<rect") < 10
+    assert "grouped" in drawing.caption
+    steps = [("add", ("x0", "x1"))]
+    for at in range(0, 120, 3):
+        steps += [("mul", (f"t{at}", "x1")), ("lshr", (f"t{at + 1}", 3))]
+        steps += [("add", (f"t{at + 2}", 1000 + at))]
+    path = Datapath(inputs=2, steps=steps, outputs=(120,))
+    labels = svg_texts(dataflow.draw(ROTATE.model_copy(update={"datapath": path})).svg)
+    assert "depth 1 to 120, in 40 like rounds" in labels
+
+
+def test_the_summary_comes_first_and_the_c_is_folded(tmp_path):
+    use = ROTATE.model_copy(update={"summary": "rd = a < b"})
+    files = saved(
+        result_of(run_of("a", 900, 100, 500, instructions=(use,)), ranked=False), tmp_path
+    )
+    for page, line in (("report.md", "rd = a < b"), ("report.html", "rd = a &lt; b")):
+        assert re.search(rf"(?s){line}.*<details>\s*<summary>In full.*static", files[page])
 
 
 def test_an_accelerator_is_named_and_summarised(tmp_path):
@@ -456,9 +480,9 @@ def test_reports_show_accesses_and_loops(tmp_path):
     assert [row[key] for key in ("loads", "iterations", "interval")] == ["10", "70", "2"]
     assert rows(files["runs.csv"])[0]["kinds"] == "registers loops memory"
     labels = svg_texts(dataflow.draw(use_of(COPY)).svg)
-    assert {"load8", "store8", "go on", "state23"} <= set(labels)
+    assert {"mem8[·]", "mem8[·] = ·", "rd: go on", "s23"} <= set(labels)
     assert not any(label.startswith("const") for label in labels)
-    assert "store16 if" in svg_texts(dataflow.draw(uses[3]).svg)
+    assert "if (·) mem16[·] = ·" in svg_texts(dataflow.draw(uses[3]).svg)
     assert ceiling_of(result.runs) == OLD_RUN.profile.ceiling < 90
 
 

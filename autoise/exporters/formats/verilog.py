@@ -17,8 +17,9 @@ from autoise.hardware.verilog import (
 )
 from autoise.hardware.verilog_pipelines import module_of, registers_written, request_bits
 from autoise.inputs.cores import clock_of
-from autoise.model.bindings import bus_addresses
+from autoise.model.bindings import bus_addresses, members_of
 from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet
+from autoise.summaries.explanation import explained
 from autoise.targets.context import UnitRegister
 
 TESTBENCH = "ise_testbench.v"
@@ -27,6 +28,10 @@ TESTBENCH = "ise_testbench.v"
 def files(ises: InstructionSet) -> dict[str, str]:
     unit = FunctionalUnit(ises)
     texts = {f"{name}.v": text for name, text in datapath_modules(ises).items()}
+    for member in members_of(ises):
+        if summary := explained(member).summary:
+            file = f"autoise_{member.name}.v"
+            texts[file] = f"// {summary}\n{texts[file]}"
     size = unit.multiplier_size
     if size:
         multiplier = multiplier_module("ise_multiplier", size, unit.clock, unit.has_memory_port)
