@@ -1,7 +1,6 @@
 """An instruction's datapath as an SVG drawing."""
 
 import itertools
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -16,10 +15,8 @@ from autoise.summaries.parts import WIRE, DrawnPart
 from autoise.summaries.translation import result_names
 from autoise.templating import render
 
-_MAX_WIDTH, _MAX_ROWS = 760, 20
+_MAX_WIDTH, _MAX_ROWS = 900, 20
 _MAX_STAGES, _MAX_PERIOD = 6, 64
-_COMMUTING = re.compile(rf"{WIRE}( ([+*^|&]) {WIRE})(\1)*|. of \d+")
-"""The labels whose wires may come in any order."""
 _BY_DEPTH = (
     "Too large to draw in full. Operations are counted by their depth from the inputs, and may "
     "read any earlier stage."
@@ -94,7 +91,7 @@ def _in_parts(use: InstructionUse, parts: Sequence[DrawnPart], layout: Layout) -
         routes = [layout.route(str(own), str(at), pitch, height) for own in part.operands]
         for route, own in zip(routes, part.operands, strict=True):
             route[0] = route[0][0], round(boxes[own].top + boxes[own].height)
-        if _COMMUTING.fullmatch(part.lines[0]):
+        if WIRE not in part.lines[0]:
             routes.sort(key=lambda route: route[-1])
         for route, entry in zip(routes, _entries(box, len(routes)), strict=True):
             wires.append([*route, (entry, top)])
@@ -168,7 +165,7 @@ def _rounds(kinds: Sequence[set[str]]) -> tuple[int, int, int]:
             start, *others = (at for at, _ in run)
             rounds = (len(others) + 1) // period + 1
             is_pattern = any(own != kinds[start] for own in kinds[start : start + period])
-            if is_alike and is_pattern and rounds > 2 and period * rounds > best[1] * best[2]:
+            if is_alike and is_pattern and rounds > 3 and period * rounds > best[1] * best[2]:
                 best = start, period, rounds
     return best
 

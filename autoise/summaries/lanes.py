@@ -17,6 +17,8 @@ from autoise.summaries.samples import Samples
 _LANE_BITS = (8, 16)
 _MAX_BODY = 12
 """In operations."""
+_MAX_PARTS = 40
+"""Of the last expressions before a word, which may be the work of one of its lanes."""
 
 
 def with_lanes(graph: ExprGraph, roots: Roots, samples: Samples) -> Roots:
@@ -50,7 +52,7 @@ def _sums(graph: ExprGraph, node: Expr, samples: Samples) -> Iterator[Expr]:
 
 def _packs(graph: ExprGraph, node: Expr, samples: Samples) -> Iterator[Expr]:
     for bits in _LANE_BITS:
-        for part in cone(node.args):
+        for part in cone(node.args)[-_MAX_PARTS:]:
             if part.op == "lane" or (index := _index_of(part, bits)) is None:
                 continue
             if not ((samples(part) ^ samples(node) >> bits * index) & mask_of(bits)).any():

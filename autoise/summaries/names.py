@@ -61,7 +61,7 @@ def name_of(instruction: Instruction, roots: Roots) -> str:
     return (
         name
         if "_" in name or name[-1].isdigit() or name == "mac"
-        else name + _size(given, instruction)
+        else name + _suffix(name, given, instruction)
     )
 
 
@@ -79,13 +79,15 @@ def _moving(instruction: Instruction, words: Sequence[str]) -> str:
     return "_".join(state) or f"move{instruction.width}"
 
 
-def _size(roots: Roots, instruction: Instruction) -> str:
-    """What follows a single word: the amount of a shift, or else the width of the words."""
+def _suffix(word: str, roots: Roots, instruction: Instruction) -> str:
+    """What follows a single word: its operands, the amount of a shift, or else the width."""
+    if word in ("add", "sub", "and", "or", "xor"):
+        return "2"
     root = roots[0]
     if root.op in ("shl", "lshr", "ashr", "funnel") and (amount := root.args[-1].value):
         is_right = root.op == "funnel" and Style.of(roots, instruction.width).turns_right
         return str(instruction.width - amount if is_right else amount)
-    return str(instruction.width)
+    return "_var" if root.op in ("shl", "lshr", "ashr", "funnel") else str(instruction.width)
 
 
 def _words(roots: Roots, style: Style) -> Iterator[str]:

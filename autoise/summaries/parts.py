@@ -9,12 +9,9 @@ from autoise.summaries.spelling import Speller, Style, Text
 WIRE = "·"
 """Holds the place of an operand in a label."""
 
-_TREES = {"add": "add", "sub": "add", "xor": "xor", "or": "or", "and": "and"}
+_TREES = {"add": "add", "sub": "add", "xor": "xor", "or": "or", "and": "and", "mul": "mul"}
 _MAX_LABEL = 24
 """Up to which a box takes in a function of one word that only it reads."""
-_MAX_OPERANDS = 4
-"""Of a label. Beyond them it gives their number."""
-_SYMBOLS = {"add": "+", "xor": "^", "or": "|", "and": "&"}
 _LIMBS = ("low word", "high word", "third word")
 
 
@@ -23,7 +20,8 @@ class DrawnPart(NamedTuple):
 
     lines: tuple[str, ...]
     operands: tuple[int, ...]
-    """The numbers of the parts that it reads, in the order of its label."""
+    """The numbers of the parts that it reads, in the order of its label's wires. A label that has
+    none, such as `xor`, takes them in any order."""
     is_port: bool = False
 
 
@@ -52,10 +50,8 @@ def _label(node: Expr, uses: dict[Expr, int], style: Style) -> tuple[tuple[str, 
     if tree := _TREES.get(node.op):
         operands = operands_of(node, tree, lambda own: uses[own] > 1)
         leaves = [own for _, own in operands]
-        if len(leaves) > _MAX_OPERANDS and all(
-            sign > 0 and not own.value for sign, own in operands
-        ):
-            return (f"{_SYMBOLS[tree]} of {len(leaves)}",), leaves
+        if all(sign > 0 and own.value is None for sign, own in operands):
+            return (tree,), leaves
         inside |= {
             own
             for own in cone([node])

@@ -8,12 +8,16 @@ from autoise.summaries.samples import Samples
 from autoise.summaries.vocabulary import Limb, Product, WideFactor
 
 _MAX_ADDENDS, _MAX_PRODUCTS = 4, 12
+_MAX_NODES = 160
+"""A larger graph would still be too long to write or to draw."""
 
 _Sum = list[Product]
 """Its factors' words are expressions."""
 
 
 def with_wide_sums(graph: ExprGraph, roots: Roots, samples: Samples) -> Roots:
+    if len(users_in(roots)) > _MAX_NODES:
+        return roots
     sums = _Sums(graph, samples)
     roots = graph.rewritten(roots, sums.with_carries)
     while changes := next(sums.limbs(roots), None):

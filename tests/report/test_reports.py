@@ -328,7 +328,7 @@ def test_a_drawing_has_every_operation_and_wire():
     steps = [("sub", (0, "x0")), ("shl", ("x1", 8)), ("xor", ("t0", "t1")), ("add", ("t2", "x0"))]
     path = Datapath(inputs=2, steps=steps, outputs=(3,))
     svg = dataflow.draw(ROTATE.model_copy(update={"datapath": path})).svg
-    assert sorted(svg_texts(svg)) == ["-·", "a", "b", "rd", "· + ·", "· << 8", "· ^ ·"]
+    assert sorted(svg_texts(svg)) == ["-·", "a", "add", "b", "rd", "xor", "· << 8"]
     wires = ElementTree.fromstring(svg).find("{*}path").get("d")
     assert wires.count("M") == 7
 
