@@ -79,7 +79,7 @@ def _exports(folder: Path) -> Iterator[str]:
         {r"autoise_extension\.cc": _SIGNED, "Makefile": "AUTOISE_SPIKE"},
         {
             r"XAutoise\.core_desc": _SIGNED,
-            r"RISCVBase\.core_desc": "^// The least of RV32 that M2-ISA-R needs",
+            r"RISCVBase\.core_desc": "^// The least of RV(32|64) that M2-ISA-R needs",
             r"top\.core_desc": "^// A core with the new instructions",
         },
         {
@@ -92,10 +92,12 @@ def _exports(folder: Path) -> Iterator[str]:
         yield from _written_together(folder, marks | page, (*marks, *page), needed=2)
     # The rest are not in every Verilog export, and a user's module may be named like them.
     yield from _marked(folder, r"Cfu\.v", "^// The new instructions on VexRiscv")
+    yield from _marked(folder, r"ise_xif\.v", "^// The new instructions on the CORE-V extension")
+    yield from _marked(folder, r"proofs\.json", r'^ "instructions": \[\s+\{\s+"name".*\s+"proof"')
     tested = re.findall(r"^\s*(\w+) \w+ \(", _text(folder / "ise_testbench.v"), re.MULTILINE)
     for name in layouts.present(folder, [r"(Cfu|autoise_\w+|ise_bus_\w+)\.v"]):
         module = name.removesuffix(".v")
-        datapath = rf"^module {module} \(\n(    input .*\n)*    output wire \[31:0\] y0\b"
+        datapath = rf"^module {module} \(\n(    input .*\n)*    output wire \[(31|63):0\] y0\b"
         bus = rf"^// Writing the last input starts it.*\nmodule {module} \("
         if module in tested or re.search(f"(?m){datapath}|{bus}", _text(folder / name)):
             yield name

@@ -62,7 +62,7 @@ def check_every_stage(harness):
 
 @each_kernel("kernels/*/*.c")
 def test_a_bundled_study(kernel, core):
-    function = load_study([kernel.parent]).function
+    function = load_study([kernel.parent]).options.function
     assert check_every_stage(harness_of(kernel, core, function=function))
 
 

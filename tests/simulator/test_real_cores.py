@@ -47,7 +47,7 @@ def study_builds():
     core, instructions, found = load_core("rv32im"), [], []
     for variant in VARIANTS:
         source = ROOT / "kernels" / f"{variant}.c"
-        harness = harness_of(source, core, function=load_study([source.parent]).function)
+        harness = harness_of(source, core, function=load_study([source.parent]).options.function)
         code = lowered(harness, built(harness, recipes.USUAL[1]))
         for ports in (Ports(2, 1), Ports(4, 2)):
             limits = Limits(ports, max_instructions=4, effort=0.3)

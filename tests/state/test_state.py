@@ -179,7 +179,7 @@ def test_the_planned_moves_do_their_task(seed, core):
         moves.instruction_for(move, f"move{index}", state, Prices.in_cycles(core))
         for index, move in enumerate(moves.tailored(task, Ports(2, 1)))
     ]
-    for available in (tailored, moves.general_moves(state, Prices.in_cycles(core))):
+    for available in (tailored, moves.general_moves(state, 32, Prices.in_cycles(core))):
         way = moves.shortest_way(task, tuple(itertools.chain(*map(moves.moves_of, available))))
         assert len(way) <= len(tailored) or available is not tailored
         named, reference, read = {each.name: each for each in available}, Reference(), set()
