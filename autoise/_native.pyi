@@ -9,7 +9,7 @@ from autoise.formulas.scheduling import BatchProblem
 from autoise.hardware.area import Overheads
 from autoise.llvm.signature import Signature
 from autoise.model.dataflow import Dataflow, Site as PlacedSite
-from autoise.model.instruction import Datapath
+from autoise.model.datapath import Datapath
 from autoise.model.schedule_model import ScheduleModel
 from autoise.simulator.builtin import Setup
 from autoise.simulator.linked.board import Board

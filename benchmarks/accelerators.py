@@ -13,7 +13,7 @@ from autoise.hardware.synthesis import Synthesiser
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.model.bindings import BUS
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 
 KERNELS = Path(__file__).parent.parent / "kernels"
 CASES = [

@@ -8,7 +8,9 @@ from autoise.hardware.building import smallest_of_the_fastest
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.model.bindings import REGISTERS
-from autoise.model.instruction import Datapath, Instruction, InstructionSet, StateRegister, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction, StateRegister
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.prices import Prices
 from autoise.state.moves import general_moves
 

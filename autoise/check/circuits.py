@@ -7,7 +7,8 @@ from typing import TypeVar
 from autoise import _native
 from autoise.check import host
 from autoise.check.claims import Claims
-from autoise.model.instruction import Circuit, Datapath, Instruction
+from autoise.model.datapath import Circuit, Datapath
+from autoise.model.instruction import Instruction
 from autoise.proof.datapaths import inputs_of, outputs_of
 from autoise.proof.primitives import Bits
 from autoise.proof.prover import PROVED, Evidence

@@ -12,7 +12,7 @@ from pydantic_core.core_schema import ModelSchema
 from autoise.formulas.generator.results import Generated
 from autoise.formulas.results import Schedules
 from autoise.model.executable import ExecutableResult
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.record import Record
 from autoise.model.result import Result
 from autoise.model.sweep import Sweep

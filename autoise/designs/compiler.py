@@ -17,7 +17,8 @@ from autoise.llvm.transforms import in_ssa_form
 from autoise.model.bindings import Binding
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE, Selection, Site
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
 from autoise.model.program import Program

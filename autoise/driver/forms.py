@@ -13,7 +13,8 @@ from autoise.driver.rates import gains_by_lanes
 from autoise.llvm import recipes
 from autoise.llvm.recipes import Recipe
 from autoise.llvm.transforms import with_closed_loops, with_edge_blocks
-from autoise.model.instruction import Finding, loops_among
+from autoise.model.instruction import loops_among
+from autoise.model.instruction_set import Finding
 from autoise.passes import lanes
 from autoise.passes.lanes import LaneSite
 from autoise.passes.lanes.loops import MAX_UNROLLING, part_label

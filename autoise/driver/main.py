@@ -12,7 +12,7 @@ from autoise.errors import AutoiseError
 from autoise.inputs.cores import bundled_cores, load_core
 from autoise.inputs.sets import read_set
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.stages.saved_sets import set_for
 from autoise.targets.target import target_of, target_of_isa
 

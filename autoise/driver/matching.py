@@ -9,7 +9,8 @@ from autoise.check import equivalence
 from autoise.driver.likeness import has_enough_for, is_long, may_match_as_it_is
 from autoise.model.core import Core
 from autoise.model.dataflow import COST_PER_CYCLE
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.prices import Prices
 from autoise.passes.apply import apply
 from autoise.passes.counted_loops import counted_loops

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from autoise import ir
 from autoise.ir.operations import OPERATIONS
-from autoise.model.instruction import Datapath
+from autoise.model.datapath import Datapath
 
 # Of one comparison. With many commutative steps there are too many ways to try them all.
 _MAX_VISITS = 2000

@@ -21,7 +21,8 @@ from autoise.llvm.routines.linking import (
 )
 from autoise.llvm.routines.units import has_one_meaning
 from autoise.llvm.transforms import without_inferred_effects
-from autoise.model.instruction import Finding, InstructionSet, loops_among
+from autoise.model.instruction import loops_among
+from autoise.model.instruction_set import Finding, InstructionSet
 from autoise.passes.legalize import for_the_back_end, legalize
 from autoise.passes.origins import with_origins
 from autoise.passes.static_weights import with_estimated_weights

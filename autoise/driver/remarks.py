@@ -9,7 +9,8 @@ from autoise.driver.matching import Matched
 from autoise.driver.near_matches import NearMatch, near_matches
 from autoise.ir.loops import LoopNest
 from autoise.markup.text import printable
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.symbols import shown
 from autoise.passes.whole_loops.inner_loops import can_hold
 from autoise.passes.words import lower

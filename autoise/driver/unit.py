@@ -17,7 +17,7 @@ from autoise.llvm.reader import read
 from autoise.llvm.transforms import with_aligned_arrays
 from autoise.llvm.writer import write
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.symbols import matching
 from autoise.passes import carries
 from autoise.passes.interrupts import with_context_saved

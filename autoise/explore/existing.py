@@ -8,7 +8,8 @@ from autoise.explore import accelerators, given
 from autoise.explore.workloads import Workload
 from autoise.model.bindings import in_registers, members_of
 from autoise.model.dataflow import Selection
-from autoise.model.instruction import InstructionSet, loops_among, state_registers
+from autoise.model.instruction import loops_among, state_registers
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.result import Run
 from autoise.search.select import Limits
 from autoise.stages.contest import Verdict

@@ -17,7 +17,8 @@ from autoise.explore.unused import best_explained
 from autoise.explore.whole_loops import LoopPlan, LoopPlanner, with_saved_loops
 from autoise.explore.workloads import Measurement, Workload
 from autoise.model.dataflow import Selection
-from autoise.model.instruction import Instruction, InstructionSet, loops_among
+from autoise.model.instruction import Instruction, loops_among
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.ports import MAX_PORTS
 from autoise.model.result import Run
 from autoise.parallel import parallel_map

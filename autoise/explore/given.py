@@ -14,7 +14,8 @@ from autoise.errors import AutoiseError
 from autoise.exporters.formats import header
 from autoise.llvm import recipes
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.options import Options
 from autoise.saving import save_files
 from autoise.stages import proposers

@@ -3,7 +3,7 @@
 from autoise.errors import AutoiseError
 from autoise.inputs.sets import reserved_by
 from autoise.model.core import Core, ExtendedCore
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.options import Options
 from autoise.targets.assignment import core_with, functions_of
 from autoise.targets.space import space_of

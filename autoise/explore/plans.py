@@ -20,7 +20,8 @@ from autoise.inputs.studies import Study, load_study, name_programs
 from autoise.llvm import frontend
 from autoise.model.bindings import REGISTERS, members_of
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet, state_registers
+from autoise.model.instruction import state_registers
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.ports import Ports
 from autoise.model.program import Program
 from autoise.model.record import legible

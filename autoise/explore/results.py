@@ -21,7 +21,8 @@ from autoise.llvm.routines.units import has_one_meaning
 from autoise.model.bindings import described
 from autoise.model.core import Core, ExtendedCore
 from autoise.model.dataflow import COST_PER_CYCLE, Selection
-from autoise.model.instruction import Finding, Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import Finding, InstructionSet
 from autoise.model.program import Program, weighted_sums
 from autoise.model.record import Message, Record
 from autoise.model.result import (

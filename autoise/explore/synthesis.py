@@ -9,7 +9,8 @@ from autoise.hardware.arrangement import stage_delay
 from autoise.hardware.synthesis import Synthesiser
 from autoise.model.bindings import members_of, on_the_bus
 from autoise.model.core import Core
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.result import InstructionUse, Result, Run, Synthesis
 from autoise.options import Options
 from autoise.parallel import parallel_map

@@ -11,7 +11,7 @@ from autoise.explore.results import Summary
 from autoise.inputs.cores import not_hosted
 from autoise.llvm.zig import READS_A_FILE
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.program import Program
 from autoise.model.record import Record
 from autoise.model.result import Run

@@ -13,7 +13,7 @@ from autoise.exporters.formats.verilog import datapath_modules
 from autoise.exporters.proofs import verdicts
 from autoise.inputs.files import read_bytes
 from autoise.inputs.sets import read_set
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.result import PROGRAM_SUFFIXES, program_path
 from autoise.saving import Contents, save
 from autoise.saving.record import SavedFile, is_plain_file

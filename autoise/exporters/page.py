@@ -12,7 +12,8 @@ from autoise.hardware.c_source import c_of
 from autoise.markup import markdown
 from autoise.markup.text import count_of, one_line
 from autoise.model.bindings import bus_addresses, members_of
-from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet
+from autoise.model.instruction import ACCELERATOR_OUTPUTS
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.memory import loads_and_stores
 from autoise.targets import riscv
 

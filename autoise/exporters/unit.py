@@ -10,7 +10,8 @@ from autoise.hardware.area import Needs
 from autoise.hardware.netlist import MULTIPLIERS
 from autoise.inputs.cores import clock_of
 from autoise.model.core import Host
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.summaries.explanation import explained
 from autoise.targets import context, riscv
 from autoise.targets.context import UnitRegister

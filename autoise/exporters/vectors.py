@@ -9,7 +9,8 @@ from autoise import _native
 from autoise.exporters.cases import MemoryWord, defined_case, operands
 from autoise.exporters.unit import FunctionalUnit, WordSequence
 from autoise.ir.operations import WORD_MASK, mask_of, signed
-from autoise.model.instruction import ACCELERATOR_OUTPUTS, Accelerator, Datapath
+from autoise.model.datapath import Datapath
+from autoise.model.instruction import ACCELERATOR_OUTPUTS, Accelerator
 from autoise.targets.context import UnitRegister, state
 
 _ROUNDS = 48

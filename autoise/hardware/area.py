@@ -16,7 +16,8 @@ from autoise.hardware.netlist import FLIP_FLOP, HOLDING, LEG, MULTIPLIERS, multi
 from autoise.ir.operations import at_width
 from autoise.model.bindings import in_registers
 from autoise.model.core import Host
-from autoise.model.instruction import Accelerator, Datapath, Instruction, Step, state_registers
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Accelerator, Instruction, state_registers
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.result import AreaParts
 from autoise.targets.encoding import word_count

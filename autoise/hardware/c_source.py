@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from autoise.hardware.primitives import EXPRESSIONS, Operand, Primitive, primitives_of
 from autoise.ir.operations import OPPOSITE_COMPARISON, WIDTHS, mask_of
-from autoise.model.instruction import Datapath, Instruction, state_registers
+from autoise.model.datapath import Datapath
+from autoise.model.instruction import Instruction, state_registers
 from autoise.model.memory import AccessPorts
 from autoise.model.ports import PortWidths
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from autoise.hardware.netlist import netlist
 from autoise.hardware.primitives import Operand
 from autoise.ir.operations import OPERATIONS
-from autoise.model.instruction import Circuit
+from autoise.model.datapath import Circuit
 
 # The datapath model prices gates as mapping for delay sizes them in one short instruction. These
 # are fitted to the synthesis of whole accelerators: how near the longest path a node counts as

@@ -9,7 +9,8 @@ from autoise.hardware.modulo import Lag, Lifetime, Task, TaskGraph
 from autoise.hardware.netlist import NetlistNode, netlist
 from autoise.hardware.primitives import Operand
 from autoise.ir.operations import OPPOSITE_COMPARISON, at_width, mask_of
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction
 from autoise.model.memory import LOAD_LATENCY
 
 # In delays of an adder: choosing among the accesses, and stopping the later iterations.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from autoise import _native
 from autoise.hardware.primitives import Operand
 from autoise.ir.operations import OPERATIONS, WORD_MASK
-from autoise.model.instruction import Datapath
+from autoise.model.datapath import Datapath
 from autoise.model.record import Record
 
 # In gate equivalents: a bit's flip-flop, the multiplexer that holds it, and a further leg of that.

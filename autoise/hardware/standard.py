@@ -14,7 +14,8 @@ from typing import NamedTuple, cast
 from autoise import _native
 from autoise.ir.operations import at_width, mask_of, signed
 from autoise.model.bindings import on_the_bus
-from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
+from autoise.model.datapath import Datapath, Step, as_inputs
+from autoise.model.instruction import Instruction
 from autoise.model.ports import MAX_PORTS
 from autoise.proof.datapaths import outputs_of
 from autoise.proof.numbers import SymbolicNumber

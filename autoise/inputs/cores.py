@@ -7,7 +7,7 @@ from autoise.inputs.files import BUNDLED, bundled_or_own
 from autoise.inputs.records import read_toml
 from autoise.markup.text import and_list
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.record import legible
 from autoise.targets.target import CoreProfile
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autoise.errors import AutoiseError
 from autoise.inputs.records import read_saved
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.targets.assignment import functions_of, with_encodings, without
 from autoise.targets.target import Target, target_of_isa
 

@@ -7,13 +7,9 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from autoise.model.instruction import (
-    ACCELERATOR_ADDRESSES,
-    MAX_WORDS,
-    Accelerator,
-    Instruction,
-    InstructionSet,
-)
+from autoise.model.datapath import MAX_WORDS
+from autoise.model.instruction import ACCELERATOR_ADDRESSES, Accelerator, Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.ports import MAX_PORTS, Ports
 
 

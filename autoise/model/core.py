@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
 from autoise.model.encodings import ContextEncoding, Opcode
-from autoise.model.instruction import FunctionNumbers, word_bits_of
+from autoise.model.instruction_set import FunctionNumbers, word_bits_of
 from autoise.model.memory import Kind
 from autoise.model.ports import Ports
 from autoise.model.record import Record

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from autoise.ir.operations import OPERATIONS
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction
 from autoise.model.loop import RolledLoop
 from autoise.model.memory import Access
 from autoise.model.schedule_model import ScheduleModel

@@ -1,189 +1,24 @@
 """Instructions as data. One gets its encoding when its set is saved, and then keeps it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Literal, NamedTuple, Self, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from autoise.errors import suggestion
-from autoise.ir.operations import OPERATIONS, Operation, at_width, mask_of, signed
-from autoise.model.encodings import ContextEncoding, Encoding, Opcode
+from autoise.ir.operations import OPERATIONS, at_width, mask_of
+from autoise.model.datapath import MAX_WORDS, Circuit, Datapath, Step
+from autoise.model.encodings import Encoding
 from autoise.model.memory import MAX_ACCESSES, Access, AccessPorts, Kind, Repetition
-from autoise.model.ports import MAX_PORTS, Ports, PortWidths
+from autoise.model.ports import Ports, PortWidths
 from autoise.model.record import Record
-
-Value = TypeVar("Value")
-Word = Annotated[int, Field(ge=0, le=mask_of(64))]
-FunctionNumbers = tuple[Annotated[int, Field(ge=0, lt=4096)], ...]
 
 MAX_STATE_REGISTERS = 8
 """Of `--state`."""
 MAX_LOOP_REGISTERS = 16
 """Further state, which instructions bring for their pointers, counters and live values."""
-MAX_WORDS = 512
-"""Into or out of an accelerator."""
 ACCELERATOR_OUTPUTS = 4 * MAX_WORDS
 """How far its outputs are from its inputs, in bytes."""
 ACCELERATOR_ADDRESSES = range(0x80000000, 0x80100000, 2 * ACCELERATOR_OUTPUTS)
-
-
-class Step(NamedTuple):
-    """One operation of a datapath."""
-
-    op: str
-    args: tuple[Word | str, ...]
-    """Constants, or names: `x0` is the first input, `t0` the first step, `imm` the immediate.
-    A lookup's second argument is the number of its table."""
-
-    @property
-    def operation(self) -> Operation:
-        return OPERATIONS[self.op]
-
-    @property
-    def family(self) -> str:
-        return OPERATIONS[self.op].family
-
-    @property
-    def width(self) -> int:
-        return OPERATIONS[self.op].width
-
-
-class Datapath(Record):
-    """What an instruction computes.
-
-    A 32-bit operation reads the low half of a 64-bit value. A 64-bit one reads no 32-bit step,
-    which `zext64` or `sext64` must extend first.
-    """
-
-    inputs: Annotated[int, Field(ge=0, le=MAX_WORDS)]
-    immediate_bits: Annotated[int, Field(ge=0, le=7)] = 0
-    steps: tuple[Step, ...]
-    outputs: Annotated[tuple[int, ...], Field(min_length=1, max_length=MAX_WORDS)]
-    """The steps whose values are its results."""
-    tables: tuple[tuple[Word, ...], ...] = ()
-
-    @model_validator(mode="after")
-    def _well_formed(self) -> Self:
-        known = {f"x{index}" for index in range(self.inputs)}
-        known |= {"imm"} if self.immediate_bits else set()
-        for index, (op, args) in enumerate(self.steps):
-            if op not in OPERATIONS:
-                hint = suggestion(op, OPERATIONS)
-                raise ValueError(f"step {index}: there is no operation {op!r}{hint}")
-            if len(args) != (arity := OPERATIONS[op].arity):
-                raise ValueError(f"step {index}: {op!r} has {len(args)} arguments, not {arity}")
-            for arg in args:
-                if isinstance(arg, str) and arg not in known:
-                    raise ValueError(f"step {index} reads {arg!r}, which nothing before it defines")
-            if OPERATIONS[op].family == "lookup" and args[1] not in range(len(self.tables)):
-                raise ValueError(f"step {index} reads table {args[1]!r}, which does not exist")
-            known.add(f"t{index}")
-        if not all(output in range(len(self.steps)) for output in self.outputs):
-            raise ValueError("an output is not the number of a step")
-        return self
-
-    @model_validator(mode="after")
-    def _widths_agree(self) -> Self:
-        narrow: set[int | str] = set()
-        for index, (op, args) in enumerate(self.steps):
-            operation = OPERATIONS[op]
-            if operation.operand_width == 32:
-                entries = self.tables[int(args[1])] if op == "lookup" else ()
-                if any(isinstance(value, int) and value >> 32 for value in (*args, *entries)):
-                    raise ValueError(f"step {index}: {op!r} has a constant of more than 32 bits")
-            elif not narrow.isdisjoint(args):
-                raise ValueError(
-                    f"step {index}: {op!r} reads a 32-bit step, which 'zext64' or 'sext64' must "
-                    "extend first"
-                )
-            if operation.width == 32:
-                narrow.add(f"t{index}")
-        return self
-
-    @property
-    def width(self) -> int:
-        """That of its widest step."""
-        return max(step.width for step in self.steps)
-
-    @property
-    def input_widths(self) -> tuple[int, ...]:
-        """64 for each input that an operation reads in full, and 32 for the others."""
-        wide = {a for step in self.steps if step.operation.operand_width == 64 for a in step.args}
-        return tuple(64 if f"x{index}" in wide else 32 for index in range(self.inputs))
-
-    @property
-    def output_widths(self) -> tuple[int, ...]:
-        return tuple(self.steps[output].width for output in self.outputs)
-
-    def written(self, steps: Sequence[int], word_bits: int) -> list[int]:
-        """Its outputs as registers of this width get them, given the value of every step.
-
-        A 32-bit result is sign-extended.
-        """
-        values = (signed(steps[output], self.steps[output].width) for output in self.outputs)
-        return [value & mask_of(word_bits) for value in values]
-
-    def interpret(
-        self,
-        inputs: Sequence[Value],
-        immediate: Value | int,
-        apply: Callable[[str, list[Value | int], tuple[int, ...]], Value | int],
-    ) -> list[Value | int]:
-        """Its outputs, in any domain. `apply` gets an operation, its operands, and any table."""
-        named: dict[str, Value | int] = {f"x{index}": value for index, value in enumerate(inputs)}
-        named["imm"] = immediate
-        wide = {f"x{index}" for index, width in enumerate(self.input_widths) if width == 64}
-        wide |= {f"t{index}" for index, step in enumerate(self.steps) if step.width == 64}
-        for index, (op, names) in enumerate(self.steps):
-            args = [named[name] if isinstance(name, str) else name for name in names]
-            family = OPERATIONS[op].family
-            if family == "lookup":
-                named[f"t{index}"] = apply(op, args[:1], self.tables[int(names[1])] or (0,))
-            else:
-                is_copy = family == "const" and (op != "const" or names[0] not in wide)
-                named[f"t{index}"] = args[0] if is_copy else apply(op, args, ())
-        return [named[f"t{output}"] for output in self.outputs]
-
-    def cone(self, inputs: Mapping[str, int | str], outputs: Sequence[int]) -> Self:
-        """The steps from a cut to these outputs. `inputs` gives the cut its names or constants."""
-        needed: set[int | str] = {f"t{output}" for output in outputs}
-        for index in range(max(outputs), -1, -1):
-            if f"t{index}" in needed and f"t{index}" not in inputs:
-                needed.update(self.steps[index].args)
-        kept = [
-            at for at in range(len(self.steps)) if f"t{at}" in needed and f"t{at}" not in inputs
-        ]
-        names = {**inputs, **{f"t{old}": f"t{new}" for new, old in enumerate(kept)}}
-        steps = (self.steps[at] for at in kept)
-        changes = {
-            "inputs": len({name for name in inputs.values() if isinstance(name, str)}),
-            "steps": tuple(
-                Step(op, tuple(names.get(str(a), a) for a in args)) for op, args in steps
-            ),
-            "outputs": tuple(map(kept.index, outputs)),
-        }
-        return self.model_copy(update=changes)
-
-
-def as_inputs(names: Iterable[str]) -> dict[str, int | str]:
-    """For `Datapath.cone`: these become its inputs, in this order."""
-    return {name: f"x{index}" for index, name in enumerate(names)}
-
-
-class Circuit(Record):
-    """A datapath as sequential hardware: logic that runs in every cycle, and its registers.
-
-    The instruction's inputs are held for all of its cycles, and its results are read in the last.
-    """
-
-    logic: Datapath
-    """Its inputs are the datapath's, the cycle's number from 0, and then the registers. Its outputs
-    are the datapath's, and then the next value of each register."""
-    registers: tuple[Word, ...]
-    """The bits that each one holds. They have no reset."""
-    head_start: Annotated[int, Field(ge=0, lt=MAX_WORDS)] = 0
-    """Of an accelerator: the cycles that come before its latency, one after each of so many writes
-    before the last. Between those, and once it is done, it rests in its last cycle."""
 
 
 class StateRegister(NamedTuple):
@@ -480,10 +315,6 @@ def _bus_words(widths: Sequence[int]) -> list[BusWord]:
     ]
 
 
-def word_bits_of(isa: str) -> int:
-    return 64 if isa.startswith("rv64") else 32
-
-
 def loops_among(instructions: Iterable[Instruction]) -> list[Instruction]:
     return [member for member in instructions if member.repetition]
 
@@ -491,85 +322,3 @@ def loops_among(instructions: Iterable[Instruction]) -> list[Instruction]:
 def state_registers(instructions: Iterable[Instruction]) -> list[StateRegister]:
     """Those that any of the instructions touches, in order."""
     return sorted({register for member in instructions for register in member.state})
-
-
-class Finding(Record):
-    """A function in which a set was used when it was found, and how that was compiled."""
-
-    function: str
-    recipe: str
-    second_pass: bool = True
-    tuning: Annotated[str, Field(pattern=r"^[\w.-]*$")] = ""
-    """The processor that LLVM scheduled it for."""
-    trips: tuple[Annotated[float, Field(ge=0, le=1e12)], ...] = ()
-    """The mean of each of its loops, in the source's order, if the recipe unrolled them by that."""
-    unused_parts: tuple[tuple[str, ...], ...] = ()
-    """For each of those loops, the versions of its lanes that never ran, and were left out."""
-    routines: tuple[str, ...] = ()
-    """Those of the library that it was compiled with, if a copy can stand in for any library's."""
-
-
-class InstructionSet(Record):
-    """What is saved as a run's `ises` file."""
-
-    format: Literal[1] = 1
-    isa: str = "rv32im"
-    core: str
-    """The core whose clock the latencies are for."""
-    cycle_delay: float | None = None
-    """That clock. If it is not given, it is that of the bundled core of that name."""
-    borrows_multiplier: bool = False
-    """Whether the multiplier that its instructions share is that core's own."""
-    ports: str
-    recipe: str
-    """How the program was compiled when the set was found."""
-    found_in: tuple[Finding, ...] = ()
-    """`autoise cc` compiles functions of these names in the same way."""
-    instructions: tuple[Instruction, ...]
-    accelerators: tuple[Accelerator, ...] = ()
-    reserved: FunctionNumbers = ()
-    """The function numbers that others use or have used, which the instructions keep clear of."""
-    opcodes: tuple[Opcode, ...] = ()
-    """Those in which further words are placed, if not in any."""
-    context: tuple[ContextEncoding, ...] = ()
-    """For each register of the unit. One that is not listed takes the first words that are free."""
-
-    @property
-    def word_bits(self) -> int:
-        """The width of its ISA's registers."""
-        return word_bits_of(self.isa)
-
-    @model_validator(mode="after")
-    def _fits_its_isa(self) -> Self:
-        for member in (*self.instructions, *self.accelerators):
-            if reason := member.misfit(self.word_bits):
-                raise ValueError(f"{member.name} is not for {self.isa}: {reason}")
-        return self
-
-    @model_validator(mode="after")
-    def _within_its_ports(self) -> Self:
-        limit = Ports.parse_searchable(self.ports)
-        for member in self.instructions:
-            if not member.ports.fits(limit):
-                raise ValueError(f"{member.name} needs more ports than the set's {limit}")
-            operands = Ports(member.datapath.inputs, len(member.datapath.outputs))
-            if not (operands.fits(MAX_PORTS) or member.accesses or member.repetition):
-                raise ValueError(
-                    f"{member.name} has more than {MAX_PORTS} operands, state included"
-                )
-        return self
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        names = [member.name for member in (*self.instructions, *self.accelerators)]
-        if len(set(names)) < len(names):
-            raise ValueError("two instructions have the same name")
-        state = state_registers(self.instructions)
-        if len({register.number for register in state}) < len(state):
-            raise ValueError("a state register has two widths")
-        addresses = [member.address for member in self.accelerators if member.address]
-        if len(set(addresses)) < len(addresses):
-            raise ValueError("two accelerators have the same address")
-        if len({register.name for register in self.context}) < len(self.context):
-            raise ValueError("`context` lists a register twice")
-        return self

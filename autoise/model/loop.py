@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from autoise.model.instruction import Datapath
+from autoise.model.datapath import Datapath
 
 
 class RolledLoop(NamedTuple):

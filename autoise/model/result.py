@@ -12,16 +12,10 @@ from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
 from autoise.model.bindings import REGISTERS, as_saved, binding_at, in_registers
+from autoise.model.datapath import Circuit, Datapath
 from autoise.model.encodings import ContextEncoding, Encoding, Opcode
-from autoise.model.instruction import (
-    Circuit,
-    Datapath,
-    Finding,
-    FunctionNumbers,
-    Instruction,
-    InstructionSet,
-    StateRegister,
-)
+from autoise.model.instruction import Instruction, StateRegister
+from autoise.model.instruction_set import Finding, FunctionNumbers, InstructionSet
 from autoise.model.memory import Access, Kind, Repetition
 from autoise.model.ports import Ports
 from autoise.model.record import Message, Record

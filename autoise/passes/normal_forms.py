@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 from autoise import _native, ir
 from autoise.ir import Word, WordOp
 from autoise.ir.operations import OPERATIONS, WIDTHS, at_width, mask_of
-from autoise.model.instruction import Datapath
+from autoise.model.datapath import Datapath
 from autoise.passes.words import LoweredFunction, bits
 from autoise.passes.words.facts import KnownBits
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from autoise import ir
 from autoise.ir import Word, WordOp
 from autoise.ir.operations import OPERATIONS, at_width
-from autoise.model.instruction import Datapath
+from autoise.model.datapath import Datapath
 from autoise.passes.marks import left_alone
 from autoise.passes.normal_forms import Chain, Match, Matcher, Pattern
 from autoise.passes.words import LoweredFunction, bits, lower

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from autoise.ir.operations import OPERATIONS, Term
-from autoise.model.instruction import Datapath
+from autoise.model.datapath import Datapath
 from autoise.proof.primitives import Bits
 from autoise.proof.prover import Claim, Evidence, Refuted, prove, weakest
 from autoise.proof.terms import TermBuilder

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from autoise.markup.layers import Layout, lay_out
 from autoise.markup.text import count_of
-from autoise.model.instruction import Datapath, Instruction
+from autoise.model.datapath import Datapath
+from autoise.model.instruction import Instruction
 from autoise.model.result import InstructionUse
 from autoise.summaries.explanation import explained
 from autoise.summaries.parts import WIRE, DrawnPart

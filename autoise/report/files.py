@@ -10,7 +10,7 @@ from autoise.inputs.records import read_json, read_saved
 from autoise.markup import latex
 from autoise.markup.csv import as_csv
 from autoise.model.executable import ExecutableResult
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.result import PROGRAM_SUFFIXES, Result, Run, file_name, program_path
 from autoise.parallel import parallel_map
 from autoise.report import dataflow, executables, markdown, measures, tables

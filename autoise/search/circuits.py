@@ -16,7 +16,7 @@ from autoise import _native, ir
 from autoise.hardware.netlist import FLIP_FLOP, netlist
 from autoise.ir import Word, build
 from autoise.ir.operations import OPERATIONS, at_width, mask_of
-from autoise.model.instruction import Circuit, Datapath
+from autoise.model.datapath import Circuit, Datapath
 from autoise.model.loop import RolledLoop
 from autoise.passes.words import bits
 from autoise.passes.words.builder import Builder, MadeCode

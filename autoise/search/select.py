@@ -18,7 +18,8 @@ from autoise.ir.operations import OPERATIONS
 from autoise.model.bindings import in_registers
 from autoise.model.core import Host
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, Selection, Site
-from autoise.model.instruction import Circuit, Datapath, Instruction, Step
+from autoise.model.datapath import Circuit, Datapath, Step
+from autoise.model.instruction import Instruction
 from autoise.model.memory import Kind
 from autoise.model.ports import MAX_PORTS, Ports
 from autoise.model.prices import Prices

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from autoise.model.bindings import bus_addresses, in_registers, on_the_bus
 from autoise.model.core import Core
-from autoise.model.instruction import ACCELERATOR_ADDRESSES, Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import ACCELERATOR_ADDRESSES, Instruction
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode
 from autoise.targets.space import space_of

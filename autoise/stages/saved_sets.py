@@ -10,7 +10,7 @@ from autoise.inputs.cores import clock_of, not_hosted
 from autoise.inputs.sets import read_set
 from autoise.model.bindings import as_saved, members_of
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.targets.assignment import with_encodings, without_encodings
 from autoise.targets.target import target_of, target_of_isa
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autoise.model.instruction import Datapath, Instruction, StateRegister, as_inputs
+from autoise.model.datapath import Datapath, as_inputs
+from autoise.model.instruction import Instruction, StateRegister
 from autoise.model.ports import Ports
 from autoise.passes.words.bits import ones
 from autoise.state.uses import PricedGraph, Use

@@ -8,9 +8,9 @@ from itertools import islice
 from autoise.hardware.building import no_slower, smallest_of_the_fastest
 from autoise.model.core import Host
 from autoise.model.dataflow import Dataflow
+from autoise.model.datapath import Datapath
 from autoise.model.instruction import (
     MAX_STATE_REGISTERS,
-    Datapath,
     Instruction,
     StateRegister,
     state_registers,

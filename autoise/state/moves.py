@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple, TypeVar
 
 from autoise import _native
 from autoise.ir.operations import OPERATIONS, at_width
-from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction, StateRegister
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
 

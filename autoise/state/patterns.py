@@ -12,7 +12,8 @@ from autoise import _native, ir
 from autoise.ir import Word
 from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Site
-from autoise.model.instruction import Datapath, Instruction, Step, as_inputs
+from autoise.model.datapath import Datapath, Step, as_inputs
+from autoise.model.instruction import Instruction
 from autoise.passes.words.bits import width_of
 from autoise.search.select import every_site
 from autoise.state.uses import PricedGraph, Use

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from autoise.model.instruction import Instruction, Step
+from autoise.model.datapath import Step
+from autoise.model.instruction import Instruction
 from autoise.model.memory import AccessPorts
 from autoise.proof.datapaths import outputs_of
 from autoise.proof.primitives import Bits

@@ -8,7 +8,8 @@ from autoise.markup.text import count_of
 from autoise.model.bindings import as_saved, bus_addresses, in_registers, members_of
 from autoise.model.core import Core, ExtendedCore
 from autoise.model.encodings import ContextEncoding, Encoding
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode, word_count
 from autoise.targets.space import space_of

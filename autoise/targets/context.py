@@ -4,14 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from autoise.ir.operations import at_width
-from autoise.model.instruction import (
-    Datapath,
-    Instruction,
-    StateRegister,
-    Step,
-    loops_among,
-    state_registers,
-)
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction, StateRegister, loops_among, state_registers
 from autoise.model.ports import Ports, PortWidths
 from autoise.targets.encoding import ALL_FREE, MachineWord, OpcodeSpace, free_functions, state_name
 

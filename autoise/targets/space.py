@@ -1,7 +1,7 @@
 """Which function numbers a word may be given, if it has no encoding yet."""
 
 from autoise.model.core import Core, ExtendedCore
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.targets.encoding import OpcodeSpace
 from autoise.targets.target import target_of_isa
 

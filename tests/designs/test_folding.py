@@ -19,7 +19,8 @@ from autoise.hardware.arrangement import stage_delay
 from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.model.bindings import BUS
-from autoise.model.instruction import Circuit, Instruction
+from autoise.model.datapath import Circuit
+from autoise.model.instruction import Instruction
 
 # Each has a function `f`, and repeats its work in another way.
 SOURCES = {

@@ -6,7 +6,7 @@ import pytest
 from driving import cc
 from sample_sets import instruction
 
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 
 pytestmark = pytest.mark.slow
 

@@ -19,7 +19,8 @@ from autoise.check import equivalence
 from autoise.hardware import area
 from autoise.inputs.cores import load_core
 from autoise.llvm import recipes
-from autoise.model.instruction import InstructionSet, StateRegister
+from autoise.model.instruction import StateRegister
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, match, search
 

@@ -12,7 +12,7 @@ import autoise
 from autoise import AutoiseError, Options, VerificationError, ir
 from autoise.ir.loops import LoopNest
 from autoise.llvm import libc, recipes, zig
-from autoise.model.instruction import Step
+from autoise.model.datapath import Step
 from autoise.search import select
 from autoise.stages import harness
 from autoise.stages.lost_work import work_keeper

@@ -25,7 +25,8 @@ from autoise.hardware.accesses import schedules
 from autoise.hardware.building import built
 from autoise.hardware.pipelines import pipeline_of
 from autoise.model.core import Host
-from autoise.model.instruction import Accelerator, Circuit, Instruction
+from autoise.model.datapath import Circuit
+from autoise.model.instruction import Accelerator, Instruction
 from autoise.proof import integers, sweep
 
 LENDING, FAST = Host(3.5, lends_multiplier=True), Host(1.75)

@@ -11,7 +11,8 @@ from autoise import AutoiseError
 from autoise.exporters.formats import verilog
 from autoise.hardware.building import built
 from autoise.model.core import Host
-from autoise.model.instruction import Accelerator, Circuit, Instruction
+from autoise.model.datapath import Circuit
+from autoise.model.instruction import Accelerator, Instruction
 
 MULTIPLY_ADD = datapath(3, ("mul", "x0", "x1"), ("add", "t0", "x2"))
 

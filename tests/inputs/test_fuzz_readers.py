@@ -20,7 +20,7 @@ from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.inputs.records import read_saved
 from autoise.inputs.studies import load_study
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 
 pytestmark = pytest.mark.slow
 

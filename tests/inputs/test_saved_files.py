@@ -15,7 +15,7 @@ from autoise.inputs.graphs import read_graph
 from autoise.inputs.programs import load_program
 from autoise.inputs.records import read_saved
 from autoise.inputs.studies import load_study
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.stages.harness import Harness
 
 FOLDER = "mes données"

@@ -9,7 +9,8 @@ from mutations import seeds
 from autoise.check import equivalence
 from autoise.ir.text import read_module
 from autoise.model.dataflow import Selection
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction
 from autoise.search.select import match
 from autoise.stages.costs import SearchSpace
 from autoise.stages.proposers import matching

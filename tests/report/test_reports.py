@@ -21,7 +21,7 @@ from autoise.hardware.c_source import c_function, c_of
 from autoise.hardware.standard import contained_in
 from autoise.ir import SourceLine
 from autoise.markup import latex
-from autoise.model.instruction import Datapath, Step
+from autoise.model.datapath import Datapath, Step
 from autoise.model.result import ListedLine, ceiling_of
 from autoise.report import dataflow, pareto, sentences, terminal
 

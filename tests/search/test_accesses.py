@@ -10,7 +10,7 @@ from sample_datapaths import datapath
 from autoise import ir
 from autoise.check import equivalence
 from autoise.errors import VerificationError
-from autoise.model.instruction import Step
+from autoise.model.datapath import Step
 from autoise.model.memory import Access
 from autoise.model.prices import Prices
 from autoise.passes.apply import apply

@@ -10,7 +10,8 @@ from checker import COMMUTATIVE, check_selection, graph_of, saving_of
 from autoise.hardware.area import bound
 from autoise.hardware.building import built
 from autoise.model.dataflow import COST_PER_CYCLE, Dataflow, DataflowNode
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction
 from autoise.model.ports import Ports
 from autoise.model.prices import Prices
 from autoise.search.select import Limits, match, search

@@ -17,7 +17,7 @@ from autoise.inputs.cores import load_core
 from autoise.inputs.programs import load_program
 from autoise.inputs.studies import load_study
 from autoise.llvm import clang, recipes
-from autoise.model.instruction import Step
+from autoise.model.datapath import Step
 from autoise.model.ports import Ports
 from autoise.search.select import Limits, search
 from autoise.simulator import builtin, external

@@ -5,7 +5,8 @@ import math
 from autoise import _native
 from autoise.hardware.verilog import instruction_module
 from autoise.ir.operations import OPERATIONS, operations_of
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction
 
 CORNERS = [0, 1, 5, 31, 32, 2**31 - 1, 2**31, 2**32 - 1, 2**32 - 7]
 

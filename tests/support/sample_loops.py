@@ -2,7 +2,8 @@
 
 import random
 
-from autoise.model.instruction import Datapath, Instruction, StateRegister, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction, StateRegister
 from autoise.model.memory import Access, Repetition
 
 

@@ -10,7 +10,9 @@ from autoise import _native
 from autoise.hardware.building import built
 from autoise.ir.operations import OPERATIONS, operations_of
 from autoise.model.core import Host
-from autoise.model.instruction import Circuit, Instruction, InstructionSet, StateRegister
+from autoise.model.datapath import Circuit
+from autoise.model.instruction import Instruction, StateRegister
+from autoise.model.instruction_set import InstructionSet
 
 CORNERS = [0, 1, 2, 5, 31, 32, 39, 40, 2**31 - 1, 2**31, 2**32 - 7, 2**32 - 1]
 AWKWARD_TEXT = '*/ "é" `x` <b>|$(y) {{ z }} ??/\n#error out of the comment \\'

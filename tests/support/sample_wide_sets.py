@@ -9,7 +9,9 @@ from sample_sets import Call, instruction
 
 from autoise import _native
 from autoise.ir.operations import OPERATIONS, at_width, operations_of, signed
-from autoise.model.instruction import Circuit, Datapath, InstructionSet, StateRegister, Step
+from autoise.model.datapath import Circuit, Datapath, Step
+from autoise.model.instruction import StateRegister
+from autoise.model.instruction_set import InstructionSet
 from autoise.targets import riscv
 from autoise.targets.encoding import encode
 

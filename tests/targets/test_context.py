@@ -8,7 +8,7 @@ from stall_generator import SET, Machine
 import autoise
 from autoise import Options
 from autoise.inputs.records import read_saved
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.targets.assignment import with_encodings
 from autoise.targets.context import accesses
 from autoise.targets.encoding import encode

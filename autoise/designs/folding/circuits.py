@@ -19,7 +19,7 @@ from autoise.designs.folding.plans import Plan
 from autoise.designs.folding.schedule import Copy, Timetable
 from autoise.designs.folding.staging import Stages
 from autoise.designs.folding.units import Unit
-from autoise.model.instruction import MAX_WORDS, Circuit
+from autoise.model.datapath import MAX_WORDS, Circuit
 
 _Legs = dict[Signal, set[int]]
 """Signals, each with the cycles in which it is a term of some XOR."""

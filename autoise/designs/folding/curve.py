@@ -23,7 +23,8 @@ from autoise.llvm import clang, frontend, recipes
 from autoise.llvm.transforms import in_ssa_form
 from autoise.model.bindings import BUS
 from autoise.model.core import Core
-from autoise.model.instruction import Datapath, Instruction
+from autoise.model.datapath import Datapath
+from autoise.model.instruction import Instruction
 from autoise.model.program import Program
 
 _COPIES = (1, 2, 3, 4, 6, 8, 12, 16)

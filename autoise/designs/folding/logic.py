@@ -12,7 +12,7 @@ from typing import TypeAlias
 from autoise import _native
 from autoise.hardware.netlist import netlist
 from autoise.ir.operations import OPERATIONS, OPPOSITE_COMPARISON, WORD_MASK
-from autoise.model.instruction import Datapath, Step
+from autoise.model.datapath import Datapath, Step
 
 LEAF, DELAY = "leaf", "delay"
 # As in `native/src/datapath/costs.rs`: for each doubling of a load, and for an XOR after logic.

@@ -8,7 +8,8 @@ from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.hardware.c_source import c_template, c_type
 from autoise.hardware.primitives import Operand, Primitive, primitives_of
 from autoise.ir.operations import at_width
-from autoise.model.instruction import Instruction, InstructionSet
+from autoise.model.instruction import Instruction
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.memory import AccessPorts
 from autoise.targets.context import UnitRegister
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit
 from autoise.hardware.c_source import Environment, c_declaration, c_definition, c_signature, c_type
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.model.ports import Ports, PortWidths
 
 COPIES_PROGRAM = True

@@ -4,7 +4,7 @@ from functools import partial
 
 from autoise.exporters.unit import DecodedWord, FunctionalUnit, Location
 from autoise.hardware.c_source import Environment, c_declaration, c_definition, c_type, written
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.targets.context import UnitRegister, state_of
 
 SOURCE = "autoise_extension.cc"

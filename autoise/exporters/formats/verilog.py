@@ -18,7 +18,8 @@ from autoise.hardware.verilog import (
 from autoise.hardware.verilog_pipelines import module_of, registers_written, request_bits
 from autoise.inputs.cores import clock_of
 from autoise.model.bindings import bus_addresses, members_of
-from autoise.model.instruction import ACCELERATOR_OUTPUTS, InstructionSet
+from autoise.model.instruction import ACCELERATOR_OUTPUTS
+from autoise.model.instruction_set import InstructionSet
 from autoise.summaries.explanation import explained
 from autoise.targets.context import UnitRegister
 

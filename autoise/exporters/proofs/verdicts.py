@@ -13,7 +13,7 @@ from autoise.exporters.proofs.netlist import FlatModule
 from autoise.exporters.proofs.unit import unit_evidence
 from autoise.exporters.unit import FunctionalUnit
 from autoise.hardware import yosys
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.proof.prover import Evidence, weakest
 
 MAX_LATENCY = 10_000

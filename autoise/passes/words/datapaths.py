@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from autoise import ir
 from autoise.ir.operations import at_width
-from autoise.model.instruction import Datapath, Step
+from autoise.model.datapath import Datapath, Step
 from autoise.passes.words.bits import width_of
 
 

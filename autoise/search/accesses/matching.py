@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from autoise.ir import ANY_BITS
 from autoise.ir.operations import OPERATIONS
 from autoise.model.dataflow import Constant, Site
-from autoise.model.instruction import Instruction, Step
+from autoise.model.datapath import Step
+from autoise.model.instruction import Instruction
 from autoise.model.ports import MAX_PORTS
 from autoise.search.accesses.terms import NodeTerm, Terms, Value
 

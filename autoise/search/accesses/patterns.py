@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autoise.ir.operations import OPERATIONS, at_width
-from autoise.model.instruction import Datapath, Instruction, Step
+from autoise.model.datapath import Datapath, Step
+from autoise.model.instruction import Instruction
 from autoise.model.memory import Access
 from autoise.search.accesses.terms import NodeTerm, Terms, Value
 

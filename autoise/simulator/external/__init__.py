@@ -12,7 +12,7 @@ from autoise import _native
 from autoise.errors import AutoiseError, VerificationError
 from autoise.llvm import zig
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.parallel import parallel_map
 from autoise.simulator.builtin import Execution
 from autoise.simulator.external.image import (

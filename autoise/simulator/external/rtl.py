@@ -9,7 +9,7 @@ from autoise.exporters.formats import verilog
 from autoise.exporters.unit import FunctionalUnit
 from autoise.model.bindings import bus_addresses
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.simulator import tools, verilator
 from autoise.simulator.external import harness
 from autoise.simulator.external.image import FIRMWARE, TRAPS_FINISH, Image

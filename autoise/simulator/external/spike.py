@@ -4,7 +4,7 @@ from pathlib import Path
 
 from autoise.exporters.formats import spike
 from autoise.model.core import Core
-from autoise.model.instruction import InstructionSet
+from autoise.model.instruction_set import InstructionSet
 from autoise.parallel import parallel_map
 from autoise.simulator import tools
 from autoise.simulator.external import harness

@@ -10,7 +10,7 @@ from autoise.errors import VerificationError
 from autoise.inputs.cores import load_core
 from autoise.ir.text import read_module
 from autoise.llvm import recipes
-from autoise.model.instruction import Step
+from autoise.model.datapath import Step
 from autoise.passes.whole_loops import issuing
 from autoise.passes.whole_loops.inner_loops import inner_loops
 from autoise.passes.whole_loops.issuing import LoopSite, Way
