@@ -84,7 +84,8 @@ class Baseline:
         share, as_instructions = self._loop_outlook
         if share < _LEAST_SHARE_IN_LOOPS:
             return None
-        return max(1, min(cycles, round(as_instructions + (1 - share) * cycles)))
+        rest = max((1 - share) * cycles, self.fastest.execution.library_cycles)
+        return max(1, min(cycles, round(as_instructions + rest)))
 
     @cached_property
     def _loop_outlook(self) -> LoopOutlook:
