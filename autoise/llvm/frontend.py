@@ -164,8 +164,7 @@ def _linked(program: Program, core: Core, flags: tuple[str, ...]) -> tuple[ir.Mo
     """Also each file's bitcode."""
     program = packed(program, core)
     files = parallel_map(lambda source: _bitcode(source, core, flags), program.sources)
-    context = llvm.create_context()
-    first, *others = (llvm.parse_bitcode(file, context) for file in files)
+    first, *others = library.parse_together(files)
     file, name = symbols.split_file(program.function or "")
     for source, module in zip(program.sources, (first, *others), strict=True):
         if file and source.path.match(file):

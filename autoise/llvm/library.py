@@ -1,16 +1,27 @@
 """LLVM as a library, through llvmlite: its parser, single passes, and this machine's back end."""
 
 import re
+import weakref
+from collections.abc import Iterable
 
 import llvmlite.binding as llvm
 
 
 def parse(source: str | bytes) -> llvm.ModuleRef:
-    """Reads text or bitcode into a context of its own, so that no run renames another's types."""
-    context = llvm.create_context()
-    if isinstance(source, bytes):
-        return llvm.parse_bitcode(source, context)
-    return llvm.parse_assembly(source, context)
+    """Reads text or bitcode."""
+    (module,) = parse_together([source])
+    return module
+
+
+def parse_together(sources: Iterable[str | bytes]) -> list[llvm.ModuleRef]:
+    """So that they can be linked. Their context is new, so that no run renames another's types."""
+    context, modules = llvm.create_context(), []
+    for source in sources:
+        read = llvm.parse_bitcode if isinstance(source, bytes) else llvm.parse_assembly
+        modules.append(read(source, context))
+        # In a cycle, Python would free the context first, and with it the module a first time.
+        weakref.finalize(modules[-1], id, context)
+    return modules
 
 
 def text_of_linked(module: llvm.ModuleRef) -> str:

@@ -7,13 +7,12 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
-import llvmlite.binding as llvm
 import networkx as nx
 
 from autoise import ir
 from autoise.llvm import syntax
 from autoise.llvm.escapes import unescaped
-from autoise.llvm.library import after_pass, text_of_linked
+from autoise.llvm.library import after_pass, parse_together, text_of_linked
 from autoise.llvm.outline import text_of
 from autoise.llvm.reader import read
 from autoise.llvm.syntax import NAME
@@ -246,8 +245,7 @@ def rest_of(module: ir.Module, parts: Iterable[ir.Module]) -> ir.Module:
 
 def joined(rest: ir.Module, part: ir.Module) -> ir.Module:
     """As one unit of debug information."""
-    context = llvm.create_context()
-    whole, other = (llvm.parse_assembly(write(module), context) for module in (rest, part))
+    whole, other = parse_together(map(write, (rest, part)))
     whole.link_in(other)
     text = text_of_linked(whole)
     if units := re.search(r"(?m)^!llvm\.dbg\.cu = !\{(!\d+), (!\d+)\}$", text):

@@ -14,8 +14,8 @@ from autoise.ir.loops import LoopNest
 from autoise.llvm import libc, recipes, zig
 from autoise.model.datapath import Step
 from autoise.search import select
-from autoise.stages import harness
 from autoise.stages.lost_work import work_keeper
+from autoise.stages.optimising import MAX_SIZE_TO_FLATTEN
 from autoise.targets.encoding import encode
 from autoise.targets.space import space_of
 
@@ -93,7 +93,7 @@ def test_a_second_pass_that_the_baseline_is_too_large_for_counts_for_nobody(writ
     def size(module):
         nodes = (node for function in module.functions.values() for node in function.nodes)
         is_rewritten = any(".insn" in getattr(node, "code", "") for node in nodes)
-        return 0 if is_rewritten else harness.MAX_SIZE_TO_FLATTEN + 1
+        return 0 if is_rewritten else MAX_SIZE_TO_FLATTEN + 1
 
     for name in ("size", "inlined_size"):
         monkeypatch.setattr(ir.Module, name, property(size))

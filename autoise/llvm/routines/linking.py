@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 
-import llvmlite.binding as llvm
 import networkx as nx
 
 from autoise import ir
@@ -23,10 +22,9 @@ _ONLY_IF_TINY = ' "function-inline-threshold"="100"'
 
 def with_routines(module: ir.Module, texts: Iterable[str]) -> ir.Module:
     """The module must have been optimised, since LLVM knows nothing about the copies' meaning."""
-    context = llvm.create_context()
-    whole = llvm.parse_assembly(write(module), context)
-    for text in texts:
-        whole.link_in(llvm.parse_assembly(text, context))
+    whole, *routines = library.parse_together([write(module), *texts])
+    for routine in routines:
+        whole.link_in(routine)
     linked = read(library.text_of_linked(whole))
     copies = {
         name.removesuffix(COPY): function
