@@ -62,7 +62,7 @@ def _generate(seed):
             case 8:
                 return f"t = {place(1)}; {place(1)} = {value(1)}; {place(1)} = t + 1;"
             case 9:
-                return f"if ({value(1)} & 4) *up++ = {value(2)};"
+                return f"if ({value(1)} & 4) *up = {value(2)}, up++;"
             case 10:
                 return "t = *down--; z ^= t;"
         return f"touch({value(1)});"
