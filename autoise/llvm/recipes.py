@@ -36,16 +36,19 @@ _KEEP_LOOPS = llvm_flags("-disable-loop-idiom-all")
 NO_UNSWITCHING = llvm_flags("-unswitch-threshold=0")
 
 
-def _unrolled(whole: int, in_part: int) -> tuple[str, ...]:
-    """Calls are inlined and constant loops unrolled up to one size, other loops up to another."""
+def _unrolled(whole: int, in_part: int, counting: int = 16) -> tuple[str, ...]:
+    """Calls are inlined and constant loops unrolled up to one size, other loops up to another.
+
+    `counting` is what a loop's trip count may cost. LLVM's own limit is too low for a pointer that
+    steps up to its end; 8 is enough for that, and 16 for any stride.
+    """
     return llvm_flags(
         f"-unroll-threshold={whole}",
         f"-unroll-partial-threshold={in_part}",
         "-unroll-max-count=8",
         "-unroll-allow-partial",
         "-unroll-runtime",
-        # Otherwise LLVM finds it too costly to count the trips of a pointer up to its end.
-        "-scev-cheap-expansion-budget=16",
+        f"-scev-cheap-expansion-budget={counting}",
         f"-inline-threshold={whole}",
     )
 
@@ -75,7 +78,8 @@ AS_WRITTEN = Recipe(
     "as-written",
     (
         "-O3",
-        *_unrolled(whole=1000, in_part=200),
+        # Counting by a variable stride would take instructions from the loop's own work.
+        *_unrolled(whole=1000, in_part=200, counting=8),
         *_SELECTS,
         *_KEEP_LOOPS,
         *llvm_flags("-opt-disable=reassociate"),
