@@ -451,7 +451,8 @@ def test_the_page_opens_cleanly_in_a_browser(browser, folder, width, request):
     assert page.locator("script, img").count() == 0
     assert "× faster" in page.inner_text("h1")
     mark = page.locator(".listing a.mark").first
-    assert "ise0" in page.inner_text(mark.get_attribute("href"))
+    first = "ise0" if folder == "awkward_folder" else "rd = rotl(a ^ b, 5) * 5 + 40503"
+    assert first in page.inner_text(mark.get_attribute("href"))
     if folder == "awkward_folder":
         for part in (".subject", ".warning", ".file summary", ".listing", "footer"):
             assert MARKUP in page.inner_text(part)
