@@ -193,7 +193,7 @@ def test_a_function_can_be_left_alone(ises, write):
 
 def test_a_set_that_names_no_functions_is_used(ises, write):
     older = write("older.json", re.sub(r'"found_in":\[.*?\}\]', '"found_in":[]', ises.read_text()))
-    assert "kernel" not in older.read_text()
+    assert '"function"' not in older.read_text()
     cc(older, "-O2", "main.c", "mix.c")
     assert_works(older)
 
