@@ -88,10 +88,10 @@ class Toolchain:
             run([self._gcc_for(line.is_cxx), *self._gcc_flags, *words, "-o", output])
         elif is_shared or (line.is_cxx and _takes_libraries(words) and "-nostdlib++" not in words):
             # Zig makes the C++ library, and stand-ins for a shared C library, on first use.
-            target, folder = self._library, str(cache.home() / "zig")
+            target = self._library
             machine = ("-target", target.LIBC_TARGET, f"-mcpu={target.LIBC_CPU}")
             command = ["c++" if line.is_cxx else "cc", *machine, "-O2", "-g", "-w"]
-            env = {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder}
+            env = libc.zig_environment(target, cache.home() / "zig")
             run([zig.HOME / "zig", *command, *_DYNAMIC * is_shared, *words, "-o", output], env)
         else:
             run([zig.HOME / "zig", "ld.lld", "-o", output, *self._for_lld(words)])

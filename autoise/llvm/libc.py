@@ -104,11 +104,24 @@ def _build(target: Target) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "empty.c").write_text("int main(void) { return 0; }\n")
-        env = {"ZIG_GLOBAL_CACHE_DIR": "zig", "ZIG_LOCAL_CACHE_DIR": "zig"}
-        env["ZIG_LIB_DIR"] = str(zig.library_with(_mended_sources(target), scratch / "lib"))
+        env = zig_environment(target, scratch / "zig")
         machine = ("-target", target.LIBC_TARGET, f"-mcpu={target.LIBC_CPU}")
         zig.run("cc", *machine, "-O2", "-s", "empty.c", "-o", "empty", cwd=scratch, env=env)
         return {file: min(scratch.glob(f"zig/o/*/{file}")).read_bytes() for file in _FILES}
+
+
+def zig_environment(target: Target, folder: Path) -> dict[str, str]:
+    """For Zig to build the target's libraries in this folder."""
+    env = {"ZIG_GLOBAL_CACHE_DIR": str(folder), "ZIG_LOCAL_CACHE_DIR": str(folder)}
+    if mended := _mended_sources(target):
+        # Zig builds everything again if this path changes.
+        sources = folder / f"lib-{cache.digest([str(zig.HOME), *mended.values()])}"
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder), tempfile.TemporaryDirectory(dir=folder) as scratch:
+            if not sources.exists():
+                zig.library_with(mended, Path(scratch, "lib")).rename(sources)
+        env["ZIG_LIB_DIR"] = str(sources)
+    return env
 
 
 def _mended_sources(target: Target) -> dict[str, str]:
