@@ -10,7 +10,7 @@ from autoise.markup import markdown, terminal
 from autoise.markup.csv import as_csv
 from autoise.markup.text import count_of
 from autoise.model.executable import ExecutableResult, ExecutableRun, SymbolCycles
-from autoise.report import sentences
+from autoise.report import details, sentences
 from autoise.saving import Contents, as_json, layouts
 
 _SHOWN_SYMBOLS, _SHOWN_LINES = 20, 40
@@ -105,7 +105,7 @@ def _findings(run: ExecutableRun) -> list[str]:
     if run.function:
         own, calls = work(run.measured_cycles, run.measured_retired), run.calls or 0
         lines.insert(0, f"{run.function} and its callees take {own}, in {count_of(calls, 'call')}.")
-    lines += (f"{line}." for line in sentences.files_of([run]))
+    lines += (f"{line}." for line in details.files_of([run]))
     if run.refused_calls:
         lines.append(sentences.refusal("it", run.refused_calls))
     return lines

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from autoise import templating
 from autoise.model.result import ListedLine, Result, Run
-from autoise.report import charts, dataflow, measures, pareto, sentences, tables
+from autoise.report import charts, dataflow, details, measures, pareto, sentences, tables
 from autoise.report.code import abridged_c
 
 _MAX_LINES_OF_C = 24
@@ -29,6 +29,7 @@ def render(result: Result, drawn: Mapping[str, str]) -> str:
         c_of=lambda use: abridged_c(use, _MAX_LINES_OF_C),
         draw=dataflow.draw,
         charts=charts,
+        details=details,
         measures=measures,
         sentences=sentences,
         tables=tables,

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from autoise.markup.markdown import bullets, table, text
 from autoise.model.result import Result, Run
-from autoise.report import measures, pareto, sentences, tables
+from autoise.report import details, measures, pareto, sentences, tables
 from autoise.report.code import saved_c
 
 
 def render(result: Result) -> str:
     parts = [*_summary(result), "## Pareto front", table(tables.fronts(result))]
     for variant, runs in measures.by_variant(result).items():
-        parts += [f"## {text(variant)}", bullets(sentences.profile_of(runs[-1]))]
+        parts += [f"## {text(variant)}", bullets(details.profile_of(runs[-1]))]
         parts += [part for run in runs for part in _run(run)]
     return "\n\n".join([*parts, "## Files", text(sentences.current_sets(result))]) + "\n"
 
@@ -25,7 +25,7 @@ def _summary(result: Result) -> Iterator[str]:
     yield f"# {text(result.name)}"
     yield bullets(sentences.conclusions(result))
     yield from (f"**Warning:** {text(warning)}" for warning in result.warnings)
-    yield f"{sentences.capitalised(sentences.overview_title(result))}:"
+    yield f"{details.capitalised(sentences.overview_title(result))}:"
     yield table(tables.overview(result))
     fronts, first = pareto.fronts(result), result.runs[0]
     if first.inputs:
@@ -40,15 +40,13 @@ def _summary(result: Result) -> Iterator[str]:
 
 def _run(run: Run) -> Iterator[str]:
     yield f"### {text(run.variant)} at {measures.setting(run)}"
-    yield bullets(
-        [*sentences.builds_of(run), *sentences.hardware_of(run), *sentences.cut_short(run)]
-    )
+    yield bullets([*details.builds_of(run), *details.hardware_of(run), *details.cut_short(run)])
     if not run.instructions:
-        yield text(f"No new instruction helps. {sentences.why_little_helps(run)}")
+        yield text(f"No new instruction helps. {details.why_little_helps(run)}")
         return
     yield table(tables.instructions_of(run))
     for use in run.instructions:
-        lines = f", from {text(sentences.source_lines(use.lines))}" if use.lines else ""
+        lines = f", from {text(details.source_lines(use.lines))}" if use.lines else ""
         yield f"**{text(use.name)}**{lines}:"
         code = f"```c\n{saved_c(use)}\n```"
         if use.summary:

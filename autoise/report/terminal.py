@@ -5,7 +5,7 @@ from rich.syntax import Syntax
 
 from autoise.markup.terminal import heading, say, table
 from autoise.model.result import Result, Run
-from autoise.report import measures, pareto, sentences, tables
+from autoise.report import details, measures, pareto, sentences, tables
 from autoise.report.code import abridged_c
 
 _MAX_LINES_OF_C = 14
@@ -16,13 +16,13 @@ def show(result: Result, console: Console) -> None:
     runs = [measures.best_run(result.runs)] if result.ranked else result.runs
     for run in () if result.ranked else {run.variant: run for run in runs}.values():
         heading(console, f"Profile of {run.variant}")
-        say(console, *sentences.profile_of(run))
+        say(console, *details.profile_of(run))
     for run in runs:
         _show_run(run, console)
 
     title = f"{result.name}: estimated and {measures.counted(runs[0])} cycles"
     table(console, title, tables.details(result))
-    say(console, *(line for run in result.runs for line in sentences.cut_short(run)), style="dim")
+    say(console, *(line for run in result.runs for line in details.cut_short(run)), style="dim")
     arrow = "->" if console.options.ascii_only else "→"
     costs = tables.costs(result).replace("→", arrow, regex=True)
     table(console, f"{result.name}: what it costs, before and after", costs)
@@ -41,14 +41,14 @@ def show(result: Result, console: Console) -> None:
 def _show_run(run: Run, console: Console) -> None:
     if not run.instructions:
         return
-    title = f"{sentences.additions_title(run)} for {run.variant} at {measures.setting(run)}"
+    title = f"{details.additions_title(run)} for {run.variant} at {measures.setting(run)}"
     table(console, title, tables.instructions_of(run))
     for use in run.instructions:
         console.print()
         if use.lines:
-            say(console, f"/* {sentences.source_lines(use.lines)} */", style="dim")
+            say(console, f"/* {details.source_lines(use.lines)} */", style="dim")
         code = Syntax("", "c", theme="ansi_dark").highlight(abridged_c(use, _MAX_LINES_OF_C))
         console.print(code, end="", soft_wrap=True)
     console.print()
-    say(console, *sentences.hardware_of(run))
-    say(console, *sentences.builds_of(run), style="dim")
+    say(console, *details.hardware_of(run))
+    say(console, *details.builds_of(run), style="dim")

@@ -12,7 +12,7 @@ import autoise
 from autoise import Options
 from autoise.explore.explorer import establish
 from autoise.llvm.routines.extraction import copied_routine
-from autoise.report import sentences
+from autoise.report import details
 from autoise.stages import library
 
 FILTER = """#include <stdio.h>
@@ -51,7 +51,7 @@ def test_a_float_filter_gains_by_instructions_in_soft_float(found, on_host):
     assert run.profile.searched_library == ("__addsf3", "__mulsf3")
     assert [spot.name for spot in run.profile.functions] == ["__addsf3", "__mulsf3", "kernel"]
     assert run.instructions[0].lines == ("__addsf3 (library)",)
-    assert sentences.source_lines(["a.c:3", "sinf (library)"]) == "a.c:3; the library's sinf"
+    assert details.source_lines(["a.c:3", "sinf (library)"]) == "a.c:3; the library's sinf"
 
 
 def test_the_saved_set_gives_the_same_cycles(found):

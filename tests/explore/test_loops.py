@@ -6,8 +6,8 @@ from export_tools import installed
 
 import autoise
 from autoise import Options
+from autoise.report.details import about
 from autoise.report.files import save_reports
-from autoise.report.sentences import about
 
 EXAMPLES = ROOT / "examples/loops.c"
 ROLLED = ["-fno-unroll-loops"]
