@@ -2,13 +2,14 @@
 
 import itertools
 import re
+from pathlib import Path
 
 import pytest
 from environment import ROOT
 
 from autoise.errors import AutoiseError
 from autoise.inputs.cores import load_core
-from autoise.llvm import zig
+from autoise.llvm import libc, zig
 from autoise.targets.riscv.isa import Variant
 from autoise.targets.target import target_of_isa
 
@@ -80,3 +81,13 @@ def test_a_profile_with_another_is_refused(isa, cause, write):
     text = (ROOT / "profiles/rv32im.toml").read_text().replace('"rv32im"', f'"{isa}"')
     with pytest.raises(AutoiseError, match=rf"core.toml.*{cause}"):
         load_core(write("core.toml", text))
+
+
+def test_zig_gets_a_setjmp_that_assembles_without_d(tmp_path):
+    """From one folder each time, or it would build its libraries again for every link."""
+    target = target_of_isa("rv32imfc")
+    env = libc.zig_environment(target, tmp_path)
+    for name in ("setjmp.S", "longjmp.S"):
+        source = Path(env["ZIG_LIB_DIR"], "libc/musl/src/setjmp/riscv32", name)
+        assert zig.clang("assembler-with-cpp", source.read_bytes(), *target.FLAGS, "-c")
+    assert libc.zig_environment(target, tmp_path) == env
